@@ -1,0 +1,192 @@
+"""A store, opened directly."""
+
+import os
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, Self
+
+from cortexdb import memories, projects, search
+from cortexdb.database import Database, Work
+from cortexdb.errors import InvalidMemory, StoreLocked, UnknownMemory
+from cortexdb.lock import WriterLock
+from cortexdb.model import GLOBAL, KINDS, Memory, expiry
+from cortexdb.redact import clean
+
+FILE_NAME = "agent_system.db"
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+_LONGEST_TEXT = 64_000
+_LONGEST_NAME = 256
+_LONGEST_PATH = 4096
+
+
+class Cortex:
+    """The memory engine with no service. Beside a running service it is read-only.
+
+    `path` is the store's folder or its `.db` file; by default `$AGENT_CORTEX_DIR`, else `~/.cortexdb`. A `project` is
+    a project's name, and `None` is global. Results are the same dicts as `MemoryAPI` gives.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        file = Path(path or os.environ.get("AGENT_CORTEX_DIR") or "~/.cortexdb").expanduser()
+        if file.suffix != ".db":
+            file /= FILE_NAME
+        self._lock: WriterLock | None
+        try:
+            self._lock = WriterLock(file.parent)
+        except StoreLocked:
+            self._lock = None
+        try:
+            self._db = Database(file, MIGRATIONS, read_only=self.read_only)
+        except BaseException:
+            if self._lock:
+                self._lock.release()
+            raise
+
+    @property
+    def read_only(self) -> bool:
+        return self._lock is None
+
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: str = "semantic",
+        tags: Sequence[str] = (),
+        importance: float = 0.5,
+        at: datetime | str | None = None,
+        session: str | None = None,
+        key: str | None = None,
+        files: Sequence[str] = (),
+        ttl: float | None = None,
+        project: str | None = None,
+    ) -> dict[str, Any]:
+        """Store a memory. A later one with the same `key` supersedes it."""
+        _check("text", text, _LONGEST_TEXT)
+        if kind not in KINDS:
+            raise InvalidMemory(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+        if not 0 <= importance <= 1:
+            raise InvalidMemory(f"importance must be from 0 to 1, not {importance!r}.")
+        if ttl is not None and not 0 < ttl < 1e10:
+            raise InvalidMemory(f"ttl must be a positive number of seconds, not {ttl!r}.")
+        tags, files = ([value] if isinstance(value, str) else list(value) for value in (tags, files))
+        for name in (*tags, *filter(None, (session, key, project))):
+            _check("A name, tag or key", name, _LONGEST_NAME)
+        for file in files:
+            _check("A path", file, _LONGEST_PATH)
+        memory = Memory(text=text, kind=kind, tags=tags, importance=importance, session=session, key=key, files=files)
+        memory.at, memory.expires_at = _seconds(at), expiry(kind, ttl, time.time())
+
+        def work(db: Connection) -> Memory:
+            memory.project = _project_id(db, project, create=True)
+            return memories.add(db, memory, time.time())
+
+        return self._write(work)
+
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        kind: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        as_of: datetime | str | None = None,
+        project: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """The best matches in `project` and the global memories; with no project, in the whole store."""
+        if len(query) > _LONGEST_TEXT:
+            raise InvalidMemory(f"query is over the limit of {_LONGEST_TEXT:,} characters. Shorten it.")
+
+        def work(db: Connection) -> list[dict[str, Any]]:
+            among = search.Filter(
+                now=time.time(),
+                projects=None if project is None else (_project_id(db, project), GLOBAL),
+                kind=kind,
+                since=_seconds(since),
+                until=_seconds(until),
+                as_of=_seconds(as_of),
+            )
+            hits = search.recall(db, clean(query), among, max(limit, 0))
+            return [{**_present(db, memory), "score": score} for memory, score in hits]
+
+        return self._db.read(work)
+
+    def get(self, id: str) -> dict[str, Any]:
+        return self._db.read(lambda db: _present(db, memories.get(db, id, time.time())))
+
+    def revise(self, id: str, text: str) -> dict[str, Any]:
+        """Supersede a memory by a new wording."""
+        _check("text", text, _LONGEST_TEXT)
+        now = time.time()
+        return self._write(lambda db: memories.revise(db, memories.get(db, id, now), now, text=text))
+
+    def forget(self, id: str) -> dict[str, Any]:
+        """Erase a memory and its earlier wordings."""
+
+        def work(db: Connection) -> Memory:
+            memory = memories.get(db, id, time.time())
+            memories.forget(db, memory.id, time.time())
+            memories.compact_index(db)
+            return memory
+
+        return self._write(work, then_truncate_log=True)
+
+    def count(self) -> int:
+        """How many memories are current."""
+        return self._db.read(lambda db: search.count(db, search.Filter(now=time.time())))
+
+    def rebuild_index(self) -> None:
+        """Derive the full-text index from the memories again."""
+        self._db.submit(memories.rebuild_index).result()
+
+    def close(self) -> None:
+        self._db.close()
+        if self._lock:
+            self._lock.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _write(self, work: Work[Memory], *, then_truncate_log: bool = False) -> dict[str, Any]:
+        return self._db.submit(lambda db: _present(db, work(db)), then_truncate_log=then_truncate_log).result()
+
+
+def _present(db: Connection, memory: Memory) -> dict[str, Any]:
+    row = db.execute("SELECT name FROM projects WHERE id = ?", (memory.project,)).fetchone()
+    return memory.as_dict(row[0] if row else None)
+
+
+def _project_id(db: Connection, name: str | None, *, create: bool = False) -> str:
+    if not name or name == projects.GLOBAL_NAME:
+        return GLOBAL
+    name = clean(name)
+    if row := db.execute("SELECT id FROM projects WHERE name = ?", (name,)).fetchone():
+        return str(row[0])
+    if not create:
+        raise UnknownMemory(f"No project is called {name!r}. Leave `project` out to search them all.")
+    id = projects.create(db, name, time.time())
+    projects.add_alias(db, id, f"name:{name}")
+    return id
+
+
+def _check(what: str, text: str, longest: int) -> None:
+    if not isinstance(text, str) or not text.strip():
+        raise InvalidMemory(f"{what} must be text that is not blank.")
+    if len(text) > longest:
+        raise InvalidMemory(f"{what} is over the limit of {longest:,} characters. Shorten it.")
+
+
+def _seconds(moment: datetime | str | None) -> float | None:
+    if moment is None:
+        return None
+    try:
+        return (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).timestamp()
+    except ValueError:
+        raise InvalidMemory(f"{moment!r} is not a time. Use ISO 8601, such as 2026-03-01T14:30.") from None

@@ -1,0 +1,185 @@
+"""A durable SQLite file: numbered migrations, one writing thread with group commit, pooled readers.
+
+A unit of work is a function of a connection. The whole function runs in the writer's thread, so a transaction costs
+one thread hop however many statements it has, and units that wait together share one fsync.
+"""
+
+import queue
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cortexdb.errors import StoreUnavailable
+
+T = TypeVar("T")
+Work = Callable[[sqlite3.Connection], T]
+
+_IDLE_READERS = 2
+_LARGEST_GROUP = 64
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    work: Work[Any]
+    then_truncate_log: bool
+    future: Future[Any] = field(default_factory=Future)
+
+
+class Database:
+    """The caller must hold the folder's `WriterLock` unless `read_only` is set."""
+
+    def __init__(self, path: Path, migrations: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self._readers: list[sqlite3.Connection] = []
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._writer: threading.Thread | None = None
+        self._closed = False
+        self._closing = threading.Lock()
+        scripts = sorted(migrations.glob("[0-9]*.sql"))
+        try:
+            # SQLite gives the WAL the database's mode. An existing file is never opened here: closing any
+            # descriptor of it would drop this process's POSIX locks on it.
+            if not read_only and not path.exists():
+                path.touch(mode=0o600)
+            with closing(self._connect("ro")) as probe:
+                version = probe.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(scripts):
+                raise StoreUnavailable(
+                    f"{path} has format {version}, newer than this release's {len(scripts)}, and was left untouched. "
+                    "Update Atlas to open it."
+                )
+            if read_only:
+                if version < len(scripts):
+                    raise StoreUnavailable(f"{path} awaits a migration. Restart the process that writes to it.")
+                return
+            connection = self._open_writer(scripts, version)
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise self._unavailable(error) from error
+        self._writer = threading.Thread(target=self._write_forever, args=(connection,), name=path.name, daemon=True)
+        self._writer.start()
+
+    def submit(self, work: Work[T], *, then_truncate_log: bool = False) -> Future[T]:
+        """Run `work` in a transaction. The future resolves once it is on disk; if `work` raises, it is undone."""
+        job = _Job(work, then_truncate_log)
+        with self._closing:
+            if self._closed:
+                raise StoreUnavailable(f"{self.path} is closed.")
+            if self._writer is None:
+                raise StoreUnavailable(
+                    f"{self.path} is read-only here, because another process writes to it. "
+                    "Write through MemoryAPI, or run `agent-memory stop` first."
+                )
+            self._jobs.put(job)
+        return job.future
+
+    def read(self, work: Work[T]) -> T:
+        """Run `work` on one snapshot, in the calling thread."""
+        with self._reader() as connection:
+            return work(connection)
+
+    def close(self) -> None:
+        """Finish what was submitted, then close."""
+        with self._closing:
+            self._closed = True
+            self._jobs.put(None)
+        while self._readers:
+            self._readers.pop().close()
+        if self._writer is not None:
+            self._writer.join()
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        uri = f"{self.path.absolute().as_uri()}?mode={mode}"
+        connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=5)
+        connection.row_factory = sqlite3.Row
+        return connection
+
+    def _open_writer(self, scripts: list[Path], version: int) -> sqlite3.Connection:
+        connection = self._connect("rw")
+        try:
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
+            )
+            for number, script in enumerate(scripts[version:], version + 1):
+                sql = script.read_text(encoding="utf-8")
+                connection.executescript(f"BEGIN IMMEDIATE;\n{sql}\nPRAGMA user_version = {number};\nCOMMIT;")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    @contextmanager
+    def _reader(self) -> Iterator[sqlite3.Connection]:
+        if self._closed:
+            raise StoreUnavailable(f"{self.path} is closed.")
+        try:
+            try:
+                connection = self._readers.pop()
+            except IndexError:
+                connection = self._connect("ro")
+            try:
+                connection.execute("BEGIN")
+                yield connection
+            finally:
+                connection.rollback()
+                if self._closed or len(self._readers) >= _IDLE_READERS:
+                    connection.close()
+                else:
+                    self._readers.append(connection)
+        except sqlite3.DatabaseError as error:
+            raise self._unavailable(error) from error
+
+    def _write_forever(self, connection: sqlite3.Connection) -> None:
+        with closing(connection):
+            while True:
+                group = [self._jobs.get()]
+                while len(group) < _LARGEST_GROUP and not self._jobs.empty():
+                    group.append(self._jobs.get())
+                self._commit(connection, [job for job in group if job and job.future.set_running_or_notify_cancel()])
+                if None in group:
+                    return
+                group.clear()  # an idle writer must not keep the last results alive
+
+    def _commit(self, connection: sqlite3.Connection, jobs: list[_Job]) -> None:
+        if not jobs:
+            return
+        done: list[tuple[_Job, Any]] = []
+        refused: list[tuple[_Job, Exception]] = []
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            for job in jobs:
+                connection.execute("SAVEPOINT job")
+                try:
+                    done.append((job, job.work(connection)))
+                except Exception as error:
+                    if not connection.in_transaction:  # a full disk or an I/O error undid the whole group
+                        raise
+                    connection.execute("ROLLBACK TO job")
+                    refused.append((job, error))
+                connection.execute("RELEASE job")
+            connection.execute("COMMIT")
+        except Exception as error:
+            done, refused = [], [(job, error) for job in jobs]
+            with suppress(sqlite3.Error):
+                connection.rollback()
+        if any(job.then_truncate_log for job, _ in done):
+            with suppress(sqlite3.Error):
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for job, result in done:
+            job.future.set_result(result)
+        for job, cause in refused:
+            job.future.set_exception(self._unavailable(cause) if isinstance(cause, sqlite3.DatabaseError) else cause)
+
+    def _unavailable(self, error: Exception) -> StoreUnavailable:
+        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        remedy = (
+            "The file is damaged: put back a copy of it, or move it aside to start an empty one."
+            if damaged
+            else "Check the free space and the permissions of its folder."
+        )
+        return StoreUnavailable(f"Cannot use {self.path}: {error}. {remedy}")

@@ -1,0 +1,124 @@
+"""The one place where text is made fit to store: unencodable characters cleaned, secrets removed.
+
+Secrets are known by their shape or by the name in front of them, never by entropy, so hashes and UUIDs survive.
+Every pattern runs in linear time, and scrubbing twice changes nothing more.
+"""
+
+import re
+from typing import Any
+
+REDACTED = "[REDACTED]"
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+# Most text holds none of these, and one scan for them is far cheaper than the patterns below.
+_HINT = re.compile(r"[:=_-]|akia|asia|aiza|eyj|sg\.|ya29|bearer|passw|passph")
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:(?!-----BEGIN ).)*?-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)*+)",  # a key that was cut short
+    re.DOTALL,
+)
+
+_TOKEN = re.compile(
+    r"""(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:
+        (?:AKIA|ASIA)[A-Z0-9]{16}\b                             # AWS
+      | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,}         # GitHub
+      | gl(?:pat|ptt|rt|dt)-[\w-]{20,}                          # GitLab
+      | sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}             # Anthropic, OpenAI and their like
+      | sk-[A-Za-z0-9]{20,}
+      | [sr]k_(?:live|test)_[A-Za-z0-9]{16,} | whsec_[A-Za-z0-9+/=]{24,}   # Stripe
+      | (?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}                  # Slack
+      | (?<=hooks\.slack\.com/services/)[A-Za-z0-9/]{20,}
+      | AIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}   # Google
+      | (?:npm|hf|gsk|r8|shpat|dop_v1)_[A-Za-z0-9]{30,}
+      | (?:xai|pplx)-[A-Za-z0-9]{40,} | pypi-AgE[\w-]{30,} | dckr_pat_[\w-]{20,}
+      | SG\.[\w-]{16,64}\.[\w-]{16,}                            # SendGrid
+      | AGE-SECRET-KEY-1[A-Z0-9]{50,}
+      | (?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+             # JSON Web Token
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+
+# The password runs to the last `@` before the host. It may hold a `/`, unless what comes first is a port number.
+_URL_PASSWORD = re.compile(r"(://[^\s/:@\[]{0,256}+:)(?!\d+[/?#])((?:[^\s/]{1,512}|[^\s@]{1,256})(?=@))")
+_HEADER = re.compile(
+    r"""(authorization["']?[ \t]{0,8}[:=][ \t]{0,8}["']?(?:basic|bearer|token)[ ]+|\bbearer[ ]+(?=[a-z._-]{0,40}\d))"""
+    r"([\w.~+/=-]{8,})",
+    re.IGNORECASE,
+)
+_CURL_USER = re.compile(r"""(\bcurl\b[^\n]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:"']{1,128}:)([^\s"']+)""")
+
+_PASSWORD_NAME = r"pass(?:word|wd|phrase)|(?<=[_-])(?:pass|pwd)"
+_KEY_NAME = r"secret|token|credentials?|(?:api|access|private|secret|account|auth|signing|encryption)[_-]?key(?:_base)?"
+_SECRET_NAME = re.compile(rf"(?:{_PASSWORD_NAME}|{_KEY_NAME})$", re.IGNORECASE)
+_VALUE = r"""(?P<value>"(?:[^"\\\n]|\\.){1,1024}+"|'[^'\n]{1,1024}+'|\\"[^"\\\n]{1,1024}+\\"|["']?[^\s"'`]++)"""
+_ASSIGNMENT = re.compile(
+    rf"""(?:(?P<password>{_PASSWORD_NAME})|{_KEY_NAME})(?:\\?["'])?"""
+    rf"(?P<sign>[ \t]{{0,8}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,8}}|(?(password)[ ]is[ ]|(?!))){_VALUE}",
+    re.IGNORECASE,
+)
+_FLAG = re.compile(rf"--(?:[a-z]{{1,20}}-)?(?:(?P<password>password)|token|secret|api-key)(?P<sign>[ ]){_VALUE}")
+_NOT_A_SECRET = re.compile(
+    r"\[REDACTED\].*|\$\{?[A-Z_]+\}?\W?|\$\(.*|\$?\{\{.*|<[\w -]+>\W?|\*+|\.\.\.|(?i:none|null|true|false)\W?"
+    r"|[A-Za-z_][A-Za-z_.]*(?:[(\[]|\(\))\W?"  # a call or a look-up, in code
+)
+
+
+def clean(text: str) -> str:
+    """`text` without NUL, and with U+FFFD for each lone surrogate."""
+    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
+
+
+def scrub(text: str) -> str:
+    """`text`, cleaned, with every secret that can be recognised replaced by `[REDACTED]`."""
+    text = clean(text)
+    lowered = text.lower()
+    if not _HINT.search(lowered):
+        return text
+    if "PRIVATE KEY" in text:
+        text = _PRIVATE_KEY.sub(REDACTED, text)
+    text = _TOKEN.sub(REDACTED, text)
+    for hints, pattern in ((("://",), _URL_PASSWORD), (("authorization", "bearer"), _HEADER), (("curl",), _CURL_USER)):
+        if any(hint in lowered for hint in hints):
+            text = pattern.sub(_hide_second_group, text)
+    if any(hint in lowered for hint in ("pass", "pwd", "secret", "token", "key", "credential")):
+        text = _FLAG.sub(_hide_value, _ASSIGNMENT.sub(_hide_value, text))
+    return text
+
+
+def scrub_all(value: Any) -> Any:
+    """A JSON value with all its text scrubbed. Text under a key such as `db_password` or `apiKey` goes whole."""
+    if isinstance(value, dict):
+        return {
+            scrub(key): REDACTED if isinstance(item, str) and item and _SECRET_NAME.search(key) else scrub_all(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [scrub_all(item) for item in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+def _hide_second_group(match: re.Match[str]) -> str:
+    return match[0] if _NOT_A_SECRET.fullmatch(match[2]) else match[1] + REDACTED
+
+
+def _hide_value(match: re.Match[str]) -> str:
+    value = match["value"]
+    quote = next((mark for mark in ('"', "'", '\\"') if value.startswith(mark) and value.endswith(mark)), "")
+    if _NOT_A_SECRET.fullmatch(value.removeprefix(quote).removesuffix(quote)):
+        return match[0]
+    if not quote and match["sign"] != "=" and _reads_as_prose(match):
+        return match[0]
+    return f"{match[0].removesuffix(value)}{quote}{REDACTED}{quote}"
+
+
+def _reads_as_prose(match: re.Match[str]) -> bool:
+    """Tell `token: expired after an hour` from `token: a81bc0ffee`, and `password: reset it` from `password: horse`."""
+    word = match["value"].rstrip(".,;:)!?")
+    plain = word.replace("-", "").replace("_", "").replace(".", "").isalpha() or not word
+    if not match["password"]:
+        return len(word) < 8 or (plain and len(word) < 32)
+    ends_line = match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
+    return plain and not (ends_line and match["sign"].strip() not in ("", "is"))

@@ -1,0 +1,113 @@
+"""Finding memories: by their words, or newest first."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from cortexdb.model import Memory
+from cortexdb.terms import match_expression
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filter:
+    """Which memories count. By default: those that are current and have not expired, in any project."""
+
+    now: float
+    projects: Sequence[str] | None = None
+    categories: Sequence[str] | None = None
+    kind: str | None = None
+    sources: Sequence[str] | None = None  # how a source may start
+    since: float | None = None
+    until: float | None = None
+    as_of: float | None = None
+    include_muted: bool = True
+
+    def sql(self) -> tuple[str, list[object]]:
+        clauses = ["(expires_at IS NULL OR expires_at > ?)"]
+        values: list[object] = [self.now]
+        for column, allowed in (("project", self.projects), ("category", self.categories)):
+            if allowed is not None:
+                clauses.append(f"{column} IN ({', '.join('?' * len(allowed))})")
+                values.extend(allowed)
+        for clause, value in (
+            ("kind = ?", self.kind),
+            # Times are given out to the microsecond, so one that comes back must still match its memory.
+            ("at >= ? - 1e-6", self.since),
+            ("at <= ? + 1e-6", self.until),
+            ("at <= ? + 1e-6", self.as_of),
+            ("(valid_until IS NULL OR valid_until > ? + 1e-6)", self.as_of),
+        ):
+            if value is not None:
+                clauses.append(clause)
+                values.append(value)
+        if self.sources is not None:
+            clauses.append(f"({' OR '.join(['instr(source, ?) = 1'] * len(self.sources))})")
+            values.extend(self.sources)
+        if self.as_of is None:
+            clauses.append("valid_until IS NULL")
+        if not self.include_muted:
+            clauses.append("NOT muted")
+        return " AND ".join(clauses), values
+
+
+def recall(db: Connection, query: str, among: Filter, limit: int) -> list[tuple[Memory, float]]:
+    """The best matches by BM25, tilted by importance, with scores relative to the best. Ties go to the newest."""
+    expression = match_expression(query)
+    if not expression:
+        return []
+    where, values = among.sql()
+    rows = db.execute(
+        f"""SELECT memories.*, best.score FROM (
+                SELECT seq, -bm25(memory_index) * (0.9 + 0.2 * importance) AS score
+                FROM memory_index CROSS JOIN memories ON seq = memory_index.rowid
+                WHERE memory_index MATCH ? AND {where} ORDER BY score DESC, at DESC LIMIT ?
+            ) AS best JOIN memories USING (seq) ORDER BY best.score DESC, at DESC""",
+        (expression, *values, limit),
+    ).fetchall()
+    return [(Memory.from_row(row), row["score"] / rows[0]["score"]) for row in rows]
+
+
+def newest(db: Connection, among: Filter, limit: int, offset: int = 0) -> list[Memory]:
+    return _ordered(db, among, "at DESC, seq DESC", limit, offset)
+
+
+def weightiest(db: Connection, among: Filter, limit: int) -> list[Memory]:
+    """The most important first, and the newest among equals."""
+    return _ordered(db, among, "importance DESC, at DESC, seq", limit, 0)
+
+
+def count(db: Connection, among: Filter) -> int:
+    where, values = among.sql()
+    return int(db.execute(f"SELECT count(*) FROM memories WHERE {where}", values).fetchone()[0])
+
+
+def keyed(db: Connection, project: str, category: str, prefix: str = "") -> dict[str, tuple[str, bool]]:
+    """For each key that starts with `prefix` and is not superseded: its memory's id, and whether it is current."""
+    rows = db.execute(
+        """SELECT key, id, valid_until IS NULL FROM memories INDEXED BY memories_by_key
+           WHERE project = ? AND category = ? AND key BETWEEN ? AND ? AND superseded_by IS NULL""",
+        (project, category, prefix, prefix + "\U0010ffff"),
+    )
+    return {key: (id, bool(current)) for key, id, current in rows}
+
+
+def by_keys(db: Connection, project: str, category: str, keys: Sequence[str]) -> list[Memory]:
+    """The memories with these keys that have not been superseded."""
+    rows = db.execute(
+        """SELECT * FROM memories INDEXED BY memories_by_key
+           WHERE project = ? AND category = ? AND key IS NOT NULL AND key IN (SELECT value FROM json_each(?))
+             AND superseded_by IS NULL""",
+        (project, category, json.dumps(keys)),
+    )
+    return [Memory.from_row(row) for row in rows]
+
+
+def _ordered(db: Connection, among: Filter, order: str, limit: int, offset: int) -> list[Memory]:
+    where, values = among.sql()
+    rows = db.execute(
+        f"""SELECT * FROM memories
+            WHERE seq IN (SELECT seq FROM memories WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?) ORDER BY {order}""",
+        (*values, limit, offset),
+    )
+    return [Memory.from_row(row) for row in rows]

@@ -1,0 +1,101 @@
+"""Text to search terms, for any script.
+
+FTS5 only splits on spaces and stems English here; all else happens in this module, the same way for a memory and for
+a query. Identifiers are split, accents folded, and scripts that are written without spaces become characters and
+pairs of characters, so that a two-character word is found.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+MOST_QUERY_TERMS = 128
+
+_STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before being but by can could d did didn do does doesn
+    don for from had has have he her here him his how i if in into is isn it its just ll m me my no not of on or our
+    re s she should so some t than that the their them then there these they this those to us ve was wasn we were what
+    when where which while who whom why will with would you your""".split()  # noqa: SIM905
+)
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul (which has spaces, but glues particles to its words).
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0003134f"
+)
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+_WORD = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")  # with Hebrew and Arabic vowel signs
+_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,63}")
+_STEMMERS = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+
+
+class _Separators(dict[int, str]):
+    """A table for `str.translate`: letters, digits and marks stay, an emoji is a word, and the rest separates."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "Cf" or 0xFE00 <= code <= 0xFE0F:
+            result = ""
+        elif category[0] in "LNM":
+            result = character
+        else:
+            result = f" {character} " if category == "So" else " "
+        if len(self) < 20_000:
+            self[code] = result
+        return result
+
+
+_SEPARATORS = _Separators()
+
+
+def index_terms(text: str) -> str:
+    """What the full-text index holds for `text`."""
+    return " ".join(_terms(text, for_query=False))
+
+
+def match_expression(query: str) -> str:
+    """An FTS5 expression that finds any word of `query`; empty if it has none. No character of it is syntax."""
+    terms = list(dict.fromkeys(" ".join(_terms(query, for_query=True)).split()))
+    chosen = [term for term in terms if term not in _STOP_WORDS] or terms
+    return " OR ".join(f'"{term}"*' if _HASH.fullmatch(term) else f'"{term}"' for term in chosen[:MOST_QUERY_TERMS])
+
+
+def _terms(text: str, *, for_query: bool) -> list[str]:
+    if text.isascii():
+        return [word if word.islower() else _expand(word) for word in _ASCII_WORD.findall(text)]
+    terms: list[str] = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).translate(_SEPARATORS)):
+        if word:
+            terms.append(_expand(word))
+            continue
+        terms.extend(first + second for first, second in pairwise(run))
+        if not for_query or len(run) == 1:
+            terms.extend(run)
+    return terms
+
+
+def _expand(word: str) -> str:
+    return _expand_short(word) if len(word) <= 80 else word.casefold()
+
+
+@lru_cache(maxsize=8192)
+def _expand_short(word: str) -> str:
+    """`parseHttp` gives `parsehttp parse http`."""
+    parts = _CASE_CHANGE.split(word)
+    return " ".join(map(_fold, [word, *parts] if len(parts) > 1 else parts))
+
+
+def _fold(word: str) -> str:
+    word = word.casefold()
+    if word.isascii():
+        return word
+    if language := _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0]):
+        import snowballstemmer
+
+        word = snowballstemmer.stemmer(language).stemWord(word) or word  # a stemmer has state: one for each call
+    return _ACCENT.sub("", unicodedata.normalize("NFD", word)).translate(_UNDECOMPOSED)

@@ -1,0 +1,52 @@
+"""Reading a store out in pages, and taking in another's memories. Both work inside the caller's transaction."""
+
+from sqlite3 import Connection, Row
+from typing import Literal
+
+from cortexdb import memories
+from cortexdb.model import Memory
+
+Outcome = Literal["added", "known", "forgotten"]
+
+# Sections are copies of files, and are made again from them.
+_EXPORTED = "category NOT IN ('section', 'directive') AND (expires_at IS NULL OR expires_at > ?)"
+
+
+def count(db: Connection, now: float) -> int:
+    return int(db.execute(f"SELECT count(*) FROM memories WHERE {_EXPORTED}", (now,)).fetchone()[0])
+
+
+def memories_after(db: Connection, seq: int, limit: int, now: float) -> list[tuple[int, Memory]]:
+    rows = db.execute(f"SELECT * FROM memories WHERE seq > ? AND {_EXPORTED} ORDER BY seq LIMIT ?", (seq, now, limit))
+    return [(row["seq"], Memory.from_row(row)) for row in rows]
+
+
+def tombstones_after(db: Connection, rowid: int, limit: int) -> list[Row]:
+    return db.execute(
+        "SELECT rowid, * FROM tombstones WHERE rowid > ? ORDER BY rowid LIMIT ?", (rowid, limit)
+    ).fetchall()
+
+
+def take_memory(db: Connection, memory: Memory, now: float) -> Outcome:
+    if known := memories.find(db, memory.id):
+        if known.superseded_by is None and memory.superseded_by is not None:
+            memories.retire(db, known.id, memory.valid_until, by=memory.superseded_by)
+        return "known"
+    # Two stores that saw the same commit, or were told the same lesson, each gave it an id of their own.
+    if memory.category == "commit" and memory.revision_of is None:
+        known = memories.by_key(db, memory.project, "commit", memory.key or "")
+    elif memory.category == "lesson" and memory.valid_until is None:
+        known = memories.lesson_with_text(db, memory.project, memory.text, now)
+    if known:
+        return "known"
+    if memory.category == "commit":
+        memory.created_at = None  # a copy of what git holds, so that forgetting it counts whenever that was
+    return "added" if memories.add_unless_forgotten(db, memory, now) else "forgotten"
+
+
+def take_tombstone(db: Connection, id: str, project: str, digest: str, forgotten_at: float) -> bool:
+    """Forget here what was forgotten there, and say whether this store had it."""
+    had_it = memories.find(db, id) is not None
+    memories.bury(db, id, project, digest, forgotten_at)
+    memories.delete(db, [id])
+    return had_it
