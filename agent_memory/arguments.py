@@ -1,0 +1,77 @@
+"""The types of operations' arguments, with their limits. The service enforces them and the CLI reads them."""
+
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict
+
+
+class Chars(NamedTuple):
+    """Text of at most `most` characters. Secrets are redacted from it on arrival."""
+
+    most: int
+    blank: bool = False  # it may be empty
+    line: bool = False  # control characters are stripped
+    redact: bool = True
+
+
+class Between(NamedTuple):
+    least: float
+    most: float
+
+
+class Items(NamedTuple):
+    most: int
+
+
+class Moment:
+    """A `datetime` or ISO 8601 text; a daemon gets seconds since the epoch."""
+
+
+class Document(NamedTuple):
+    """Any JSON value of at most `most` characters. Secrets are redacted from it on arrival."""
+
+    most: int
+
+
+LARGEST_MARKDOWN = 8 * 1024 * 1024
+
+Name = Annotated[str, Chars(256, line=True)]
+Text = Annotated[str, Chars(64_000)]
+TextOrBlank = Annotated[str, Chars(64_000, blank=True)]
+Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
+PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
+Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False)]
+Time = Annotated[datetime | str, Moment()]
+Seconds = Annotated[float, Between(0.001, 1e9)]
+Wait = Annotated[float, Between(0, 86_400)]
+Count = Annotated[int, Between(0, 1e12)]
+Limit = Annotated[int, Between(1, 1e6)]
+Budget = Annotated[int, Between(20, 1e6)]
+Priority = Annotated[int, Between(0, 1000)]
+Importance = Annotated[float, Between(0, 1)]
+Json = Annotated[Any, Document(1_000_000)]
+Names = Annotated[Sequence[Name], Items(1000)]
+Texts = Annotated[Sequence[Text], Items(1000)]
+Paths = Annotated[Sequence[PathText], Items(1000)]
+Records = Annotated[Sequence[Any], Items(10_000)]
+
+Kind = Literal["episodic", "semantic", "procedural", "working"]
+Category = Literal["note", "lesson", "decision", "session", "commit", "section", "directive"]
+Scope = Literal["project", "global"]
+TaskStatus = Literal["pending", "leased", "done", "dead", "cancelled"]
+
+
+class NewMemory(TypedDict, total=False):
+    """The arguments of `remember`."""
+
+    text: Required[Text]
+    kind: Kind
+    tags: Names
+    importance: Importance
+    at: Time | None
+    session: Name | None
+    key: Name | None
+    files: Paths
+    ttl: Seconds | None
+    scope: Scope

@@ -1,0 +1,216 @@
+"""Settings: the environment wins over `config.env`, which wins over the defaults."""
+
+import math
+import os
+import re
+import shlex
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agent_memory.errors import InvalidInput
+
+CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
+
+_LONGEST_SOCKET_DIR = 107 - len("/agent-session-briefing.sock")
+_LINE = re.compile(r"\s*(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*?)\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    home: Path
+    memory_dir: Path
+    cortex_dir: Path
+    cortex_root: Path | None
+    socket_dir: Path
+    loop_threshold: int
+    git_poll_interval: float
+    git_history_limit: int
+    pressure_limit: int
+    msg_ttl: float
+    directive: tuple[Path, ...] | None
+    pg_dsn: str | None
+    tiktoken_cache_dir: Path | None
+    name: str | None
+    origins: Mapping[str, str]  # for each variable: "environment", the config file's path, or "default"
+    environ: Mapping[str, str]  # what they were read from, and what a service started for them is given
+
+    @property
+    def config_file(self) -> Path:
+        return config_file(self.home)
+
+    @property
+    def log_file(self) -> Path:
+        return self.cortex_dir / "memory-daemon.log"
+
+    @property
+    def spool_dir(self) -> Path:
+        return self.cortex_dir / "spool"
+
+    @property
+    def install_dir(self) -> Path:
+        return self.home / ".local/share/agent-memory"
+
+    def text(self, variable: str) -> str:
+        """A setting's value as it would be written."""
+        value = getattr(self, _field(variable))
+        if isinstance(value, tuple):
+            return os.pathsep.join(map(str, value))
+        return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+    def for_service(self) -> dict[str, str]:
+        """An environment in which another process finds these settings from any folder."""
+        given = {variable: self.text(variable) for variable, origin in self.origins.items() if origin == "environment"}
+        return {**self.environ, **given}
+
+
+def _path(text: str, base: Path, home: Path) -> Path:
+    text = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(home), CONTROL_CHARACTERS.sub("", text))
+    return Path(os.path.realpath(base / text))
+
+
+def _folder(text: str, base: Path, home: Path) -> Path:
+    path = _path(text, base, home)
+    if os.path.isfile(path):
+        raise ValueError("a folder, not a file")
+    return path
+
+
+def _socket_dir(text: str, base: Path, home: Path) -> Path:
+    path = _folder(text, base, home)
+    if len(os.fsencode(path)) > _LONGEST_SOCKET_DIR:
+        raise ValueError(f"a path of at most {_LONGEST_SOCKET_DIR} bytes, since a socket's holds only 107")
+    return path
+
+
+def _checkout(text: str, base: Path, home: Path) -> Path:
+    path = _path(text, base, home)
+    for package in (path / "cortexdb", path):
+        if os.path.isfile(package / "__init__.py"):
+            return package
+    raise ValueError("a folder that holds the cortexdb package")
+
+
+def _paths(text: str, base: Path, home: Path) -> tuple[Path, ...]:
+    return tuple(_path(part.strip(), base, home) for part in text.split(os.pathsep) if part.strip())
+
+
+def _number(kind: type[int] | type[float], least: float, most: float = 1e9) -> Callable[..., float]:
+    def parse(text: str, *_: Path) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            raise ValueError(f"{'a whole number' if kind is int else 'a number'} from {least:g} to {most:,.0f}")
+        return value
+
+    return parse
+
+
+def _dsn(text: str, *_: Path) -> str:
+    if not text.startswith(("postgres://", "postgresql://")):
+        raise ValueError("a URL such as postgresql://user:password@host/database")
+    return text
+
+
+def _name(text: str, *_: Path) -> str:
+    if len(text) > 256:
+        raise ValueError("at most 256 characters")
+    return text
+
+
+# Each variable's parser and default. config.example.env says what they mean.
+VARIABLES: dict[str, tuple[Callable[[str, Path, Path], Any], str]] = {
+    "AGENT_MEMORY_DIR": (_folder, "~/.gemini/memory"),
+    "AGENT_CORTEX_DIR": (_folder, "~/.cortexdb"),
+    "AGENT_CORTEX_ROOT": (_checkout, ""),
+    "AGENT_SOCKET_DIR": (_socket_dir, ""),
+    "AGENT_LOOP_THRESHOLD": (_number(int, 2, 100), "3"),
+    "AGENT_GIT_POLL_INTERVAL": (_number(float, 0.01), "60"),
+    "AGENT_GIT_HISTORY_LIMIT": (_number(int, 0), "10000"),
+    "AGENT_PRESSURE_LIMIT": (_number(int, 1), "150000"),
+    "AGENT_MSG_TTL": (_number(float, 0.01), "172800"),
+    "AGENT_DIRECTIVE": (_paths, ""),
+    "AGENT_PG_DSN": (_dsn, ""),
+    "TIKTOKEN_CACHE_DIR": (_path, ""),
+    "AGENT_NAME": (_name, ""),
+}
+SECRET = "AGENT_PG_DSN"  # never shown
+PER_AGENT = "AGENT_NAME"  # read from the environment alone, and never saved
+
+
+def config_file(home: Path) -> Path:
+    # Not $XDG_CONFIG_HOME: a service or a hook does not get the shell's variables, and all must find the same file.
+    return home / ".config/agent-memory/config.env"
+
+
+def load(environ: Mapping[str, str] | None = None) -> Settings:
+    """Read the settings, or raise `InvalidInput` naming the variable that is wrong and where it was set."""
+    environ = dict(os.environ if environ is None else environ)
+    home = Path(environ.get("HOME") or Path.home())
+    file = config_file(home)
+    saved = read_file(file)
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for variable, (parse, default) in VARIABLES.items():
+        if text := environ.get(variable, "").strip():
+            origin, base = "environment", Path()
+        elif variable != PER_AGENT and (text := saved.get(variable, "")):
+            origin, base = str(file), home
+        else:
+            text, origin, base = default, "default", home
+        try:
+            values[_field(variable)] = parse(text, base, home) if text else None
+        except ValueError as error:
+            shown = variable if variable == SECRET else f"{variable}={text[:120]!r}"
+            place = {"environment": "the environment", "default": "the defaults"}.get(origin, origin)
+            raise InvalidInput(f"{shown} in {place} is not valid: it must be {error}. Correct or unset it.") from None
+        origins[variable] = origin
+    if values["socket_dir"] is None:
+        store = zlib.crc32(os.fsencode(values["cortex_dir"]))
+        values["socket_dir"] = Path(f"/tmp/agent-memory-{os.getuid()}-{store:08x}")
+    return Settings(home=home, origins=origins, environ=environ, **values)
+
+
+def read_file(file: Path) -> dict[str, str]:
+    """The assignments in a `config.env`. Quotes, comments and `export` work as in a shell; nothing is run."""
+    try:
+        lines = file.read_text(encoding="utf-8-sig").splitlines()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, UnicodeDecodeError) as error:
+        raise InvalidInput(f"Cannot read {file}: {error}. Save it as UTF-8 text that you can read.") from None
+    assignments = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        if not (match := _LINE.fullmatch(line)):
+            raise InvalidInput(f"Line {number} of {file} is not NAME=value. Correct it, or start it with #.")
+        variable, value = match.groups()
+        try:
+            quoted = value.startswith(("'", '"'))
+            words = shlex.split(value, comments=True) if quoted else [re.sub(r"(?:^|\s)#.*", "", value)]
+        except ValueError:
+            raise InvalidInput(f"{variable} on line {number} of {file} has an open quote. Close it.") from None
+        assignments[variable] = " ".join(words).strip()
+    return assignments
+
+
+def with_assignments(text: str, values: Mapping[str, str]) -> str:
+    """The text of a `config.env` with `values` set, and all else kept."""
+    lines = text.splitlines()
+    for variable, value in values.items():
+        assignment = f"{variable}={shlex.quote(value)}"
+        places = [n for n, line in enumerate(lines) if (match := _LINE.fullmatch(line)) and match[1] == variable]
+        if places:
+            lines[places[-1]] = assignment
+        else:
+            lines.append(assignment)
+    return "\n".join(lines) + "\n"
+
+
+def _field(variable: str) -> str:
+    return variable.removeprefix("AGENT_").lower()

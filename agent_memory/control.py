@@ -1,0 +1,171 @@
+"""Starting and stopping the service: through systemd where it has a unit, and detached elsewhere."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from agent_memory import client, files, systemd, wire
+from agent_memory.config import Settings
+from agent_memory.errors import AtlasError, Unavailable
+
+ALREADY_RUNNING = 3  # the service's exit status when another holds the store
+PID_NOTE = "service "  # what precedes its pid in the store's lock file
+
+# The Python that has Atlas's dependencies. The launcher in the memory folder changes it for any other that imports it.
+python = sys.executable
+
+
+def service_command(*options: str) -> list[str]:
+    return [python, "-P", "-m", "agent_memory.service", *options]
+
+
+def answering(settings: Settings) -> bool:
+    """Whether any of the sockets takes a connection."""
+    for daemon in wire.SOCKETS:
+        with suppress(OSError):
+            client.connect(settings, daemon).close()
+            return True
+    return False
+
+
+def service_pid(settings: Settings) -> int | None:
+    """The pid of the service that holds this store, even if it is frozen or has lost its sockets."""
+    lock = settings.cortex_dir / "writer.lock"
+    try:
+        pid = int(lock.read_text(encoding="ascii").removeprefix(PID_NOTE))
+        descriptors = list(Path(f"/proc/{pid}/fd").iterdir())
+    except (OSError, ValueError):
+        return None
+    # After a crash the pid may be another process's, so it counts only while it has the lock file open.
+    return pid if any(os.path.realpath(descriptor) == str(lock) for descriptor in descriptors) else None
+
+
+def start(settings: Settings, timeout: float = 30) -> bool:
+    """Return once the service listens, with whether this call started it. Of many that race, one does."""
+    with exclusively(settings, timeout):
+        return start_unlocked(settings, timeout)
+
+
+def start_unlocked(settings: Settings, timeout: float = 30) -> bool:
+    """`start`, for a caller inside `exclusively`."""
+    deadline = time.monotonic() + timeout
+    if _until(lambda: answering(settings) or not service_pid(settings), deadline) and not answering(settings):
+        if systemd.manages(settings):
+            with suppress(Unavailable):
+                systemd.systemctl(settings, "reset-failed", systemd.UNIT)
+            systemd.systemctl(settings, "start", systemd.UNIT, timeout=timeout)
+        else:
+            _start_detached(settings, timeout)
+        started = True
+    else:
+        started = False
+    if not _until(lambda: answering(settings), deadline):
+        raise Unavailable(
+            f"The service (pid {service_pid(settings)}) has no sockets in {settings.socket_dir}. "
+            "If AGENT_SOCKET_DIR differs from when it started, set it back; otherwise run `agent-memory restart`."
+        )
+    return started
+
+
+def start_in_background(settings: Settings) -> None:
+    """Have the service started without waiting for it. It goes on if this process ends."""
+    if not answering(settings):
+        starter = subprocess.Popen(
+            [python, "-P", "-m", "agent_memory", "start"],
+            env=settings.for_service(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        threading.Thread(target=starter.wait, daemon=True).start()
+
+
+def stop(settings: Settings, timeout: float = 10) -> bool:
+    """Return once the service has ended, with whether it was running. One that ignores SIGTERM is killed."""
+    pid = service_pid(settings)
+    if systemd.manages(settings):
+        systemd.systemctl(settings, "stop", systemd.UNIT)
+    for ending in (signal.SIGTERM, signal.SIGKILL):
+        if pid is not None and service_pid(settings) == pid:
+            with suppress(ProcessLookupError):
+                os.kill(pid, ending)
+                os.kill(pid, signal.SIGCONT)
+            _until(lambda: service_pid(settings) != pid, time.monotonic() + timeout)
+    return pid is not None
+
+
+@contextmanager
+def exclusively(settings: Settings, timeout: float = 30) -> Iterator[None]:
+    """Keep other processes from starting the service meanwhile."""
+    try:
+        files.make_folder(settings.cortex_dir)
+        descriptor = os.open(settings.cortex_dir / "start.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise Unavailable(f"Cannot use {settings.cortex_dir}: {error}. Check it, or set AGENT_CORTEX_DIR.") from None
+
+    def locked() -> bool:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        return False
+
+    try:
+        if not _until(locked, time.monotonic() + timeout):
+            raise Unavailable("Another process is still starting or updating the service. Try again shortly.")
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def child_service(settings: Settings) -> Iterator["subprocess.Popen[str]"]:
+    """A service for the length of a block, for a self-test or a benchmark. It ends if this process dies."""
+    with subprocess.Popen(
+        service_command("--child"),
+        env=settings.for_service(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        assert process.stdout is not None
+        if (greeting := process.stdout.readline()) != "ready\n":
+            raise AtlasError((greeting + process.stdout.read()).strip() or "The service ended as it started.")
+        yield process
+
+
+def _start_detached(settings: Settings, timeout: float) -> None:
+    try:
+        done = subprocess.run(
+            service_command("--detach"),
+            env=settings.for_service(),
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            start_new_session=True,
+        )
+    except subprocess.TimeoutExpired:
+        raise Unavailable(f"The service did not start within {timeout:g} s. See {settings.log_file}.") from None
+    except OSError as error:
+        raise Unavailable(f"Cannot run {python}: {error}. Run `bash install.sh` again.") from None
+    if done.returncode and not (done.returncode == ALREADY_RUNNING and service_pid(settings)):
+        raise Unavailable(f"The service could not start. {done.stderr.strip()[-2000:]}")
+
+
+def _until(condition: Callable[[], bool], deadline: float) -> bool:
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
