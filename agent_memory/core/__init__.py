@@ -1,0 +1,1 @@
+"""What the daemons share: projects, memories, sessions and the Markdown files."""

@@ -1,0 +1,47 @@
+"""Who is asking, and from where."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from agent_memory.core.checkout import locate
+from agent_memory.runtime.bus import Peer
+from cortexdb.model import GLOBAL
+from cortexdb.redact import clean
+
+
+@dataclass(slots=True)
+class Caller:
+    agent: str
+    project: str
+    root: str | None
+    aliases: Collection[str]  # of its project
+    request: str
+    zone: str | None
+    spooled_at: float | None
+    peer: Peer
+
+    @property
+    def visible(self) -> tuple[str, ...]:
+        """The projects that it reads."""
+        return (self.project, GLOBAL) if self.project != GLOBAL else (GLOBAL,)
+
+    @property
+    def overseen(self) -> tuple[str, ...] | None:
+        """The projects whose agents, claims and tasks it lists; `None` is all."""
+        return None if self.project == GLOBAL else self.visible
+
+    def project_for(self, scope: str) -> str:
+        return GLOBAL if scope == "global" else self.project
+
+    def relative(self, path: str) -> str:
+        """A path or glob as every work tree of the project knows it; absolute if it is outside. It reads the disk."""
+        if "://" in path:
+            return path
+        if self.root is None and not os.path.isabs(path):
+            return os.path.normpath(path)
+        absolute = os.path.realpath(os.path.join(self.root or "/", path))
+        checkout = locate(absolute)
+        root = checkout.root if checkout and f"git:{checkout.git_dir}" in self.aliases else self.root
+        inside = root is not None and os.path.commonpath((root, absolute)) == root
+        return clean(os.path.relpath(absolute, root) if inside else absolute)

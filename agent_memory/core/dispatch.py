@@ -1,0 +1,117 @@
+"""From a checked request to its daemon and back."""
+
+import asyncio
+import logging
+import os
+from typing import Any
+
+from agent_memory import results, wire
+from agent_memory.core.caller import Caller
+from agent_memory.core.hub import Daemon, Hub
+from agent_memory.core.projects import Place
+from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
+from agent_memory.runtime.bus import Peer, Topic
+from agent_memory.runtime.requests import Locator, Request, RequestReader
+from agent_memory.runtime.supervisor import State
+from agent_memory.version import __version__
+from cortexdb import CortexError, InvalidMemory, Superseded, UnknownMemory, search
+from cortexdb.model import iso
+
+_OFF_THE_LOOP = 16_384  # bytes from which a request is read in a thread
+_RESTART_PATIENCE = 2.0
+_PLACE_LIFE = 2.0  # seconds for which a connection trusts what it found on the disk
+_MEANINGS: dict[type[CortexError], type[AtlasError]] = {
+    InvalidMemory: InvalidInput,
+    UnknownMemory: NotFound,
+    Superseded: Conflict,
+}
+
+
+class Dispatcher:
+    """Answers the requests of one connection to the socket of `daemon`."""
+
+    def __init__(self, hub: Hub, daemon: str, peer: Peer) -> None:
+        self._hub = hub
+        self._daemon = daemon
+        self._peer = peer
+        self._reader = RequestReader()
+        self._located: tuple[Locator, int, float, Place] | None = None
+
+    async def answer(self, line: bytes) -> bytes:
+        try:
+            request = await self.read(line)
+            if request.operation.daemon not in (None, self._daemon):
+                right = wire.SOCKETS[request.operation.daemon]
+                raise InvalidInput(f"{self._daemon} does not serve {request.operation.name}. Send it to {right}.")
+            reply = {"v": wire.VERSION, "id": request.id, "result": await self.perform(request)}
+            if isinstance(reply["result"], list) and len(reply["result"]) > 500:
+                return await asyncio.to_thread(wire.encode, reply)
+            return wire.encode(reply)
+        except AtlasError as error:
+            return wire.encode_error(self._reader.last_id, error)
+        except Exception as error:
+            logging.getLogger(self._daemon).exception("could not answer a request")
+            cause = f"{self._daemon} met an error of its own ({type(error).__name__})."
+            return wire.encode_error(self._reader.last_id, Unavailable(f"{cause} See {self._hub.settings.log_file}."))
+
+    async def read(self, line: bytes) -> Request:
+        if len(line) < _OFF_THE_LOOP:
+            return self._reader.read(line)
+        return await asyncio.to_thread(self._reader.read, line)
+
+    async def perform(self, request: Request) -> Any:
+        try:
+            if request.operation.name == "ping":
+                return {name: supervised.describe() for name, supervised in self._hub.daemons.items()}
+            caller = await self._caller(request)
+            if request.operation.daemon is None:
+                return await _status(self._hub, caller)
+            daemon = await self._running(request.operation.daemon)
+            return await getattr(daemon, request.operation.name)(caller, **request.args)
+        except CortexError as error:
+            raise _MEANINGS.get(type(error), Unavailable)(str(error)) from error
+        except OSError as error:
+            raise Unavailable(f"{error}. Check the free space and the permissions there.") from error
+
+    async def _running(self, name: str) -> Daemon:
+        supervised = self._hub.daemons[name]
+
+        async def settled() -> bool:
+            return supervised.state not in (State.STARTING, State.BACKOFF)
+
+        if supervised.state is not State.RUNNING:
+            await self._hub.bus.until(Topic.STATES, settled, _RESTART_PATIENCE, self._peer)
+        return self._hub.named(name)
+
+    async def _caller(self, request: Request) -> Caller:
+        projects, now = self._hub.projects, asyncio.get_running_loop().time()
+        located = self._located
+        if not located or located[:2] != (request.project, projects.version) or now > located[2]:
+            place = await projects.resolve(request.project)
+            located = self._located = (request.project, projects.version, now + _PLACE_LIFE, place)
+        place = located[3]
+        project = projects.with_id(place.project)
+        return Caller(
+            agent=request.agent,
+            project=project.id if project else place.project,
+            root=place.root,
+            aliases=project.aliases if project else (),
+            request=request.id,
+            zone=request.zone,
+            spooled_at=request.spooled_at,
+            peer=self._peer,
+        )
+
+
+async def _status(hub: Hub, caller: Caller) -> results.Status:
+    return {
+        "pid": os.getpid(),
+        "version": __version__,
+        "started_at": iso(hub.started_at),
+        "pending_index": sum([await daemon.backlog() for daemon in hub.running()]),
+        "memories": await hub.cortex.read(lambda db: search.count(db, search.Filter(now=hub.clock()))),
+        "search": "keyword",
+        "tokens": "tiktoken" if await asyncio.to_thread(hub.tokens.has_vocabulary) else "estimate",
+        "project": hub.projects.name(caller.project),
+        "problems": [problem for daemon in hub.running() for problem in daemon.problems()],
+    }

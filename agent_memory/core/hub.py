@@ -1,0 +1,119 @@
+"""The collaborators that the orchestrator hands to every daemon."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from sqlite3 import Connection
+from typing import ClassVar, TypeVar, cast
+
+from agent_memory.config import Settings
+from agent_memory.core.gauges import Gauges, drop_old_gauges
+from agent_memory.core.projects import Projects
+from agent_memory.core.sessions import Sessions
+from agent_memory.core.tokens import TokenCounter
+from agent_memory.errors import Unavailable
+from agent_memory.runtime.bus import Bus, Topic
+from agent_memory.runtime.store import Store
+from agent_memory.runtime.supervisor import State, Supervised
+
+MIGRATIONS = Path(__file__).parent.parent / "migrations"
+
+D = TypeVar("D", bound="Daemon")
+
+
+class Hub:
+    def __init__(self, settings: Settings, cortex: Store, clock: Callable[[], float]) -> None:
+        self.settings = settings
+        self.cortex = cortex
+        self.clock = clock
+        self.started_at = clock()
+        self.machine = socket.gethostname()
+        self.bus = Bus()
+        self.projects = Projects(cortex, self.bus, clock, self._finish_merges)
+        self.sessions = Sessions(clock)
+        self.tokens = TokenCounter(settings.tiktoken_cache_dir)
+        self.daemons: dict[str, Supervised[Daemon]] = {}
+
+    def daemon(self, kind: type[D]) -> D:
+        """Another daemon, to call in-process; `Unavailable` while it is down."""
+        return cast(D, self.named(kind.name))
+
+    def named(self, name: str) -> "Daemon":
+        supervised = self.daemons[name]
+        if supervised.state is not State.RUNNING:
+            raise Unavailable(f"{name} is {supervised.describe().rstrip('.')}. Run `agent-memory doctor`.")
+        return supervised.daemon
+
+    def running(self) -> list["Daemon"]:
+        return [each.daemon for each in self.daemons.values() if each.state is State.RUNNING]
+
+    async def _finish_merges(self) -> None:
+        for daemon in self.running():
+            if daemon.database:
+                await daemon.store.write(self.projects.finish_merges)
+        for topic in (Topic.BOARDS, Topic.MAIL, Topic.TASKS):
+            self.bus.wake(topic)
+
+
+class Daemon:
+    """A daemon has a method for each operation that names it, taking the `Caller` and the checked arguments."""
+
+    name: ClassVar[str]
+    database: ClassVar[str | None] = None  # its own file in the memory folder, with migrations under its name
+    store: Store
+
+    def __init__(self, hub: Hub) -> None:
+        self.hub = hub
+        self.log = logging.getLogger(self.name)
+
+    async def open(self) -> None:
+        if self.database:
+            self.store = await Store.open(self.hub.settings.memory_dir / self.database, MIGRATIONS / self.name)
+            await self.store.write(self.hub.projects.finish_merges)
+
+    async def run(self) -> None:
+        """Its background loop. If this raises, the daemon is closed and opened again."""
+        await asyncio.Event().wait()
+
+    async def close(self) -> None:
+        if hasattr(self, "store"):
+            await self.store.close()
+
+    async def tidy(self) -> None:
+        """Apply its retention rules; called now and then."""
+        if self.database:
+            await self.store.write(lambda db: self.prune(db, self.hub.clock()))
+
+    def prune(self, db: Connection, now: float) -> None:
+        """Delete what has expired from its own database."""
+
+    async def backlog(self) -> int:
+        """How many things wait to be indexed."""
+        return 0
+
+    def problems(self) -> list[str]:
+        """What the user should put right, each with its remedy."""
+        return []
+
+
+class GaugeDaemon(Daemon):
+    """A daemon whose database holds gauges."""
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self.gauges = Gauges(hub.clock)
+
+    async def open(self) -> None:
+        await super().open()
+        await self.gauges.load(self.store)
+
+    async def run(self) -> None:
+        try:
+            await self.gauges.keep_saving(self.store, self.log)
+        finally:
+            await self.gauges.save(self.store)
+
+    def prune(self, db: Connection, now: float) -> None:
+        drop_old_gauges(db, now)

@@ -1,0 +1,67 @@
+"""Storing memories for a caller, and showing them."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from sqlite3 import Connection
+from typing import Any, cast
+
+from agent_memory import results
+from agent_memory.core.caller import Caller
+from agent_memory.core.hub import Hub
+from agent_memory.errors import InvalidInput
+from agent_memory.runtime.bus import Topic
+from agent_memory.runtime.store import once
+from cortexdb import memories
+from cortexdb.model import Memory
+
+LONGEST_TEXT = 64_000
+ON_BOARDS = ("lesson", "session")  # the categories that hot.md and session.md show
+
+
+def draft(hub: Hub, caller: Caller, text: str, *, scope: str = "project", **fields: Any) -> Memory:
+    """A memory by this caller. A spooled one happened when it was spooled."""
+    if fields.get("at") is None:
+        fields["at"] = caller.spooled_at
+    fields["session"] = hub.sessions.of(caller, fields.get("session"))
+    source = f"agent:{caller.agent}"
+    return Memory(text=text, project=caller.project_for(scope), author=caller.agent, source=source, **fields)
+
+
+async def relative(caller: Caller, files: Sequence[str]) -> list[str]:
+    return await asyncio.to_thread(lambda: [caller.relative(path) for path in files]) if files else []
+
+
+async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], list[Memory]]) -> list[Memory]:
+    """Do `work` once for this request, and bring hot.md up to date if it shows any of the memories."""
+
+    def transaction(db: Connection) -> list[Memory]:
+        now = hub.clock()
+        fresh: list[Memory] = []
+
+        def first_time() -> list[str]:
+            fresh.extend(work(db, now))
+            return [memory.id for memory in fresh]
+
+        ids = once(db, caller.request, now, first_time)
+        return fresh or [memories.get(db, id, 0) for id in ids]
+
+    written = await hub.cortex.write(transaction)
+    if any(memory.category in ON_BOARDS for memory in written):
+        await hub.bus.settle(Topic.BOARDS)
+    return written
+
+
+def present(hub: Hub, memory: Memory) -> results.Memory:
+    return cast(results.Memory, memory.as_dict(hub.projects.name(memory.project)))
+
+
+def full_text(headline: str, details: Mapping[str, Any]) -> str:
+    """The text of a decision or a session state, which holds its details so that a search finds them."""
+    parts = [("", headline), ("Why: ", details.get("rationale", ""))]
+    parts += [("Next: ", step) for step in details.get("next_steps", ())]
+    parts += [("Open: ", question) for question in details.get("open_questions", ())]
+    if (length := sum(len(text) for _, text in parts)) > LONGEST_TEXT:
+        raise InvalidInput(
+            f"The parts come to {length:,} characters, over the limit of {LONGEST_TEXT:,}. Shorten them."
+        )
+    return "\n".join(label + text for label, text in parts if text.strip())

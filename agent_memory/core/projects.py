@@ -1,0 +1,209 @@
+"""Which project a folder or a name means.
+
+All subfolders, worktrees and clones of a repository are one project. It is recognised by any of its aliases, so
+adding a remote or moving the folder loses nothing.
+"""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.core.checkout import Checkout, local_path, locate, remote_name
+from agent_memory.core.git import GitError, git
+from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.runtime.bus import Bus, Topic
+from agent_memory.runtime.requests import Locator
+from agent_memory.runtime.store import Store
+from cortexdb import projects
+from cortexdb.model import GLOBAL
+from cortexdb.projects import GLOBAL_NAME, Project
+from cortexdb.redact import clean
+
+_LONGEST_CLONE_CHAIN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    project: str
+    root: str | None  # the work tree in which relative paths start
+
+
+class Projects:
+    def __init__(self, store: Store, bus: Bus, clock: Callable[[], float], merged: Callable[[], Awaitable[None]]):
+        self._store = store
+        self._bus = bus
+        self._clock = clock
+        self._merged = merged
+        self._changing = asyncio.Lock()
+        self._owners: dict[str, Project] = {}
+        self._identified: dict[str, tuple[Checkout, str]] = {}
+        self.by_id: Mapping[str, Project] = {}
+        self.version = 0
+
+    async def load(self) -> None:
+        self._adopt(await self._store.read(projects.load))
+
+    def name(self, project: str) -> str | None:
+        found = self.by_id.get(project)
+        return found.name if found else None
+
+    def named(self, name: str) -> Project | None:
+        return self._owners.get(f"name:{name}") or next((p for p in self.by_id.values() if p.name == name), None)
+
+    def with_id(self, id: str) -> Project | None:
+        """The project that has this id, here or in a store that was imported."""
+        return self.by_id.get(id) or self._owners.get(f"id:{id}") or self._owners.get(f"merged:{id}")
+
+    def finish_merges(self, db: Connection) -> None:
+        """Hand the rows of merged projects to their heirs. Every database does so, after a merge and as it opens."""
+        for alias, heir in list(self._owners.items()):
+            if alias.startswith("merged:"):
+                projects.move_rows(db, alias.removeprefix("merged:"), heir.id)
+
+    async def resolve(self, locator: Locator) -> Place:
+        if (name := locator.get("name")) is not None:
+            if name == GLOBAL_NAME:
+                return Place(GLOBAL, None)
+            async with self._changing:
+                project = self.named(name) or await self._record(None, name, {f"name:{name}": ""})
+            return Place(project.id, project.root)
+        path = str(locator.get("folder") or locator.get("cwd") or "")
+        if not path:
+            return Place(GLOBAL, None)
+        exists, checkout = await asyncio.to_thread(lambda: (os.path.exists(path), locate(path)))
+        if checkout and (exists or "cwd" in locator):
+            return Place(await self.identify(checkout), clean(checkout.root))
+        for folder in [path] if exists else _and_parents(path):  # a project outlives its folder
+            if known := self._owners.get(f"folder:{folder}") or self._owners.get(f"git:{folder}/.git"):
+                return Place(known.id, folder)
+        if "cwd" in locator:
+            return Place(GLOBAL, None)
+        if not exists:
+            raise InvalidInput(f"The project folder {path} does not exist. Give a folder, or a name without a slash.")
+        async with self._changing:
+            alias = f"folder:{path}"
+            project = self._owners.get(alias) or await self._record(None, _name_for(path), {alias: ""}, path)
+        return Place(project.id, path)
+
+    async def identify(self, checkout: Checkout, depth: int = 0) -> str:
+        """The id of a repository's project, which is made if it is new."""
+        seen, project = self._identified.get(checkout.git_dir, (None, ""))
+        unchanged = seen and (seen.stamp, seen.config_version) == (checkout.stamp, checkout.config_version)
+        if unchanged and project in self.by_id:
+            return project
+        origin = await self._origin_alias(checkout, depth)
+        async with self._changing:
+            by_origin = self._owners.get(origin or "")
+            by_folder = await asyncio.to_thread(self._by_folder, checkout, origin)
+            if by_origin and by_folder and by_origin is not by_folder and not _has_remote(by_folder):
+                by_origin = await self._merge(by_folder, by_origin)
+            found = by_origin or by_folder
+            aliases = {origin: ""} if origin and not by_origin else {}
+            aliases[clean(f"git:{checkout.git_dir}")] = checkout.stamp
+            has_root = await asyncio.to_thread(_has_work_tree, found)
+            root = None if has_root else clean(checkout.main_root)
+            project = (await self._record(found, _name_for(checkout.main_root), aliases, root)).id
+        self._identified[checkout.git_dir] = (checkout, project)
+        return project
+
+    async def receive(self, id: str, name: str, aliases: Mapping[str, str]) -> None:
+        """Match another store's project to one of ours, or take it on."""
+        async with self._changing:
+            matches = (self._owners.get(alias) for alias in sorted(aliases, key=lambda a: not a.startswith("origin:")))
+            found = self.with_id(id) or next(filter(None, matches), None)
+            fresh = {a: stamp for a, stamp in aliases.items() if a not in self._owners and not a.startswith("merged:")}
+            if found and found.id != id:
+                fresh[f"id:{id}"] = ""
+            await self._record(found, name, fresh, id=id)
+
+    async def _origin_alias(self, checkout: Checkout, depth: int) -> str | None:
+        try:
+            # With --file, git reads a repository that another user owns too.
+            answer = await git("/", "config", "--file", f"{checkout.git_dir}/config", "--get", "remote.origin.url")
+        except GitError as error:
+            if error.status is None:
+                raise Unavailable(str(error)) from None
+            return None
+        url = os.fsdecode(answer).strip()
+        if not url:
+            return None
+        if name := remote_name(url):
+            return clean(f"origin:{name}")
+        path = await asyncio.to_thread(local_path, url, checkout)
+        upstream = await asyncio.to_thread(locate, path)
+        if not upstream or path not in (upstream.root, upstream.git_dir):
+            return clean(f"git:{path}")
+        if depth < _LONGEST_CLONE_CHAIN:
+            await self.identify(upstream, depth + 1)
+        return clean(f"git:{upstream.git_dir}")
+
+    def _by_folder(self, checkout: Checkout, origin: str | None) -> Project | None:
+        alias = clean(f"git:{checkout.git_dir}")
+        here = self._owners.get(alias)
+        if here and here.aliases[alias] in (checkout.stamp, ""):
+            return here
+        for project in self.by_id.values():
+            for old, stamp in project.aliases.items():
+                if stamp == checkout.stamp and not os.path.exists(old.removeprefix("git:")):
+                    return project  # it moved
+        if here and not origin and not _has_remote(here):
+            return here  # made again in its place, with nothing to tell the two apart
+        return self._owners.get(f"folder:{checkout.main_root}") if not here else None
+
+    async def _merge(self, one: Project, other: Project) -> Project:
+        heir, merged = (project for project in self.by_id.values() if project in (one, other))  # the older stays
+
+        def work(db: Connection) -> dict[str, Project]:
+            projects.merge(db, merged.id, heir.id)
+            projects.add_alias(db, heir.id, f"merged:{merged.id}")
+            projects.add_alias(db, heir.id, f"name:{merged.name}")
+            return projects.load(db)
+
+        self._adopt(await self._store.write(work))
+        await self._merged()
+        return self.by_id[heir.id]
+
+    async def _record(
+        self, known: Project | None, name: str, aliases: Mapping[str, str], root: str | None = None, id: str = ""
+    ) -> Project:
+        if known and root in (None, known.root) and aliases.items() <= known.aliases.items():
+            return known
+
+        def work(db: Connection) -> tuple[str, dict[str, Project]]:
+            project = known.id if known else projects.create(db, name, self._clock(), id)
+            for alias, stamp in aliases.items():
+                projects.add_alias(db, project, alias, stamp)
+            if root:
+                projects.set_root(db, project, root)
+            return project, projects.load(db)
+
+        project, everything = await self._store.write(work)
+        self._adopt(everything)
+        return everything[project]
+
+    def _adopt(self, everything: dict[str, Project]) -> None:
+        self.by_id = everything
+        self._owners = {alias: project for project in everything.values() for alias in project.aliases}
+        self.version += 1
+        for topic in (Topic.PROJECTS, Topic.FILES, Topic.EVENTS):
+            self._bus.wake(topic)
+
+
+def _has_remote(project: Project) -> bool:
+    return any(alias.startswith("origin:") for alias in project.aliases)
+
+
+def _has_work_tree(project: Project | None) -> bool:
+    return project is not None and project.root is not None and os.path.exists(os.path.join(project.root, ".git"))
+
+
+def _name_for(root: str) -> str:
+    return CONTROL_CHARACTERS.sub("", clean(os.path.basename(root))).removesuffix(".git")[:200] or "project"
+
+
+def _and_parents(path: str) -> list[str]:
+    parts = path.rstrip("/").split("/")
+    return ["/".join(parts[:length]) for length in range(len(parts), 1, -1)]

@@ -1,0 +1,86 @@
+"""Whether two claims could ever be about the same file."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from agent_memory.errors import InvalidInput
+
+MOST_ALTERNATIVES = 64
+
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_WILDCARD = re.compile(r"[*?]")
+_SPECIAL = re.compile(r"[*?\[\]]")
+
+Segments = tuple[str, ...]
+
+
+def overlap(one: str, other: str) -> bool:
+    """Each is a normalised path or glob, and holds whatever lies beneath it."""
+    if one.startswith("/") != other.startswith("/"):
+        return False
+    return any(
+        _intersect(a, b) or _holds_folder_of(a, b) or _holds_folder_of(b, a)
+        for a in alternatives(one)
+        for b in alternatives(other)
+    )
+
+
+@lru_cache(maxsize=4096)
+def alternatives(pattern: str) -> tuple[Segments, ...]:
+    """The pattern's segments, once for each choice in its braces."""
+    done: list[str] = []
+    waiting = [pattern]
+    while waiting:
+        text = waiting.pop()
+        if braces := _BRACES.search(text):
+            waiting += [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")]
+        else:
+            done.append(text + "/**" if text.rpartition("/")[2] == "*" else text)  # `src/*` takes in its folders
+        if len(done) + len(waiting) > MOST_ALTERNATIVES:
+            raise InvalidInput(
+                f"The glob's braces go over the limit of {MOST_ALTERNATIVES} choices. Claim it in parts."
+            )
+    return tuple(tuple(text.split("/")) for text in done)
+
+
+def _holds_folder_of(holder: Segments, inner: Segments) -> bool:
+    """Only folders that `inner` spells out count; otherwise `**/*.py` would hold `**/*.md`, through `x.py/y.md`."""
+    spelled = next((index for index, segment in enumerate(inner) if _WILDCARD.search(segment)), len(inner) - 1)
+    return spelled > 0 and _intersect((*holder, "**"), inner[:spelled])
+
+
+def _intersect(a: Segments, b: Segments) -> bool:
+    if "**" not in a:
+        a, b = b, a
+    if "**" not in a:
+        return len(a) == len(b) and all(map(_segments_meet, a, b))
+    if "**" in b:  # each can take in the other's middle, so only their ends must agree
+        return all(
+            all(map(_segments_meet, x[: x.index("**")], y[: y.index("**")])) for x, y in ((a, b), (a[::-1], b[::-1]))
+        )
+    # The usual wildcard match, over segments: on a mismatch, let the last ** take one more.
+    i = j = 0
+    star: tuple[int, int] | None = None
+    while j < len(b):
+        if i < len(a) and a[i] == "**":
+            i += 1
+            star = (i, j)
+        elif i < len(a) and _segments_meet(a[i], b[j]):
+            i, j = i + 1, j + 1
+        elif star:
+            i, j = star = (star[0], star[1] + 1)
+        else:
+            return False
+    return all(segment == "**" for segment in a[i:])
+
+
+def _segments_meet(a: str, b: str) -> bool:
+    """Brackets count both as a class and as themselves, since `[id].tsx` is a common name for a file."""
+    if a == b:
+        return True
+    if not (_WILDCARD.search(a) and _WILDCARD.search(b)):
+        return any(_SPECIAL.search(glob) and fnmatchcase(name, glob) for name, glob in ((a, b), (b, a)))
+    (head, *_, tail), (other_head, *_, other_tail) = _SPECIAL.split(a), _SPECIAL.split(b)
+    heads_agree = head.startswith(other_head) or other_head.startswith(head)
+    return heads_agree and (tail.endswith(other_tail) or other_tail.endswith(tail))

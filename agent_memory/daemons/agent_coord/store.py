@@ -1,0 +1,88 @@
+"""Presence and claims in SQLite. Each function works inside its caller's transaction."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from sqlite3 import Connection, Row
+
+from agent_memory.daemons.agent_coord.globs import overlap
+from agent_memory.runtime.store import among
+from cortexdb.model import GLOBAL
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    project: str
+    resource: str
+    pattern: str
+    holder: str
+    reason: str
+    worktree: str | None
+    machine: str
+    expires_at: float
+    automatic: bool = False
+    token: int | None = None
+
+    def overlaps(self, other: "Claim") -> bool:
+        if self.pattern.startswith("/") != other.pattern.startswith("/"):
+            return overlap(*(os.path.join(claim.worktree or "", claim.pattern) for claim in (self, other)))
+        return overlap(self.pattern, other.pattern)
+
+
+def announce(
+    db: Connection, project: str, agent: str, work: str, worktree: str | None, machine: str, now: float, ttl: float
+) -> Row:
+    values = (project, agent, work, worktree, machine, now, now + ttl)
+    row: Row = db.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING *", values).fetchall()[0]
+    return row
+
+
+def present(db: Connection, projects: Sequence[str] | None, now: float) -> list[Row]:
+    where, values = among(projects)
+    return db.execute(
+        f"SELECT * FROM presence WHERE {where} AND expires_at > ? ORDER BY at DESC", (*values, now)
+    ).fetchall()
+
+
+def leave(db: Connection, project: str, agent: str, now: float) -> list[Claim]:
+    held = [claim for claim in claims(db, [project], now) if claim.holder == agent]
+    db.execute("DELETE FROM presence WHERE project = ? AND agent = ?", (project, agent))
+    db.execute("DELETE FROM claims WHERE project = ? AND holder = ?", (project, agent))
+    return held
+
+
+def claims(db: Connection, projects: Sequence[str] | None, now: float) -> list[Claim]:
+    where, values = among(projects)
+    rows = db.execute(f"SELECT * FROM claims WHERE {where} AND expires_at > ? ORDER BY token", (*values, now))
+    return [Claim(**row) for row in rows]
+
+
+def in_the_way(db: Connection, wanted: Claim, now: float) -> Claim | None:
+    """Another holder's overlapping claim. A global claim meets those of every project."""
+    rivals = claims(db, None if wanted.project == GLOBAL else (wanted.project, GLOBAL), now)
+    return next((claim for claim in rivals if claim.holder != wanted.holder and claim.overlaps(wanted)), None)
+
+
+def claim(db: Connection, wanted: Claim, now: float) -> Claim:
+    """The claim as granted or renewed, or the one that is in its way."""
+    if rival := in_the_way(db, wanted, now):
+        return rival
+    own = release(db, wanted, now)
+    granted = replace(wanted, token=own.token, reason=wanted.reason or own.reason) if own else wanted
+    values = asdict(granted)
+    token = db.execute(f"INSERT INTO claims ({', '.join(values)}) VALUES (:{', :'.join(values)})", values).lastrowid
+    return replace(granted, token=token)
+
+
+def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
+    """Remove the holder's claim on this very resource, and give it if it had not lapsed."""
+    rows = db.execute(
+        "DELETE FROM claims WHERE project = ? AND resource = ? AND holder = ? RETURNING *",
+        (wanted.project, wanted.resource, wanted.holder),
+    ).fetchall()
+    return Claim(**rows[0]) if rows and rows[0]["expires_at"] > now else None
+
+
+def prune(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM presence WHERE expires_at <= ?", (now,))
+    db.execute("DELETE FROM claims WHERE expires_at <= ?", (now,))

@@ -1,0 +1,63 @@
+"""Messages in SQLite. Each function works inside its caller's transaction."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection, Row
+
+from agent_memory.errors import NotFound
+from agent_memory.runtime.store import among, drop_old_receipts
+from cortexdb.model import new_id
+
+EVERYONE = "*"
+
+_SELECT = """SELECT *, (SELECT json_group_array(agent) FROM acknowledgements WHERE message = messages.id) AS acked_by
+             FROM messages"""
+
+
+def get(db: Connection, id: str, projects: Sequence[str] | None = None, now: float = 0) -> Row:
+    rows = _select(db, projects, now, "id = ?", id)
+    if not rows:
+        raise NotFound(f"No message of this project has the id {id!r}; it may have expired.")
+    return rows[0]
+
+
+def send(db: Connection, project: str, message: dict[str, str], original: Row | None, now: float, ttl: float) -> str:
+    """A reply joins its original's thread and project, so that a global sender gets it."""
+    id = new_id()
+    place = {"project": project, "reply_to": None, "thread": id}
+    if original:
+        place = {"project": original["project"], "reply_to": original["id"], "thread": original["thread"]}
+    db.execute(
+        """INSERT INTO messages (id, project, sender, recipient, subject, body, reply_to, thread, at, expires_at)
+           VALUES (:id, :project, :sender, :recipient, :subject, :body, :reply_to, :thread, :at, :expires_at)""",
+        {"id": id, **place, **message, "at": now, "expires_at": now + ttl},
+    )
+    return id
+
+
+def inbox(db: Connection, projects: Sequence[str], agent: str, now: float) -> list[Row]:
+    unread = """recipient IN (?, ?) AND (recipient = ? OR sender != ?)
+                AND NOT EXISTS (SELECT 1 FROM acknowledgements WHERE message = messages.id AND agent = ?)"""
+    return _select(db, projects, now, unread, agent, EVERYONE, agent, agent, agent)
+
+
+def outbox(db: Connection, projects: Sequence[str], agent: str, now: float) -> list[Row]:
+    return _select(db, projects, now, "sender = ?", agent)
+
+
+def acknowledge(db: Connection, projects: Sequence[str] | None, agent: str, id: str, now: float) -> Row:
+    recipient = get(db, id, projects, now)["recipient"]
+    if recipient not in (agent, EVERYONE):
+        raise NotFound(f"Message {id} is not in the inbox of {agent}: only {recipient} can acknowledge it.")
+    db.execute("INSERT OR IGNORE INTO acknowledgements VALUES (?, ?, ?)", (id, agent, now))
+    return get(db, id)
+
+
+def prune(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM messages WHERE expires_at <= ?", (now,))
+    drop_old_receipts(db, now)
+
+
+def _select(db: Connection, projects: Sequence[str] | None, now: float, condition: str, *values: str) -> list[Row]:
+    where, ids = among(projects)
+    query = f"{_SELECT} WHERE {where} AND expires_at > ? AND {condition} ORDER BY seq"
+    return db.execute(query, (*ids, now, *values)).fetchall()

@@ -1,0 +1,140 @@
+"""Every commit on every local branch of a watched repository becomes one memory."""
+
+import asyncio
+import os
+from collections import defaultdict
+from typing import Literal
+
+from agent_memory import results
+from agent_memory.core.caller import Caller
+from agent_memory.core.checkout import Checkout, locate
+from agent_memory.core.git import GitError
+from agent_memory.core.hub import Daemon, Hub
+from agent_memory.daemons.git_watcher import store
+from agent_memory.daemons.git_watcher.intake import Progress, take_in
+from agent_memory.daemons.git_watcher.store import Repository
+from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.runtime.bus import Topic
+
+
+class GitWatcher(Daemon):
+    name = "git_watcher"
+    database = "git_watcher_state.db"
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._progress: defaultdict[int, Progress] = defaultdict(Progress)
+
+    async def run(self) -> None:
+        await self.hub.bus.follow(Topic.REPOSITORIES, self._poll, every=self.hub.settings.git_poll_interval)
+
+    async def backlog(self) -> int:
+        return sum(self._pending(repository) for repository in await self.store.read(store.watched))
+
+    def problems(self) -> list[str]:
+        return [progress.error for progress in self._progress.values() if progress.error]
+
+    async def git_watch(self, caller: Caller, path: str) -> results.Repository:
+        checkout = await asyncio.to_thread(lambda: locate(path) if os.path.exists(path) else None)
+        if checkout is None:
+            raise InvalidInput(f"{path} is not in a git repository. Give a repository's folder, or run `git init`.")
+        project = await self.hub.projects.identify(checkout)
+        repository = await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
+        await self._look_briefly([repository], patience=5)
+        return await self._present(repository)
+
+    async def git_unwatch(self, caller: Caller, path: str) -> results.Repository:
+        repositories = await self.store.read(store.watched)
+        checkout = await asyncio.to_thread(locate, path)
+        matches = [r for r in repositories if r.path == path] or [
+            r for r in repositories if checkout and r.git_dir == checkout.git_dir
+        ]
+        if not matches:
+            raise NotFound(f"{path} is not watched. `agent-memory git status` lists what is.")
+        last = await self._present(matches[0])
+        await self.store.write(lambda db: store.unwatch(db, matches[0].id))
+        self._progress.pop(matches[0].id, None)
+        return {**last, "state": "unwatched", "pending": 0}
+
+    async def git_status(self, caller: Caller) -> list[results.Repository]:
+        await self._look_briefly(await self.store.read(store.watched), patience=1)
+        return [await self._present(repository) for repository in await self.store.read(store.watched)]
+
+    async def refresh(self, project: str) -> None:
+        """Take in the project's latest commits now, if that is quick."""
+        repositories = await self.store.read(store.watched)
+        await self._look_briefly([r for r in repositories if r.project == project], patience=0.5)
+
+    async def _look_briefly(self, repositories: list[Repository], patience: float) -> None:
+        """Whatever this leaves undone goes on in the background."""
+        try:
+            async with asyncio.timeout(patience):
+                for repository in repositories:
+                    if not self._progress[repository.id].pending:
+                        await self._look(repository.id, only_newest=True)
+        except TimeoutError:
+            self.hub.bus.wake(Topic.REPOSITORIES)
+        if any(self._pending(repository) for repository in repositories):
+            self.hub.bus.wake(Topic.REPOSITORIES)
+
+    async def _poll(self) -> None:
+        for repository in await self.store.read(store.watched):
+            await self._look(repository.id, only_newest=False)
+
+    async def _look(self, id: int, *, only_newest: bool) -> None:
+        progress = self._progress[id]
+        async with progress.lock:
+            before = progress.error
+            try:
+                repository = await self._find(id)
+                progress.missing = repository is None
+                if repository is None:
+                    progress.pending = 0
+                else:
+                    await take_in(self.hub, self.store, repository, progress, only_newest=only_newest)
+                progress.error = None
+            except GitError as error:  # one repository's trouble is not the others'
+                progress.error, progress.pending = f"Cannot read a watched repository: {error}", 0
+                if progress.error != before:
+                    self.log.warning("%s", progress.error)
+
+    async def _find(self, id: int) -> Repository | None:
+        """The repository as it is now: it may have been deleted, moved, or replaced by another."""
+        repository = await self.store.read(lambda db: store.get(db, id))
+        if not repository or not (checkout := await asyncio.to_thread(self._locate, repository)):
+            return None
+        project = await self.hub.projects.identify(checkout)
+        if checkout.git_dir != repository.git_dir:
+            await self.store.write(lambda db: store.move(db, id, checkout))
+        if self.hub.projects.with_id(repository.project) is not self.hub.projects.with_id(project):
+            await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
+            self.hub.bus.wake(Topic.REPOSITORIES)
+        return await self.store.read(lambda db: store.get(db, id))
+
+    def _locate(self, repository: Repository) -> Checkout | None:
+        if (checkout := locate(repository.path)) and checkout.git_dir == repository.git_dir:
+            return checkout
+        project = self.hub.projects.with_id(repository.project)
+        for alias, stamp in project.aliases.items() if project else ():
+            if stamp == repository.stamp and (moved := locate(alias.removeprefix("git:"))) and moved.stamp == stamp:
+                return moved
+        return None
+
+    def _pending(self, repository: Repository) -> int:
+        pending = self._progress[repository.id].pending
+        return 1 if pending is None else pending
+
+    async def _present(self, repository: Repository) -> results.Repository:
+        progress, pending = self._progress[repository.id], self._pending(repository)
+        listed = await self.store.read(lambda db: store.count(db, repository.id))
+        state: Literal["ok", "missing", "error"] = (
+            "missing" if progress.missing else "error" if progress.error else "ok"
+        )
+        return {
+            "path": repository.path,
+            "project": self.hub.projects.name(repository.project),
+            "commits": max(0, listed - pending),
+            "pending": pending,
+            "state": state,
+            "error": progress.error,
+        }

@@ -1,0 +1,101 @@
+"""Bringing one repository's memories into line with its branches. Cut off at any point, it can simply run again."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from functools import partial
+from sqlite3 import Connection
+
+from agent_memory.core.hub import Hub
+from agent_memory.daemons.git_watcher import history, store
+from agent_memory.daemons.git_watcher.store import Repository
+from agent_memory.runtime.store import Store
+from cortexdb import memories, search
+from cortexdb.model import Memory
+from cortexdb.redact import scrub
+
+FIRST_BATCH = 200
+_BATCH = 2000  # for one run of git
+_TRANSACTION = 250  # small, so that other writers get their turn
+_LONGEST_MESSAGE = 50_000
+_FILES_IN_TEXT = 20
+
+
+@dataclass(slots=True)
+class Progress:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    settled_at: object = None  # the state of the branches at this run's last complete pass
+    pending: int | None = None  # unknown until the first look
+    error: str | None = None
+    missing: bool = False
+
+
+async def take_in(hub: Hub, state: Store, repository: Repository, progress: Progress, *, only_newest: bool) -> None:
+    path = repository.path
+    tips = await history.tips(path)
+    branches = (tips, await asyncio.to_thread(_depth, repository))
+    if branches == progress.settled_at:
+        return
+    wanted = await history.newest(path, tips, hub.settings.git_history_limit)
+    if repository.tips is not None:
+        fresh = await history.added(path, tips, repository.tips.split(), repository.watched_at)
+        wanted = list(dict.fromkeys(wanted + fresh))
+    listed = await state.read(lambda db: store.commits(db, repository.id))
+    known = await hub.cortex.read(lambda db: search.keyed(db, repository.project, "commit"))
+    missing = [sha for sha in wanted if sha not in known]
+    gone = await history.unreachable(path, listed.difference(wanted), tips)
+    elsewhere = await state.read(lambda db: store.in_other_clones(db, repository)) if gone else set()
+
+    def settle(db: Connection) -> None:
+        for sha in (gone - elsewhere) & known.keys():
+            memories.retire(db, known[sha][0], hub.clock())
+        for sha in wanted:
+            if sha in known and not known[sha][1]:  # it is back on a branch
+                memories.retire(db, known[sha][0], None)
+
+    def relist(db: Connection) -> None:
+        store.remove_commits(db, repository.id, gone)
+        store.add_commits(db, repository.id, set(wanted) - listed)
+
+    progress.pending = len(missing)
+    await hub.cortex.write(settle)
+    await state.write(relist)
+    todo = missing[:FIRST_BATCH] if only_newest else missing
+    for start in range(0, len(todo), _BATCH):
+        commits = await history.read(path, todo[start : start + _BATCH])
+        for first in range(0, len(commits), _TRANSACTION):
+            some = commits[first : first + _TRANSACTION]
+            await hub.cortex.write(partial(_remember, project=repository.project, commits=some, now=hub.clock()))
+            progress.pending -= len(some)
+    if len(todo) == len(missing):
+        await state.write(lambda db: store.set_tips(db, repository.id, tips))
+        progress.settled_at, progress.pending = branches, 0
+
+
+def _depth(repository: Repository) -> int | None:
+    """Changes when a shallow clone is deepened, which moves no branch."""
+    try:
+        return os.stat(f"{repository.git_dir}/shallow").st_mtime_ns
+    except OSError:
+        return None
+
+
+def _remember(db: Connection, project: str, commits: list[history.Commit], now: float) -> None:
+    # Another clone's intake may have stored some since they were found missing.
+    stored = {memory.key for memory in search.by_keys(db, project, "commit", [commit.sha for commit in commits])}
+    for commit in reversed(commits):  # oldest first, which keeps the order of commits made within one second
+        if commit.sha not in stored:
+            memory = Memory(text=_text(commit), project=project, kind="episodic", category="commit", key=commit.sha)
+            memory.source, memory.commit, memory.files = f"git:{commit.sha[:12]}", commit.sha, commit.files
+            memory.author, memory.at, memory.importance = commit.author[:256], commit.at, 0.3
+            memories.add_unless_forgotten(db, memory, now)
+
+
+def _text(commit: history.Commit) -> str:
+    message = commit.message or "(no message)"
+    if len(message) > _LONGEST_MESSAGE:
+        message = scrub(message[: 2 * _LONGEST_MESSAGE])[:_LONGEST_MESSAGE] + "…"  # so that no secret is cut in two
+    files = ", ".join(name[:500] for name in commit.files[:_FILES_IN_TEXT])
+    if more := max(0, len(commit.files) - _FILES_IN_TEXT) + commit.more_files:
+        files += f" and {more:,} more"
+    return f"{message}\n\n{commit.sha[:7]} by {commit.author[:256]}" + (f", in {files}" if files else "")

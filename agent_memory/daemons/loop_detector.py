@@ -1,0 +1,85 @@
+"""Notices an agent that repeats a call, or a short cycle of calls, while nothing changes."""
+
+import re
+from typing import Any
+
+from agent_memory import results
+from agent_memory.core.caller import Caller
+from agent_memory.core.hub import GaugeDaemon
+from agent_memory.core.markdown import one_line
+from agent_memory.daemons.lesson_engine import LessonEngine
+from agent_memory.errors import Unavailable
+from cortexdb import StoreUnavailable
+from cortexdb.model import digest
+
+LONGEST_CYCLE = 4
+
+# Calls whose whole point is to be repeated until something outside changes.
+_POLLING = re.compile(
+    r"""(?:^|[;&|(\n"']|\b(?:do|then)\b)[ \t]{0,20}(?:
+        sleep[ ]+[\d$] | (?:watch|until)[ ]
+      | gh[ ]+(?:pr[ ]+(?:checks|status)|run[ ]+(?:view|watch|list)) | glab[ ]+ci[ ]+(?:status|view|get)
+      | kubectl[ ](?:[^;&|\n]{0,80}?[ ])?(?:get|wait|rollout[ ]+status)\b
+      | (?:docker|podman)(?:[ -]compose)?[ ]+(?:ps|wait)\b | systemctl[ ]+(?:--user[ ]+)?is-active
+      | aws[ ]+\S+[ ]+wait\b | pg_isready | squeue\b
+      | agent-memory[ ]+(?:msg[ ]+inbox|task[ ]+next|events)
+    )""",
+    re.VERBOSE,
+)
+_WAITING_TOOL = re.compile(r"(?:^|_)(?:bashoutput|taskoutput|write_stdin|msg_inbox|task_next|sleep|wait|poll)$", re.I)
+_OPAQUE = re.compile(r"[0-9a-f]{8,}")
+
+
+class LoopDetector(GaugeDaemon):
+    name = "loop_detector"
+    database = "loop_ledger.db"
+
+    async def record_call(
+        self, caller: Caller, tool: str, args_hash: str, output_hash: str, session_id: str | None, command: str
+    ) -> results.Loop:
+        key = self.hub.sessions.key(caller, session_id)
+        if _WAITING_TOOL.search(tool) or _POLLING.search(f"{tool}\n{command or args_hash}"):
+            self.gauges.set(key, {})
+            return {"loop": False, "count": 1}
+        state = self.gauges.get(key)
+        if state.get("request") != caller.request:
+            action = digest(f"{tool}\0{args_hash}\0{command}")
+            arguments = command or ("" if _OPAQUE.fullmatch(args_hash) else args_hash)
+            state = _after(state, [digest(action + output_hash), action, f"{tool[:60]} {arguments[:120]}"])
+            self.gauges.set(key, {**state, "request": caller.request})
+
+        # A cycle of n calls has gone round k times once the last (k - 1) * n calls each equal the one n before.
+        threshold = self.hub.settings.loop_threshold
+        rounds = [1 + streak // length for length, streak in enumerate(state["streaks"], 1)]
+        length = next((length for length, count in enumerate(rounds, 1) if count >= threshold), None)
+        if length is None:
+            return {"loop": False, "count": rounds[0]}
+        cycle = state["calls"][-length:]
+        tried = ", then ".join(f"`{one_line(label, 120)}`" for _, _, label in cycle)
+        new = state["streaks"][length - 1] == (threshold - 1) * length
+        if new:
+            await self._teach(caller, digest(" ".join(sorted(action for _, action, _ in cycle))), tried)
+        mayday = (
+            f"MAYDAY: you have run {tried} {rounds[length - 1]} times with the same result. Another try will not "
+            "differ. Read the last output again, then change your approach or ask the user."
+        )
+        return {"loop": True, "count": rounds[length - 1], "mayday": mayday, "new": new}
+
+    async def _teach(self, caller: Caller, signature: str, tried: str) -> None:
+        lesson = f"Repeating {tried} led to a loop, with the same result each time. Change approach after one try."
+        try:
+            await self.hub.daemon(LessonEngine).learn_from_loop(caller, signature, lesson)
+        except (Unavailable, StoreUnavailable) as error:  # the mayday matters more than its lesson
+            self.log.warning("could not store a loop's lesson: %s", error)
+
+
+def _after(state: dict[str, Any], call: list[str]) -> dict[str, Any]:
+    """A call is its digest with its output, its digest without, and a label."""
+    calls, streaks = state.get("calls", []), state.get("streaks", [0] * LONGEST_CYCLE)
+    return {
+        "calls": [*calls, call][-LONGEST_CYCLE:],
+        "streaks": [
+            streak + 1 if length <= len(calls) and calls[-length][0] == call[0] else 0
+            for length, streak in enumerate(streaks, 1)
+        ],
+    }

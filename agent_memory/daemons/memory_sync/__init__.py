@@ -1,0 +1,93 @@
+"""Brings in what was written elsewhere: spooled writes, and exports of other stores."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from agent_memory import files, results, spool, wire
+from agent_memory.core.caller import Caller
+from agent_memory.core.dispatch import Dispatcher
+from agent_memory.core.hub import Daemon, Hub
+from agent_memory.daemons.memory_sync import exporting
+from agent_memory.daemons.memory_sync.importing import Importer
+from agent_memory.errors import AtlasError, InvalidInput, Unavailable
+from agent_memory.runtime.bus import Peer, Topic
+from cortexdb.redact import scrub
+
+REFUSED = ".refused"
+MOST_REFUSED = 100
+_RETRY = 60.0
+
+
+class MemorySync(Daemon):
+    name = "memory_sync"
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._draining = asyncio.Lock()
+        self._refused: list[Path] = []
+
+    async def run(self) -> None:
+        await self.hub.bus.follow(Topic.SPOOL, self._drain, every=_RETRY)
+
+    async def backlog(self) -> int:
+        return len(await asyncio.to_thread(spool.waiting, self.hub.settings.spool_dir))
+
+    def problems(self) -> list[str]:
+        if not self._refused:
+            return []
+        where = f"{self.hub.settings.spool_dir}/*{REFUSED}"
+        return [f"{len(self._refused)} spooled write(s) were refused. Read why in {where}, then delete those files."]
+
+    async def export_page(self, caller: Caller, cursor: str | None) -> results.ExportPage:
+        return await exporting.page(self.hub, cursor)
+
+    async def import_records(self, caller: Caller, records: list[Any]) -> results.ImportReport:
+        return await Importer(self.hub).run(records)
+
+    async def drain_spool(self, caller: Caller) -> int:
+        return await self._drain()
+
+    async def _drain(self) -> int:
+        """A file goes only after its write is on disk, and the write's receipt makes a second replay harmless."""
+        applied = 0
+        async with self._draining:
+            dispatcher = Dispatcher(self.hub, self.name, Peer())
+            for path in map(Path, await asyncio.to_thread(spool.waiting, self.hub.settings.spool_dir)):
+                try:
+                    request = await dispatcher.read(await asyncio.to_thread(_read, path))
+                    if not request.operation.spoolable:
+                        raise InvalidInput(f"{request.operation.name} cannot be spooled.")
+                    await dispatcher.perform(request)
+                    applied += 1
+                except Unavailable as error:  # it stays, and does not hold up the writes to other daemons
+                    self.log.warning("a spooled write waits: %s", error)
+                    continue
+                except AtlasError as error:
+                    self.log.warning("a spooled write was refused: %s", error)
+                    await asyncio.to_thread(_set_aside, path, str(error))
+                await asyncio.to_thread(path.unlink, missing_ok=True)
+            self._refused = await asyncio.to_thread(_trim_refused, self.hub.settings.spool_dir)
+        return applied
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        line = file.read(wire.LARGEST_REQUEST + 1)
+    if len(line) > wire.LARGEST_REQUEST:
+        raise InvalidInput(wire.TOO_LARGE)
+    return line
+
+
+def _set_aside(path: Path, reason: str) -> None:
+    """Its writer is not there to be told, so the text is kept for the user, now redacted."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        text = scrub(file.read(wire.LARGEST_REQUEST))
+    files.write(path.with_suffix(REFUSED), f"{reason}\n{text}".encode(errors="replace"))
+
+
+def _trim_refused(folder: Path) -> list[Path]:
+    refused = sorted(folder.glob(f"*{REFUSED}"))
+    for path in refused[:-MOST_REFUSED]:
+        path.unlink(missing_ok=True)
+    return refused[-MOST_REFUSED:]

@@ -1,0 +1,112 @@
+"""The records of an export, one JSON object each: a header, projects, tombstones, memories and notes, in that order."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Required, TypedDict
+
+from agent_memory.arguments import (
+    Chars,
+    Count,
+    Folder,
+    Importance,
+    Items,
+    Kind,
+    Markdown,
+    Name,
+    Names,
+    Paths,
+    PathText,
+    TextOrBlank,
+    Texts,
+    Time,
+)
+from agent_memory.errors import InvalidInput
+from agent_memory.runtime.validation import check_for
+
+FORMAT = 1
+
+# Labels and redaction can make what is stored longer than what was given.
+_Stored = Annotated[str, Chars(256_000)]
+_Label = Annotated[str, Chars(8192, blank=True, line=True)]
+
+
+class _Header(TypedDict, total=False):
+    format: Required[Count]
+    version: Name
+    exported_at: Time
+    memories: Count
+
+
+class _Alias(TypedDict):
+    alias: Folder
+    stamp: _Label
+
+
+class _Project(TypedDict):
+    id: Name
+    name: Name
+    aliases: Annotated[Sequence[_Alias], Items(10_000)]
+
+
+class _Tombstone(TypedDict):
+    id: Name
+    project: Name | None
+    digest: Name
+    forgotten_at: Time
+
+
+class _Details(TypedDict, total=False):
+    when: _Stored | None
+    block: bool
+    rationale: TextOrBlank
+    summary: _Stored
+    next_steps: Texts
+    open_questions: Texts
+    worktree: Folder | None
+
+
+class _Memory(TypedDict, total=False):
+    id: Required[Name]
+    text: Required[_Stored]
+    project: Required[Name | None]
+    at: Required[Time]
+    created_at: Required[Time]
+    kind: Kind
+    category: Literal["note", "lesson", "decision", "session", "commit"]
+    key: _Label | None
+    source: _Label
+    author: _Label | None
+    session: _Label | None
+    valid_until: Time | None
+    superseded_by: Name | None
+    revision_of: Name | None
+    expires_at: Time | None
+    importance: Importance
+    muted: bool
+    tags: Names
+    files: Paths
+    commit: Name | None
+    stale_commit: Name | None
+    details: _Details
+
+
+class _Note(TypedDict):
+    shelf: Literal["projects", "knowledge"]
+    slug: PathText
+    text: Markdown
+
+
+_CHECKS = {
+    "atlas": check_for(_Header),
+    "project": check_for(_Project),
+    "tombstone": check_for(_Tombstone),
+    "memory": check_for(_Memory),
+    "note": check_for(_Note),
+}
+
+
+def check(record: object) -> tuple[str, dict[str, Any]]:
+    """A record's type and its checked fields."""
+    kind = record.get("type") if isinstance(record, dict) else None
+    if not isinstance(record, dict) or not isinstance(kind, str) or kind not in _CHECKS:
+        raise InvalidInput(f'A record needs a "type": {", ".join(_CHECKS)}.')
+    return kind, _CHECKS[kind](kind, {name: value for name, value in record.items() if name != "type"})

@@ -1,0 +1,119 @@
+"""Carrying events between services through one Postgres table. NOTIFY only wakes; the table holds them."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+import asyncpg
+
+from agent_memory.core.hub import MIGRATIONS, Hub
+from agent_memory.daemons.pg_broadcast import store
+from agent_memory.daemons.pg_broadcast.store import EVENT_LIFE, Envelope
+from agent_memory.runtime.bus import Topic, nap
+from agent_memory.runtime.store import Store
+from cortexdb.redact import scrub, scrub_all
+
+CHANNEL = "atlas_events"
+_HEARTBEAT = 30.0  # finds a connection that died silently, and anything whose notification was lost
+_LONGEST_RETRY = 5.0
+_TROUBLE = (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+
+
+class Bridge:
+    def __init__(self, hub: Hub, local: Store, log: logging.Logger) -> None:
+        self._hub = hub
+        self._local = local
+        self._log = log
+        self._retry = 0.1
+        self.problem: str | None = None
+
+    async def run(self) -> NoReturn:
+        """An outage is no crash: the local feed goes on, and what is published meanwhile waits."""
+        schema = await asyncio.to_thread((MIGRATIONS / "postgres/0001_events.sql").read_text, "utf-8")
+        while True:
+            try:
+                connection = await asyncpg.connect(self._hub.settings.pg_dsn, timeout=10, command_timeout=30)
+                try:
+                    await self._serve(connection, schema)
+                finally:
+                    connection.terminate()
+            except _TROUBLE as error:
+                # The parser's own message may quote a piece of the password.
+                cause = (
+                    "its URL cannot be read" if isinstance(error, ValueError) else str(error) or type(error).__name__
+                )
+                problem = scrub(f"Events are not reaching Postgres: {cause}. They wait; check it and AGENT_PG_DSN.")
+                if problem != self.problem:
+                    self._log.warning("%s", problem)
+                self.problem = problem
+            await asyncio.sleep(self._retry)
+            self._retry = min(self._retry * 2, _LONGEST_RETRY)
+
+    async def _serve(self, connection: asyncpg.Connection, schema: str) -> NoReturn:
+        async with connection.transaction():
+            await connection.execute("SELECT pg_advisory_xact_lock(hashtext($1))", CHANNEL)
+            if await connection.fetchval("SELECT to_regclass('atlas_events') IS NULL"):
+                await connection.execute(schema)
+        # A position means nothing in another cluster, nor in a table that was restored from a dump.
+        server = await connection.fetchval(
+            "SELECT system_identifier || '/' || 'atlas_events'::regclass::oid FROM pg_control_system()"
+        )
+        with self._hub.bus.listen(Topic.OUTBOX) as woken:
+            connection.add_termination_listener(lambda _: woken.set())
+            await connection.add_listener(CHANNEL, lambda *_: woken.set())
+            self._log.info("connected to Postgres")
+            next_pruning = 0.0
+            while True:
+                await self._send(connection)
+                await self._receive(connection, server)
+                self.problem, self._retry = None, 0.1
+                if self._hub.clock() > next_pruning:
+                    next_pruning = self._hub.clock() + 3600
+                    await connection.execute(
+                        "DELETE FROM atlas_events WHERE received_at < now() - make_interval(secs => $1)", EVENT_LIFE
+                    )
+                await nap(woken, _HEARTBEAT)
+
+    async def _send(self, connection: asyncpg.Connection) -> None:
+        while events := await self._local.read(store.unsent):
+            async with connection.transaction():
+                await connection.executemany(
+                    """INSERT INTO atlas_events (id, audience, topic, data, author, at)
+                       VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING""",
+                    events,
+                )
+                await connection.execute("SELECT pg_notify($1, $2)", CHANNEL, events[-1].id)
+            await self._local.write(partial(store.mark_sent, events=events))
+
+    async def _receive(self, connection: asyncpg.Connection, server: str) -> None:
+        """Rows commit out of order, so the position is not a row but the oldest transaction that was still open.
+
+        Rows from later transactions are read again until it ends, and known by their ids.
+        """
+        position = await self._local.read(lambda db: store.position(db, server))
+        received = False
+        async with connection.transaction(isolation="repeatable_read", readonly=True):
+            oldest_open = await connection.fetchval("SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint")
+            rows = await connection.cursor(
+                """SELECT id, audience, topic, data, author, at FROM atlas_events
+                   WHERE xid >= $1 AND at > $2 ORDER BY seq""",
+                position if position <= oldest_open else 0,  # the server has been put back to an earlier state
+                self._hub.clock() - EVENT_LIFE,
+            )
+            while page := await rows.fetch(200):
+                await self._local.write(partial(store.receive, events=_readable(page)))
+                self._hub.bus.wake(Topic.EVENTS)
+                received = True
+        if received:
+            await self._local.write(lambda db: store.set_position(db, server, oldest_open))
+
+
+def _readable(rows: list[asyncpg.Record]) -> Iterator[Envelope]:
+    for id, audience, topic, data, author, at in rows:
+        with suppress(ValueError, RecursionError):  # a row that Atlas did not write
+            if at < 1e11:
+                yield Envelope(id, audience, scrub(topic), json.dumps(scrub_all(json.loads(data))), scrub(author), at)

@@ -1,0 +1,85 @@
+"""The event feed in SQLite. Each function works inside its caller's transaction."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from sqlite3 import Connection, Row
+from typing import NamedTuple
+
+from agent_memory.errors import InvalidInput
+from agent_memory.runtime.store import among, drop_old_receipts
+
+EVENT_LIFE = 7 * 86_400
+_LARGEST_PAGE = 8 << 20  # characters of data
+
+
+class Envelope(NamedTuple):
+    """An event as it crosses between services."""
+
+    id: str
+    audience: str
+    topic: str
+    data: str
+    author: str
+    at: float
+
+
+_COLUMNS = ", ".join(Envelope._fields)
+
+
+def append(db: Connection, event: Envelope, project: str, unsent: bool) -> int | None:
+    query = f"INSERT INTO events ({_COLUMNS}, project, unsent) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    return db.execute(query, (*event, project, unsent)).lastrowid
+
+
+def get(db: Connection, seq: int | None) -> Row:
+    row: Row = db.execute("SELECT * FROM events WHERE seq = ?", (seq,)).fetchone()
+    return row
+
+
+def after(db: Connection, seq: int, projects: Sequence[str], aliases: Collection[str], limit: int) -> list[Row]:
+    if seq > db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'").fetchone()[0]:
+        raise InvalidInput("after is the id of an event in another store. Read this feed from its start.")
+    where, values = among(projects)
+    rows = db.execute(
+        f"""SELECT * FROM events
+            WHERE seq > ? AND ({where} OR (project IS NULL AND audience IN (SELECT value FROM json_each(?))))
+            ORDER BY seq LIMIT ?""",
+        (seq, *values, json.dumps(["", *aliases]), limit),
+    )
+    return _page(rows)
+
+
+def unsent(db: Connection) -> list[Envelope]:
+    rows = _page(db.execute(f"SELECT {_COLUMNS} FROM events WHERE unsent ORDER BY seq LIMIT 500"))
+    return [Envelope(*row) for row in rows]
+
+
+def mark_sent(db: Connection, events: Iterable[Envelope]) -> None:
+    db.executemany("UPDATE events SET unsent = 0 WHERE id = ?", [(event.id,) for event in events])
+
+
+def receive(db: Connection, events: Iterable[Envelope]) -> None:
+    db.executemany(f"INSERT OR IGNORE INTO events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", events)
+
+
+def position(db: Connection, server: str) -> int:
+    row = db.execute("SELECT position FROM cursors WHERE server = ?", (server,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def set_position(db: Connection, server: str, position: int) -> None:
+    db.execute("REPLACE INTO cursors VALUES (?, ?)", (server, position))
+
+
+def prune(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM events WHERE at < ?", (now - EVENT_LIFE,))
+    drop_old_receipts(db, now)
+
+
+def _page(rows: Iterable[Row]) -> list[Row]:
+    page, size = [], 0
+    for row in rows:
+        page.append(row)
+        if (size := size + len(row["data"])) > _LARGEST_PAGE:
+            break
+    return page

@@ -1,0 +1,140 @@
+"""The parts of a brief that come from CortexDB."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from sqlite3 import Connection
+
+from agent_memory.core import notes
+from agent_memory.core.caller import Caller
+from agent_memory.daemons.session_briefing.layout import Entry, Part
+from cortexdb import search
+from cortexdb.model import GLOBAL, Memory
+
+_ORDERS = re.compile(r"\b(?:never|always|must|do not|don't|avoid|important|critical|required?|before)\b", re.IGNORECASE)
+_MOST_SECTIONS = 500
+
+
+def ago(seconds: float) -> str:
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now"
+
+
+@dataclass(slots=True)
+class Remembered:
+    db: Connection
+    caller: Caller
+    now: float
+    query: str
+    most: int  # entries that a part could possibly have room for
+    colleagues: Collection[str]  # other agents that are here now
+
+    def parts(self) -> dict[str, Part]:
+        states = self._states()
+        stopped = [state for state in states if state.author not in self.colleagues]
+        # With no query, what matters most is what bears on where work stopped.
+        focus = self.query or (stopped[0].text[:1000] if stopped else "")
+        lessons = self._lessons(focus)
+        hits = self._hits(self.query, "note", "decision", "commit", "section", "session")[:8]
+        hits = [hit for hit in hits if not stopped or hit.id != stopped[0].id]
+        parts = {
+            "stopped": Part("Where work stopped", "session note", self._where_stopped(stopped), share=4),
+            "lessons": Part("Lessons", "lesson", [self._cited(m) for m in lessons], self._count("lesson"), share=4),
+            "relevant": Part("Related to the query", "related note", [self._cited(m) for m in hits], share=3),
+            "live": Part("Colleagues' work in progress", "colleague's note", self._live(states)),
+            "notes": Part("Notes", "section of notes", self._notes()),
+            "directives": Part("Directives", "directive section", self._directives(focus)),
+        }
+        said = {hit.id for hit in hits}
+        for category, title, noun, most in (("decision", "Decisions", "decision", 10), ("note", "Facts", "fact", 10)):
+            found = [m for m in search.weightiest(self.db, self._among(category), most) if m.id not in said]
+            total = self._count(category) - sum(hit.category == category for hit in hits)
+            parts[category] = Part(title, noun, [self._cited(memory) for memory in found], total)
+        commits = search.newest(self.db, self._among("commit"), 8)
+        parts["commits"] = Part(
+            "Recent commits", "commit", [self._cited(m) for m in commits if m.id not in said], share=2
+        )
+        return parts
+
+    def _among(self, *categories: str) -> search.Filter:
+        return search.Filter(now=self.now, projects=self.caller.visible, categories=categories, include_muted=False)
+
+    def _count(self, category: str) -> int:
+        return search.count(self.db, self._among(category))
+
+    def _hits(self, query: str, *categories: str) -> list[Memory]:
+        hits = search.recall(self.db, query, self._among(*categories), self.most)
+        return [memory for memory, score in hits if score >= 0.3]
+
+    def _cited(self, memory: Memory) -> Entry:
+        age = ago(self.now - (memory.at or 0))
+        if memory.category == "commit":
+            return Entry(memory.text.partition("\n")[0], f"{(memory.commit or '')[:7]}, {memory.author}, {age}", 160)
+        if memory.category in ("section", "directive"):
+            heading, _, body = memory.text.partition("\n")
+            is_heading = "#" in memory.source and not memory.source.startswith((notes.HOT, notes.SESSION))
+            text = f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else memory.text
+            return Entry(text, f"{memory.id[:8]}, {memory.source.partition('#')[0]}")
+        who = memory.author if memory.source.startswith("agent:") else memory.source
+        return Entry(memory.text, ", ".join([memory.id[:8], str(who), age] + ["global"] * self._is_global(memory)))
+
+    def _is_global(self, memory: Memory) -> bool:
+        return memory.project == GLOBAL != self.caller.project
+
+    def _states(self) -> list[Memory]:
+        """The project's latest, with this work tree's first."""
+        states = search.newest(self.db, replace(self._among("session"), projects=[self.caller.project]), 30)
+        return sorted(states, key=lambda state: state.details.get("worktree") not in (None, self.caller.root))
+
+    def _where_stopped(self, states: list[Memory]) -> list[Entry]:
+        if not states:
+            return []
+        latest = states[0]
+        entries = [self._summary(latest, "", 1200)]
+        entries += [Entry(f"Next: {step}") for step in latest.details.get("next_steps", ())[: self.most]]
+        entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
+        entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
+        return entries + [self._summary(state, "Another session: ", 240) for state in states[1:3]]
+
+    def _live(self, states: list[Memory]) -> list[Entry]:
+        latest = {state.author: state for state in reversed(states) if state.author in self.colleagues}
+        return [self._summary(state, "", 400) for state in latest.values()]
+
+    def _summary(self, state: Memory, label: str, longest: int) -> Entry:
+        citation, worktree = self._cited(state).citation, state.details.get("worktree")
+        if worktree not in (None, self.caller.root):
+            citation += f", in {worktree}"
+        return Entry(label + state.details.get("summary", state.text), citation, longest)
+
+    def _lessons(self, focus: str) -> list[Memory]:
+        """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""
+        weighty = search.weightiest(self.db, self._among("lesson"), self.most)
+        bearing = self._hits(focus, "lesson")
+        newest = search.newest(self.db, self._among("lesson"), 3)
+        rank: dict[str, tuple[float, Memory]] = {}
+        for ranking, start, step in ((weighty, 0.1, 1), (bearing, -3 if self.query else 0.5, 1), (newest, 1.2, 2)):
+            for place, lesson in enumerate(ranking):
+                rank[lesson.id] = (min(start + place * step, rank.get(lesson.id, (1e9,))[0]), lesson)
+        return [lesson for _, lesson in sorted(rank.values(), key=lambda pair: pair[0])]
+
+    def _notes(self) -> list[Entry]:
+        """What the user wrote in hot.md and session.md, and the project's own file."""
+        boards = (notes.HOT, notes.SESSION)
+        own = [] if self.caller.project == GLOBAL else [self.caller.project]
+        sections = search.weightiest(
+            self.db, replace(self._among("section"), projects=[GLOBAL], sources=boards), self.most
+        )
+        sections += search.weightiest(self.db, replace(self._among("section"), projects=own), self.most)
+        return [replace(self._cited(section), longest=800) for section in sections]
+
+    def _directives(self, focus: str) -> list[Entry]:
+        """Those that bear on the work; then those that give the most orders, and the project's before the user's."""
+        bearing = self._hits(focus, "directive")[:3]
+        rest = search.weightiest(self.db, self._among("directive"), _MOST_SECTIONS)
+        rest.sort(key=lambda section: (-min(len(_ORDERS.findall(section.text)), 3), section.project == GLOBAL))
+        distinct: dict[str, Memory] = {}
+        for section in bearing + rest:  # CLAUDE.md and AGENTS.md are often copies
+            distinct.setdefault(section.text, section)
+        return [self._cited(section) for section in distinct.values()]

@@ -1,0 +1,94 @@
+"""Watches the Markdown files, the directive files and the spool, and wakes whoever looks after them."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from agent_memory import files
+from agent_memory.core import notes
+from agent_memory.core.caller import Caller
+from agent_memory.core.hub import Daemon, Hub
+from agent_memory.runtime.bus import Topic, nap
+
+
+class Subconscious(Daemon):
+    name = "subconscious"
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._folders: frozenset[str] = frozenset()
+        self._paths: frozenset[str] = frozenset()
+
+    async def watched_folders(self, caller: Caller) -> list[str]:
+        return sorted(self._folders or (await asyncio.to_thread(self._survey))[0])
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        with self.hub.bus.listen(Topic.PROJECTS) as woken:
+
+            def noticed() -> None:
+                for topic in (Topic.FILES, Topic.BOARDS, Topic.SPOOL):
+                    self.hub.bus.wake(topic)
+                woken.set()
+
+            while True:
+                self._folders, self._paths = await asyncio.to_thread(self._survey)
+                stop = threading.Event()
+                watching = loop.run_in_executor(None, self._watch, stop, lambda: loop.call_soon_threadsafe(noticed))
+                watching.add_done_callback(lambda _: woken.set())
+                try:
+                    folders = self._folders
+                    while folders == self._folders and not watching.done():
+                        await nap(woken, None)
+                        folders, self._paths = await asyncio.to_thread(self._survey)
+                finally:
+                    stop.set()
+                    await watching
+
+    def _survey(self) -> tuple[frozenset[str], frozenset[str]]:
+        """The folders to watch, and the paths in them that matter.
+
+        None is watched recursively: a project's root may hold a million files.
+        """
+        settings = self.hub.settings
+        files.make_folder(settings.spool_dir)
+        sources, _ = notes.sources(settings, self.hub.projects)
+        paths = {path for source in sources for path in (source.path, Path(os.path.realpath(source.path)))}
+        paths |= {settings.memory_dir / shelf for shelf in notes.SHELVES}
+        folders = {folder for shelf in notes.SHELVES for folder, _ in notes.shelved(settings, shelf)}
+        folders.add(settings.spool_dir)
+        for path in list(paths):
+            for folder in path.parents:  # up to the first that exists, so that the others are seen to appear
+                paths.add(folder)
+                if os.path.isdir(folder):
+                    folders.add(folder)
+                    break
+        readable = (str(folder) for folder in folders if os.access(folder, os.R_OK))
+        return frozenset(f for f in readable if f.isprintable()), frozenset(map(str, paths | folders))
+
+    def _watch(self, stop: threading.Event, noticed: Callable[[], object]) -> None:
+        import watchfiles
+
+        settings = self.hub.settings
+        ours = tuple(f"{folder}/" for folder in (settings.spool_dir, *(settings.memory_dir / s for s in notes.SHELVES)))
+        batches = watchfiles.watch(
+            *self._folders,
+            watch_filter=None,  # a batch that was filtered to nothing would not be yielded, not even the first
+            recursive=False,
+            stop_event=stop,
+            step=200,
+            debounce=500,
+            rust_timeout=800,
+            yield_on_timeout=True,
+        )
+        try:
+            for round_number, changes in enumerate(batches):
+                # The first round covers whatever happened before the watch began.
+                if round_number == 0 or any(path in self._paths or path.startswith(ours) for _, path in changes):
+                    noticed()
+                if any(change == watchfiles.Change.deleted and path in self._folders for change, path in changes):
+                    return  # the watch went with the folder, even if another has taken its place
+        except FileNotFoundError:
+            noticed()

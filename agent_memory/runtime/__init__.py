@@ -1,0 +1,1 @@
+"""What every daemon stands on: sockets, validation, supervision, the bus, storage and logs."""

@@ -1,0 +1,40 @@
+"""Logs go to standard error and to a rotated file. Each line names its daemon, and is scrubbed of secrets."""
+
+import logging
+import os
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from cortexdb.redact import scrub
+
+_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+_SYSLOG_PRIORITIES = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return scrub(super().format(record))
+
+
+class _JournalFormatter(_Formatter):
+    """The journal adds the time, and takes each line's level from a prefix."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"<{_SYSLOG_PRIORITIES.get(record.levelno, 7)}>{record.name}: "
+        return "\n".join(prefix + line for line in super().format(record).splitlines())
+
+
+def start(file: Path, *, to_stderr: bool) -> None:
+    rotating = RotatingFileHandler(file, maxBytes=2 << 20, backupCount=3, encoding="utf-8")
+    rotating.setFormatter(_Formatter(_FORMAT))
+    handlers: list[logging.Handler] = [rotating]
+    if to_stderr:
+        handlers.append(logging.StreamHandler())
+        handlers[-1].setFormatter(_JournalFormatter() if _stderr_is_journal() else _Formatter(_FORMAT))
+    logging.basicConfig(level=logging.INFO, handlers=handlers, force=True)
+    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+
+
+def _stderr_is_journal() -> bool:
+    status = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}"

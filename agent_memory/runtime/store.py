@@ -1,0 +1,56 @@
+"""A SQLite database for the event loop."""
+
+import asyncio
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Self, TypeVar, cast
+
+from cortexdb.database import Database, Work
+
+T = TypeVar("T")
+
+RECEIPT_LIFE = 2 * 86_400
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @classmethod
+    async def open(cls, path: Path, migrations: Path) -> Self:
+        return cls(await asyncio.to_thread(Database, path, migrations))
+
+    async def write(self, work: Work[T], *, then_truncate_log: bool = False) -> T:
+        """Run `work` in a transaction, and return once it is on disk."""
+        return await asyncio.wrap_future(self._database.submit(work, then_truncate_log=then_truncate_log))
+
+    async def read(self, work: Work[T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(None, self._database.read, work)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._database.close)
+
+
+def once(db: Connection, request: str, now: float, work: Callable[[], T]) -> T:
+    """Do `work` unless this request has been done, and give its outcome either way.
+
+    The receipt commits with the work. The outcome is stored as JSON, so make it ids and not text; `None` means that
+    nothing was done.
+    """
+    if row := db.execute("SELECT outcome FROM receipts WHERE request = ?", (request,)).fetchone():
+        return cast(T, json.loads(row[0]))
+    outcome = work()
+    if outcome is not None:
+        db.execute("INSERT INTO receipts VALUES (?, ?, ?)", (request, json.dumps(outcome), now))
+    return outcome
+
+
+def drop_old_receipts(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM receipts WHERE at < ?", (now - RECEIPT_LIFE,))
+
+
+def among(projects: Sequence[str] | None) -> tuple[str, Sequence[str]]:
+    """A condition, with its values, for rows of these projects; `None` is all."""
+    return ("TRUE", ()) if projects is None else (f"project IN ({', '.join('?' * len(projects))})", projects)

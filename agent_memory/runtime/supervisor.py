@@ -1,0 +1,86 @@
+"""Each daemon has its own restart loop, so that one's crash leaves the others alone."""
+
+import asyncio
+import logging
+from collections import deque
+from enum import StrEnum
+from typing import Generic, Protocol, TypeVar
+
+from agent_memory.errors import AtlasError
+from agent_memory.runtime.bus import Bus, Topic
+from cortexdb.errors import CortexError
+from cortexdb.redact import scrub
+
+CRASHES_TO_FAIL = 5
+CRASH_WINDOW = 30.0
+FIRST_BACKOFF = 0.05
+SLOW_RETRY = 30.0
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    BACKOFF = "restarting"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+class Runnable(Protocol):
+    @property
+    def log(self) -> logging.Logger: ...
+    async def open(self) -> None: ...
+    async def run(self) -> None: ...
+    async def close(self) -> None: ...
+
+
+D = TypeVar("D", bound=Runnable)
+
+
+class Supervised(Generic[D]):
+    def __init__(self, daemon: D, bus: Bus) -> None:
+        self.daemon = daemon
+        self.state = State.STARTING
+        self._reason = ""
+        self._bus = bus
+
+    def describe(self) -> str:
+        return f"{self.state}: {self._reason}" if self.state in (State.BACKOFF, State.FAILED) else str(self.state)
+
+    async def keep_running(self) -> None:
+        now = asyncio.get_running_loop().time
+        crashes: deque[float] = deque(maxlen=CRASHES_TO_FAIL)
+        failed = False
+        while True:
+            began = now()
+            try:
+                await self.daemon.open()
+                self._enter(State.RUNNING)
+                await self.daemon.run()
+                raise RuntimeError("its loop ended")
+            except Exception as error:
+                crashes.append(now())
+                recent = sum(crash > now() - CRASH_WINDOW for crash in crashes)
+                failed = recent >= CRASHES_TO_FAIL or (failed and now() - began < CRASH_WINDOW)
+                delay = SLOW_RETRY if failed else FIRST_BACKOFF * 2 ** (recent - 1)
+                self._crashed(error, State.FAILED if failed else State.BACKOFF, delay)
+            except asyncio.CancelledError:
+                self._enter(State.STOPPED)
+                raise
+            finally:
+                try:
+                    await self.daemon.close()
+                except Exception:
+                    self.daemon.log.exception("could not close")
+            await asyncio.sleep(delay)
+
+    def _crashed(self, error: BaseException, state: State, delay: float) -> None:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        explained = isinstance(error, AtlasError | CortexError)
+        self._reason = scrub(str(error) if explained else f"{type(error).__name__}: {error}")
+        self._enter(state)
+        self.daemon.log.error("%s (next try in %g s)", self.describe(), delay, exc_info=None if explained else error)
+
+    def _enter(self, state: State) -> None:
+        self.state = state
+        self._bus.wake(Topic.STATES)
