@@ -1,0 +1,48 @@
+"""The options that every command shares, wherever on the line they were given."""
+
+from typing import Any
+
+import click
+
+from agent_memory.api import MemoryAPI
+
+_PATIENCE = 60.0  # longer than a program's, since a person can press Ctrl-C
+
+
+class Command(click.Command):
+    """A command that reports. Its callback does not get the shared options; it calls `api` and `wants_json`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for option in (["--agent"], ["--project"]):
+            self.params.append(click.Option(option, hidden=True, expose_value=False, callback=_keep))
+        json = click.Option(["--json", "as_json"], is_flag=True, expose_value=False, callback=_keep, help="Print JSON.")
+        self.params.append(json)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # "--force is never safe" is a sentence, not an option.
+        ctx.ignore_unknown_options = any(arg.startswith("-") and " " in arg.partition("=")[0] for arg in args)
+        return super().parse_args(ctx, args)
+
+
+class Group(click.Group):
+    command_class = Command
+    group_class = type
+
+
+def api() -> MemoryAPI:
+    ctx = click.get_current_context()
+    return ctx.with_resource(MemoryAPI(_shared("agent"), _shared("project"), timeout=_PATIENCE))
+
+
+def wants_json() -> bool:
+    return bool(_shared("as_json"))
+
+
+def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        ctx.find_root().params[str(option.name)] = value
+
+
+def _shared(name: str) -> Any:
+    return click.get_current_context().find_root().params.get(name)

@@ -1,0 +1,109 @@
+"""Presence, claims, tasks, messages, events, loops and pressure."""
+
+import json
+
+from agent_memory import results
+from agent_memory.cli import context
+from agent_memory.cli.expose import expose
+from agent_memory.cli.output import clipped, fields, local, say, table
+
+commands = context.Group()
+
+
+def _claim(claim: results.Claim) -> None:
+    until = local("expires_at")(claim)
+    if claim.get("released"):
+        say(f"Released {claim['resource']}.")
+    elif claim["granted"]:
+        say(f"{claim['holder']} holds {claim['resource']} until {until} (token {claim['token']}).")
+    elif claim["holder"]:
+        reason = f" ({claim['reason']})" if claim["reason"] else ""
+        say(
+            f"Refused: {claim['holder']} holds {claim['held']} until {until}{reason}. Ask with `agent-memory msg send`."
+        )
+    else:
+        say(f"You held no claim on exactly {claim['resource']}. `agent-memory claims` lists them.")
+
+
+def _task(task: results.Task) -> None:
+    due = f", due {local('run_at')(task)}" if task["status"] == "pending" else ""
+    say(f"Task {task['id']} is {task['status']}{due}.")
+
+
+def _state(task: results.Task) -> str:
+    if task["status"] == "leased":
+        return f"leased to {task['agent']}"
+    return "blocked" if task["status"] == "pending" and task["blocked_by"] else task["status"]
+
+
+def _inbox(messages: list[results.Message]) -> None:
+    letters = (
+        f"{m['id']}  {local('at')(m)}  from {m['sender']}: {m['subject']}\n{m['body']}".strip() for m in messages
+    )
+    say("\n\n".join(letters) or "No mail.")
+
+
+def _pressure(reading: results.Pressure) -> None:
+    say(f"{reading['action']}: {reading['tokens']:,} of {reading['limit']:,} tokens")
+
+
+_who = table("Nobody is here.", agent="agent", project="project", since=local("at"), work="work")
+_claims = table("No claims.", holder="holder", project="project", until=local("expires_at"), resource="resource")
+expose(commands, "presence", "coord_presence", lambda entry: _who([entry]), words=True)
+expose(commands, "who", "coord_who", _who)
+expose(commands, "leave", "coord_leave", lambda claims: say(f"Left, and released {len(claims)} claim(s)."))
+expose(commands, "claim", "coord_claim", _claim, failed=lambda claim: not claim["granted"])
+expose(commands, "release", "coord_release", _claim, failed=lambda claim: claim["holder"] and not claim["released"])
+expose(commands, "claims", "coord_claims", _claims)
+
+
+@commands.group()
+def task() -> None:
+    """Queue, take and finish tasks."""
+
+
+_tasks = table("No tasks.", id="id", pri="priority", status=_state, due=local("run_at"), owner="owner", title="title")
+expose(task, "push", "task_push", _task, words=True)
+expose(task, "next", "task_next", lambda taken: fields(taken) if taken else say("No task is due."))
+expose(task, "done", "task_done", _task, positional=["result"], words=True)
+expose(task, "fail", "task_fail", _task, positional=["error"], words=True)
+for _verb in ("renew", "cancel", "retry"):
+    expose(task, _verb, f"task_{_verb}", _task)
+expose(task, "list", "task_list", _tasks)
+
+
+@commands.group()
+def msg() -> None:
+    """Send and read messages."""
+
+
+_outbox = table("Nothing sent.", id="id", sent=local("at"), to="recipient", read_by="acked_by", subject="subject")
+expose(msg, "send", "msg_send", lambda message: say(f"Sent {message['id']}."), positional=["body"])
+expose(msg, "inbox", "msg_inbox", _inbox)
+expose(msg, "ack", "msg_ack", lambda message: say(f"Acknowledged {message['id']}."))
+expose(msg, "outbox", "msg_outbox", _outbox)
+
+_events = table(
+    "No events.",
+    id="id",
+    at=local("at"),
+    topic="topic",
+    data=lambda e: clipped(json.dumps(e["data"], ensure_ascii=False)),
+)
+expose(commands, "publish", "publish", lambda event: say(f"Published {event['id']}."))
+expose(commands, "events", "events", _events)
+
+
+@commands.group()
+def loop() -> None:
+    """Notice an agent that repeats itself."""
+
+
+@commands.group()
+def pressure() -> None:
+    """Count the tokens in a session's context."""
+
+
+expose(loop, "record", "record_call", lambda r: say(r.get("mayday", "No loop.")), positional=["args_hash"])
+expose(pressure, "tick", "pressure_tick", _pressure, positional=["output_chars"])
+expose(pressure, "flush", "pressure_flush", _pressure)

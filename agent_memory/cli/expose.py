@@ -1,0 +1,126 @@
+"""Making a command from an operation's declaration."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable, Sequence
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import click
+
+from agent_memory.arguments import Chars, Document, Markdown, Moment
+from agent_memory.cli import context, output
+from agent_memory.errors import InvalidInput
+from agent_memory.operations import OPERATIONS
+from agent_memory.wire import LARGEST_REQUEST, TOO_LARGE
+
+_SELF = ("agent", "sender")  # these parameters are the agent that the command acts as
+_SINGULAR = {"tags": "tag", "files": "file", "next_steps": "next", "open_questions": "open"}
+
+
+def expose(
+    group: click.Group,
+    name: str,
+    operation: str,
+    show: output.Show,
+    *,
+    positional: Sequence[str] = (),
+    words: bool = False,
+    failed: Callable[[Any], bool] = lambda _: False,
+) -> None:
+    """Add the command `name`. Required parameters and those in `positional` are its arguments; the rest are options.
+
+    With `words`, its last argument needs no quotes. If `failed` holds for the result, the exit status is 1.
+    """
+    declared = OPERATIONS[operation]
+    summary, helps = declared.documentation()
+    _, *parameters = inspect.signature(declared.declaration).parameters.values()
+    given = [parameter for parameter in parameters if parameter.name not in _SELF]
+    arguments = [p for p in given if p.default is p.empty or p.name in positional]
+    params: list[click.Parameter] = [
+        click.Argument([p.name], required=p.default is p.empty, nargs=-1 if words and p is arguments[-1] else 1)
+        if _kind(p.annotation) is not int
+        else click.Argument([p.name], required=p.default is p.empty, type=int)
+        for p in arguments
+    ]
+    params += [_option(p, helps.get(p.name, "")) for p in given if p not in arguments]
+    if declared.spoolable:
+        params.append(click.Option(["--spool"], is_flag=True, help="Queue it on disk; do not wait for the service."))
+
+    def run(spool: bool = False, **values: Any) -> None:
+        if words:
+            values[arguments[-1].name] = " ".join(values[arguments[-1].name]) or None
+        args = {p.name: _value(p, values[p.name]) for p in given if values[p.name] not in (None, ())}
+        api = context.api()
+        args |= {p.name: api.agent for p in parameters if p.name in _SELF}
+        if spool:
+            api.spool(operation, **args)
+            output.report({"spooled": True}, lambda _: output.say("Spooled."))
+            return
+        result = getattr(api, operation)(**args)
+        output.report(result, show)
+        if failed(result):
+            sys.exit(1)
+
+    if words and arguments[-1].default is arguments[-1].empty:
+        params[len(arguments) - 1].callback = _not_empty
+    group.add_command(context.Command(name, callback=run, params=params, help=summary))
+
+
+def read_stdin() -> str:
+    data = sys.stdin.buffer.read(LARGEST_REQUEST + 1)
+    if len(data) > LARGEST_REQUEST:
+        raise InvalidInput(TOO_LARGE)
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"Standard input is not UTF-8 text (byte {error.start}). Convert it to UTF-8.") from None
+
+
+def _not_empty(ctx: click.Context, argument: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+    if not ctx.resilient_parsing and not "".join(value):
+        raise click.ClickException(f"{argument.human_readable_name} is blank. Give it some text.")
+    return value
+
+
+def _option(parameter: inspect.Parameter, help: str) -> click.Option:
+    name, kind = parameter.name, _kind(parameter.annotation)
+    flag = "--" + _SINGULAR.get(name, name).replace("_", "-")
+    if kind is bool:
+        spelling = f"{flag}/--not-{flag[2:]}" if parameter.default else flag
+        return click.Option([spelling, name], is_flag=True, default=parameter.default, help=help)
+    if kind is list:
+        return click.Option([flag, name], multiple=True, help=f"{help} May be repeated.")
+    shown = f"{help} [default: {parameter.default}]" if parameter.default not in (None, "") else help
+    if kind is Moment:
+        return click.Option([flag, name], metavar="TIME", help=shown)
+    return click.Option([flag, name], type=click.Choice(kind) if isinstance(kind, tuple) else kind, help=shown)
+
+
+def _kind(hint: Any) -> Any:
+    """What the command line must give: a type, `Moment`, `Document`, or a tuple of choices."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return _kind([part for part in parts if part is not NoneType][-1])
+    if origin is Literal:
+        return parts
+    if origin is not Annotated:
+        return hint
+    if isinstance(parts[1], Chars):
+        return str
+    if isinstance(parts[1], Moment | Document):
+        return type(parts[1])
+    return list if get_origin(parts[0]) is Sequence else parts[0]
+
+
+def _value(parameter: inspect.Parameter, value: Any) -> Any:
+    if value == "-":
+        value = read_stdin()
+        value = value if parameter.annotation == Markdown else value.rstrip("\n")
+    if _kind(parameter.annotation) is Document:
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"{parameter.name.upper()} is not JSON ({error}). Write text as '\"text\"'.") from None
+    return value

@@ -1,0 +1,118 @@
+"""Moving memory between stores, as JSON Lines. Both directions stream."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import click
+
+from agent_memory import wire
+from agent_memory.api import MemoryAPI
+from agent_memory.cli import context, output
+from agent_memory.cli.expose import expose
+from agent_memory.cli.output import say
+from agent_memory.errors import InvalidInput
+
+commands = context.Group()
+
+_BATCH_RECORDS = 1000
+_BATCH_BYTES = 1 << 20
+_LONGEST_LINE = wire.LARGEST_REQUEST - 65_536
+
+
+@commands.command()
+@click.argument("path", default="-", type=click.Path(dir_okay=False, allow_dash=True))
+def export(path: str) -> None:
+    """Write all projects' memories and Markdown notes to a file, or to standard output."""
+    api = context.api()
+    counts = {"memories": 0, "notes": 0}
+    total = None
+    replace_at_end = path != "-" and (os.path.isfile(path) or not os.path.exists(path))
+    with click.open_file(path, "wb", atomic=replace_at_end) as file, output.progress("Exporting") as advance:
+        for record in _exported(api):
+            file.write(wire.encode(record))
+            total = record.get("memories", total)
+            counts["memories"] += record["type"] == "memory"
+            counts["notes"] += record["type"] == "note"
+            advance(counts["memories"], total)
+    if path != "-":
+        output.report(counts, lambda _: say(f"Exported {counts['memories']:,} memories and {counts['notes']:,} notes."))
+
+
+def _exported(api: MemoryAPI) -> Iterator[dict[str, Any]]:
+    page = api.export_page()
+    yield from page["records"]
+    while page["cursor"]:
+        page = api.export_page(page["cursor"])
+        yield from page["records"]
+
+
+@commands.group("import")
+def import_() -> None:
+    """Bring in memory from elsewhere."""
+
+
+@import_.command()
+@click.argument("path", default="-", type=click.Path(dir_okay=False, allow_dash=True))
+def atlas(path: str) -> None:
+    """Bring in another store's export, from a file or standard input. It is safe to repeat."""
+    api = context.api()
+    totals = {"added": 0, "known": 0, "forgotten": 0}
+    skipped: list[dict[str, Any]] = []
+    size = os.path.getsize(path) if os.path.isfile(path) else None
+    with click.open_file(path, "rb") as file, output.progress("Importing") as advance:
+        for numbers, records, done in _batches(file, path, skipped):  # type: ignore[arg-type]
+            report = api.import_records(records)
+            totals = {name: count + report[name] for name, count in totals.items()}  # type: ignore[literal-required]
+            skipped += [{"line": numbers[each["index"]], "reason": each["reason"]} for each in report["rejected"]]
+            advance(done, size)
+    skipped.sort(key=lambda each: each["line"])
+    output.report({**totals, "skipped": skipped}, _show_import)
+    sys.exit(bool(skipped))
+
+
+def _show_import(report: dict[str, Any]) -> None:
+    skipped = report["skipped"]
+    say(
+        f"Added {report['added']:,}; {report['known']:,} were here already; {report['forgotten']:,} are forgotten; "
+        f"{len(skipped):,} skipped."
+    )
+    for each in skipped[:20]:
+        say(f"Line {each['line']}: {each['reason']}")
+    if len(skipped) > 20:
+        say("--json lists the rest.")
+
+
+def _batches(file: BinaryIO, name: str, skipped: list[dict[str, Any]]) -> Iterator[tuple[list[int], list[Any], int]]:
+    """Records with their line numbers, and the bytes read so far. A broken line is added to `skipped`."""
+    numbers: list[int] = []
+    records: list[Any] = []
+    done = batch_start = 0
+    recognised = False
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), b""), 1):
+        if len(line) > _LONGEST_LINE:
+            raise InvalidInput(f"Line {number} of {name} is over the limit of 16 MiB for a record. Remove it.")
+        if records and (len(records) >= _BATCH_RECORDS or done + len(line) - batch_start > _BATCH_BYTES):
+            yield numbers, records, done
+            numbers, records, batch_start = [], [], done
+        done += len(line)
+        try:
+            if not (text := line.decode("utf-8-sig").strip()):
+                continue
+            record = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            skipped.append({"line": number, "reason": f"It is not whole JSON in UTF-8 ({error})."})
+            record = None
+        else:
+            numbers.append(number)
+            records.append(record)
+        if not (recognised := recognised or (isinstance(record, dict) and record.get("type") == "atlas")):
+            break
+    if not recognised:
+        raise InvalidInput(f"{name} does not start as an export in UTF-8 does. Make one with `agent-memory export`.")
+    yield numbers, records, done
+
+
+expose(commands, "drain", "drain_spool", lambda applied: say(f"Replayed {applied:,} spooled write(s)."))

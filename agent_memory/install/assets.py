@@ -1,0 +1,65 @@
+"""The files that an install deploys, filled in for this Python."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from agent_memory import config, systemd
+from agent_memory.config import Settings
+
+LAUNCHERS = ("agent_memory_api.py", "agent_memory_daemon.py", "config.py", "directive_indexer.py", "git_watcher.py")
+COMMANDS = ("agent-memory", "agent_memory_api")
+
+_PACKAGE = Path(__file__).parent.parent
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+
+def contents(settings: Settings) -> dict[Path, str]:
+    launchers = {
+        settings.memory_dir / name: _read(f"scripts/{name}")
+        .replace('"@PYTHON@"', ascii(sys.executable))
+        .replace('"@PACKAGE@"', ascii(str(_PACKAGE)))
+        for name in LAUNCHERS
+    }
+    # A service does not get the shell's PATH, so it is told where git is.
+    path = os.pathsep.join(dict.fromkeys([os.path.dirname(shutil.which("git") or "/usr/bin/git"), *_SYSTEM_PATH]))
+    unit = _read(f"systemd/{systemd.UNIT}").replace("@PYTHON@", _for_unit(sys.executable))
+    return {**launchers, systemd.unit_file(settings): unit.replace("@PATH@", _for_unit(path))}
+
+
+def links(settings: Settings) -> dict[Path, Path]:
+    """Each symlink with its target. The first is the one that `systemctl --user enable` makes."""
+    unit = systemd.unit_file(settings)
+    scheme = "posix_user" if _PACKAGE.is_relative_to(sysconfig.get_path("purelib", "posix_user")) else None
+    scripts = Path(sysconfig.get_path("scripts", scheme or sysconfig.get_default_scheme()))
+    commands = {bin_dir(settings) / name: scripts / name for name in COMMANDS}
+    return {
+        unit.parent / "default.target.wants" / unit.name: unit,
+        **{link: target for link, target in commands.items() if link != target},
+    }
+
+
+def bin_dir(settings: Settings) -> Path:
+    return settings.home / ".local/bin"
+
+
+def config_text(settings: Settings) -> str | None:
+    """`config.env` with what the environment sets saved into it; `None` if it can stay as it is."""
+    given = [v for v, origin in settings.origins.items() if origin == "environment" and v != config.PER_AGENT]
+    exists = settings.config_file.exists()
+    if exists and not given:
+        return None
+    text = settings.config_file.read_text(encoding="utf-8-sig") if exists else _read("config.example.env")
+    return config.with_assignments(text, {variable: settings.text(variable) for variable in given})
+
+
+def _read(name: str) -> str:
+    """From the wheel, or from the checkout when Atlas runs in one."""
+    root = _PACKAGE / "assets"
+    return ((root if root.is_dir() else _PACKAGE.parent) / name).read_text(encoding="utf-8")
+
+
+def _for_unit(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")

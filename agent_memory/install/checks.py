@@ -1,0 +1,309 @@
+"""What the self-test asks of each daemon. Each check gets a project of its own in the scratch store."""
+
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_memory.api import MemoryAPI
+from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound
+
+
+class Scratch(NamedTuple):
+    api: MemoryAPI
+    folder: Path
+
+    def found(self, query: str) -> list[str]:
+        return [memory["text"] for memory in self.api.recall(query)]
+
+    def git(self, *arguments: str) -> None:
+        identity = ["-c", "user.name=Self-test", "-c", "user.email=self-test@example.invalid", "-c", "commit.gpgsign=0"]
+        environ = self.api.settings.environ
+        subprocess.run(["git", *identity, *arguments], cwd=self.folder, env=environ, check=True, capture_output=True)
+
+
+Check = Callable[[Scratch], None]
+CHECKS: list[tuple[str, Check]] = []
+
+
+def checks(daemon: str) -> Callable[[Check], None]:
+    return lambda check: CHECKS.append((daemon, check))
+
+
+def expect(actual: object, expected: object) -> None:
+    if actual != expected:
+        raise AssertionError(f"expected {expected!r}, got {actual!r}")
+
+
+def expect_in(part: str, whole: str) -> None:
+    if part not in whole:
+        raise AssertionError(f"{part!r} is not in {whole[:300]!r}")
+
+
+def expect_refusal(kind: type[AtlasError], call: Callable[[], object]) -> None:
+    try:
+        result = call()
+    except kind:
+        return
+    raise AssertionError(f"expected {kind.__name__}, got {result!r}")
+
+
+def eventually(probe: Callable[[], object], expected: object) -> None:
+    deadline = time.monotonic() + 20
+    while probe() != expected and time.monotonic() < deadline:
+        time.sleep(0.02)
+    expect(probe(), expected)
+
+
+@checks("context_recall")
+def recalls_by_stem_and_by_part_of_an_identifier(s: Scratch) -> None:
+    text = s.api.remember("parseHttpHeader fails on naïve input")["text"]
+    expect([s.found("http header"), s.found("failing"), s.found("naive")], [[text]] * 3)
+
+
+@checks("context_recall")
+def recalls_in_a_script_without_spaces(s: Scratch) -> None:
+    text = s.api.remember("修复了数据库连接超时")["text"]
+    expect(s.found("连接"), [text])
+
+
+@checks("context_recall")
+def takes_a_query_as_text(s: Scratch) -> None:
+    s.api.remember("fixed ABC-12")
+    expect(s.found('"ABC-12 NOT *'), ["fixed ABC-12"])
+
+
+@checks("context_recall")
+def supersedes_by_key(s: Scratch) -> None:
+    s.api.remember("the cache is Redis", key="cache")
+    s.api.remember("the cache is Valkey", key="cache")
+    expect(s.found("cache"), ["the cache is Valkey"])
+
+
+@checks("context_recall")
+def forgets(s: Scratch) -> None:
+    memory = s.api.forget(s.api.remember("a passing thought")["id"])
+    expect(s.found("thought"), [])
+    expect_refusal(NotFound, lambda: s.api.get(memory["id"]))
+
+
+@checks("context_recall")
+def lets_working_memory_expire(s: Scratch) -> None:
+    s.api.remember("halfway through the rename", kind="working", ttl=0.05)
+    eventually(lambda: s.found("rename"), [])
+
+
+@checks("context_recall")
+def redacts_secrets(s: Scratch) -> None:
+    expect(s.api.remember("set PASSWORD=hunter2 first")["text"], "set PASSWORD=[REDACTED] first")
+
+
+@checks("context_recall")
+def keeps_projects_apart(s: Scratch) -> None:
+    s.api.remember("this one uses quokkas")
+    with MemoryAPI(project="elsewhere", autostart=False, settings=s.api.settings) as other:
+        expect([len(other.recall("quokkas", all_projects=wide)) for wide in (False, True)], [0, 1])
+
+
+@checks("context_recall")
+def refuses_text_past_the_limit(s: Scratch) -> None:
+    expect_refusal(InvalidInput, lambda: s.api.remember("x" * 64_001))
+
+
+@checks("lesson_engine")
+def stores_a_lesson_once(s: Scratch) -> None:
+    expect(s.api.lesson("Run the linter first")["id"], s.api.lesson("Run the linter first")["id"])
+
+
+@checks("session_journal")
+def keeps_the_latest_state_of_a_session(s: Scratch) -> None:
+    s.api.write_session("began")
+    s.api.write_session("ended", next_steps=["ship"])
+    expect((s.api.get_session()["summary"], s.api.get_session()["next_steps"]), ("ended", ["ship"]))
+
+
+@checks("session_briefing")
+def briefs_on_work_lessons_agents_mail_and_tasks(s: Scratch) -> None:
+    s.api.write_session("stopped at the parser")
+    s.api.lesson("Quote every path")
+    s.api.coord_presence("bo", "writing docs")
+    s.api.msg_send("bo", "ana", "please review")
+    s.api.task_push("tag the release")
+    brief = s.api.get_context()
+    for part in ("stopped at the parser", "Quote every path", "writing docs", "please review", "tag the release"):
+        expect_in(part, brief)
+
+
+@checks("session_briefing")
+def keeps_to_its_budget(s: Scratch) -> None:
+    s.api.remember_many([{"text": f"fact {number} " * 40} for number in range(20)])
+    brief = s.api.get_context(budget=300)
+    expect_in("Left out", brief)
+    expect(len(brief) <= 300 * 5, True)
+
+
+@checks("md_writer")
+def shows_a_lesson_in_the_hot_file(s: Scratch) -> None:
+    s.api.lesson("Mind the gap\n## Not a heading")
+    expect_in("Mind the gap ## Not a heading", (s.api.settings.memory_dir / "hot.md").read_text(encoding="utf-8"))
+
+
+@checks("md_writer")
+def keeps_a_hand_edit(s: Scratch) -> None:
+    s.api.write_warm("edited", "first\n")
+    (s.api.settings.memory_dir / "projects/edited.md").write_text("first\nmine\n", encoding="utf-8")
+    expect(s.api.write_warm("edited", "second\n").split(), ["second", "mine"])
+
+
+@checks("md_reader")
+def reads_what_was_written(s: Scratch) -> None:
+    s.api.write_knowledge("tides", "# Tides\nTwice a day.\n")
+    expect(s.api.get_knowledge("tides"), "# Tides\nTwice a day.\n")
+
+
+@checks("md_reader")
+def refuses_a_way_out_of_the_memory_folder(s: Scratch) -> None:
+    expect_refusal(InvalidInput, lambda: s.api.get_warm("../../outside"))
+
+
+@checks("md_indexer")
+def indexes_a_directive_by_section(s: Scratch) -> None:
+    (s.folder / "AGENTS.md").write_text("## Builds\nUse ninja.\n## Style\nUse tabs.\n", encoding="utf-8")
+    s.api.reindex()
+    expect([memory["source"] for memory in s.api.recall("ninja")], ["AGENTS.md#Builds"])
+
+
+@checks("md_indexer")
+def drops_a_deleted_section(s: Scratch) -> None:
+    s.api.write_knowledge("zoo", "## A\nokapi\n## B\ntapir\n")
+    eventually(lambda: s.found("tapir"), ["B\ntapir"])
+    s.api.write_knowledge("zoo", "## A\nokapi\n")
+    eventually(lambda: s.found("tapir"), [])
+
+
+@checks("subconscious")
+def notices_a_hand_edit(s: Scratch) -> None:
+    (s.api.settings.memory_dir / "knowledge/by-hand.md").write_text("axolotls regrow limbs", encoding="utf-8")
+    eventually(lambda: s.found("axolotl"), ["axolotls regrow limbs"])
+    expect(str(s.api.settings.memory_dir / "knowledge") in s.api.watched_folders(), True)
+
+
+@checks("agent_coord")
+def lists_who_is_here(s: Scratch) -> None:
+    s.api.coord_presence("bo", "tests")
+    expect([(entry["agent"], entry["work"]) for entry in s.api.coord_who()], [("bo", "tests")])
+
+
+@checks("agent_coord")
+def refuses_a_path_under_a_claimed_glob(s: Scratch) -> None:
+    s.api.coord_claim("ana", "src/**")
+    refusal = s.api.coord_claim("bo", s.folder / "src/a.py")
+    expect((refusal["granted"], refusal["holder"]), (False, "ana"))
+
+
+@checks("agent_coord")
+def passes_on_a_released_claim(s: Scratch) -> None:
+    s.api.coord_claim("ana", "deploy")
+    s.api.coord_release("ana", "deploy")
+    expect(s.api.coord_claim("bo", "deploy")["granted"], True)
+
+
+@checks("agent_taskqueue")
+def hands_out_by_priority_owner_time_and_dependency(s: Scratch) -> None:
+    last = s.api.task_push("last", 9)
+    s.api.task_push("first", 2)
+    s.api.task_push("another's", 1, "bo")
+    s.api.task_push("later", 1, run_at=datetime.now(UTC) + timedelta(hours=1))
+    s.api.task_push("blocked", 1, after=[last["id"]])
+    expect([task and task["title"] for task in (s.api.task_next("ana") for _ in range(3))], ["first", "last", None])
+
+
+@checks("agent_taskqueue")
+def returns_a_task_whose_lease_ran_out(s: Scratch) -> None:
+    task = s.api.task_push("slow")
+    s.api.task_next("ana", lease=0.05)
+    s.api.task_next("bo", wait=20)
+    expect_refusal(Conflict, lambda: s.api.task_done("ana", task["id"]))
+    expect(s.api.task_done("bo", task["id"])["status"], "done")
+
+
+@checks("agent_taskqueue")
+def retries_until_a_task_is_dead(s: Scratch) -> None:
+    task = s.api.task_push("doomed", max_attempts=2, backoff=0.01)
+    states = [s.api.task_next("ana", wait=20) and s.api.task_fail("ana", task["id"])["status"] for _ in range(2)]
+    expect(states, ["pending", "dead"])
+
+
+@checks("agent_taskqueue")
+def schedules_by_cron(s: Scratch) -> None:
+    expect_in("T07:30:00", s.api.task_push("report", every="30 7 * * *", timezone="UTC")["run_at"])
+
+
+@checks("agent_msgqueue")
+def keeps_a_message_until_it_is_acknowledged(s: Scratch) -> None:
+    message = s.api.msg_send("bo", "*", "freeze")
+    s.api.msg_ack("ana", message["id"])
+    expect([len(s.api.msg_inbox(agent)) for agent in ("ana", "bo", "cy")], [0, 0, 1])
+
+
+@checks("agent_msgqueue")
+def wakes_a_waiting_reader_with_a_reply(s: Scratch) -> None:
+    question = s.api.msg_send("ana", "bo", "ready?")
+    with ThreadPoolExecutor() as pool:
+        inbox = pool.submit(s.api.msg_inbox, "ana", wait=20)
+        s.api.msg_send("bo", "ana", "yes", reply_to=question["id"])
+        expect([message["reply_to"] for message in inbox.result()], [question["id"]])
+
+
+@checks("loop_detector")
+def calls_mayday_on_a_repeat(s: Scratch) -> None:
+    expect([s.api.record_call("Bash", "make")["loop"] for _ in range(3)], [False, False, True])
+    expect([memory["source"] for memory in s.api.list_memories("lesson")], ["loop_detector"])
+
+
+@checks("loop_detector")
+def lets_progress_and_polling_pass(s: Scratch) -> None:
+    calls = [("make", str(number)) for number in range(4)] + [("gh pr checks", "")] * 4
+    expect([s.api.record_call("Bash", args, output_hash=output)["loop"] for args, output in calls], [False] * 8)
+
+
+@checks("context_pressure")
+def says_when_to_flush(s: Scratch) -> None:
+    limit = s.api.pressure_flush()["limit"]
+    actions = [s.api.pressure_tick("Read", limit)["action"] for _ in range(4)]
+    expect([*actions, s.api.pressure_flush()["action"]], ["ok", "ok", "recommend_flush", "urgent_flush", "ok"])
+
+
+@checks("git_watcher")
+def takes_in_commits_and_retires_an_amended_one(s: Scratch) -> None:
+    s.git("init")
+    s.git("commit", "--allow-empty", "-m", "Add the wombat")
+    expect(s.api.git_watch(s.folder)["commits"], 1)
+    s.git("commit", "--allow-empty", "--amend", "-m", "Add the numbat")
+    s.api.git_status()
+    eventually(lambda: (len(s.found("wombat")), len(s.found("numbat"))), (0, 1))
+
+
+@checks("pg_broadcast")
+def feeds_events_after_a_cursor(s: Scratch) -> None:
+    first = s.api.publish("build", {"n": 1})
+    s.api.publish("build", {"n": 2})
+    expect([event["data"] for event in s.api.events(first["id"])], [{"n": 2}])
+
+
+@checks("memory_sync")
+def replays_a_spooled_write(s: Scratch) -> None:
+    s.api.spool("remember", "written while away")
+    s.api.drain_spool()
+    expect(s.found("away"), ["written while away"])
+
+
+@checks("memory_sync")
+def imports_a_record_once(s: Scratch) -> None:
+    now = datetime.now(UTC).isoformat()
+    record = {"type": "memory", "id": "from-afar", "text": "imported", "project": None, "at": now, "created_at": now}
+    expect([s.api.import_records([record])["added"] for _ in range(2)], [1, 0])
+    expect(s.api.forget("from-afar")["text"], "imported")

@@ -1,0 +1,170 @@
+"""Making the copy of Atlas that is running the user's installation, and removing it again."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import unquote
+
+from agent_memory import config, control, files, systemd
+from agent_memory.api import MemoryAPI
+from agent_memory.config import Settings
+from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
+from agent_memory.install import assets, environments, prerequisites, record, self_test
+from agent_memory.install.environments import Say
+from agent_memory.version import __version__
+
+DISTRIBUTION = "atlas-agent-memory"
+
+_MARKS = (b"agent_memory.cli", b"-m agent_memory.service", b'"-m", "agent_memory"')  # a command, the unit, a launcher
+
+
+def install(settings: Settings, say: Say) -> None:
+    """Nothing is touched until this version has passed on a scratch store, and all is put back if it then fails."""
+    prerequisites.require()
+    previous = record.read(settings)
+    contents, links = assets.contents(settings), assets.links(settings)
+    deployed = [*contents, *links]
+    _refuse_to_replace_others(deployed, previous)
+    outcomes = _passing(self_test.on_scratch_store(settings))
+
+    saved = _saved_settings(settings)
+    obsolete = [path for path in map(Path, previous.files if previous else ()) if path not in deployed]
+    with _undone_on_failure(settings, [*deployed, *obsolete, settings.config_file, record.path(settings)], previous):
+        with control.exclusively(settings):
+            control.stop(saved)
+            control.stop(settings)
+            if (text := assets.config_text(settings)) is not None:
+                files.write(settings.config_file, text.encode())
+                settings.config_file.chmod(0o600)  # it may hold a password
+            for path in obsolete:
+                path.unlink(missing_ok=True)
+            for path, text in contents.items():
+                files.write(path, text.encode())
+            for link, target in links.items():
+                _link(link, target)
+            record.write(settings, record.Installation(__version__, sys.executable, _source(), [*map(str, deployed)]))
+            if managed := systemd.has_manager(settings):
+                systemd.systemctl(settings, "daemon-reload")
+                systemd.systemctl(settings, "enable", systemd.UNIT)
+            control.start_unlocked(settings, timeout=120)
+        with MemoryAPI(project="global", timeout=120, settings=settings) as api:
+            outcomes += _passing(self_test.on_live_service(api))
+            api.get_hot()
+            report = api.reindex()
+
+    say(f"Launchers and Markdown: {settings.memory_dir}\nSettings: {settings.config_file}")
+    if managed:
+        say("The service is running under systemd: systemctl --user status agent-memory-daemon")
+    else:
+        say("There is no systemd user manager here, so the service runs detached. Any command starts it on demand.")
+    say(f"Indexed {report['sections']} sections of {report['files']} Markdown and directive files.")
+    for problem in report["problems"]:
+        say(f"Note: {problem}")
+    say(f"Self-test: {self_test.summary(outcomes)}")
+    if str(assets.bin_dir(settings)) not in os.get_exec_path(settings.environ):
+        say('Note: ~/.local/bin is not on your PATH. Add this to your profile: export PATH="$HOME/.local/bin:$PATH"')
+    say(f"Atlas {__version__} is installed. In a repository, try: agent-memory git watch . && agent-memory context")
+
+
+def uninstall(settings: Settings, say: Say) -> None:
+    installed = record.read(settings)
+    for store in (_saved_settings(settings), settings):
+        control.stop(store)
+        with suppress(OSError):
+            if store.origins["AGENT_SOCKET_DIR"] == "default":
+                store.socket_dir.rmdir()
+    candidates = [*assets.contents(settings), *assets.links(settings)]
+    for path in map(Path, installed.files) if installed else filter(_is_ours, candidates):
+        path.unlink(missing_ok=True)
+        for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            cached.unlink()
+    if systemd.has_manager(settings):
+        systemd.systemctl(settings, "daemon-reload")
+    record.path(settings).unlink(missing_ok=True)
+    say(
+        f"Atlas is uninstalled. Your data and settings are kept:\n"
+        f"  {settings.memory_dir}\n  {settings.cortex_dir}\n  {settings.config_file}"
+    )
+    shutil.rmtree(environments.folder(settings), ignore_errors=True)  # last, since this code may be running from it
+    for emptied in (settings.install_dir, settings.memory_dir / "__pycache__"):
+        with suppress(OSError):
+            emptied.rmdir()
+
+
+def _passing(outcomes: Iterable[self_test.Outcome]) -> list[self_test.Outcome]:
+    outcomes = list(outcomes)
+    if failures := [str(outcome) for outcome in outcomes if outcome.error]:
+        raise Unavailable("\n".join(["The self-test failed.", *failures]))
+    return outcomes
+
+
+def _saved_settings(settings: Settings) -> Settings:
+    """Those that the installed service runs with, which this shell's variables may differ from."""
+    try:
+        return config.load({name: value for name, value in settings.environ.items() if name not in config.VARIABLES})
+    except InvalidInput:
+        return settings
+
+
+def _refuse_to_replace_others(paths: list[Path], previous: record.Installation | None) -> None:
+    for path in paths:
+        if path.exists() and not (previous and str(path) in previous.files) and not _is_ours(path):
+            raise Conflict(f"{path} exists and is not Atlas's. Move it aside, and install again.")
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.exists():
+        return path.is_symlink()
+    return path.is_file() and any(mark in path.read_bytes() for mark in _MARKS)
+
+
+def _link(link: Path, target: Path) -> None:
+    files.make_folder(link.parent)
+    temporary = link.with_name(f"{files.TEMPORARY_PREFIX}{link.name}")
+    temporary.unlink(missing_ok=True)
+    temporary.symlink_to(target)
+    temporary.replace(link)
+
+
+@contextmanager
+def _undone_on_failure(settings: Settings, paths: list[Path], previous: record.Installation | None) -> Iterator[None]:
+    targets = {path: path.readlink() for path in paths if path.is_symlink()}
+    texts = {path.resolve(): path.read_bytes() for path in paths if path.is_file()}
+    try:
+        yield
+    except BaseException:
+        with suppress(AtlasError):
+            control.stop(settings)
+        for path in paths:
+            if path in targets:
+                _link(path, targets[path])
+            elif path.is_symlink() or path.resolve() not in texts:
+                path.unlink(missing_ok=True)
+        for path, text in texts.items():
+            if not path.exists() or path.read_bytes() != text:
+                files.write(path, text)
+        with suppress(AtlasError):
+            if systemd.has_manager(settings):
+                systemd.systemctl(settings, "daemon-reload")
+        if previous and previous.runnable:
+            subprocess.run(previous.command("start"), env=_saved_settings(settings).environ, capture_output=True)
+        raise
+
+
+def _source() -> str | None:
+    """Where pip took this copy from (PEP 610)."""
+    try:
+        origin = json.loads(metadata.distribution(DISTRIBUTION).read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        return None
+    url = str(origin.get("url", ""))
+    if vcs := origin.get("vcs_info"):
+        revision = vcs.get("requested_revision")
+        return f"{vcs['vcs']}+{url}" + (f"@{revision}" if revision else "")
+    return unquote(url.removeprefix("file://")) if url.startswith("file://") else url or None

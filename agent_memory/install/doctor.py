@@ -1,0 +1,138 @@
+"""Names what is wrong, and the command that fixes it. It starts nothing and changes nothing."""
+
+import difflib
+import os
+import shlex
+import shutil
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from agent_memory import config, control, systemd, wire
+from agent_memory.api import MemoryAPI
+from agent_memory.config import Settings
+from agent_memory.errors import AtlasError
+from agent_memory.install import assets, prerequisites, record
+from agent_memory.version import __version__
+
+_LEAST_SPACE = 50 << 20
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Literal["ok", "note", "problem"]
+    message: str
+
+
+def examine() -> list[Finding]:
+    try:
+        settings = config.load()
+    except AtlasError as error:
+        return [Finding("settings", "problem", str(error))]
+    findings = []
+    for check, all_is_well, examination in (
+        ("settings", "valid", _settings),
+        ("machine", "git, and SQLite with FTS5", _machine),
+        ("installation", "complete", _installation),
+        ("folders", "private and writable", _folders),
+        ("databases", "sound", _databases),
+        ("service", "all sixteen daemons answer", _service),
+    ):
+        found = [Finding(check, level, message) for level, message in examination(settings)]
+        findings += found or [Finding(check, "ok", all_is_well)]
+    return findings
+
+
+Remarks = Iterator[tuple[Literal["note", "problem"], str]]
+
+
+def _settings(settings: Settings) -> Remarks:
+    for variable in config.read_file(settings.config_file):
+        if variable == config.PER_AGENT:
+            yield "note", f"{variable} is ignored in {settings.config_file}. Set it in the agent's environment."
+        elif variable not in config.VARIABLES:
+            guess = "".join(f" Is {v} meant?" for v in difflib.get_close_matches(variable, config.VARIABLES, 1, 0.8))
+            yield "note", f"{variable} in {settings.config_file} is not a setting.{guess}"
+
+
+def _machine(settings: Settings) -> Remarks:
+    for problem in prerequisites.missing():
+        yield "problem", problem
+
+
+def _installation(settings: Settings) -> Remarks:
+    installed = record.read(settings)
+    if installed is None:
+        yield "note", "Atlas is not installed for this user, so it runs only on demand. Run `agent-memory install`."
+        return
+    for path in (installed.python, *installed.files):
+        if not os.path.exists(path):
+            yield "problem", f"{path} is missing. Run `agent-memory install`."
+    if str(assets.bin_dir(settings)) not in os.get_exec_path(settings.environ):
+        yield "note", '~/.local/bin is not on the PATH. Add to your profile: export PATH="$HOME/.local/bin:$PATH"'
+
+
+def _folders(settings: Settings) -> Remarks:
+    for folder in dict.fromkeys((settings.memory_dir, settings.cortex_dir)):
+        if not folder.is_dir():
+            continue
+        mode = folder.stat().st_mode
+        shared_by_choice = folder == settings.home or mode & stat.S_ISVTX
+        if not os.access(folder, os.W_OK) or (mode & 0o077 and not shared_by_choice):
+            yield "problem", f"{folder} has mode {stat.S_IMODE(mode):o}. Run `chmod 700 {shlex.quote(str(folder))}`."
+        if (free := shutil.disk_usage(folder).free) < _LEAST_SPACE:
+            yield "problem", f"{folder} has only {free >> 20} MiB free. Make room; `df -h` shows which disk."
+
+
+def _databases(settings: Settings) -> Remarks:
+    for path in sorted({*settings.cortex_dir.glob("*.db"), *settings.memory_dir.glob("*.db")}):
+        if (verdict := _integrity(path)) != "ok":
+            name = shlex.quote(str(path))
+            yield (
+                "problem",
+                f"{path} is damaged ({verdict}). Put back a copy, or start it empty: `agent-memory stop; "
+                f'for f in {name}*; do mv "$f" "$f.damaged"; done; agent-memory start`.',
+            )
+
+
+def _integrity(path: Path) -> str:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            return str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
+    except sqlite3.DatabaseError as error:
+        return str(error)
+
+
+def _service(settings: Settings) -> Remarks:
+    pid = control.service_pid(settings)
+    try:
+        if pid is None and not control.answering(settings):
+            yield "problem", "The service is not running. Run `agent-memory start`."
+            return
+        with MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
+            states, status = api.ping(), api.status()
+    except AtlasError:
+        yield (
+            "problem",
+            f"The service (pid {pid}) does not answer in {settings.socket_dir}. Run `agent-memory restart`.",
+        )
+        return
+    for daemon, state in states.items():
+        socket = settings.socket_dir / wire.SOCKETS[daemon]
+        if state != "running":
+            yield "problem", f"{daemon} is {state.rstrip('.')}. Then run `agent-memory restart`."
+        elif not socket.is_socket() or stat.S_IMODE(socket.stat().st_mode) != 0o600:
+            yield "problem", f"{socket} is missing, or its mode is not 600. Run `agent-memory restart`."
+    for problem in status["problems"]:
+        yield "problem", problem
+    if status["version"] != __version__:
+        yield "problem", f"The service is {status['version']} and this is {__version__}. Run `agent-memory restart`."
+    started = datetime.fromisoformat(status["started_at"]).timestamp()
+    if settings.config_file.exists() and settings.config_file.stat().st_mtime > started:
+        yield "note", f"{settings.config_file} changed after the service started. Run `agent-memory restart`."
+    if systemd.manages(settings) and systemd.main_pid(settings) != status["pid"]:
+        yield "note", "The service runs outside systemd, which cannot restart it. Run `agent-memory restart`."

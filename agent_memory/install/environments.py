@@ -1,0 +1,84 @@
+"""Each version gets a private venv of its own, so that an update can fail without touching the one that runs."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent_memory import files
+from agent_memory.config import Settings
+from agent_memory.errors import Conflict, NotFound, Unavailable
+from agent_memory.install import prerequisites, record
+
+Say = Callable[[str], None]
+
+# Any of these would send pip's work somewhere else, or make another copy of Atlas look installed.
+_REDIRECTIONS = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_USER", "PIP_ROOT")
+
+
+def folder(settings: Settings) -> Path:
+    return settings.install_dir / "venvs"
+
+
+def update(settings: Settings, source: str | None, say: Say) -> None:
+    """Install from `source`, or else from where the present version came."""
+    installed = record.read(settings)
+    source = source or (installed.source if installed else None)
+    if source is None:
+        raise NotFound("It is not known where Atlas came from. Run `agent-memory update CHECKOUT_WHEEL_OR_GIT_URL`.")
+    if "://" not in source:  # never a bare name, for which pip would fetch a stranger's package
+        source = os.path.abspath(os.path.expanduser(source))
+        if not os.path.exists(source):
+            raise NotFound(f"{source} does not exist. Run `agent-memory update CHECKOUT_WHEEL_OR_GIT_URL`.")
+    install_from(settings, source, say)
+
+
+def install_from(settings: Settings, source: str, say: Say) -> None:
+    prerequisites.require(for_venv=True)
+    environ = {name: value for name, value in settings.for_service().items() if name not in _REDIRECTIONS}
+    with _one_at_a_time(settings):
+        before = record.read(settings)
+        venv = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=folder(settings)))
+        python = str(venv / "bin/python")
+        unchanged = "The version that was installed is still in place." if before else "Nothing was installed."
+        try:
+            say(f"Installing Atlas into {venv} ...")
+            pip = [python, "-P", "-m", "pip", "install", "--no-input", "--no-user", "--disable-pip-version-check"]
+            for step, command in (("venv", [sys.executable, "-P", "-m", "venv", str(venv)]), ("pip", [*pip, source])):
+                done = subprocess.run(command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+                if done.returncode:
+                    said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-15:])
+                    raise Unavailable(f"{step} failed. {unchanged} Mend what it reports, and run this again:\n{said}")
+            deploy = [python, "-P", "-m", "agent_memory", "install"]
+            if subprocess.run(deploy, env=environ, stdin=subprocess.DEVNULL).returncode:
+                raise Unavailable(f"The new version failed, as shown above. {unchanged}")
+        finally:
+            _keep_only(settings, [record.read(settings), before])
+
+
+def _keep_only(settings: Settings, installations: list[record.Installation | None]) -> None:
+    """The previous venv stays too: programs that imported the client from it may still be running."""
+    needed = {Path(installation.python).parent.parent.name for installation in installations if installation}
+    for venv in folder(settings).iterdir():
+        if venv.name not in needed:
+            shutil.rmtree(venv, ignore_errors=True)
+
+
+@contextmanager
+def _one_at_a_time(settings: Settings) -> Iterator[None]:
+    files.make_folder(folder(settings))
+    descriptor = os.open(folder(settings), os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict("Another install or update is in progress. Wait for it to end.") from None
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,25 @@
+"""Atlas from any Python 3.11 or later: run it as the CLI, or import `MemoryAPI` from it."""
+
+import os
+import sys
+
+PYTHON = "@PYTHON@"
+PACKAGE = "@PACKAGE@"
+
+if __name__ == "__main__":
+    os.execv(PYTHON, [PYTHON, "-P", "-m", "agent_memory", *sys.argv[1:]])
+
+if "agent_memory" not in sys.modules:
+    # Only this one package is loaded: the rest of Atlas's environment must not shadow the importer's own.
+    from importlib.util import module_from_spec, spec_from_file_location
+
+    _spec = spec_from_file_location("agent_memory", os.path.join(PACKAGE, "__init__.py"))
+    sys.modules["agent_memory"] = module_from_spec(_spec)
+    _spec.loader.exec_module(sys.modules["agent_memory"])
+    import agent_memory.control
+
+    agent_memory.control.python = PYTHON
+
+from agent_memory import AsyncMemoryAPI, AtlasError, Conflict, InvalidInput, MemoryAPI, NotFound, Unavailable
+
+__all__ = ["AsyncMemoryAPI", "AtlasError", "Conflict", "InvalidInput", "MemoryAPI", "NotFound", "Unavailable"]
