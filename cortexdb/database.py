@@ -86,9 +86,9 @@ class Database:
         """Finish what was submitted, then close."""
         with self._closing:
             self._closed = True
-            self._jobs.put(None)
-        while self._readers:
+        while self._readers:  # first, since only a writer that closes last folds the WAL into the file
             self._readers.pop().close()
+        self._jobs.put(None)
         if self._writer is not None:
             self._writer.join()
 

@@ -3,48 +3,49 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any
 
 from cortexdb.errors import InvalidMemory, Superseded, UnknownMemory
 from cortexdb.model import FIELDS, JSON_FIELDS, Memory, digest, new_id
-from cortexdb.redact import scrub, scrub_all
+from cortexdb.redact import is_harmless, scrub, scrub_all
 from cortexdb.terms import index_terms
 
 SHORTEST_ID_PREFIX = 6
 
-_COLUMNS = ", ".join(f'"{name}"' for name in FIELDS)
-_INSERT = f"INSERT INTO memories (digest, {_COLUMNS}) VALUES (?{', ?' * len(FIELDS)})"
+_PLAIN_FIELDS = [name for name in FIELDS if name not in JSON_FIELDS]
+_COLUMNS = ", ".join(f'"{name}"' for name in ("digest", *JSON_FIELDS, *_PLAIN_FIELDS))
+# OR FAIL spares SQLite a statement journal for each row; the unit of work is undone as a whole anyway.
+_INSERT = f"INSERT OR FAIL INTO memories ({_COLUMNS}) VALUES (?{', ?' * len(FIELDS)})"
+_INDEX = "INSERT INTO memory_index (rowid, terms) VALUES (?, ?)"
+_plain = attrgetter(*_PLAIN_FIELDS)
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _SAME_KEY = "project = ? AND category = ? AND key = ?"
+_LATEST_TIME = f"SELECT max(at) FROM memories INDEXED BY memories_by_key WHERE {_SAME_KEY}"
 
 
 def add(db: Connection, memory: Memory, now: float) -> Memory:
-    """Store and index `memory`, which is completed in place."""
-    _scrub(memory)
-    if memory.at is None:
-        # Undated, it must win over the current holder of its key even if the clock has stepped back.
-        current = by_key(db, memory.project, memory.category, memory.key) if memory.key is not None else None
-        memory.at = max(now, current.at + 1e-5) if current and current.at is not None else now
-    if memory.created_at is None:
-        memory.created_at = now
-    if memory.key is not None:
-        _take_place_in_history(db, memory)
-    values = [json.dumps(getattr(memory, name)) if name in JSON_FIELDS else getattr(memory, name) for name in FIELDS]
-    seq = db.execute(_INSERT, (digest(memory.text), *values)).lastrowid
-    _index(db, seq, memory)
-    return memory
+    return add_many(db, [memory], now)[0]
 
 
-def add_unless_forgotten(db: Connection, memory: Memory, now: float) -> bool:
-    """Store a copy of something that exists elsewhere. One with no `created_at` is as old as can be."""
-    memory.text = scrub(memory.text)
-    forgotten = db.execute(
-        "SELECT 1 FROM tombstones WHERE id = ? OR (digest = ? AND project = ? AND forgotten_at >= ?)",
-        (memory.id, digest(memory.text), memory.project, memory.created_at or 0),
-    ).fetchone()
-    if not forgotten:
-        add(db, memory, now)
-    return not forgotten
+def add_many(db: Connection, new: list[Memory], now: float) -> list[Memory]:
+    """Store and index memories, which are completed in place."""
+    for memory in new:
+        _scrub(memory)
+    return _insert(db, new, now)
+
+
+def add_unless_forgotten(db: Connection, copies: list[Memory], now: float) -> list[Memory]:
+    """Store copies of what exists elsewhere, and give those stored. One with no `created_at` is as old as can be."""
+    for memory in copies:
+        _scrub(memory)
+    if db.execute("SELECT 1 FROM tombstones").fetchone():
+        query = "SELECT 1 FROM tombstones WHERE id = ? OR (digest = ? AND project = ? AND forgotten_at >= ?)"
+        copies = [
+            m for m in copies if not db.execute(query, (m.id, digest(m.text), m.project, m.created_at or 0)).fetchone()
+        ]
+    return _insert(db, copies, now)
 
 
 def get(db: Connection, id: str, now: float) -> Memory:
@@ -129,9 +130,9 @@ def bury(db: Connection, id: str, project: str, text_digest: str, at: float) -> 
 
 def delete(db: Connection, ids: Iterable[str]) -> None:
     """Remove memories without a tombstone."""
-    for id in ids:
-        db.execute("DELETE FROM memory_index WHERE rowid = (SELECT seq FROM memories WHERE id = ?)", (id,))
-        db.execute("DELETE FROM memories WHERE id = ?", (id,))
+    rows = [(id,) for id in ids]
+    db.executemany("DELETE FROM memory_index WHERE rowid = (SELECT seq FROM memories WHERE id = ?)", rows)
+    db.executemany("DELETE FROM memories WHERE id = ?", rows)
 
 
 def delete_expired(db: Connection, now: float) -> int:
@@ -147,8 +148,7 @@ def compact_index(db: Connection) -> None:
 
 def rebuild_index(db: Connection) -> None:
     db.execute("DELETE FROM memory_index")
-    for row in db.execute("SELECT * FROM memories"):
-        _index(db, row["seq"], Memory.from_row(row))
+    db.executemany(_INDEX, ((row["seq"], _terms(Memory.from_row(row))) for row in db.execute("SELECT * FROM memories")))
 
 
 def relink_keys(db: Connection, project: str) -> None:
@@ -162,6 +162,25 @@ def relink_keys(db: Connection, project: str) -> None:
     for row in rows:
         if row["next_id"] not in (None, row["superseded_by"]):
             retire(db, row["id"], row["next_at"], by=row["next_id"])
+
+
+def _insert(db: Connection, new: list[Memory], now: float) -> list[Memory]:
+    indexed = []
+    for memory in new:
+        key = (memory.project, memory.category, memory.key)
+        latest = None if memory.key is None else db.execute(_LATEST_TIME, key).fetchone()[0]
+        if memory.at is None:  # it must win over the latest with its key even if the clock has stepped back
+            memory.at = now if latest is None else max(now, latest + 1e-5)
+        if memory.created_at is None:
+            memory.created_at = now
+        if latest is not None:
+            _take_place_in_history(db, memory)
+        lists = (_to_json(list(values)) if values else "[]" for values in (memory.tags, memory.files))
+        values = (digest(memory.text), *lists, _to_json(memory.details) if memory.details else "{}", *_plain(memory))
+        indexed.append((db.execute(_INSERT, values).lastrowid, _terms(memory)))
+    # Last and together: FTS5 writes out a segment whenever a statement on another table comes between two of its own.
+    db.executemany(_INDEX, indexed)
+    return new
 
 
 def _take_place_in_history(db: Connection, memory: Memory) -> None:
@@ -184,12 +203,12 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
 
 def _scrub(memory: Memory) -> None:
     memory.text = scrub(memory.text)
-    memory.source = scrub(memory.source)
-    memory.key, memory.author, memory.session = scrub_all([memory.key, memory.author, memory.session])
-    memory.tags, memory.files, memory.details = scrub_all([memory.tags, memory.files, memory.details])
+    labels = (memory.source, memory.key, memory.author, memory.session, *memory.tags, *memory.files)
+    if memory.details or not is_harmless("\n".join(filter(None, labels))):
+        memory.source, memory.key, memory.author, memory.session = scrub_all(labels[:4])
+        memory.tags, memory.files, memory.details = scrub_all([memory.tags, memory.files, memory.details])
 
 
-def _index(db: Connection, seq: int | None, memory: Memory) -> None:
+def _terms(memory: Memory) -> str:
     files = [path for path in memory.files if path not in memory.text]
-    searchable = " ".join((memory.text, *memory.tags, *files, memory.commit or ""))
-    db.execute("INSERT INTO memory_index (rowid, terms) VALUES (?, ?)", (seq, index_terms(searchable)))
+    return index_terms(" ".join((memory.text, *memory.tags, *files, memory.commit or "")))

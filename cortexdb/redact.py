@@ -5,14 +5,12 @@ Every pattern runs in linear time, and scrubbing twice changes nothing more.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 REDACTED = "[REDACTED]"
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-# Most text holds none of these, and one scan for them is far cheaper than the patterns below.
-_HINT = re.compile(r"[:=_-]|akia|asia|aiza|eyj|sg\.|ya29|bearer|passw|passph")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -21,6 +19,8 @@ _PRIVATE_KEY = re.compile(
     re.DOTALL,
 )
 
+_TOKEN_HINTS = """akia asia ghp_ gho_ ghu_ ghs_ ghr_ _pat_ glp glrt- gldt- sk- k_live_ k_test_ whsec_ xox xapp-
+    slack.com aiza ya29. gocspx- npm_ hf_ gsk_ r8_ shpat_ dop_v1_ xai- pplx- pypi- sg. age-secret eyj"""
 _TOKEN = re.compile(
     r"""(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:
         (?:AKIA|ASIA)[A-Z0-9]{16}\b                             # AWS
@@ -68,24 +68,24 @@ _NOT_A_SECRET = re.compile(
 
 def clean(text: str) -> str:
     """`text` without NUL, and with U+FFFD for each lone surrogate."""
-    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
+    text = text.replace("\0", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def scrub(text: str) -> str:
     """`text`, cleaned, with every secret that can be recognised replaced by `[REDACTED]`."""
     text = clean(text)
     lowered = text.lower()
-    if not _HINT.search(lowered):
-        return text
-    if "PRIVATE KEY" in text:
-        text = _PRIVATE_KEY.sub(REDACTED, text)
-    text = _TOKEN.sub(REDACTED, text)
-    for hints, pattern in ((("://",), _URL_PASSWORD), (("authorization", "bearer"), _HEADER), (("curl",), _CURL_USER)):
-        if any(hint in lowered for hint in hints):
-            text = pattern.sub(_hide_second_group, text)
-    if any(hint in lowered for hint in ("pass", "pwd", "secret", "token", "key", "credential")):
-        text = _FLAG.sub(_hide_value, _ASSIGNMENT.sub(_hide_value, text))
+    for hints, pattern, replacement in _RULES:
+        for hint in hints:
+            if hint in lowered:
+                text = pattern.sub(replacement, text)
+                break
     return text
+
+
+def is_harmless(text: str) -> bool:
+    return scrub(text) == text
 
 
 def scrub_all(value: Any) -> Any:
@@ -122,3 +122,15 @@ def _reads_as_prose(match: re.Match[str]) -> bool:
         return len(word) < 8 or (plain and len(word) < 32)
     ends_line = match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
     return plain and not (ends_line and match["sign"].strip() not in ("", "is"))
+
+
+# A pattern runs only on text that holds one of its hints, since looking for those is many times quicker.
+_RULES: tuple[tuple[list[str], re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
+    (["private key"], _PRIVATE_KEY, REDACTED),
+    (_TOKEN_HINTS.split(), _TOKEN, REDACTED),
+    (["://"], _URL_PASSWORD, _hide_second_group),
+    (["authorization", "bearer"], _HEADER, _hide_second_group),
+    (["curl"], _CURL_USER, _hide_second_group),
+    (["pass", "pwd", "secret", "token", "key", "credential"], _ASSIGNMENT, _hide_value),
+    (["--"], _FLAG, _hide_value),
+)

@@ -51,12 +51,17 @@ class Filter:
         return " AND ".join(clauses), values
 
 
-def recall(db: Connection, query: str, among: Filter, limit: int) -> list[tuple[Memory, float]]:
-    """The best matches by BM25, tilted by importance, with scores relative to the best. Ties go to the newest."""
+def recall(db: Connection, query: str, among: Filter, limit: int, *, few: bool = False) -> list[tuple[Memory, float]]:
+    """The best matches by BM25, tilted by importance, with scores relative to the best. Ties go to the newest.
+
+    `few` says that the filter passes few memories: it is then quicker to list them than to look up every match.
+    """
     expression = match_expression(query)
     if not expression:
         return []
     where, values = among.sql()
+    if few:
+        where = f"+memory_index.rowid IN (SELECT seq FROM memories WHERE {where})"
     rows = db.execute(
         f"""SELECT memories.*, best.score FROM (
                 SELECT seq, -bm25(memory_index) * (0.9 + 0.2 * importance) AS score

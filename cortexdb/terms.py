@@ -55,6 +55,9 @@ _SEPARATORS = _Separators()
 
 def index_terms(text: str) -> str:
     """What the full-text index holds for `text`."""
+    if text.isascii():  # FTS5 splits and folds this itself, so only the parts of identifiers are added
+        mixed = _ASCII_WORD.findall(" ".join([word for word in text.split() if not word.islower()]))
+        return " ".join([text, *(_expand(word).partition(" ")[2] for word in mixed if not word.islower())])
     return " ".join(_terms(text, for_query=False))
 
 
@@ -66,8 +69,6 @@ def match_expression(query: str) -> str:
 
 
 def _terms(text: str, *, for_query: bool) -> list[str]:
-    if text.isascii():
-        return [word if word.islower() else _expand(word) for word in _ASCII_WORD.findall(text)]
     terms: list[str] = []
     for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).translate(_SEPARATORS)):
         if word:

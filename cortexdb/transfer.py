@@ -1,5 +1,6 @@
 """Reading a store out in pages, and taking in another's memories. Both work inside the caller's transaction."""
 
+from collections import Counter
 from sqlite3 import Connection, Row
 from typing import Literal
 
@@ -27,21 +28,13 @@ def tombstones_after(db: Connection, rowid: int, limit: int) -> list[Row]:
     ).fetchall()
 
 
-def take_memory(db: Connection, memory: Memory, now: float) -> Outcome:
-    if known := memories.find(db, memory.id):
-        if known.superseded_by is None and memory.superseded_by is not None:
-            memories.retire(db, known.id, memory.valid_until, by=memory.superseded_by)
-        return "known"
-    # Two stores that saw the same commit, or were told the same lesson, each gave it an id of their own.
-    if memory.category == "commit" and memory.revision_of is None:
-        known = memories.by_key(db, memory.project, "commit", memory.key or "")
-    elif memory.category == "lesson" and memory.valid_until is None:
-        known = memories.lesson_with_text(db, memory.project, memory.text, now)
-    if known:
-        return "known"
-    if memory.category == "commit":
-        memory.created_at = None  # a copy of what git holds, so that forgetting it counts whenever that was
-    return "added" if memories.add_unless_forgotten(db, memory, now) else "forgotten"
+def take_memories(db: Connection, copies: list[Memory], now: float) -> Counter[Outcome]:
+    new = {memory.id: memory for memory in copies if not _merge_if_known(db, memory, now)}
+    for memory in new.values():
+        if memory.category == "commit":
+            memory.created_at = None  # a copy of what git holds, so that forgetting it counts whenever that was
+    added = len(memories.add_unless_forgotten(db, list(new.values()), now))
+    return Counter({"added": added, "known": len(copies) - len(new), "forgotten": len(new) - added})
 
 
 def take_tombstone(db: Connection, id: str, project: str, digest: str, forgotten_at: float) -> bool:
@@ -50,3 +43,15 @@ def take_tombstone(db: Connection, id: str, project: str, digest: str, forgotten
     memories.bury(db, id, project, digest, forgotten_at)
     memories.delete(db, [id])
     return had_it
+
+
+def _merge_if_known(db: Connection, memory: Memory, now: float) -> bool:
+    if known := memories.find(db, memory.id):
+        if known.superseded_by is None and memory.superseded_by is not None:
+            memories.retire(db, known.id, memory.valid_until, by=memory.superseded_by)
+    # Two stores that saw the same commit, or were told the same lesson, each gave it an id of their own.
+    elif memory.category == "commit" and memory.revision_of is None:
+        known = memories.by_key(db, memory.project, "commit", memory.key or "")
+    elif memory.category == "lesson" and memory.valid_until is None:
+        known = memories.lesson_with_text(db, memory.project, memory.text, now)
+    return known is not None

@@ -1,76 +1,22 @@
-"""The `agent-memory` command. A command's module is imported only when it runs, to keep each one quick to start."""
+"""The command line, thin over `MemoryAPI`."""
 
-import importlib
+import gc
+import io
 import os
 import sys
-from typing import Any
-
-import click
-
-from agent_memory.errors import AtlasError
-from agent_memory.version import __version__
-
-# For each module, its heading in the help and its commands.
-SECTIONS = {
-    "memory": ("Memory", "context lesson remember remember-many recall decide list get revise mute forget session"),
-    "notes": ("Markdown", "hot warm knowledge reindex folders"),
-    "coordination": ("Coordination", "presence who leave claim release claims task msg publish events loop pressure"),
-    "repositories": ("Projects", "git projects git-watcher directive-indexer"),
-    "transfer": ("Between stores", "export import drain"),
-    "service": ("Service", "ping status doctor self-test config start stop restart serve"),
-    "setup": ("Installation", "install update uninstall completion"),
-}
-_MODULES = {command: module for module, (_, commands) in SECTIONS.items() for command in commands.split()}
-
-
-class _Atlas(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        commands: click.Group = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}").commands
-        return commands.commands[cmd_name]
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, names in SECTIONS.values():
-            commands = [(name, self.get_command(ctx, name)) for name in names.split()]
-            with formatter.section(heading):
-                formatter.write_dl([(n, c.get_short_help_str(100)) for n, c in commands if c and not c.hidden])
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except AtlasError as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise click.ClickException(f"{error}. Check that path, its permissions and the free space.") from None
-
-
-@click.group(cls=_Atlas, invoke_without_command=True, no_args_is_help=True, context_settings={"max_content_width": 120})
-@click.option("--agent", metavar="NAME", help="Act as this agent. By default AGENT_NAME, else the login name.")
-@click.option("--project", metavar="FOLDER|NAME", help="By default the repository around this folder, else global.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-@click.option("--test-mode", is_flag=True, help="Run the self-test.")
-@click.version_option(__version__, message="Atlas %(version)s")
-@click.pass_context
-def cli(ctx: click.Context, /, test_mode: bool, **_: object) -> None:
-    """Atlas: memory and coordination for AI coding agents.
-
-    --agent, --project and --json may also follow a command. In place of a text, - reads standard input.
-    Exit status: 0 done, 1 refused or unhealthy, 2 usage.
-    """
-    if test_mode:
-        ctx.invoke(importlib.import_module(f"{__name__}.service").self_test)
-    elif ctx.invoked_subcommand is None:
-        ctx.fail("Missing command.")
 
 
 def main() -> None:
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")
     os.umask(0o077)
-    cli(prog_name="agent-memory")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    # Imports make no garbage, yet collecting during them, and again at exit, is a tenth of a short command's time.
+    gc.disable()
+    from agent_memory.cli.root import cli
+
+    gc.freeze()
+    gc.enable()
+    try:
+        cli(prog_name="agent-memory")
+    finally:
+        gc.freeze()

@@ -67,8 +67,9 @@ expose(task, "push", "task_push", _task, words=True)
 expose(task, "next", "task_next", lambda taken: fields(taken) if taken else say("No task is due."))
 expose(task, "done", "task_done", _task, positional=["result"], words=True)
 expose(task, "fail", "task_fail", _task, positional=["error"], words=True)
-for _verb in ("renew", "cancel", "retry"):
-    expose(task, _verb, f"task_{_verb}", _task)
+expose(task, "renew", "task_renew", _task)
+expose(task, "cancel", "task_cancel", _task)
+expose(task, "retry", "task_retry", _task)
 expose(task, "list", "task_list", _tasks)
 
 

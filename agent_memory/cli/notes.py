@@ -22,9 +22,10 @@ def knowledge() -> None:
     """Read and write knowledge/SLUG.md."""
 
 
-for group in (warm, knowledge):
-    expose(group, "read", f"get_{group.name}", say)
-    expose(group, "write", f"write_{group.name}", lambda _: say("Written."))
+expose(warm, "read", "get_warm", say)
+expose(warm, "write", "write_warm", lambda _: say("Written."))
+expose(knowledge, "read", "get_knowledge", say)
+expose(knowledge, "write", "write_knowledge", lambda _: say("Written."))
 expose(commands, "hot", "get_hot", say)
 expose(commands, "reindex", "reindex", show_index, failed=lambda report: bool(report["problems"]))
 expose(commands, "folders", "watched_folders", lambda folders: say("\n".join(folders)))

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from asyncio.subprocess import PIPE
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -30,16 +30,16 @@ class GitError(Exception):
 async def git(folder: str, *arguments: str, stdin: Iterable[str] = ()) -> bytes:
     environ = {name: value for name, value in os.environ.items() if name not in _ABOUT_ONE_REPOSITORY}
     environ.update(GIT_OPTIONAL_LOCKS="0", GIT_TERMINAL_PROMPT="0", GIT_NO_LAZY_FETCH="1")
+    lines = "".join(f"{line}\n" for line in stdin).encode()
     try:
         process = await asyncio.create_subprocess_exec(
-            "git", "-C", folder, *arguments, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environ
+            "git", "-C", folder, *arguments, stdin=PIPE if lines else DEVNULL, stdout=PIPE, stderr=PIPE, env=environ
         )
     except OSError as error:
         raise GitError(f"Cannot run git: {error}. Install it, then run `agent-memory restart`.") from None
     try:
         async with asyncio.timeout(_TIMEOUT):
-            # Never empty: before Python 3.12, empty input leaves the pipe open.
-            output, complaint = await process.communicate(("\n".join(stdin) + "\n").encode())
+            output, complaint = await process.communicate(lines or None)
     except TimeoutError:
         raise GitError(f"git {arguments[0]} took over {_TIMEOUT} s in {folder}.") from None
     finally:

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import tempfile
+from bisect import bisect
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +15,10 @@ _SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
 
 _PIECE = re.compile(r" ?([A-Z]?[a-z]+)| ?([A-Z]+)|([0-9]{1,3})| ?([^\0-\x7f])|\s+| ?.", re.DOTALL | re.ASCII)
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{4}|q[^u]|[jvxz][^aeiouy]|^[^aeiouy]{3,}$", re.IGNORECASE)
-_BY_WIDTH = {2: 1.1, 3: 1.6, 4: 3.0}  # tokens for a character of so many bytes
+# Tokens for a character from each code point on: Latin and Greek, Cyrillic, Armenian, Hebrew and Arabic, Devanagari,
+# the other scripts of Asia and Africa, punctuation, symbols, Chinese, Japanese and Korean, and all beyond.
+_BLOCKS = (0x80, 0x400, 0x530, 0x590, 0x900, 0x980, 0x2000, 0x2070, 0x3000, 0xD800)
+_COSTS = (1.3, 0.8, 2, 1.3, 1.5, 2.3, 1, 2.5, 1.5, 3)
 
 
 class TokenCounter:
@@ -45,9 +49,9 @@ def estimate(text: str) -> int:
     total = 0.0
     for word, capitals, _digits, foreign in _PIECE.findall(text):
         if capitals or (word and _UNPRONOUNCEABLE.search(word)):
-            total += max(1, len(capitals or word) / 1.6)
+            total += max(1, len(capitals or word) / 1.45)
         elif word:
-            total += max(1.1, len(word) / 3.4)
+            total += max(1, len(word) / (3.4 if len(word) < 9 else 2.8))
         else:
-            total += _BY_WIDTH[len(foreign.encode())] if foreign else 1
+            total += _COSTS[bisect(_BLOCKS, ord(foreign)) - 1] if foreign else 1
     return math.ceil(max(total, len(text.encode()) / 4))

@@ -30,7 +30,7 @@ class ContextRecall(Daemon):
             drafts.append(draft(self.hub, caller, **item))
             if len(drafts) % 500 == 0:
                 await asyncio.sleep(0)
-        stored = await write(self.hub, caller, lambda db, now: [memories.add(db, memory, now) for memory in drafts])
+        stored = await write(self.hub, caller, lambda db, now: memories.add_many(db, drafts, now))
         if len(stored) > 500:
             return await asyncio.to_thread(lambda: [present(self.hub, memory) for memory in stored])
         return [present(self.hub, memory) for memory in stored]

@@ -112,8 +112,7 @@ class MdIndexer(Daemon):
 
         def work(db: Connection, start: int) -> None:
             memories.delete(db, gone[start : start + _BATCH])
-            for memory in new[start : start + _BATCH]:
-                memories.add_unless_forgotten(db, memory, self.hub.clock())
+            memories.add_unless_forgotten(db, new[start : start + _BATCH], self.hub.clock())
 
         for start in range(0, max(len(gone), len(new)), _BATCH):
             await self.hub.cortex.write(partial(work, start=start))

@@ -42,7 +42,8 @@ CREATE TABLE memories (
     stale_commit  TEXT,                   -- the commit that outdated it
     details       TEXT NOT NULL           -- JSON object, by category
 );
-CREATE INDEX memories_by_time ON memories (project, category, at);
+-- Its last columns let a brief count and rank a project's memories without reading them.
+CREATE INDEX memories_by_time ON memories (project, category, at, importance, valid_until, expires_at, muted);
 CREATE INDEX memories_by_category ON memories (category, at);
 CREATE INDEX memories_by_key ON memories (project, category, key, at) WHERE key IS NOT NULL;
 CREATE INDEX memories_by_expiry ON memories (expires_at) WHERE expires_at IS NOT NULL;

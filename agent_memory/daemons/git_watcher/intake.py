@@ -3,7 +3,6 @@
 import asyncio
 import os
 from dataclasses import dataclass, field
-from functools import partial
 from sqlite3 import Connection
 
 from agent_memory.core.hub import Hub
@@ -15,8 +14,7 @@ from cortexdb.model import Memory
 from cortexdb.redact import scrub
 
 FIRST_BATCH = 200
-_BATCH = 2000  # for one run of git
-_TRANSACTION = 250  # small, so that other writers get their turn
+_BATCH = 1000  # for one run of git and one transaction; other writers get their turn in between
 _LONGEST_MESSAGE = 50_000
 _FILES_IN_TEXT = 20
 
@@ -61,12 +59,21 @@ async def take_in(hub: Hub, state: Store, repository: Repository, progress: Prog
     await hub.cortex.write(settle)
     await state.write(relist)
     todo = missing[:FIRST_BATCH] if only_newest else missing
+
+    async def remember(commits: list[history.Commit]) -> None:
+        await hub.cortex.write(lambda db: _remember(db, repository.project, commits, hub.clock()))
+        progress.pending = (progress.pending or 0) - len(commits)
+
+    batch: list[history.Commit] = []
     for start in range(0, len(todo), _BATCH):
-        commits = await history.read(path, todo[start : start + _BATCH])
-        for first in range(0, len(commits), _TRANSACTION):
-            some = commits[first : first + _TRANSACTION]
-            await hub.cortex.write(partial(_remember, project=repository.project, commits=some, now=hub.clock()))
-            progress.pending -= len(some)
+        reading = asyncio.create_task(history.read(path, todo[start : start + _BATCH]), name="git log")
+        try:
+            await remember(batch)  # while git reads the next
+            batch = await reading
+        finally:
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+    await remember(batch)
     if len(todo) == len(missing):
         await state.write(lambda db: store.set_tips(db, repository.id, tips))
         progress.settled_at, progress.pending = branches, 0
@@ -83,12 +90,24 @@ def _depth(repository: Repository) -> int | None:
 def _remember(db: Connection, project: str, commits: list[history.Commit], now: float) -> None:
     # Another clone's intake may have stored some since they were found missing.
     stored = {memory.key for memory in search.by_keys(db, project, "commit", [commit.sha for commit in commits])}
-    for commit in reversed(commits):  # oldest first, which keeps the order of commits made within one second
-        if commit.sha not in stored:
-            memory = Memory(text=_text(commit), project=project, kind="episodic", category="commit", key=commit.sha)
-            memory.source, memory.commit, memory.files = f"git:{commit.sha[:12]}", commit.sha, commit.files
-            memory.author, memory.at, memory.importance = commit.author[:256], commit.at, 0.3
-            memories.add_unless_forgotten(db, memory, now)
+    new = [
+        Memory(
+            text=_text(commit),
+            project=project,
+            kind="episodic",
+            category="commit",
+            key=commit.sha,
+            source=f"git:{commit.sha[:12]}",
+            author=commit.author[:256],
+            at=commit.at,
+            importance=0.3,
+            files=commit.files,
+            commit=commit.sha,
+        )
+        for commit in reversed(commits)  # oldest first, which keeps the order of commits made within one second
+        if commit.sha not in stored
+    ]
+    memories.add_unless_forgotten(db, new, now)
 
 
 def _text(commit: history.Commit) -> str:

@@ -1,6 +1,7 @@
 """Taking in records of another store's export."""
 
 import asyncio
+from collections import Counter
 from functools import partial
 from itertools import groupby
 from sqlite3 import Connection
@@ -72,8 +73,8 @@ class Importer:
             if kind == "tombstone":
                 self._report["forgotten"] += await self._hub.cortex.write(partial(_bury, some), then_truncate_log=True)
             else:
-                for outcome in await self._hub.cortex.write(partial(_take, some, self._hub.clock())):
-                    self._report[outcome] += 1
+                for outcome, count in (await self._hub.cortex.write(partial(_take, some, self._hub.clock()))).items():
+                    self._report[outcome] += count
 
     async def _shelve(self, index: int, shelf: str, slug: str, text: str) -> None:
         try:
@@ -93,8 +94,8 @@ class Importer:
             self._reject(index, str(error))
 
 
-def _take(some: list[dict[str, Any]], now: float, db: Connection) -> list[transfer.Outcome]:
-    return [transfer.take_memory(db, Memory(**fields), now) for fields in some]
+def _take(some: list[dict[str, Any]], now: float, db: Connection) -> Counter[transfer.Outcome]:
+    return transfer.take_memories(db, [Memory(**fields) for fields in some], now)
 
 
 def _bury(some: list[dict[str, Any]], db: Connection) -> int:

@@ -65,7 +65,10 @@ class Remembered:
         return search.count(self.db, self._among(category))
 
     def _hits(self, query: str, *categories: str) -> list[Memory]:
-        hits = search.recall(self.db, query, self._among(*categories), self.most)
+        few = len(categories) == 1
+        if few and self._count(*categories) < 2:  # there is nothing to put in order
+            return []
+        hits = search.recall(self.db, query, self._among(*categories), self.most, few=few)
         return [memory for memory, score in hits if score >= 0.3]
 
     def _cited(self, memory: Memory) -> Entry:
