@@ -1,0 +1,65 @@
+"""Writes docs/api.md and docs/cli.md from the code. Run it with the venv's Python; a test fails if they are behind."""
+
+import ast
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from agent_memory import client, operations, results
+from agent_memory.cli.root import cli
+
+DOCS = Path(__file__).parent.parent / "docs"
+MARK = "<!-- scripts/reference.py writes all that follows. -->\n"
+
+
+def api_reference() -> Iterator[str]:
+    yield "## Constructor"
+    yield "`MemoryAPI(agent=None, project=None, *, timeout=10.0, autostart=True, settings=None)`"
+    yield re.sub(r"(?m)^(\w+):", r"- `\1`:", inspect.getdoc(client.Client.__init__) or "")
+    yield "## Operations"
+    declared = (
+        node for node in ast.walk(ast.parse(inspect.getsource(operations))) if isinstance(node, ast.FunctionDef)
+    )
+    for node in (node for node in declared if node.name in operations.OPERATIONS and node.returns):
+        operation = operations.OPERATIONS[node.name]
+        summary, parameters = operation.documentation()
+        for argument in (*node.args.args, *node.args.kwonlyargs):
+            argument.annotation = None
+        signature = ast.unparse(node.args).removeprefix("self").removeprefix(", ")
+        returned = ast.unparse(node.returns or node).replace("results.", "")
+        yield f"### `{node.name}({signature})`"
+        served = f"`{operation.daemon}`" if operation.daemon else "any daemon"
+        yield f"{summary} Returns `{returned}`. Served by {served}{'; it can be spooled' * operation.spoolable}."
+        if parameters:
+            yield "\n".join(f"- `{name}`: {meaning}" for name, meaning in parameters.items())
+    yield "## Results"
+    source = inspect.getsource(results)
+    yield f"{results.__doc__}\n\n```python\n{source[source.index('class ') :].replace(chr(10) * 3, chr(10) * 2)}```"
+
+
+def cli_reference(
+    command: click.Command = cli, parent: click.Context | None = None, name: str = "agent-memory"
+) -> Iterator[str]:
+    context = click.Context(command, parent, name, terminal_width=116)
+    if parent is None or not isinstance(command, click.Group):
+        text = re.sub(r"\n +--(?:help|json) .*", "", command.get_help(context)) if parent else command.get_help(context)
+        yield f"## {context.command_path}\n\n```text\n{text.removesuffix('Options:').strip()}\n```"
+    if isinstance(command, click.Group):
+        for each in command.list_commands(context):
+            if (child := command.get_command(context, each)) and not child.hidden:
+                yield from cli_reference(child, context, each)
+
+
+def pages() -> dict[Path, str]:
+    return {
+        path: path.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(parts) + "\n"
+        for path, parts in ((DOCS / "api.md", api_reference()), (DOCS / "cli.md", cli_reference()))
+    }
+
+
+if __name__ == "__main__":
+    for page, content in pages().items():
+        page.write_text(content, encoding="utf-8")

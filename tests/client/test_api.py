@@ -1,0 +1,196 @@
+import asyncio
+import getpass
+import inspect
+import os
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+import agent_memory
+import agent_memory_api
+from agent_memory import AsyncMemoryAPI, InvalidInput, MemoryAPI, NotFound, Unavailable, wire
+from agent_memory.daemons import DAEMONS
+from agent_memory.operations import OPERATIONS
+from tests.support.service import Raw, eventually, texts
+
+
+def test_both_modules_offer_the_same_names():
+    assert all(getattr(agent_memory_api, name) is getattr(agent_memory, name) for name in agent_memory_api.__all__)
+
+
+def test_the_client_imports_only_the_standard_library():
+    code = """import sys; before = set(sys.modules); import agent_memory_api
+print(*sorted({name.partition('.')[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
+        "agent_memory",
+        "agent_memory_api",
+    ]
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_each_operation_is_on_both_apis_and_has_its_daemon(name):
+    operation = OPERATIONS[name]
+    assert inspect.signature(getattr(MemoryAPI, name)) == inspect.signature(getattr(AsyncMemoryAPI, name))
+    assert inspect.iscoroutinefunction(getattr(AsyncMemoryAPI, name))
+    parameters = list(inspect.signature(operation.declaration).parameters.values())[1:]
+    assert operation.documentation()[1].keys() == {p.name for p in parameters if p.default is not p.empty}
+    if operation.daemon:
+        handler = getattr({daemon.name: daemon for daemon in DAEMONS}[operation.daemon], name)
+        inspect.signature(handler).bind("self", "caller", **{p.name: None for p in parameters})
+
+
+def test_the_author_is_the_argument_else_agent_name_else_the_login(service, monkeypatch):
+    assert MemoryAPI().remember("a")["author"] == getpass.getuser()
+    monkeypatch.setenv("AGENT_NAME", "named")
+    assert [MemoryAPI(agent).remember("a")["author"] for agent in (None, "given")] == ["named", "given"]
+
+
+def test_a_time_without_a_zone_is_the_callers_local_time(service):
+    code = """from datetime import datetime; from agent_memory import MemoryAPI
+items = [{'text': 'a', 'at': '2026-01-15T05:00'}, {'text': 'b', 'at': datetime(2026, 7, 15, 6)}]
+print(*(memory['at'] for memory in MemoryAPI().remember_many(items)))"""
+    times = subprocess.check_output([sys.executable, "-c", code], env={**os.environ, "TZ": "America/Denver"}, text=True)
+    assert times.split() == ["2026-01-15T12:00:00+00:00", "2026-07-15T12:00:00+00:00"]
+
+
+def test_one_api_serves_many_threads(api):
+    with ThreadPoolExecutor(16) as pool:
+        stored = list(pool.map(lambda number: api.remember(f"note {number}"), range(200)))
+    assert texts(stored) == [f"note {number}" for number in range(200)]
+    assert api.status()["memories"] == 200
+
+
+def test_it_reconnects_after_a_restart(service, api):
+    api.remember("before")
+    service.restart()
+    assert texts(api.recall("before")) == ["before"]
+
+
+def test_without_a_service_or_autostart_it_says_how_to_start_one():
+    with pytest.raises(Unavailable, match="agent-memory start"):
+        MemoryAPI(autostart=False).recall("x")
+
+
+@pytest.mark.parametrize(
+    ("call", "count"),
+    [
+        (lambda api: api.remember("once"), lambda api: len(api.recall("once"))),
+        (lambda api: api.task_push("once"), lambda api: len(api.task_list())),
+        (
+            lambda api: api.task_next("bo") or (api.task_push("x") and api.task_next("bo")),
+            lambda api: len(api.task_list("leased")),
+        ),
+        (lambda api: api.msg_send("a", "b", "once"), lambda api: len(api.msg_inbox("b"))),
+        (lambda api: api.publish("once", 1), lambda api: len(api.events())),
+        (lambda api: api.pressure_tick("Read", 4), lambda api: api.pressure_tick("Read")["tokens"]),
+        (lambda api: api.record_call("Read"), lambda api: api.record_call("Read")["count"] - 1),
+        (lambda api: api.forget(api.remember("x")["id"]), lambda api: 1 - api.status()["memories"]),
+    ],
+)
+def test_a_write_whose_reply_is_lost_is_applied_once(service, api, repo, home, call, count):
+    """Sockets in front of the service drop the first reply to every request."""
+    seen, listeners = set(), []
+
+    def relay(listener, daemon):
+        while True:
+            try:
+                connection, _ = listener.accept()
+            except OSError:
+                return
+            with connection, connection.makefile("rb") as lines, closing(Raw(service.settings, daemon)) as real:
+                line = lines.readline()
+                reply = real.ask(line)
+                if line in seen:
+                    connection.sendall(wire.encode(reply))
+                seen.add(line)
+
+    for daemon, file in wire.SOCKETS.items():
+        listeners.append(socket.create_server(str(home / file), family=socket.AF_UNIX))
+        threading.Thread(target=relay, args=(listeners[-1], daemon)).start()
+    try:
+        assert call(MemoryAPI("ana", repo.path, settings=replace(service.settings, socket_dir=home)))
+    finally:
+        for listener in listeners:
+            listener.shutdown(socket.SHUT_RDWR)
+            listener.close()
+    assert count(api) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        (lambda api: api.remember("x" * 64_001), "64,000"),
+        (lambda api: api.recall("x" * 64_001), "64,000"),
+        (lambda api: api.msg_send("a", "b", "s", "x" * 64_001), "64,000"),
+        (lambda api: api.decide("x" * 40_000, "y" * 40_000), "64,000"),
+        (lambda api: api.remember("x", tags=["t" * 257]), r"tags\[0\].*256"),
+        (lambda api: api.remember("x", key="k" * 257), "256"),
+        (lambda api: api.coord_claim("a", "p" * 4097), "4,096"),
+        (lambda api: api.write_warm("big", "é" * (4 << 20) + "x"), "8 MiB"),
+        (lambda api: api.remember_many([{"text": "x" * 60_000}] * 300), "16 MiB"),
+        (lambda api: api.publish("t", eval("[" * 70 + "]" * 70)), "64 levels"),
+        (lambda api: api.publish("t", float("nan")), "NaN"),
+        (lambda api: api.publish("t", object()), "object"),
+        (lambda api: api.remember(" \n"), "blank"),
+        (lambda api: api.remember(None), "text must be text"),
+        (lambda api: api.remember("x", kind="odd"), "episodic, semantic"),
+        (lambda api: api.remember("x", importance=2), "importance"),
+        (lambda api: api.remember("x", at="tomorrow"), "ISO 8601"),
+        (lambda api: api.remember("x", at=datetime.max.replace(tzinfo=UTC)), "ISO 8601"),
+        (lambda api: api.remember("x", ttl=float("inf")), "ttl"),
+        (lambda api: api.recall("x", limit=True), "limit"),
+        (lambda api: api.remember_many([{"text": "a"}, {"txt": "b"}]), r"items\[1\]"),
+        (lambda api: api.remember_many("text"), r"items\[0\]"),
+        (lambda api: api.spool("recall", "x"), "cannot be spooled"),
+    ],
+)
+def test_bad_input_is_refused_by_name_and_nothing_is_stored(api, call, named):
+    with pytest.raises(InvalidInput, match=named):
+        call(api)
+    assert api.status()["memories"] == 0
+
+
+def test_input_at_the_limits_is_taken(api):
+    memory = api.remember("é" * 64_000, tags=["t" * 256], key="k" * 256, files=["/".join(["p" * 200] * 20)])
+    assert api.get(memory["id"]) == memory
+
+
+def test_the_async_api_overlaps_calls_and_raises_the_same_errors(service):
+    async def scenario():
+        async with AsyncMemoryAPI("ana") as api:
+            inbox, sent = await asyncio.gather(api.msg_inbox("bo", wait=30), api.msg_send("ana", "bo", "hello"))
+            assert inbox == [sent]
+            with pytest.raises(NotFound):
+                await api.get("missing")
+
+    asyncio.run(scenario())
+
+
+def test_a_cancelled_wait_takes_no_task(service):
+    async def scenario():
+        api = AsyncMemoryAPI("ana")
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(api.task_next("gone", wait=60), 0.3)
+        await api.task_list()
+        await api.task_push("for the living")
+        return await api.task_next("here")
+
+    assert asyncio.run(scenario())["agent"] == "here"
+
+
+def test_a_waiting_call_goes_on_across_a_restart(service, api):
+    with ThreadPoolExecutor() as pool:
+        inbox = pool.submit(service.api("bo").msg_inbox, "bo", wait=30)
+        eventually(
+            lambda: any(topic.__class__.__name__ == "Peer" for topic in list(service.orchestrator.hub.bus._listeners))
+        )
+        service.restart()
+        service.api().msg_send("ana", "bo", "after")
+        assert inbox.result()[0]["subject"] == "after"

@@ -1,0 +1,69 @@
+"""Every test gets a throwaway HOME and an environment without the machine's own settings."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agent_memory import config, control
+from tests.support.postgres import Postgres
+from tests.support.repos import Repo
+from tests.support.service import Service
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("quick")
+
+_PERSONAL = ("AGENT_", "CLAUDE", "CODEX", "GEMINI", "CURSOR", "GIT_", "XDG_", "DBUS_", "PG", "TIKTOKEN", "DATA_GYM")
+
+
+@pytest.fixture(autouse=True)
+def home(monkeypatch):
+    base = Path(tempfile.mkdtemp(prefix="atlas-test-", dir="/tmp")).resolve()  # short, for the sockets' sake
+    for name in [name for name in os.environ if name.startswith(_PERSONAL) or name in ("TZ", "NOTIFY_SOCKET")]:
+        monkeypatch.delenv(name)
+    (base / "home").mkdir()
+    for name, value in {"HOME": base / "home", "TMPDIR": base, "AGENT_SOCKET_DIR": base / "run"}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(base / "home")
+    yield base / "home"
+    for lock in base.rglob("start.lock"):  # each store on which a service was started on demand
+        control.stop(config.load({"HOME": str(base / "nowhere"), "AGENT_CORTEX_DIR": str(lock.parent)}))
+    shutil.rmtree(base)
+
+
+@pytest.fixture
+def services():
+    """Starts services in this process, where a test can move their clock. Keywords are settings."""
+    started = []
+
+    def start(**variables):
+        started.append(Service(config.load({**os.environ, **{name: str(value) for name, value in variables.items()}})))
+        return started[-1].start()
+
+    yield start
+    for service in started:
+        service.stop()
+
+
+@pytest.fixture
+def service(services):
+    return services()
+
+
+@pytest.fixture
+def repo(home):
+    return Repo(home / "app")
+
+
+@pytest.fixture
+def api(service, repo):
+    return service.api("ana", repo.path)
+
+
+@pytest.fixture
+def postgres():
+    with Postgres() as server:
+        yield server

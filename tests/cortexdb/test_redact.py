@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cortexdb.redact import REDACTED, scrub, scrub_all
+
+BODY = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8s9T0u1V2"
+PREFIXES = """ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glptt- glrt- gldt- sk- sk-ant-api03- sk-proj- sk_live_
+    rk_test_ whsec_ xoxb- xapp- AIza ya29. GOCSPX- npm_ hf_ gsk_ r8_ shpat_ dop_v1_ xai- pplx- pypi-AgE dckr_pat_"""
+TOKENS = [
+    *(prefix + BODY for prefix in PREFIXES.split()),
+    *(prefix + "ABCDEFGH12345678" for prefix in ("AKIA", "ASIA")),
+    f"SG.{BODY[:22]}.{BODY}",
+    "AGE-SECRET-KEY-1" + "Q7" * 29,
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}",
+    f"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n\n{BODY}\nab==\n-----END RSA PRIVATE KEY-----",
+    f"-----BEGIN OPENSSH PRIVATE KEY-----\n{BODY}\n{BODY}",
+]
+
+
+@pytest.mark.parametrize("token", TOKENS)
+def test_a_token_goes_by_its_shape(token):
+    assert scrub(f"use {token} now") == f"use {REDACTED} now"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "PASSWORD={}",
+        "export DB_PASSWORD='{}' && go",
+        "PGPASSWORD={} psql",
+        "MYSQL_PWD={}",
+        'password = "{}"',
+        '{{"api_key": "{}", "n": 1}}',
+        r"{{\"password\": \"{}\"}}",
+        "password: {}\nuser: me",
+        "the password is {}",
+        "AWS_SECRET_ACCESS_KEY={}",
+        "client_secret: {}",
+        "postgres://me:{}@db:5432/app",
+        "redis://:{}@db",
+        "Authorization: Bearer {}",
+        "curl -s -u me:{} https://example.invalid",
+        "login --password {} now",
+        "https://hooks.slack.com/services/{}",
+    ],
+)
+def test_a_value_goes_by_what_stands_before_it(template):
+    assert scrub(template.format("hunter2hunter2hunter2")) == template.format(REDACTED)
+
+
+@pytest.mark.parametrize("password", ["p@ss:w0rd!", "a/b+c", "12345", "pass#word", "pässword"])
+def test_a_password_may_hold_anything(password):
+    assert scrub(f"mysql://me:{password}@db/app") == f"mysql://me:{REDACTED}@db/app"
+    assert scrub(f"PASSWORD={password} x") == f"PASSWORD={REDACTED} x"
+    assert scrub(f'PASSWORD="{password} x"') == f'PASSWORD="{REDACTED}"'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 3f2a9c1d5e7b8a6f4c2d0e9b7a5c3e1f2d4b6a8c",
+        "id 123e4567-e89b-12d3-a456-426614174000",
+        "max_tokens=4096",
+        "token: expired after an hour",
+        "Fix password: reset mails were not sent",
+        "the password is wrong",
+        "PASSWORD=$DB_PASSWORD and TOKEN=${TOKEN}",
+        "password = getpass()",
+        'token = os.environ["TOKEN"]',
+        "if password == other",
+        "http://localhost:8080/users/@me",
+        "git@github.com:acme/app.git",
+        "task-runner-for-the-nightly-builds",
+        "Bearer authentication is used",
+    ],
+)
+def test_what_is_no_secret_is_left_alone(text):
+    assert scrub(text) == text
+
+
+def test_json_is_scrubbed_by_key_and_by_value():
+    given = {"apiKey": "abc", "nested": [{"note": "PASSWORD=x"}], "token": 7}
+    assert scrub_all(given) == {"apiKey": REDACTED, "nested": [{"note": f"PASSWORD={REDACTED}"}], "token": 7}
+
+
+@given(
+    st.lists(
+        st.sampled_from(["password", "token", "=", ": ", '"', " ", "x1y2z3w4v5", "://a:", "@", "\0", "\ud800", "\n"])
+    )
+)
+def test_scrubbed_text_can_be_stored(pieces):
+    assert b"\0" not in scrub("".join(pieces)).encode()

@@ -1,0 +1,58 @@
+import asyncio
+
+import pytest
+
+from agent_memory import Unavailable
+from agent_memory.daemons import DAEMONS, AgentCoord
+from agent_memory.runtime import supervisor
+from tests.support.service import eventually
+
+
+@pytest.mark.parametrize("kind", DAEMONS, ids=lambda kind: kind.name)
+def test_a_daemon_that_crashes_is_restarted(services, monkeypatch, kind):
+    real, runs = kind.run, []
+
+    async def crash_twice(self):
+        runs.append(self)
+        if len(runs) <= 2:
+            raise RuntimeError("boom")
+        await real(self)
+
+    monkeypatch.setattr(kind, "run", crash_twice)
+    api = services().api()
+    eventually(lambda: len(runs) == 3)
+    assert set(api.ping().values()) == {"running"}
+
+
+def test_after_five_crashes_it_has_failed_says_why_and_is_retried(services, monkeypatch):
+    crashes, mended = [], []
+
+    async def run(self):
+        if not mended:
+            crashes.append(self)
+            raise RuntimeError("PASSWORD=hunter2 rejected")
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(AgentCoord, "run", run)
+    monkeypatch.setattr(supervisor, "SLOW_RETRY", 1)
+    api = services().api()
+    eventually(lambda: api.ping()["agent_coord"].startswith("failed"))
+    assert len(crashes) >= 5
+    assert [state for state in api.ping().values() if state != "running"] == [
+        "failed: RuntimeError: PASSWORD=[REDACTED] rejected"
+    ]
+    with pytest.raises(Unavailable, match="agent_coord is failed"):
+        api.coord_who()
+    api.lesson("the others go on")
+    assert "the others go on" in api.get_context()
+    assert "Missing from this brief: who else is here" in api.get_context()
+    mended.append(True)
+    eventually(lambda: api.ping()["agent_coord"] == "running")
+    assert api.coord_who() == []
+
+
+def test_a_fault_in_one_request_is_that_requests_alone(api, monkeypatch):
+    monkeypatch.setattr(AgentCoord, "coord_who", lambda self, caller: 1 / 0)
+    with pytest.raises(Unavailable, match=r"memory-daemon\.log"):
+        api.coord_who()
+    assert api.coord_claim("ana", "x")["granted"]
