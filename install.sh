@@ -4,12 +4,13 @@ set -euo pipefail
 
 usage() {
     cat <<'USAGE'
-Usage: bash install.sh [--verify | --update | --uninstall]
+Usage: bash install.sh [--verify | --update | --uninstall] [--no-connect]
 
-  (no option)   Install Atlas, start it and test it. Safe to run again.
+  (no option)   Install Atlas, start it, test it and connect the agent clients that are found. Safe to run again.
   --verify      Check the installation and run the self-test.
   --update      Install this checkout. If that fails, the old version keeps running.
-  --uninstall   Stop Atlas and remove the program. All data is kept.
+  --uninstall   Disconnect the clients, stop Atlas and remove the program. All data is kept.
+  --no-connect  Install or update, but leave the agent clients as they are.
 
 PYTHON=/path/to/python3 chooses the interpreter.
 USAGE
@@ -20,8 +21,8 @@ fail() {
     exit 1
 }
 
-case "$#:${1-}" in
-    0: | 1:--update) action=install ;;
+case "$#:$*" in
+    0: | 1:--update | 1:--no-connect | "2:--update --no-connect" | "2:--no-connect --update") action=install ;;
     1:--verify) action=verify ;;
     1:--uninstall) action=uninstall ;;
     1:--help | 1:-h) usage; exit 0 ;;
@@ -48,4 +49,4 @@ exec "$python" -I -B -c '
 import sys
 sys.path.insert(0, sys.argv[2])
 from agent_memory.install.bootstrap import main
-main(*sys.argv[1:])' "$action" "$checkout"
+main(*sys.argv[1:])' "$action" "$checkout" "$@"

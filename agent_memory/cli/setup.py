@@ -10,9 +10,13 @@ commands = click.Group()
 
 
 @commands.command()
-def install() -> None:
-    """Make this copy of Atlas your installation: launchers, the unit, a running service and the self-test."""
-    deploy.install(config.load(), click.echo)
+@click.option("--no-connect", is_flag=True, help="Leave agent clients as they are, now and in later updates.")
+def install(no_connect: bool) -> None:
+    """Make this copy of Atlas your installation: launchers, the unit, a running service and the self-test.
+
+    It connects the agent clients that it finds, except those that you disconnected or skipped before.
+    """
+    deploy.install(config.load(), click.echo, connect=not no_connect)
 
 
 @commands.command()
@@ -28,7 +32,7 @@ def update(source: str | None) -> None:
 @commands.command()
 @click.option("--yes", is_flag=True, expose_value=False, hidden=True)  # it loses nothing, so it asks nothing
 def uninstall() -> None:
-    """Stop the service and remove the program. All data and settings are kept."""
+    """Disconnect the agent clients, stop the service and remove the program. All data and settings are kept."""
     deploy.uninstall(config.load(), click.echo)
 
 

@@ -6,27 +6,42 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from agent_memory import config, systemd
+from agent_memory import config, files, systemd
 from agent_memory.config import Settings
 
-LAUNCHERS = ("agent_memory_api.py", "agent_memory_daemon.py", "config.py", "directive_indexer.py", "git_watcher.py")
+LAUNCHERS = (
+    "agent_memory_api.py",
+    "agent_memory_daemon.py",
+    "agent_memory_hook.py",
+    "config.py",
+    "directive_indexer.py",
+    "git_watcher.py",
+)
 COMMANDS = ("agent-memory", "agent_memory_api")
 
 _PACKAGE = Path(__file__).parent.parent
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+# Found in a command, the unit, a launcher and the hook's launcher.
+_MARKS = (b"agent_memory.cli", b"-m agent_memory.service", b'"-m", "agent_memory"', b"agent_memory.hook")
 
 
 def contents(settings: Settings) -> dict[Path, str]:
-    launchers = {
-        settings.memory_dir / name: _read(f"scripts/{name}")
-        .replace('"@PYTHON@"', ascii(sys.executable))
-        .replace('"@PACKAGE@"', ascii(str(_PACKAGE)))
-        for name in LAUNCHERS
-    }
+    launchers = {settings.memory_dir / name: launcher(name) for name in LAUNCHERS}
     # A service does not get the shell's PATH, so it is told where git is.
     path = os.pathsep.join(dict.fromkeys([os.path.dirname(shutil.which("git") or "/usr/bin/git"), *_SYSTEM_PATH]))
     unit = _read(f"systemd/{systemd.UNIT}").replace("@PYTHON@", _for_unit(sys.executable))
     return {**launchers, systemd.unit_file(settings): unit.replace("@PATH@", _for_unit(path))}
+
+
+def launcher(name: str) -> str:
+    text = _read(f"scripts/{name}")
+    return text.replace('"@PYTHON@"', ascii(sys.executable)).replace('"@PACKAGE@"', ascii(str(_PACKAGE)))
+
+
+def is_ours(path: Path) -> bool:
+    if not path.exists():
+        return path.is_symlink()
+    return path.is_file() and any(mark in path.read_bytes() for mark in _MARKS)
 
 
 def links(settings: Settings) -> dict[Path, Path]:
@@ -45,14 +60,17 @@ def bin_dir(settings: Settings) -> Path:
     return settings.home / ".local/bin"
 
 
-def config_text(settings: Settings) -> str | None:
-    """`config.env` with what the environment sets saved into it; `None` if it can stay as it is."""
+def save_config(settings: Settings) -> None:
+    """Save what the environment sets in `config.env`, since the service and the hooks do not get that environment."""
     given = [v for v, origin in settings.origins.items() if origin == "environment" and v != config.PER_AGENT]
     exists = settings.config_file.exists()
     if exists and not given:
-        return None
+        return
     text = settings.config_file.read_text(encoding="utf-8-sig") if exists else _read("config.example.env")
-    return config.with_assignments(text, {variable: settings.text(variable) for variable in given})
+    saved = config.with_assignments(text, {variable: settings.text(variable) for variable in given})
+    if not exists or saved != text:
+        files.write(settings.config_file, saved.encode())
+    settings.config_file.chmod(0o600)  # it may hold a password
 
 
 def _read(name: str) -> str:

@@ -8,11 +8,11 @@ from agent_memory.errors import AtlasError, NotFound
 from agent_memory.install import deploy, environments, record
 
 
-def main(action: str, checkout: str) -> None:
+def main(action: str, checkout: str, *options: str) -> None:
     try:
         settings = config.load()
         if action == "install":
-            environments.install_from(settings, checkout, _say)
+            environments.install_from(settings, checkout, _say, connect="--no-connect" not in options)
         elif action == "uninstall":
             deploy.uninstall(settings, _say)
         else:

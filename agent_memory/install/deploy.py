@@ -15,16 +15,14 @@ from agent_memory import config, control, files, systemd
 from agent_memory.api import MemoryAPI
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
-from agent_memory.install import assets, environments, prerequisites, record, self_test
+from agent_memory.install import assets, connections, environments, prerequisites, record, self_test
 from agent_memory.install.environments import Say
 from agent_memory.version import __version__
 
 DISTRIBUTION = "atlas-agent-memory"
 
-_MARKS = (b"agent_memory.cli", b"-m agent_memory.service", b'"-m", "agent_memory"')  # a command, the unit, a launcher
 
-
-def install(settings: Settings, say: Say) -> None:
+def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
     """Nothing is touched until this version has passed on a scratch store, and all is put back if it then fails."""
     prerequisites.require()
     previous = record.read(settings)
@@ -39,9 +37,7 @@ def install(settings: Settings, say: Say) -> None:
         with control.exclusively(settings):
             control.stop(saved)
             control.stop(settings)
-            if (text := assets.config_text(settings)) is not None:
-                files.write(settings.config_file, text.encode())
-                settings.config_file.chmod(0o600)  # it may hold a password
+            assets.save_config(settings)
             for path in obsolete:
                 path.unlink(missing_ok=True)
             for path, text in contents.items():
@@ -67,6 +63,8 @@ def install(settings: Settings, say: Say) -> None:
     for problem in report["problems"]:
         say(f"Note: {problem}")
     say(f"Self-test: {self_test.summary(outcomes)}")
+    for line in connections.on_install(settings, wanted=connect):
+        say(line)
     if str(assets.bin_dir(settings)) not in os.get_exec_path(settings.environ):
         say('Note: ~/.local/bin is not on your PATH. Add this to your profile: export PATH="$HOME/.local/bin:$PATH"')
     say(f"Atlas {__version__} is installed. In a repository, try: agent-memory git watch . && agent-memory context")
@@ -74,13 +72,15 @@ def install(settings: Settings, say: Say) -> None:
 
 def uninstall(settings: Settings, say: Say) -> None:
     installed = record.read(settings)
+    for line in connections.on_uninstall(settings):  # first, or a hook could start the service again
+        say(line)
     for store in (_saved_settings(settings), settings):
         control.stop(store)
         with suppress(OSError):
             if store.origins["AGENT_SOCKET_DIR"] == "default":
                 store.socket_dir.rmdir()
     candidates = [*assets.contents(settings), *assets.links(settings)]
-    for path in map(Path, installed.files) if installed else filter(_is_ours, candidates):
+    for path in [*map(Path, installed.files if installed else ()), *filter(assets.is_ours, candidates)]:
         path.unlink(missing_ok=True)
         for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
             cached.unlink()
@@ -114,14 +114,8 @@ def _saved_settings(settings: Settings) -> Settings:
 
 def _refuse_to_replace_others(paths: list[Path], previous: record.Installation | None) -> None:
     for path in paths:
-        if path.exists() and not (previous and str(path) in previous.files) and not _is_ours(path):
+        if path.exists() and not (previous and str(path) in previous.files) and not assets.is_ours(path):
             raise Conflict(f"{path} exists and is not Atlas's. Move it aside, and install again.")
-
-
-def _is_ours(path: Path) -> bool:
-    if not path.exists():
-        return path.is_symlink()
-    return path.is_file() and any(mark in path.read_bytes() for mark in _MARKS)
 
 
 def _link(link: Path, target: Path) -> None:

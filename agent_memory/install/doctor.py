@@ -6,17 +6,19 @@ import shlex
 import shutil
 import sqlite3
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from agent_memory import config, control, systemd, wire
+from agent_memory.agents.wiring import ledger, plans
+from agent_memory.agents.wiring.clients import Client
 from agent_memory.api import MemoryAPI
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
-from agent_memory.install import assets, prerequisites, record
+from agent_memory.install import assets, connections, prerequisites, record
 from agent_memory.version import __version__
 
 _LEAST_SPACE = 50 << 20
@@ -44,6 +46,9 @@ def examine() -> list[Finding]:
     ):
         found = [Finding(check, level, message) for level, message in examination(settings)]
         findings += found or [Finding(check, "ok", all_is_well)]
+    if clients := dict.fromkeys([*connections.found(settings), *ledger.load(settings).connected]):
+        fired = _hooks_fired(settings)
+        findings += [_client(client, fired) for client in clients]
     return findings
 
 
@@ -136,3 +141,33 @@ def _service(settings: Settings) -> Remarks:
         yield "note", f"{settings.config_file} changed after the service started. Run `agent-memory restart`."
     if systemd.manages(settings) and systemd.main_pid(settings) != status["pid"]:
         yield "note", "The service runs outside systemd, which cannot restart it. Run `agent-memory restart`."
+
+
+def _hooks_fired(settings: Settings) -> Mapping[str, str] | None:
+    try:
+        with MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
+            status: Mapping[str, Any] = api.status()
+    except AtlasError:
+        return None
+    return dict(status.get("hooks", {}))
+
+
+def _client(client: Client, fired: Mapping[str, str] | None) -> Finding:
+    name, layout, wired = client.name, client.layout, plans.inspect(client)
+    remedy = f"Run `agent-memory connect {name}`" + (f" with its settings in {client.moved}." if client.moved else ".")
+    connected = bool(wired.events or wired.server)
+    if wired.problems:
+        return Finding(name, "problem" if connected else "note", " ".join(wired.problems))
+    if not connected:
+        return Finding(name, "note", f"Not connected. {remedy}")
+    for path in wired.needs:
+        if os.path.isabs(path) and not os.path.exists(path):
+            return Finding(name, "problem", f"Connected, but its commands need {path}, which is missing. {remedy}")
+    if unwired := [event for event in layout.timeouts if event not in wired.events]:
+        return Finding(name, "note", f"Connected, but with no hook at {', '.join(unwired)}. {remedy}")
+    if fired is None:
+        return Finding(name, "note", "Connected. Only a running service can tell when its hook last fired.")
+    if name not in fired:
+        return Finding(name, "note", f"Connected, but its hook has never fired. {layout.approval}")
+    last = datetime.fromisoformat(fired[name]).astimezone()
+    return Finding(name, "ok", f"connected; its hook last fired {last:%Y-%m-%d %H:%M}")

@@ -39,7 +39,7 @@ def update(settings: Settings, source: str | None, say: Say) -> None:
     install_from(settings, source, say)
 
 
-def install_from(settings: Settings, source: str, say: Say) -> None:
+def install_from(settings: Settings, source: str, say: Say, *, connect: bool = True) -> None:
     prerequisites.require(for_venv=True)
     environ = {name: value for name, value in settings.for_service().items() if name not in _REDIRECTIONS}
     with _one_at_a_time(settings):
@@ -55,7 +55,7 @@ def install_from(settings: Settings, source: str, say: Say) -> None:
                 if done.returncode:
                     said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-15:])
                     raise Unavailable(f"{step} failed. {unchanged} Mend what it reports, and run this again:\n{said}")
-            deploy = [python, "-P", "-m", "agent_memory", "install"]
+            deploy = [python, "-P", "-m", "agent_memory", "install", *([] if connect else ["--no-connect"])]
             if subprocess.run(deploy, env=environ, stdin=subprocess.DEVNULL).returncode:
                 raise Unavailable(f"The new version failed, as shown above. {unchanged}")
         finally:

@@ -1,0 +1,27 @@
+"""Where Cursor keeps its hooks and servers."""
+
+from pathlib import Path
+
+from agent_memory.agents.wiring.layout import TIMEOUT, Layout
+
+_EVENTS = (
+    "sessionStart beforeSubmitPrompt preToolUse postToolUse postToolUseFailure afterFileEdit afterAgentResponse "
+    "preCompact stop sessionEnd"
+)
+MOVED_BY = None
+
+
+def layout(home: Path, moved: Path | None) -> Layout:
+    folder = home / ".cursor"
+    return Layout(
+        title="Cursor",
+        programs=("cursor", "cursor-agent"),
+        traces=(folder,),
+        folder=folder,
+        hooks_file=folder / "hooks.json",
+        servers_file=folder / "mcp.json",
+        timeouts=dict.fromkeys(_EVENTS.split(), TIMEOUT),
+        approval="Restart Cursor, and enable the atlas server in its MCP settings if it is off.",
+        grouped=False,
+        preamble={"version": 1},
+    )
