@@ -45,9 +45,14 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     clone = copy_checkout(home / "my clone")
     (home / ".gemini").mkdir()
     (home / ".gemini/GEMINI.md").write_text("## Style\nPrefer ocelots.\n")
+    codex = home / ".codex/config.toml"
+    codex.parent.mkdir()
+    codex.write_text("# my own\n")
     printed = run("bash", clone / "install.sh", AGENT_LOOP_THRESHOLD="4", AGENT_NAME="not-saved")
     assert "no systemd user manager" in printed
     assert " passed, 0 failed" in printed
+    assert "Codex: connected" in printed
+    wired = {path: path.read_text() for path in (codex, codex.with_name("hooks.json"))}
     away = clone.rename(home / "away")
     monkeypatch.delenv("AGENT_SOCKET_DIR")  # it was saved
     memory, command = home / ".gemini/memory", home / ".local/bin/agent-memory"
@@ -86,6 +91,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     run(command, "update")
     assert status()["version"] == "99.0"
     assert len(list((home / ".local/share/agent-memory/venvs").iterdir())) == 2
+    assert wired == {path: path.read_text() for path in wired}  # or Codex would stop trusting the hooks
 
     pid = status()["pid"]
     run("bash", clone / "install.sh", "--uninstall")
@@ -94,6 +100,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
         path for top in (".local", ".config/systemd") for path in (home / top).rglob("*") if not path.is_dir()
     ] == []
     assert list(memory.glob("*.py")) == []
+    assert (list(codex.parent.iterdir()), codex.read_text()) == ([codex], "# my own\n")
     assert "Run the migrations first" in cli("context").stdout
 
 
@@ -115,9 +122,11 @@ def test_installing_twice_keeps_the_users_files(home):
     for path, text in ((hot, "my own hot file\n"), (settings, "# my own\nAGENT_MSG_TTL=7\n")):
         path.parent.mkdir(parents=True)
         path.write_text(text)
-    cli("install")
+    (home / ".cursor").mkdir()
+    cli("install", "--no-connect")
     saved = settings.read_text()
-    cli("install")
+    assert "Cursor: left disconnected" in cli("install").stdout
+    assert list((home / ".cursor").iterdir()) == []
     assert hot.read_text() == "my own hot file\n"
     assert settings.read_text() == saved
     assert saved.startswith("# my own\nAGENT_MSG_TTL=7\n")

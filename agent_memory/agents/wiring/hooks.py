@@ -35,7 +35,7 @@ def add(document: JsonText, layout: Layout, command: str) -> None:
             continue
         handler = {"command": command, "timeout": timeout}
         entry = {"hooks": [{"type": "command", **handler}]} if layout.grouped else handler
-        if entries:
+        if event in document.data.get("hooks", {}):
             document.put(("hooks", event, len(entries)), entry)
         else:
             document.put(("hooks", event), [entry])

@@ -56,8 +56,8 @@ class JsonText:
         close = container.end - 1
         tail = len(self.text[:close].rstrip())  # after any comment on the last member
         one_line = "\n" not in self.text[container.value : close]
-        if members and one_line:
-            addition = f" {label}{json.dumps(value)}"
+        if one_line and (members or (parent and "\n" not in self.text.strip())):
+            addition = " " * bool(members) + label + json.dumps(value)
         else:
             outer = self._indent(container.start)
             own_line = members and "\n" in self.text[container.value : members[-1].start]
