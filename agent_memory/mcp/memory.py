@@ -1,0 +1,109 @@
+"""The tools that recall and store. Their docstrings are written for the model."""
+
+from collections.abc import Sequence
+
+from mcp.server.mcpserver import Context
+
+from agent_memory.arguments import Kind, Scope
+from agent_memory.mcp import text
+from agent_memory.mcp.caller import api_for
+
+
+async def brief(call: Context, query: str | None = None, budget: int = 2000) -> str:
+    """Catch up on this project: where work stopped, lessons, decisions, other agents, tasks and mail. Not needed if
+    a brief is in your context already."""
+    async with api_for(call) as api:
+        return await api.get_context(query, budget=budget)
+
+
+async def recall(
+    call: Context,
+    query: str,
+    limit: int = 8,
+    since: str | None = None,
+    until: str | None = None,
+    all_projects: bool = False,
+) -> str:
+    """Search past sessions, decisions, lessons, notes and commits. Gives short hits, best first, each with its id,
+    source and date; `read` gives a whole one.
+
+    query: Plain words, a name or an error message.
+    since: Only what happened from this ISO 8601 date or time on.
+    """
+    async with api_for(call) as api:
+        hits = await api.recall(query, limit=limit, since=since, until=until, all_projects=all_projects)
+    return text.listing([text.hit(hit, query, all_projects) for hit in hits], "Nothing matches. Try other words.")
+
+
+async def read(call: Context, id: str) -> str:
+    """Read one whole memory.
+
+    id: As cited by `recall` or a brief.
+    """
+    async with api_for(call) as api:
+        return text.whole(await api.get(id))
+
+
+async def remember(
+    call: Context,
+    text: str,
+    kind: Kind = "semantic",
+    tags: Sequence[str] = (),
+    files: Sequence[str] = (),
+    key: str | None = None,
+    scope: Scope = "project",
+) -> str:
+    """Store something that a later conversation will need and cannot read from the code.
+
+    text: One fact, in words that stand alone.
+    """
+    async with api_for(call) as api:
+        memory = await api.remember(text, kind=kind, tags=tags, files=files, key=key, scope=scope)
+    return f"Remembered as {memory['id']}."
+
+
+async def lesson(
+    call: Context,
+    text: str,
+    when: str | None = None,
+    files: Sequence[str] = (),
+    block: bool = False,
+    scope: Scope = "project",
+) -> str:
+    """Store a rule or a mistake to avoid. Agents are told when they are about to run the command or edit the file
+    that it names, and a clear prohibition stops the call once.
+
+    text: One sentence, with commands and paths in backticks.
+    block: Stop a matching call every time. Only if the user asks for that.
+    """
+    async with api_for(call) as api:
+        memory = await api.lesson(text, when=when, files=files, block=block, scope=scope)
+    return f"Lesson stored as {memory['id']}."
+
+
+async def decide(call: Context, text: str, rationale: str) -> str:
+    """Record a decision with its reason, so that it is not argued again.
+
+    text: What was decided.
+    rationale: Why, and what was rejected.
+    """
+    async with api_for(call) as api:
+        memory = await api.decide(text, rationale)
+    return f"Decision recorded as {memory['id']}."
+
+
+async def close_session(
+    call: Context,
+    summary: str,
+    next_steps: Sequence[str] = (),
+    open_questions: Sequence[str] = (),
+    files: Sequence[str] = (),
+) -> str:
+    """Save where your work stands, for the next conversation's brief. Call it when you finish or hand over; a later
+    call supersedes it.
+
+    summary: The goal, what changed and where it stopped.
+    """
+    async with api_for(call) as api:
+        state = await api.write_session(summary, next_steps=next_steps, open_questions=open_questions, files=files)
+    return f"Session saved as {state['id']}."
