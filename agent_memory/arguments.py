@@ -39,11 +39,13 @@ LARGEST_MARKDOWN = 8 * 1024 * 1024
 Name = Annotated[str, Chars(256, line=True)]
 Text = Annotated[str, Chars(64_000)]
 TextOrBlank = Annotated[str, Chars(64_000, blank=True)]
+Raw = Annotated[str, Chars(16 * 1024 * 1024, blank=True, redact=False)]  # redacted once it has been parsed
 Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
 PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
 Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False)]
 Time = Annotated[datetime | str, Moment()]
 Seconds = Annotated[float, Between(0.001, 1e9)]
+Monotonic = Annotated[float, Between(0, 1e12)]
 Wait = Annotated[float, Between(0, 86_400)]
 Count = Annotated[int, Between(0, 1e12)]
 Limit = Annotated[int, Between(1, 1e6)]
@@ -57,7 +59,7 @@ Paths = Annotated[Sequence[PathText], Items(1000)]
 Records = Annotated[Sequence[Any], Items(10_000)]
 
 Kind = Literal["episodic", "semantic", "procedural", "working"]
-Category = Literal["note", "lesson", "decision", "session", "commit", "section", "directive"]
+Category = Literal["note", "lesson", "fix", "decision", "session", "commit", "section", "directive"]
 Scope = Literal["project", "global"]
 TaskStatus = Literal["pending", "leased", "done", "dead", "cancelled"]
 

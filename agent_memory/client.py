@@ -19,6 +19,7 @@ RECEIVE_SIZE = 1 << 16
 
 _TIMES = frozenset({"at", "since", "until", "as_of", "run_at"})
 _NOT_LISTENING = (errno.ENOENT, errno.ECONNREFUSED, errno.ENOTDIR)
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID")
 _MOST_IDLE = 8
 
 
@@ -31,20 +32,25 @@ class Client(Operations):
         timeout: float = 10.0,
         autostart: bool = True,
         settings: config.Settings | None = None,
+        conversation: str | None = None,
     ) -> None:
         """
-        agent: The author of what it writes; by default `AGENT_NAME`, else the login name.
+        agent: The author of what it writes; by default `AGENT_NAME`, else this process's conversation, else the login.
         project: A folder or a name; by default the repository around the current folder, and outside one, global.
         timeout: Seconds until a call is `Unavailable`. A call's `wait` is added.
         autostart: Start the service if it is not running.
         settings: The result of `agent_memory.config.load`, for another store than this environment's.
+        conversation: An agent client's session id, where neither the environment nor the process's ancestry gives it.
         """
         self._idle: dict[str, list[socket.socket]] = {daemon: [] for daemon in wire.SOCKETS}
         self._pid = os.getpid()
         if not isinstance(timeout, int | float) or not 0 < timeout < 1e8:
             raise InvalidInput(f"timeout must be a positive number of seconds, not {timeout!r}.")
         self.settings = settings or config.load()
-        self.agent = agent or self.settings.name or _login_name()
+        self.agent = agent or self.settings.name  # if neither, `whoami` gives the name that the service uses
+        self.login = _login_name()
+        in_environment = filter(None, map(self.settings.environ.get, _SESSION_VARIABLES))
+        self._sender = {"login": self.login, "conversations": [conversation] if conversation else [*in_environment]}
         self.timeout = timeout
         self.autostart = autostart
         self._project = _locate(project)
@@ -76,7 +82,7 @@ class Client(Operations):
         request = {"v": wire.VERSION, "id": os.urandom(12).hex(), "op": operation.name, "agent": self.agent}
         if "every" in args and (zone := os.environ.get("TZ")):
             request["zone"] = zone
-        return {**request, "project": self._project, "args": args}
+        return {**request, **self._sender, "project": self._project, "args": args}
 
     def _spool(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         from agent_memory import control, spool

@@ -31,6 +31,9 @@ class Settings:
     pressure_limit: int
     msg_ttl: float
     directive: tuple[Path, ...] | None
+    exclude: tuple[str, ...] | None
+    claim_mode: str
+    journal_days: float
     pg_dsn: str | None
     tiktoken_cache_dir: Path | None
     name: str | None
@@ -97,6 +100,17 @@ def _paths(text: str, base: Path, home: Path) -> tuple[Path, ...]:
     return tuple(_path(part.strip(), base, home) for part in text.split(os.pathsep) if part.strip())
 
 
+def _patterns(text: str, base: Path, home: Path) -> tuple[str, ...]:
+    parts = (part.strip() for part in text.split(os.pathsep))
+    return tuple(str(_path(part, base, home)) if part.startswith(("/", "~", "$")) else part for part in parts if part)
+
+
+def _claim_mode(text: str, *_: Path) -> str:
+    if text not in ("stop", "warn"):
+        raise ValueError("stop or warn")
+    return text
+
+
 def _number(kind: type[int] | type[float], least: float, most: float = 1e9) -> Callable[..., float]:
     def parse(text: str, *_: Path) -> float:
         try:
@@ -134,6 +148,9 @@ VARIABLES: dict[str, tuple[Callable[[str, Path, Path], Any], str]] = {
     "AGENT_PRESSURE_LIMIT": (_number(int, 1), "150000"),
     "AGENT_MSG_TTL": (_number(float, 0.01), "172800"),
     "AGENT_DIRECTIVE": (_paths, ""),
+    "AGENT_EXCLUDE": (_patterns, ""),
+    "AGENT_CLAIM_MODE": (_claim_mode, "stop"),
+    "AGENT_JOURNAL_DAYS": (_number(float, 0.01, 36_500), "14"),
     "AGENT_PG_DSN": (_dsn, ""),
     "TIKTOKEN_CACHE_DIR": (_path, ""),
     "AGENT_NAME": (_name, ""),

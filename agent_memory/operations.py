@@ -18,12 +18,14 @@ from agent_memory.arguments import (
     Kind,
     Limit,
     Markdown,
+    Monotonic,
     Name,
     Names,
     NewMemory,
     Paths,
     PathText,
     Priority,
+    Raw,
     Records,
     Scope,
     Seconds,
@@ -90,6 +92,10 @@ class Operations:
     @served_by(None)
     def status(self) -> results.Status:
         """The service's pid and version, how much it holds, and what needs attention."""
+
+    @served_by("session_journal")
+    def whoami(self) -> results.Identity:
+        """The agent, conversation and project that the service takes this caller for."""
 
     @served_by("session_briefing")
     def get_context(self, query: TextOrBlank | None = None, *, budget: Budget = 2000) -> str:
@@ -175,7 +181,7 @@ class Operations:
 
     @served_by("context_recall")
     def mute(self, id: Name, muted: bool = True) -> results.Memory:
-        """Keep a memory out of briefs and hot.md; `recall` still finds it.
+        """Keep a memory out of briefs, hooks and hot.md; `recall` still finds it.
 
         muted: Whether it is muted from now on.
         """
@@ -196,13 +202,58 @@ class Operations:
     def lesson(
         self, text: Text, *, when: Text | None = None, files: Paths = (), block: bool = False, scope: Scope = "project"
     ) -> results.Memory:
-        """Store a lesson for later briefs. The same lesson again is not doubled.
+        """Store a lesson, to be heard in briefs and at the action that it is about. The same one is not doubled.
 
-        when: A pattern for the commands that it is about.
+        when: A pattern for the commands that it is about. Without it or `files`, Atlas works that out from the text.
         files: Globs for the files that it is about.
-        block: It is a prohibition, and goes before other lessons.
+        block: Stop a matching call every time. A prohibition without it stops one call in each conversation.
         scope: A global lesson is seen from every project.
         """
+
+    @served_by("lesson_engine")
+    def lessons_for(
+        self,
+        *,
+        command: TextOrBlank | None = None,
+        path: PathText | None = None,
+        content: TextOrBlank | None = None,
+        error: TextOrBlank | None = None,
+    ) -> list[results.Memory]:
+        """The lessons and learned fixes that apply to an action; usually none.
+
+        command: A shell command.
+        path: A file that is being edited.
+        content: The text that is being written.
+        error: The output of something that failed.
+        """
+
+    @served_by("session_journal", spoolable=True)
+    def answer_hook(
+        self,
+        client: Name,
+        input: Raw,
+        deadline: Monotonic,
+        *,
+        folder: Folder | None = None,
+        process: Name | None = None,
+    ) -> str:
+        """The JSON to print for a hook's input. `agent-memory hook` sends this, and waits until the monotonic deadline.
+
+        folder: The project's folder, if the client gives it apart.
+        process: The client's process, for an event that was spooled.
+        """
+
+    @served_by("session_journal")
+    def get_journal(self, session_id: Name | None = None, *, limit: Limit = 200) -> list[results.JournalEntry]:
+        """The latest of what hooks recorded of a conversation, oldest first.
+
+        session_id: The conversation; by default the caller's own, else the project's latest.
+        limit: The most entries to give.
+        """
+
+    @served_by("session_journal")
+    def import_transcript(self, path: Folder) -> results.TranscriptReport:
+        """Take a summary, standing orders and fixes from one transcript of Claude Code, Codex or Gemini CLI."""
 
     @served_by("session_journal", spoolable=True)
     def write_session(

@@ -13,6 +13,13 @@ class Status(TypedDict):
     tokens: Literal["tiktoken", "estimate"]
     project: str | None  # the caller's
     problems: list[str]  # each with its remedy
+    hooks: dict[str, str]  # when each client's last fired
+
+
+class Identity(TypedDict):
+    agent: str
+    conversation: str | None
+    project: str | None
 
 
 class Project(TypedDict):
@@ -26,7 +33,7 @@ class Memory(TypedDict):
     id: str
     text: str
     kind: str
-    category: str  # what made it: note, lesson, decision, session, commit, section or directive
+    category: str  # what made it: note, lesson, fix, decision, session, commit, section or directive
     project: str | None
     source: str
     author: str | None
@@ -43,6 +50,7 @@ class Memory(TypedDict):
     files: list[str]
     commit: str | None
     muted: bool
+    fired: int  # how often a hook has brought this lesson or fix to its action
     stale: bool
     stale_commit: str | None
     details: dict[str, Any]  # a lesson's `when` and `block`, a decision's `rationale`
@@ -65,6 +73,21 @@ class SessionState(TypedDict):
     at: str
 
 
+class JournalEntry(TypedDict):
+    at: str
+    kind: str  # prompt, command, edit, plan or closing
+    text: str
+    failed: bool | None
+    output: str  # of a command that failed
+
+
+class TranscriptReport(TypedDict):
+    skipped: str | None  # why
+    summaries: int
+    lessons: int
+    fixes: int
+
+
 class Loop(TypedDict):
     loop: bool
     count: int  # repeats of the call, or rounds of its cycle
@@ -81,6 +104,7 @@ class Pressure(TypedDict):
 class Presence(TypedDict):
     agent: str
     work: str
+    client: str | None  # if it is a conversation
     project: str | None
     worktree: str | None
     machine: str

@@ -107,6 +107,10 @@ def set_muted(db: Connection, id: str, muted: bool) -> None:
     db.execute("UPDATE memories SET muted = ? WHERE id = ?", (muted, id))
 
 
+def count_firing(db: Connection, ids: Iterable[str]) -> None:
+    db.executemany("UPDATE memories SET fired = fired + 1 WHERE id = ?", [(id,) for id in ids])
+
+
 def set_expiry(db: Connection, id: str, expires_at: float | None) -> None:
     db.execute("UPDATE memories SET expires_at = ? WHERE id = ?", (expires_at, id))
 
@@ -211,4 +215,4 @@ def _scrub(memory: Memory) -> None:
 
 def _terms(memory: Memory) -> str:
     files = [path for path in memory.files if path not in memory.text]
-    return index_terms(" ".join((memory.text, *memory.tags, *files, memory.commit or "")))
+    return index_terms(" ".join((memory.text, *memory.tags, *files, memory.commit or "")), memory.category)

@@ -51,6 +51,7 @@ class Memory:
     expires_at: float | None = None
     importance: float = 0.5
     muted: bool = False
+    fired: int = 0
     tags: Sequence[str] = ()
     files: Sequence[str] = ()
     commit: str | None = None

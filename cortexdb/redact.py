@@ -12,6 +12,8 @@ REDACTED = "[REDACTED]"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
+_PRIVATE = re.compile(r"(?<!`)<private>.*?(?:</private>|\Z)", re.DOTALL | re.IGNORECASE)  # unless it is quoted as code
+
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:(?!-----BEGIN ).)*?-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -73,7 +75,7 @@ def clean(text: str) -> str:
 
 
 def scrub(text: str) -> str:
-    """`text`, cleaned, with every secret that can be recognised replaced by `[REDACTED]`."""
+    """`text`, cleaned, without what is marked `<private>`, and with `[REDACTED]` for each secret that is recognised."""
     text = clean(text)
     lowered = text.lower()
     for hints, pattern, replacement in _RULES:
@@ -126,6 +128,7 @@ def _reads_as_prose(match: re.Match[str]) -> bool:
 
 # A pattern runs only on text that holds one of its hints, since looking for those is many times quicker.
 _RULES: tuple[tuple[list[str], re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
+    (["<private>"], _PRIVATE, ""),
     (["private key"], _PRIVATE_KEY, REDACTED),
     (_TOKEN_HINTS.split(), _TOKEN, REDACTED),
     (["://"], _URL_PASSWORD, _hide_second_group),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 
 from cortexdb.model import Memory
-from cortexdb.terms import match_expression
+from cortexdb.terms import facet, query_phrases
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,17 +51,18 @@ class Filter:
         return " AND ".join(clauses), values
 
 
-def recall(db: Connection, query: str, among: Filter, limit: int, *, few: bool = False) -> list[tuple[Memory, float]]:
-    """The best matches by BM25, tilted by importance, with scores relative to the best. Ties go to the newest.
+def recall(db: Connection, query: str, among: Filter, limit: int) -> list[tuple[Memory, float]]:
+    """The best matches by BM25, tilted by importance, with scores relative to the best. Ties go to the newest."""
+    return recall_phrases(db, query_phrases(query), among, limit)
 
-    `few` says that the filter passes few memories: it is then quicker to list them than to look up every match.
-    """
-    expression = match_expression(query)
-    if not expression:
+
+def recall_phrases(db: Connection, phrases: Sequence[str], among: Filter, limit: int) -> list[tuple[Memory, float]]:
+    if not phrases:
         return []
+    expression = " OR ".join(phrases)
+    if among.categories and len(among.categories) == 1:
+        expression = f'"{facet(among.categories[0])}" AND ({expression})'
     where, values = among.sql()
-    if few:
-        where = f"+memory_index.rowid IN (SELECT seq FROM memories WHERE {where})"
     rows = db.execute(
         f"""SELECT memories.*, best.score FROM (
                 SELECT seq, -bm25(memory_index) * (0.9 + 0.2 * importance) AS score
@@ -71,6 +72,17 @@ def recall(db: Connection, query: str, among: Filter, limit: int, *, few: bool =
         (expression, *values, limit),
     ).fetchall()
     return [(Memory.from_row(row), row["score"] / rows[0]["score"]) for row in rows]
+
+
+def phrases_in(db: Connection, phrases: Sequence[str], id: str) -> int:
+    """How many of the phrases a memory holds."""
+    query = "SELECT 1 FROM memory_index WHERE memory_index MATCH ? AND rowid = (SELECT seq FROM memories WHERE id = ?)"
+    return sum(db.execute(query, (phrase, id)).fetchone() is not None for phrase in phrases)
+
+
+def ids(db: Connection, among: Filter) -> set[str]:
+    where, values = among.sql()
+    return {row[0] for row in db.execute(f"SELECT id FROM memories WHERE {where}", values)}
 
 
 def newest(db: Connection, among: Filter, limit: int, offset: int = 0) -> list[Memory]:

@@ -53,19 +53,26 @@ class _Separators(dict[int, str]):
 _SEPARATORS = _Separators()
 
 
-def index_terms(text: str) -> str:
+def facet(category: str) -> str:
+    """A term that no text or query gives, by which the index itself narrows a search to a category."""
+    return f"§{category}"
+
+
+def index_terms(text: str, category: str) -> str:
     """What the full-text index holds for `text`."""
     if text.isascii():  # FTS5 splits and folds this itself, so only the parts of identifiers are added
         mixed = _ASCII_WORD.findall(" ".join([word for word in text.split() if not word.islower()]))
-        return " ".join([text, *(_expand(word).partition(" ")[2] for word in mixed if not word.islower())])
-    return " ".join(_terms(text, for_query=False))
+        return " ".join(
+            [facet(category), text, *(_expand(word).partition(" ")[2] for word in mixed if not word.islower())]
+        )
+    return " ".join([facet(category), *_terms(text, for_query=False)])
 
 
-def match_expression(query: str) -> str:
-    """An FTS5 expression that finds any word of `query`; empty if it has none. No character of it is syntax."""
+def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:
+    """The query's distinct words, each as an FTS5 phrase, so that no character of it is syntax."""
     terms = list(dict.fromkeys(" ".join(_terms(query, for_query=True)).split()))
-    chosen = [term for term in terms if term not in _STOP_WORDS] or terms
-    return " OR ".join(f'"{term}"*' if _HASH.fullmatch(term) else f'"{term}"' for term in chosen[:MOST_QUERY_TERMS])
+    chosen = [term for term in terms if term not in _STOP_WORDS] or (terms if or_stop_words else [])
+    return [f'"{term}"*' if _HASH.fullmatch(term) else f'"{term}"' for term in chosen[:MOST_QUERY_TERMS]]
 
 
 def _terms(text: str, *, for_query: bool) -> list[str]:

@@ -17,7 +17,7 @@ MARK = "<!-- scripts/reference.py writes all that follows. -->\n"
 
 def api_reference() -> Iterator[str]:
     yield "## Constructor"
-    yield "`MemoryAPI(agent=None, project=None, *, timeout=10.0, autostart=True, settings=None)`"
+    yield "`MemoryAPI(agent=None, project=None, *, timeout=10.0, autostart=True, settings=None, conversation=None)`"
     yield re.sub(r"(?m)^(\w+):", r"- `\1`:", inspect.getdoc(client.Client.__init__) or "")
     yield "## Operations"
     declared = (

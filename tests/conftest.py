@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from agent_memory import config, control
+from tests.support.clients import CLIENTS
 from tests.support.postgres import Postgres
 from tests.support.repos import Repo
 from tests.support.service import Service
@@ -67,3 +68,18 @@ def api(service, repo):
 def postgres():
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture
+def converse(repo):
+    """Opens conversations, by default of Claude Code in the repository. Keywords are its environment."""
+    opened = []
+
+    def open_one(client="claude-code", folder=repo.path, **environ):
+        opened.append(CLIENTS[client](folder, **environ))
+        return opened[-1]
+
+    yield open_one
+    for conversation in opened:
+        if conversation.process.returncode is None:
+            conversation.kill()

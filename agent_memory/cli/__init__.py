@@ -7,6 +7,10 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:  # it runs on every tool call, and cannot wait for click
+        from agent_memory import hook
+
+        hook.main(sys.argv[2:])
     os.umask(0o077)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -47,8 +47,9 @@ def _pressure(reading: results.Pressure) -> None:
     say(f"{reading['action']}: {reading['tokens']:,} of {reading['limit']:,} tokens")
 
 
-_who = table("Nobody is here.", agent="agent", project="project", since=local("at"), work="work")
+_who = table("Nobody is here.", agent="agent", client="client", project="project", since=local("at"), work="work")
 _claims = table("No claims.", holder="holder", project="project", until=local("expires_at"), resource="resource")
+expose(commands, "whoami", "whoami", fields)
 expose(commands, "presence", "coord_presence", lambda entry: _who([entry]), words=True)
 expose(commands, "who", "coord_who", _who)
 expose(commands, "leave", "coord_leave", lambda claims: say(f"Left, and released {len(claims)} claim(s)."))

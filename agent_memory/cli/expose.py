@@ -53,7 +53,8 @@ def expose(
             values[arguments[-1].name] = " ".join(values[arguments[-1].name]) or None
         args = {p.name: _value(p, values[p.name]) for p in given if values[p.name] not in (None, ())}
         api = context.api()
-        args |= {p.name: api.agent for p in parameters if p.name in _SELF}
+        for own in (p.name for p in parameters if p.name in _SELF):
+            args[own] = api.agent or (api.login if spool else api.whoami()["agent"])
         if spool:
             api.spool(operation, **args)
             output.report({"spooled": True}, lambda _: output.say("Spooled."))

@@ -36,6 +36,15 @@ def _memories(empty: str) -> output.Show:
 
 expose(commands, "context", "get_context", say, positional=["query"], words=True)
 expose(commands, "lesson", "lesson", _acknowledged("Stored lesson"), words=True)
+_lessons = table(
+    "No lesson applies.",
+    id="id",
+    fired="fired",
+    muted="muted",
+    source=lambda m: clipped(m["source"], 24),
+    text=lambda m: clipped(m["text"]),
+)
+expose(commands, "lessons-for", "lessons_for", _lessons)
 expose(commands, "remember", "remember", _acknowledged("Stored"), words=True)
 expose(commands, "recall", "recall", _memories("Nothing matches. Try other words, or --all-projects."), words=True)
 expose(commands, "decide", "decide", _acknowledged("Stored decision"))
@@ -44,6 +53,16 @@ expose(commands, "get", "get", _memory)
 expose(commands, "revise", "revise", _acknowledged("Replaced by"), words=True)
 expose(commands, "mute", "mute", _muting)
 expose(commands, "forget", "forget", _acknowledged("Forgot"))
+
+
+@commands.command()
+def lessons() -> None:
+    """The lessons and learned fixes, with where each came from and how often it has fired."""
+    api = context.api()
+    found = api.list_memories("lesson", limit=10**6) + api.list_memories("fix", limit=10**6)
+    output.report(
+        found, _lessons if found else lambda _: say("No lessons yet. Add one with `agent-memory lesson TEXT`.")
+    )
 
 
 @commands.command("remember-many")
@@ -65,4 +84,8 @@ def session() -> None:
 
 expose(session, "write", "write_session", _acknowledged("Saved session state"), words=True)
 expose(session, "show", "get_session", _state, positional=["session_id"])
+_journal = table(
+    "Nothing was recorded.", at=local("at"), what="kind", failed="failed", text=lambda entry: clipped(entry["text"])
+)
+expose(session, "journal", "get_journal", _journal, positional=["session_id"])
 expose(session, "file", "get_session_file", say)

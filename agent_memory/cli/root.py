@@ -11,10 +11,18 @@ from agent_memory.version import __version__
 
 # For each module, its heading in the help and its commands.
 SECTIONS = {
-    "memory": ("Memory", "context lesson remember remember-many recall decide list get revise mute forget session"),
+    "memory": (
+        "Memory",
+        "context lesson lessons lessons-for remember remember-many recall decide list get revise mute forget session",
+    ),
     "notes": ("Markdown", "hot warm knowledge reindex folders"),
-    "coordination": ("Coordination", "presence who leave claim release claims task msg publish events loop pressure"),
+    "coordination": (
+        "Coordination",
+        "whoami presence who leave claim release claims task msg publish events loop pressure",
+    ),
     "repositories": ("Projects", "git projects git-watcher directive-indexer"),
+    "wiring": ("Agent clients", "connect disconnect"),
+    "serving": ("For agent clients to run", "hook mcp"),
     "transfer": ("Between stores", "export import drain"),
     "service": ("Service", "ping status doctor self-test config start stop restart serve"),
     "setup": ("Installation", "install update uninstall completion"),
@@ -50,7 +58,9 @@ class _Atlas(click.Group):
 
 
 @click.group(cls=_Atlas, invoke_without_command=True, no_args_is_help=True, context_settings={"max_content_width": 120})
-@click.option("--agent", metavar="NAME", help="Act as this agent. By default AGENT_NAME, else the login name.")
+@click.option(
+    "--agent", metavar="NAME", help="Act as this agent. By default AGENT_NAME, else the conversation, else the login."
+)
 @click.option("--project", metavar="FOLDER|NAME", help="By default the repository around this folder, else global.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @click.option("--test-mode", is_flag=True, help="Run the self-test.")

@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
@@ -71,6 +73,46 @@ def atlas(path: str) -> None:
     skipped.sort(key=lambda each: each["line"])
     output.report({**totals, "skipped": skipped}, _show_import)
     sys.exit(bool(skipped))
+
+
+@import_.command()
+@click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
+def transcripts(path: Path | None) -> None:
+    """Take summaries, standing orders and fixes from past conversations. It is safe to repeat.
+
+    PATH is a transcript or a folder of them; by default, all those of Claude Code, Codex and Gemini CLI.
+    """
+    from agent_memory.agents.dialects import DIALECTS
+
+    api = context.api()
+    api.timeout = 3600  # one transcript may be gigabytes
+    readers = [dialect.transcripts for dialect in DIALECTS.values() if dialect.transcripts]
+    found = (
+        [file for reader in readers for file in reader.find(api.settings.home, api.settings.environ)]
+        if not path
+        else []
+    )
+    found += [] if not path else sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
+    totals = Counter({"conversations": 0, "summaries": 0, "lessons": 0, "fixes": 0})
+    skipped: Counter[str] = Counter()
+    with output.progress("Reading transcripts") as advance:
+        for done, file in enumerate(found):
+            advance(done, len(found))
+            try:
+                report = api.import_transcript(file)
+            except InvalidInput as error:
+                skipped[str(error)] += 1
+                continue
+            skipped.update(filter(None, [report["skipped"]]))
+            totals.update(summaries=report["summaries"], lessons=report["lessons"], fixes=report["fixes"])
+            totals["conversations"] += not report["skipped"]
+    lines = [
+        "Read {conversations:,} conversations: {summaries:,} summaries, {lessons:,} lessons, {fixes:,} fixes.".format(
+            **totals
+        )
+    ]
+    lines += [f"Skipped {count:,}: {reason}" for reason, count in skipped.items()]
+    output.report({**totals, "skipped": skipped}, lambda _: say("\n".join(lines)))
 
 
 def _show_import(report: dict[str, Any]) -> None:

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_memory.core.checkout import locate
+from agent_memory.core.projects import Place, Projects
 from agent_memory.runtime.bus import Peer
 from cortexdb.model import GLOBAL
 from cortexdb.redact import clean
@@ -20,6 +21,7 @@ class Caller:
     zone: str | None
     spooled_at: float | None
     peer: Peer
+    session: str | None = None  # the conversation that it is part of
 
     @property
     def visible(self) -> tuple[str, ...]:
@@ -30,6 +32,16 @@ class Caller:
     def overseen(self) -> tuple[str, ...] | None:
         """The projects whose agents, claims and tasks it lists; `None` is all."""
         return None if self.project == GLOBAL else self.visible
+
+    def moved(self, projects: Projects, place: Place) -> "Caller":
+        """The same caller, in another place."""
+        project = projects.with_id(place.project)
+        return replace(
+            self,
+            project=project.id if project else place.project,
+            root=place.root,
+            aliases=project.aliases if project else (),
+        )
 
     def project_for(self, scope: str) -> str:
         return GLOBAL if scope == "global" else self.project

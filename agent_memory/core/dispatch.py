@@ -5,8 +5,9 @@ import logging
 import os
 from typing import Any
 
-from agent_memory import results, wire
+from agent_memory import processes, wire
 from agent_memory.core.caller import Caller
+from agent_memory.core.conversations import name_for
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.projects import Place
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
@@ -35,6 +36,7 @@ class Dispatcher:
         self._daemon = daemon
         self._peer = peer
         self._reader = RequestReader()
+        self._ancestors: list[str] | None = None
         self._located: tuple[Locator, int, float, Place] | None = None
 
     async def answer(self, line: bytes) -> bytes:
@@ -89,21 +91,29 @@ class Dispatcher:
         if not located or located[:2] != (request.project, projects.version) or now > located[2]:
             place = await projects.resolve(request.project)
             located = self._located = (request.project, projects.version, now + _PLACE_LIFE, place)
-        place = located[3]
-        project = projects.with_id(place.project)
-        return Caller(
-            agent=request.agent,
-            project=project.id if project else place.project,
-            root=place.root,
-            aliases=project.aliases if project else (),
-            request=request.id,
-            zone=request.zone,
-            spooled_at=request.spooled_at,
-            peer=self._peer,
-        )
+        place, (agent, conversation) = located[3], self._identity(request)
+        live = self._hub.conversations.live.get(conversation or "")
+        if live and "cwd" in request.project and not place.project:  # clients start MCP servers in any folder
+            place = Place(live.project, live.root)
+        caller = Caller(agent, "", None, (), request.id, request.zone, request.spooled_at, self._peer, conversation)
+        return caller.moved(projects, place)
+
+    def _identity(self, request: Request) -> tuple[str, str | None]:
+        """The agent, and the conversation that it is part of. A hook's is for the hook's input to say."""
+        conversations = self._hub.conversations
+        if request.operation.name == "answer_hook":
+            return request.agent or "", None
+        if conversations.live:
+            if self._ancestors is None:
+                self._ancestors = processes.ancestors(self._peer.pid)
+            if found := conversations.around(self._ancestors, request.conversations, request.agent):
+                return found.name, found.id
+        if request.conversations and not request.agent:  # its client has no hooks, or none has fired yet
+            return name_for(request.conversations[0]), request.conversations[0]
+        return request.agent or request.login or "unnamed", None
 
 
-async def _status(hub: Hub, caller: Caller) -> results.Status:
+async def _status(hub: Hub, caller: Caller) -> dict[str, object]:
     return {
         "pid": os.getpid(),
         "version": __version__,
@@ -114,4 +124,6 @@ async def _status(hub: Hub, caller: Caller) -> results.Status:
         "tokens": "tiktoken" if await asyncio.to_thread(hub.tokens.has_vocabulary) else "estimate",
         "project": hub.projects.name(caller.project),
         "problems": [problem for daemon in hub.running() for problem in daemon.problems()],
+        "hooks": {},
+        **{name: fact for daemon in hub.running() for name, fact in daemon.facts().items()},
     }

@@ -4,11 +4,13 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import ClassVar, TypeVar, cast
 
 from agent_memory.config import Settings
+from agent_memory.core.conversations import Conversations
 from agent_memory.core.gauges import Gauges, drop_old_gauges
 from agent_memory.core.projects import Projects
 from agent_memory.core.sessions import Sessions
@@ -17,10 +19,16 @@ from agent_memory.errors import Unavailable
 from agent_memory.runtime.bus import Bus, Topic
 from agent_memory.runtime.store import Store
 from agent_memory.runtime.supervisor import State, Supervised
+from cortexdb import StoreUnavailable
 
 MIGRATIONS = Path(__file__).parent.parent / "migrations"
 
 D = TypeVar("D", bound="Daemon")
+
+
+def despite_outages() -> AbstractContextManager[None]:
+    """For work that is worth doing without what another daemon or the disk would have added."""
+    return suppress(Unavailable, StoreUnavailable)
 
 
 class Hub:
@@ -33,6 +41,7 @@ class Hub:
         self.bus = Bus()
         self.projects = Projects(cortex, self.bus, clock, self._finish_merges)
         self.sessions = Sessions(clock)
+        self.conversations = Conversations()
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.daemons: dict[str, Supervised[Daemon]] = {}
 
@@ -92,6 +101,10 @@ class Daemon:
     async def backlog(self) -> int:
         """How many things wait to be indexed."""
         return 0
+
+    def facts(self) -> dict[str, object]:
+        """What it adds to `status`."""
+        return {}
 
     def problems(self) -> list[str]:
         """What the user should put right, each with its remedy."""

@@ -10,7 +10,8 @@ from agent_memory.arguments import LARGEST_MARKDOWN
 from agent_memory.config import Settings
 from agent_memory.core.projects import Projects
 from agent_memory.errors import InvalidInput, NotFound
-from cortexdb.model import GLOBAL
+from cortexdb.model import GLOBAL, digest
+from cortexdb.redact import clean
 
 HOT = "hot.md"
 SESSION = "session.md"
@@ -79,6 +80,11 @@ def sources(settings: Settings, projects: Projects) -> tuple[list[Source], list[
             # A repository is anyone's work, so its links may not bring in files from outside it.
             found += [Source(p, p.name, project.id, "directive") for p in paths if _stays_within(p, project.root)]
     return found, refused
+
+
+def key_prefix(path: Path) -> str:
+    """How the keys of a file's sections start, whichever link it was reached by."""
+    return digest(clean(os.path.realpath(path))) + ":"
 
 
 def read(path: Path) -> str:

@@ -6,12 +6,13 @@ adding a remote or moving the folder loses nothing.
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.core.checkout import Checkout, local_path, locate, remote_name
+from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.git import GitError, git
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.runtime.bus import Bus, Topic
@@ -108,6 +109,20 @@ class Projects:
             project = (await self._record(found, _name_for(checkout.main_root), aliases, root)).id
         self._identified[checkout.git_dir] = (checkout, project)
         return project
+
+    async def of_past_work(self, folder: str) -> Place:
+        """Work in a folder that is gone is still no other project's, and not global."""
+        place = await self.resolve({"cwd": folder})
+        exists = await asyncio.to_thread(os.path.exists, folder)
+        if place.project or exists:
+            return place
+        async with self._changing:
+            return Place((await self._record(None, _name_for(folder), {f"folder:{folder}": ""})).id, folder)
+
+    def is_excluded(self, id: str, patterns: Sequence[str] | None) -> bool:
+        """One that is excluded by its name or its folder is so in every worktree and clone."""
+        project = self.with_id(id)
+        return bool(project and patterns and (project.name in patterns or is_excluded(patterns, project.root or "")))
 
     async def receive(self, id: str, name: str, aliases: Mapping[str, str]) -> None:
         """Match another store's project to one of ours, or take it on."""

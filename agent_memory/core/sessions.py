@@ -10,14 +10,14 @@ IDLE_LIMIT = 30 * 60
 
 
 class Sessions:
-    """Calls that name no session share one for each agent and project, until it has been idle for 30 minutes."""
+    """Calls from no conversation share one for each agent and project, until it has been idle for 30 minutes."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.gauges = Gauges(clock)  # session_journal saves them
 
     def of(self, caller: Caller, session_id: str | None = None) -> str:
-        if session_id is not None:
-            return session_id
+        if known := session_id or caller.session:
+            return known
         key = f"{caller.project}/{caller.agent}"
         state = self.gauges.get(key, IDLE_LIMIT) or {"id": new_id()}
         self.gauges.set(key, state)

@@ -1,7 +1,6 @@
 """Keeps each section of the Markdown and directive files in CortexDB, as a memory that follows its file."""
 
 import asyncio
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -89,7 +88,7 @@ class MdIndexer(Daemon):
                 if self.hub.settings.directive and source.category == "directive":
                     self._refused.append(f"AGENT_DIRECTIVE names {source.path}, which is missing. Correct the setting.")
                 continue
-            slot = _Slot(source.project, source.category, digest(clean(os.path.realpath(source.path))) + ":")
+            slot = _Slot(source.project, source.category, notes.key_prefix(source.path))
             found.setdefault(slot, (source, (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)))
         return found
 

@@ -16,8 +16,10 @@ _LONGEST_NAP = 30.0
 
 class Topic(Enum):
     BOARDS = auto()  # what hot.md and session.md show has changed
+    CONVERSATIONS = auto()
     EVENTS = auto()
     FILES = auto()  # a Markdown or directive file may have changed
+    LESSONS = auto()  # a conversation is about to need its project's
     MAIL = auto()
     OUTBOX = auto()  # something waits to go to Postgres, or to come from it
     PROJECTS = auto()
@@ -31,6 +33,7 @@ class Topic(Enum):
 class Peer:
     """The other end of a connection. It is also the topic on which its leaving is announced."""
 
+    pid: int = 0
     gone: bool = False
 
 
@@ -100,6 +103,10 @@ class Bus:
         finally:
             del self._served[topic]
             self.wake((topic, "served"))
+
+    def version(self, topic: Topic) -> int:
+        """Rises with each wake, for whoever keeps something derived."""
+        return self._asked[topic]
 
     def behind(self, topic: Topic) -> bool:
         return self._served.get(topic, self._asked[topic]) < self._asked[topic]

@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Required, TypedDict
+from typing import Any, TypedDict
 
 from agent_memory import wire
-from agent_memory.arguments import Folder, Name
+from agent_memory.arguments import Folder, Name, Names
 from agent_memory.errors import InvalidInput
 from agent_memory.operations import OPERATIONS, Operation
 from agent_memory.runtime.validation import arguments_of, check_for
@@ -20,16 +20,23 @@ class Locator(TypedDict, total=False):
 
 
 class _Sender(TypedDict, total=False):
-    agent: Required[Name]
+    agent: Name | None
+    login: Name | None
+    conversations: Names
     project: Locator
     zone: Name | None
+
+
+_UNSAID: dict[str, Any] = {"agent": None, "login": None, "conversations": [], "project": {}, "zone": None}
 
 
 @dataclass(slots=True)
 class Request:
     id: str
     operation: Operation[..., Any]
-    agent: str
+    agent: str | None  # if not given, its conversation's, and else its login name
+    login: str | None
+    conversations: list[str]  # the session ids in its environment
     project: Locator
     zone: str | None  # the caller's TZ
     spooled_at: float | None
@@ -59,7 +66,7 @@ class RequestReader:
             raise InvalidInput(
                 f"There is no operation {str(name)[:80]!r}. If Atlas has been updated, run `agent-memory restart`."
             )
-        given = {"agent": message.get("agent"), "project": message.get("project", {}), "zone": message.get("zone")}
+        given = {name: message.get(name, default) for name, default in _UNSAID.items()}
         if given != self._given:
             self._sender, self._given = self._check_sender("request", given), given
         return Request(

@@ -121,7 +121,8 @@ class Listener:
         assert task is not None
         writer.transport.set_write_buffer_limits(0)
         try:
-            if wire.peer(writer.get_extra_info("socket"))[1] != os.geteuid():
+            reader.peer.pid, uid = wire.peer(writer.get_extra_info("socket"))
+            if uid != os.geteuid():
                 return
             answer = self._answerer(reader.peer)
             with suppress(asyncio.IncompleteReadError, OSError):

@@ -21,7 +21,7 @@ CREATE TABLE memories (
     id            TEXT NOT NULL UNIQUE,
     project       TEXT NOT NULL,
     kind          TEXT NOT NULL CHECK (kind IN ('episodic', 'semantic', 'procedural', 'working')),
-    category      TEXT NOT NULL,          -- what made it: note, lesson, decision, session, commit, section, directive
+    category      TEXT NOT NULL,          -- what made it: note, lesson, fix, decision, session, commit, section, directive
     text          TEXT NOT NULL,
     digest        TEXT NOT NULL,          -- of the text
     key           TEXT,                   -- per project and category, the latest memory with a key is the current one
@@ -36,6 +36,7 @@ CREATE TABLE memories (
     expires_at    REAL,
     importance    REAL NOT NULL,
     muted         INTEGER NOT NULL,
+    fired         INTEGER NOT NULL,       -- how often it was brought to the action that it is about
     tags          TEXT NOT NULL,          -- JSON list
     files         TEXT NOT NULL,          -- JSON list, relative to the project's root
     "commit"      TEXT,

@@ -16,7 +16,7 @@ from tests.support.service import cli, cli_json, texts
 def test_every_operation_has_a_command():
     source = "".join(path.read_text() for path in Path(root.__file__).parent.glob("*.py"))
     used = set(re.findall(r'expose\(\s*\w+,\s*"[\w-]+",\s*"(\w+)"|api(?:\(\))?\.(\w+)\(', source))
-    assert OPERATIONS.keys() - {name for pair in used for name in pair} == set()
+    assert OPERATIONS.keys() - {name for pair in used for name in pair} == {"answer_hook"}  # `hook` has a client of its own
 
 
 def test_a_days_commands_print_what_a_person_needs(service, repo):

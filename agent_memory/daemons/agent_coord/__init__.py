@@ -2,6 +2,9 @@
 
 import asyncio
 import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from sqlite3 import Connection, Row
 
 from agent_memory import results
@@ -10,6 +13,8 @@ from agent_memory.core.hub import Daemon
 from agent_memory.daemons.agent_coord import globs, store
 from agent_memory.daemons.agent_coord.store import Claim
 from cortexdb.model import iso
+
+EDIT_LEASE = 600
 
 
 class AgentCoord(Daemon):
@@ -20,8 +25,31 @@ class AgentCoord(Daemon):
         store.prune(db, now)
 
     async def coord_presence(self, caller: Caller, agent: str, work: str, ttl: float) -> results.Presence:
-        entry = (caller.project, agent, work, caller.root, self.hub.machine)
-        return self._presence(await self.store.write(lambda db: store.announce(db, *entry, self.hub.clock(), ttl)))
+        conversation = self.hub.conversations.live.get(caller.session or "") if agent == caller.agent else None
+        return await self.announce(
+            replace(caller, agent=agent), work, conversation.client if conversation else None, ttl
+        )
+
+    async def announce(self, caller: Caller, work: str, client: str | None, ttl: float = 1800) -> results.Presence:
+        entry = (caller.project, caller.agent, work, client, caller.root, self.hub.machine)
+        return self._presence(await self.store.write(lambda db: store.announce(db, entry, self.hub.clock(), ttl)))
+
+    async def withdraw(self, agent: str) -> None:
+        await self.store.write(lambda db: store.withdraw(db, agent))
+
+    async def claim_for_edit(self, files: Sequence[tuple[Caller, str]], reason: str) -> list[tuple[Claim, Claim]]:
+        """A short, automatic claim on each file. A file's name is never a glob, whatever it holds."""
+        wanted = [
+            replace(
+                self._new(caller, caller.agent, path, re.sub(r"[*?{}]", "_", path), EDIT_LEASE, reason), automatic=True
+            )
+            for caller, path in files
+        ]
+        insist = self.hub.settings.claim_mode == "warn"
+        return await self.store.write(lambda db: store.claim_for_edit(db, wanted, insist, self.hub.clock()))
+
+    async def release_automatic(self, agent: str) -> None:
+        await self.store.write(lambda db: store.release_automatic(db, agent))
 
     async def coord_who(self, caller: Caller) -> list[results.Presence]:
         rows = await self.store.read(lambda db: store.present(db, caller.overseen, self.hub.clock()))
@@ -60,6 +88,9 @@ class AgentCoord(Daemon):
         is_folder = resource.endswith("/") or (os.path.isabs(on_disk) and os.path.isdir(on_disk))
         pattern = "**" if path == "." else f"{path.rstrip('/')}/**" if is_folder else path
         globs.alternatives(pattern)  # refused now if it is past the limit, and not when it meets another claim
+        return self._new(caller, agent, path, pattern, ttl, reason)
+
+    def _new(self, caller: Caller, agent: str, path: str, pattern: str, ttl: float, reason: str) -> Claim:
         return Claim(
             project=caller.project,
             resource=path,
@@ -90,6 +121,7 @@ class AgentCoord(Daemon):
         return {
             "agent": row["agent"],
             "work": row["work"],
+            "client": row["client"],
             "project": self.hub.projects.name(row["project"]),
             "worktree": row["worktree"],
             "machine": row["machine"],

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection, Row
 
+from agent_memory.core.conversations import never_block
 from agent_memory.daemons.agent_coord.globs import overlap
 from agent_memory.runtime.store import among
 from cortexdb.model import GLOBAL
@@ -23,17 +24,20 @@ class Claim:
     automatic: bool = False
     token: int | None = None
 
+    def yields_to(self, other: "Claim") -> bool:
+        """An automatic claim is about one copy of a file, so it is in nobody's way in another worktree."""
+        return not other.automatic or other.worktree == self.worktree
+
     def overlaps(self, other: "Claim") -> bool:
         if self.pattern.startswith("/") != other.pattern.startswith("/"):
             return overlap(*(os.path.join(claim.worktree or "", claim.pattern) for claim in (self, other)))
         return overlap(self.pattern, other.pattern)
 
 
-def announce(
-    db: Connection, project: str, agent: str, work: str, worktree: str | None, machine: str, now: float, ttl: float
-) -> Row:
-    values = (project, agent, work, worktree, machine, now, now + ttl)
-    row: Row = db.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING *", values).fetchall()[0]
+def announce(db: Connection, entry: tuple[str | None, ...], now: float, ttl: float) -> Row:
+    """`entry` is the project, agent, work, client, worktree and machine."""
+    query = "REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING *"
+    row: Row = db.execute(query, (*entry, now, now + ttl)).fetchall()[0]
     return row
 
 
@@ -57,10 +61,34 @@ def claims(db: Connection, projects: Sequence[str] | None, now: float) -> list[C
     return [Claim(**row) for row in rows]
 
 
+def rivals(db: Connection, wanted: Claim, now: float) -> list[Claim]:
+    """Other agents' overlapping claims, those in its way first. A global claim meets those of every project."""
+    held = claims(db, None if wanted.project == GLOBAL else (wanted.project, GLOBAL), now)
+    others = (claim for claim in held if not never_block(claim.holder, wanted.holder) and claim.overlaps(wanted))
+    return sorted(others, key=wanted.yields_to, reverse=True)
+
+
 def in_the_way(db: Connection, wanted: Claim, now: float) -> Claim | None:
-    """Another holder's overlapping claim. A global claim meets those of every project."""
-    rivals = claims(db, None if wanted.project == GLOBAL else (wanted.project, GLOBAL), now)
-    return next((claim for claim in rivals if claim.holder != wanted.holder and claim.overlaps(wanted)), None)
+    return next(filter(wanted.yields_to, rivals(db, wanted, now)), None)
+
+
+def claim_for_edit(db: Connection, wanted: list[Claim], insist: bool, now: float) -> list[tuple[Claim, Claim]]:
+    """Each wanted claim that has a rival, with it. If any is in the way, none is taken, unless the edit goes ahead."""
+    clashes = [(each, found[0]) for each in wanted if (found := rivals(db, each, now))]
+    if insist or not any(each.yields_to(rival) for each, rival in clashes):
+        explicit = {(c.project, c.resource, c.holder) for c in claims(db, None, now) if not c.automatic}
+        for each in wanted:
+            if (each.project, each.resource, each.holder) not in explicit:
+                claim(db, each, now)
+    return clashes
+
+
+def release_automatic(db: Connection, holder: str) -> None:
+    db.execute("DELETE FROM claims WHERE holder = ? AND automatic", (holder,))
+
+
+def withdraw(db: Connection, agent: str) -> None:
+    db.execute("DELETE FROM presence WHERE agent = ?", (agent,))
 
 
 def claim(db: Connection, wanted: Claim, now: float) -> Claim:

@@ -60,6 +60,13 @@ class GitWatcher(Daemon):
         await self._look_briefly(await self.store.read(store.watched), patience=1)
         return [await self._present(repository) for repository in await self.store.read(store.watched)]
 
+    async def adopt(self, root: str) -> None:
+        """Watch the repository that a conversation is in, unless the user has unwatched it."""
+        checkout = await asyncio.to_thread(locate, root)
+        if checkout and not await self.store.read(lambda db: store.is_known(db, checkout.git_dir)):
+            project = await self.hub.projects.identify(checkout)
+            await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
+
     async def refresh(self, project: str) -> None:
         """Take in the project's latest commits now, if that is quick."""
         repositories = await self.store.read(store.watched)

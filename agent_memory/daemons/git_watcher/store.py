@@ -27,6 +27,10 @@ def get(db: Connection, id: int) -> Repository | None:
     return Repository(**row) if row else None
 
 
+def is_known(db: Connection, git_dir: str) -> bool:
+    return db.execute("SELECT 1 FROM repositories WHERE git_dir = ?", (git_dir,)).fetchone() is not None
+
+
 def watch(db: Connection, checkout: Checkout, project: str, now: float) -> Repository:
     """Another project in the same place starts afresh, and leaves the first one's memories as they are."""
     db.execute("DELETE FROM repositories WHERE git_dir = ? AND project != ?", (checkout.git_dir, project))

@@ -10,7 +10,7 @@ from agent_memory.core.dispatch import Dispatcher
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.daemons.memory_sync import exporting
 from agent_memory.daemons.memory_sync.importing import Importer
-from agent_memory.errors import AtlasError, InvalidInput, Unavailable
+from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.runtime.bus import Peer, Topic
 from cortexdb.redact import scrub
 
@@ -63,7 +63,7 @@ class MemorySync(Daemon):
                 except Unavailable as error:  # it stays, and does not hold up the writes to other daemons
                     self.log.warning("a spooled write waits: %s", error)
                     continue
-                except AtlasError as error:
+                except Exception as error:  # even a fault of ours: one write must not hold up the spool for good
                     self.log.warning("a spooled write was refused: %s", error)
                     await asyncio.to_thread(_set_aside, path, str(error))
                 await asyncio.to_thread(path.unlink, missing_ok=True)

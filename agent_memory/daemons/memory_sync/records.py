@@ -71,7 +71,7 @@ class _Memory(TypedDict, total=False):
     at: Required[Time]
     created_at: Required[Time]
     kind: Kind
-    category: Literal["note", "lesson", "decision", "session", "commit"]
+    category: Literal["note", "lesson", "fix", "decision", "session", "commit"]
     key: _Label | None
     source: _Label
     author: _Label | None
@@ -82,6 +82,7 @@ class _Memory(TypedDict, total=False):
     expires_at: Time | None
     importance: Importance
     muted: bool
+    fired: Count
     tags: Names
     files: Paths
     commit: Name | None

@@ -2,31 +2,69 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from sqlite3 import Connection
 
 from agent_memory.core.caller import Caller
+from agent_memory.core.conversations import family, never_block
 from agent_memory.core.hub import Daemon
 from agent_memory.daemons.agent_coord import AgentCoord
 from agent_memory.daemons.agent_msgqueue import AgentMsgqueue
 from agent_memory.daemons.agent_taskqueue import AgentTaskqueue
 from agent_memory.daemons.git_watcher import GitWatcher
+from agent_memory.daemons.session_briefing import relevance
 from agent_memory.daemons.session_briefing.layout import Entry, Part, compose
 from agent_memory.daemons.session_briefing.remembered import Remembered, ago
 from agent_memory.errors import Unavailable
 from agent_memory.runtime.bus import Topic
 from cortexdb import StoreUnavailable
+from cortexdb.model import Memory
 from cortexdb.projects import GLOBAL_NAME
 
 # The order on the page, which is also the order in which the parts get room.
 _ORDER = "stopped relevant lessons here live mail tasks notes directives commits decision note".split()  # noqa: SIM905
+_FOR_A_SUBAGENT = ("stopped", "lessons", "here")
+
+BUDGET = 2000
+SUBAGENT_BUDGET = 500
 
 
 class SessionBriefing(Daemon):
     name = "session_briefing"
 
     async def get_context(self, caller: Caller, query: str | None, budget: int) -> str:
+        return (await self._compose(caller, query or "", budget, _ORDER))[0]
+
+    async def brief(
+        self, caller: Caller, directives: Sequence[str], said: Collection[str], short: bool
+    ) -> tuple[str, list[str]]:
+        """A conversation's brief, without what it has heard or loaded; and the ids of what is in it."""
+        budget, order = (SUBAGENT_BUDGET, _FOR_A_SUBAGENT) if short else (BUDGET, _ORDER)
+        text, ids = await self._compose(caller, "", budget, order, directives, set(said))
+        return text if ids or not (said or short) else "", ids
+
+    async def bearing_on(
+        self, caller: Caller, prompt: str, directives: Sequence[str], said: Collection[str]
+    ) -> list[Memory]:
+        now = self.hub.clock()
+
+        def work(db: Connection) -> list[Memory]:
+            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, directives, now)
+            return relevance.bearing_on(db, caller, prompt, now, set(said), loaded)
+
+        return await self.hub.cortex.read(work)
+
+    async def _compose(
+        self,
+        caller: Caller,
+        query: str,
+        budget: int,
+        order: Sequence[str],
+        directives: Sequence[str] = (),
+        said: Collection[str] = (),
+    ) -> tuple[str, list[str]]:
         parts: dict[str, Part] = {}
         unknown: list[str] = []
         colleagues: set[str] = set()
@@ -48,14 +86,18 @@ class SessionBriefing(Daemon):
             parts["tasks"] = await self._tasks(caller)
         await self.hub.bus.caught_up(Topic.FILES, 0.5)  # a project that is new has directive files to be read
         now, most = self.hub.clock(), max(10, budget // 20)
-        parts |= await self.hub.cortex.read(
-            lambda db: Remembered(db, caller, now, query or "", most, colleagues).parts()
-        )
 
-        notices = [f"Missing from this brief: {', '.join(unknown)}. Run `agent-memory doctor`."] if unknown else []
+        def remembered(db: Connection) -> dict[str, Part]:
+            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, directives, now)
+            return Remembered(db, caller, now, query, most, colleagues, loaded).parts()
+
+        parts |= await self.hub.cortex.read(remembered)
+        notices = [f"You are {caller.agent}. Save what is worth keeping with the atlas tools."] if directives else []
+        notices += [f"Missing from this brief: {', '.join(unknown)}. Run `agent-memory doctor`."] if unknown else []
         project = self.hub.projects.name(caller.project) or GLOBAL_NAME
-        ordered = [parts[name] for name in _ORDER if name in parts]
-        return await asyncio.to_thread(lambda: compose(project, ordered, notices, budget, self.hub.tokens.counter()))
+        ordered = [parts[name].without(said) for name in order if name in parts]
+        text = await asyncio.to_thread(lambda: compose(project, ordered, notices, budget, self.hub.tokens.counter()))
+        return text, [id for part in ordered for id in part.shown_ids()]
 
     async def _here(self, caller: Caller) -> tuple[Part, set[str]]:
         coord = self.hub.daemon(AgentCoord)
@@ -63,25 +105,32 @@ class SessionBriefing(Daemon):
         holding = defaultdict(list)
         for claim in await coord.coord_claims(caller):
             holding[str(claim["holder"])].append(claim["resource"])
-        others = [agent for agent in {**doing, **holding} if agent != caller.agent]
+        others = [agent for agent in {**doing, **holding} if not never_block(agent, caller.agent)]
         entries = []
         for agent in others:
             presence = doing.get(agent)
-            said = [f"{agent}: {presence['work'][:200]}" if presence and presence["work"] else agent]
+            client = f" in {presence['client']}" if presence and presence["client"] else ""
+            who = agent + client + (", waiting for its user" if agent in self.hub.conversations.idle() else "")
+            said = [f"{who}: {presence['work'][:200]}" if presence and presence["work"] else who]
             said += [f"holds {', '.join(holding[agent])}"] if holding[agent] else []
             elsewhere = presence and presence["worktree"] not in (None, caller.root)
             entries.append(Entry("; ".join(said), f"in {presence['worktree']}" if presence and elsewhere else ""))
-        return Part("Who else is here", "agent", entries, share=2), doing.keys() - {caller.agent}
+        return Part("Who else is here", "agent", entries, share=2), doing.keys() - {
+            family(caller.agent),
+            *self.hub.conversations.idle(),
+        }
 
     async def _mail(self, caller: Caller) -> Part:
         entries = []
         for message in reversed(await self.hub.daemon(AgentMsgqueue).msg_inbox(caller, caller.agent, 0)):
             age = ago(self.hub.clock() - datetime.fromisoformat(message["at"]).timestamp())
             text = ": ".join(filter(None, (message["subject"], message["body"])))
-            entries.append(Entry(text, f"{message['id']}, from {message['sender']}, {age}", 300))
+            entries.append(Entry(text, f"{message['id']}, from {message['sender']}, {age}", 300, message["id"]))
         return Part("Mail", "message", entries, share=2)
 
     async def _tasks(self, caller: Caller) -> Part:
         tasks, total = await self.hub.daemon(AgentTaskqueue).due(caller)
-        entries = [Entry(task["title"], f"{task['id']}, priority {task['priority']}", 200) for task in tasks]
+        entries = [
+            Entry(task["title"], f"{task['id']}, priority {task['priority']}", 200, task["id"]) for task in tasks
+        ]
         return Part("Due tasks", "task", entries, total)

@@ -1,7 +1,7 @@
 """Fitting a brief into its budget, in whole lines, and saying what was left out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from agent_memory.core.markdown import one_line
 
@@ -17,6 +17,7 @@ class Entry:
     text: str
     citation: str = ""
     longest: int = 500
+    id: str = ""  # of the memory or message, so that it is not said twice
 
     def line(self, longest: int) -> str:
         citation = f" ({one_line(self.citation, 160)})" if self.citation else ""
@@ -31,6 +32,13 @@ class Part:
     total: int = 0  # how many there are, if more than were fetched
     share: int = 1  # entries that it may add in each round
     shown: list[str] = field(default_factory=list)
+
+    def without(self, said: Collection[str]) -> "Part":
+        rest = [entry for entry in self.entries if entry.id not in said]
+        return replace(self, entries=rest, total=self.total - len(self.entries) + len(rest))
+
+    def shown_ids(self) -> list[str]:
+        return [entry.id for entry in self.entries[: len(self.shown)] if entry.id]
 
     def left_out(self, shown: int) -> str:
         count = max(self.total, len(self.entries)) - shown

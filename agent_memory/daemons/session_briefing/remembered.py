@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
+from agent_memory.core.conversations import family
 from agent_memory.daemons.session_briefing.layout import Entry, Part
 from cortexdb import search
 from cortexdb.model import GLOBAL, Memory
@@ -22,6 +23,29 @@ def ago(seconds: float) -> str:
     return "just now"
 
 
+def cite(memory: Memory, now: float, *, is_global: bool = False) -> Entry:
+    age = ago(now - (memory.at or 0))
+    if memory.category == "commit":
+        return Entry(
+            memory.text.partition("\n")[0], f"{(memory.commit or '')[:7]}, {memory.author}, {age}", 160, memory.id
+        )
+    if memory.category in ("section", "directive"):
+        heading, _, body = memory.text.partition("\n")
+        is_heading = "#" in memory.source and not memory.source.startswith((notes.HOT, notes.SESSION))
+        text = f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else memory.text
+        return Entry(text, f"{memory.id[:8]}, {memory.source.partition('#')[0]}", id=memory.id)
+    maker = memory.source.partition(":")[0]  # "agent", a daemon, or the client whose conversation it was drawn from
+    who = "the user" if "standing-order" in memory.tags else memory.author
+    origin = who if maker == "agent" else f"{who} in {maker}" if ":" in memory.source else maker
+    return Entry(memory.text, ", ".join([memory.id[:8], str(origin), age] + ["global"] * is_global), id=memory.id)
+
+
+def _is_only_talk(state: Memory) -> bool:
+    """A quick question in between should not hide where the work before it stopped."""
+    left = state.files or state.details.get("next_steps") or state.details.get("open_questions")
+    return not left and not state.source.startswith("agent:")
+
+
 @dataclass(slots=True)
 class Remembered:
     db: Connection
@@ -29,7 +53,8 @@ class Remembered:
     now: float
     query: str
     most: int  # entries that a part could possibly have room for
-    colleagues: Collection[str]  # other agents that are here now
+    colleagues: Collection[str]  # other agents that are at work now
+    loaded: Collection[str] = ()  # the texts of directive sections that its client has loaded itself
 
     def parts(self) -> dict[str, Part]:
         states = self._states()
@@ -65,31 +90,21 @@ class Remembered:
         return search.count(self.db, self._among(category))
 
     def _hits(self, query: str, *categories: str) -> list[Memory]:
-        few = len(categories) == 1
-        if few and self._count(*categories) < 2:  # there is nothing to put in order
+        if len(categories) == 1 and self._count(*categories) < 2:  # there is nothing to put in order
             return []
-        hits = search.recall(self.db, query, self._among(*categories), self.most, few=few)
+        hits = search.recall(self.db, query, self._among(*categories), self.most)
         return [memory for memory, score in hits if score >= 0.3]
 
     def _cited(self, memory: Memory) -> Entry:
-        age = ago(self.now - (memory.at or 0))
-        if memory.category == "commit":
-            return Entry(memory.text.partition("\n")[0], f"{(memory.commit or '')[:7]}, {memory.author}, {age}", 160)
-        if memory.category in ("section", "directive"):
-            heading, _, body = memory.text.partition("\n")
-            is_heading = "#" in memory.source and not memory.source.startswith((notes.HOT, notes.SESSION))
-            text = f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else memory.text
-            return Entry(text, f"{memory.id[:8]}, {memory.source.partition('#')[0]}")
-        who = memory.author if memory.source.startswith("agent:") else memory.source
-        return Entry(memory.text, ", ".join([memory.id[:8], str(who), age] + ["global"] * self._is_global(memory)))
-
-    def _is_global(self, memory: Memory) -> bool:
-        return memory.project == GLOBAL != self.caller.project
+        return cite(memory, self.now, is_global=memory.project == GLOBAL != self.caller.project)
 
     def _states(self) -> list[Memory]:
-        """The project's latest, with this work tree's first."""
+        """The project's latest, with this conversation's first, and then this work tree's."""
         states = search.newest(self.db, replace(self._among("session"), projects=[self.caller.project]), 30)
-        return sorted(states, key=lambda state: state.details.get("worktree") not in (None, self.caller.root))
+        own = search.by_keys(self.db, self.caller.project, "session", [family(self.caller.session or "")])
+        others = sorted(states, key=lambda state: state.details.get("worktree") not in (None, self.caller.root))
+        others[:3] = sorted(others[:3], key=_is_only_talk)
+        return [state for state in own if not state.muted] + [state for state in others if state not in own]
 
     def _where_stopped(self, states: list[Memory]) -> list[Entry]:
         if not states:
@@ -99,6 +114,7 @@ class Remembered:
         entries += [Entry(f"Next: {step}") for step in latest.details.get("next_steps", ())[: self.most]]
         entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
         entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
+        entries = [replace(entry, id=latest.id) for entry in entries]
         return entries + [self._summary(state, "Another session: ", 240) for state in states[1:3]]
 
     def _live(self, states: list[Memory]) -> list[Entry]:
@@ -109,7 +125,7 @@ class Remembered:
         citation, worktree = self._cited(state).citation, state.details.get("worktree")
         if worktree not in (None, self.caller.root):
             citation += f", in {worktree}"
-        return Entry(label + state.details.get("summary", state.text), citation, longest)
+        return Entry(label + state.details.get("summary", state.text).replace("\n", " | "), citation, longest, state.id)
 
     def _lessons(self, focus: str) -> list[Memory]:
         """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""
@@ -139,5 +155,6 @@ class Remembered:
         rest.sort(key=lambda section: (-min(len(_ORDERS.findall(section.text)), 3), section.project == GLOBAL))
         distinct: dict[str, Memory] = {}
         for section in bearing + rest:  # CLAUDE.md and AGENTS.md are often copies
-            distinct.setdefault(section.text, section)
+            if section.text not in self.loaded:
+                distinct.setdefault(section.text, section)
         return [self._cited(section) for section in distinct.values()]

@@ -2,6 +2,7 @@ CREATE TABLE presence (
     project    TEXT NOT NULL,
     agent      TEXT NOT NULL,
     work       TEXT NOT NULL,
+    client     TEXT,
     worktree   TEXT,
     machine    TEXT NOT NULL,
     at         REAL NOT NULL,

@@ -1,15 +1,19 @@
-"""Keeps each session's state. A state is a memory, so it is searched, exported and forgotten like any other."""
+"""Takes in what conversations do, answers their hooks, and keeps each session's state."""
 
+import asyncio
+import json
 from contextlib import suppress
-from dataclasses import replace
 from sqlite3 import Connection
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import GaugeDaemon, Hub
 from agent_memory.core.memories import draft, full_text, relative, write
+from agent_memory.daemons.session_journal import importing, states, store
+from agent_memory.daemons.session_journal.hooks import Hooks
+from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.errors import NotFound
-from cortexdb import StoreUnavailable, memories, search
+from cortexdb import StoreUnavailable, search
 from cortexdb.model import Memory, iso
 
 
@@ -20,6 +24,49 @@ class SessionJournal(GaugeDaemon):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self.gauges = hub.sessions.gauges
+
+    async def open(self) -> None:
+        await super().open()
+        self._lifecycle = Lifecycle(self.hub, self.store)
+        self._hooks = Hooks(self.hub, self.store, self._lifecycle)
+        self._hooks.last_fired = await self.store.read(store.last_seen)
+        for conversation in await self.store.read(store.unended):
+            self.hub.conversations.live.setdefault(conversation.id, conversation)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(super().run(), name="sessions")
+            tasks.create_task(self._lifecycle.watch(), name="clients")
+
+    def prune(self, db: Connection, now: float) -> None:
+        store.prune(db, now, self.hub.settings.journal_days * 86_400)
+
+    def facts(self) -> dict[str, object]:
+        return {"hooks": {client: iso(at) for client, at in self._hooks.last_fired.items()}}
+
+    async def answer_hook(
+        self, caller: Caller, client: str, input: str, deadline: float, folder: str | None, process: str | None
+    ) -> str:
+        return json.dumps(await self._hooks.answer(caller, client, input, deadline, folder or "", process))
+
+    async def whoami(self, caller: Caller) -> results.Identity:
+        return {
+            "agent": caller.agent,
+            "conversation": caller.session,
+            "project": self.hub.projects.name(caller.project),
+        }
+
+    async def import_transcript(self, caller: Caller, path: str) -> results.TranscriptReport:
+        return await importing.import_transcript(self.hub, self.store, caller, path)
+
+    async def get_journal(self, caller: Caller, session_id: str | None, limit: int) -> list[results.JournalEntry]:
+        id = session_id or (await self.get_session(caller, None))["session_id"]
+        if not await self.store.read(lambda db: store.get(db, id)):
+            raise NotFound(f"No hook has reported on session {id!r}, or its journal has expired.")
+        entries = await self.store.read(lambda db: list(store.entries(db, id))[-limit:])
+        return [
+            {"at": iso(e.at), "kind": e.kind, "text": e.text, "failed": e.failed, "output": e.output} for e in entries
+        ]
 
     async def write_session(
         self,
@@ -36,15 +83,11 @@ class SessionJournal(GaugeDaemon):
         state.files = await relative(caller, files)
         with suppress(StoreUnavailable):
             await self.gauges.save(self.store)  # so that it is still this session after a crash
-
-        def work(db: Connection, now: float) -> list[Memory]:
-            earlier = memories.by_key(db, state.project, "session", str(state.key))
-            return [memories.add(db, replace(state, revision_of=earlier.id if earlier else None), now)]
-
-        return self._present((await write(self.hub, caller, work))[0])
+        return self._present((await write(self.hub, caller, lambda db, now: [states.save(db, state, now)]))[0])
 
     async def get_session(self, caller: Caller, session_id: str | None) -> results.SessionState:
         wanted = self.hub.sessions.of(caller, session_id)
+        await self._lifecycle.catch_up(caller.project)
 
         def work(db: Connection) -> list[Memory]:
             for project in caller.visible:

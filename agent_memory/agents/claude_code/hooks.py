@@ -1,0 +1,57 @@
+"""Claude Code's hooks."""
+
+from dataclasses import replace
+
+from agent_memory.agents import payloads
+from agent_memory.agents.claude_code.transcript import TRANSCRIPTS, tool_call
+from agent_memory.agents.events import Dialect, Event, Json, Moment
+from agent_memory.agents.payloads import flattened, mapping, mappings, number, text
+
+_MOMENTS = {
+    "SessionStart": Moment.START,
+    "SubagentStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "PostToolUseFailure": Moment.AFTER_TOOL,
+    "PostToolBatch": Moment.AFTER_TOOL,
+    "PreCompact": Moment.BEFORE_COMPACTION,
+    "Stop": Moment.TURN_END,
+    "SubagentStop": Moment.END,
+    "SessionEnd": Moment.END,
+}
+
+
+def _parse(payload: Json) -> list[Event]:
+    event = payloads.event(payload, _MOMENTS)
+    if event is None or "cursor_version" in payload:  # Cursor runs Claude's hooks beside its own
+        return []
+    event.window = number(mapping(payload, "context_window"), "context_window_size")
+    if event.subagent and event.transcript:  # the path given is the parent's
+        event.transcript = f"{event.transcript.removesuffix('.jsonl')}/subagents/agent-{event.subagent}.jsonl"
+    if payload["hook_event_name"] == "PostToolBatch":
+        # It repeats every call, but is the only word of one that was refused before it ran.
+        uses = mappings(payload, "tool_calls")
+        return [
+            _with_call(event, use, True) for use in uses if text(use, "tool_response").startswith("<tool_use_error>")
+        ]
+    if event.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
+        cut_short = payload.get("is_interrupt") or mapping(payload, "tool_input").get("run_in_background")
+        return [_with_call(event, payload, None if cut_short else payload["hook_event_name"] == "PostToolUseFailure")]
+    return [event]
+
+
+def _with_call(event: Event, use: Json, failed: bool | None) -> Event:
+    call = tool_call(text(use, "tool_name"), mapping(use, "tool_input"), text(use, "tool_use_id"))
+    call.output, call.failed = text(use, "error") or flattened(use.get("tool_response")), failed
+    return replace(event, call=call)
+
+
+CLAUDE_CODE = Dialect(
+    name="claude-code",
+    parse=_parse,
+    render=payloads.render,
+    hears=frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL}),
+    directives=("CLAUDE.md", "~/.claude/CLAUDE.md"),
+    transcripts=TRANSCRIPTS,
+)

@@ -1,0 +1,52 @@
+"""Codex's hooks. They give no exit code: a command's outcome is left unknown, to be read from the transcript."""
+
+import re
+
+from agent_memory.agents import payloads
+from agent_memory.agents.codex.transcript import TRANSCRIPTS
+from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
+from agent_memory.agents.payloads import flattened, mapping, text
+
+_MOMENTS = {
+    "SessionStart": Moment.START,
+    "SubagentStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "PreCompact": Moment.BEFORE_COMPACTION,
+    "Stop": Moment.TURN_END,
+    "Interrupt": Moment.TURN_END,
+    "SubagentStop": Moment.END,
+    "SessionEnd": Moment.END,
+}
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+
+
+def _parse(payload: Json) -> list[Event]:
+    event = payloads.event(payload, _MOMENTS)
+    if event and event.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
+        event.call = _call(payload)
+    return [event] if event else []
+
+
+def _call(payload: Json) -> Call:
+    tool, arguments = text(payload, "tool_name"), mapping(payload, "tool_input")
+    call = payloads.call(tool, arguments, text(payload, "tool_use_id"), shell="Bash", editors=())
+    call.output = flattened(payload.get("tool_response"))
+    if tool == "apply_patch":
+        patch = text(arguments, "command")
+        call.paths = [path.strip() for path in _PATCHED.findall(patch)]
+        call.content = "\n".join(line[1:] for line in patch.splitlines() if line.startswith("+"))
+        call.failed = False  # one that fails fires no hook
+    return call
+
+
+CODEX = Dialect(
+    name="codex",
+    parse=_parse,
+    render=payloads.render,
+    hears=frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL}),
+    directives=("AGENTS.md", "~/.codex/AGENTS.md"),
+    transcripts=TRANSCRIPTS,
+    outcomes_in_transcript=True,
+)

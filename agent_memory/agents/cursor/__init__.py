@@ -1,0 +1,1 @@
+"""Cursor, as its documentation describes it."""

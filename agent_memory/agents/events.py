@@ -1,0 +1,87 @@
+"""What agent clients report, in one neutral form, whether through a hook or in a transcript."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Protocol
+
+Json = Mapping[str, Any]
+
+
+class Moment(Enum):
+    START = auto()
+    PROMPT = auto()
+    BEFORE_TOOL = auto()
+    AFTER_TOOL = auto()
+    EDITED = auto()  # a file, told apart from the tool that did it
+    BEFORE_COMPACTION = auto()
+    COMPACTED = auto()  # from a client that does not start again after it
+    CLOSING = auto()  # the agent's message to its user
+    TURN_END = auto()
+    END = auto()
+    # Only transcripts have these.
+    USAGE = auto()
+    INTERRUPTED = auto()
+
+
+@dataclass(slots=True, kw_only=True)
+class Call:
+    tool: str
+    id: str = ""
+    arguments: str = ""  # as JSON, to tell one call from another
+    command: str = ""
+    paths: Sequence[str] = ()  # that it writes
+    content: str = ""  # that it writes
+    plan: Sequence[str] | None = None  # the unfinished items, if it sets the agent's to-do list
+    output: str = ""
+    failed: bool | None = None  # `None` if the client does not say
+
+
+@dataclass(slots=True, kw_only=True)
+class Event:
+    moment: Moment
+    session: str = ""
+    subagent: str = ""
+    cwd: str = ""
+    transcript: str = ""
+    text: str = ""
+    call: Call | None = None
+    resumed: bool = False  # at a start: the model still has its earlier context
+    tokens: int = 0
+    window: int = 0
+    at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    context: str = ""
+    stop: str = ""  # why the tool must not run
+
+
+class TranscriptReader(Protocol):
+    """Fed a transcript's rows in order, from any row on. It learns where the conversation was as it goes."""
+
+    session: str
+    cwd: str
+    is_subagent: bool
+
+    def feed(self, row: Json) -> Iterator[Event]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Transcripts:
+    reader: Callable[[], TranscriptReader]
+    find: Callable[[Path, Mapping[str, str]], list[Path]]  # from the user's home and environment
+    folder_of: Callable[[Path], str] = lambda _: ""  # the project of one whose rows do not name it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dialect:
+    name: str
+    parse: Callable[[Json], list[Event]]
+    render: Callable[[Json, Reply], Json]  # from the hook's input and what to say
+    hears: frozenset[Moment]  # at which context reaches the model, and stays
+    directives: Sequence[str]  # the files that it loads by itself: relative to a project, or from ~/
+    transcripts: Transcripts | None = None
+    outcomes_in_transcript: bool = False  # its hooks do not say whether a command failed

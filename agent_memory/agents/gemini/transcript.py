@@ -1,0 +1,83 @@
+"""Gemini CLI's transcripts. A row is written again each time that it changes."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from agent_memory.agents import payloads
+from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
+from agent_memory.agents.payloads import flattened, mapping, mappings, moment_of, number, text
+
+_WINDOW = 1_048_576  # of every gemini-* model that the CLI offers; it reports none itself
+_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*(?:\nSignal: .*)?\Z", re.MULTILINE)
+_FRAME = re.compile(r"</?untrusted_context>\n?|^(?:Process Group PGID|Background PIDs): .*\n?", re.MULTILINE)
+
+
+def tool_call(tool: str, arguments: Json, output: str, failed: bool) -> Call:
+    call = payloads.call(tool, arguments, "", shell="run_shell_command", editors=("write_file", "replace"))
+    call.output = _FRAME.sub("", output.partition("<hook_context>")[0]).strip().removeprefix("Output: ")
+    call.failed = failed or (bool(call.command) and _EXIT_CODE.search(call.output[-200:]) is not None)
+    return call
+
+
+class _Reader:
+    """Compaction has no mark. It writes a summary as a user's row, copies of the latest turns, and then a removal.
+
+    So a user's row is held until what follows shows whether it was a prompt.
+    """
+
+    def __init__(self) -> None:
+        self.session = self.cwd = ""
+        self.is_subagent = False
+        self._held: list[Event] = []
+        self._copying = False
+        self._seen: set[str] = set()
+
+    def feed(self, row: Json) -> Iterator[Event]:
+        at = moment_of(row)
+        if "sessionId" in row and not self.session:
+            self.session, self.is_subagent = text(row, "sessionId"), row.get("kind") == "subagent"
+        elif "removeIds" in mapping(row, "$patch"):
+            if self._held and self._copying:
+                yield Event(moment=Moment.COMPACTED)
+            self._held, self._copying = [], False
+        elif row.get("type") == "user":
+            parts = [text(part, "text") for part in mappings(row, "content")] or [text(row, "content")]
+            said = "\n".join(part for part in parts if part and not part.startswith("<session_context>"))
+            if said and self._is_new(text(row, "id")):
+                self._held.append(Event(moment=Moment.PROMPT, text=said, at=at))
+        elif row.get("type") == "gemini" and isinstance(row.get("content"), list) and "tokens" not in row:
+            self._copying = True
+        elif row.get("type") == "gemini" or "lastUpdated" in mapping(row, "$set"):
+            yield from self._held
+            self._held, self._copying = [], False
+            yield from self._model_turn(row, at)
+
+    def _model_turn(self, row: Json, at: float | None) -> Iterator[Event]:
+        if tokens := number(mapping(row, "tokens"), "input"):
+            window = _WINDOW if text(row, "model").startswith("gemini-") else 0
+            yield Event(moment=Moment.USAGE, tokens=tokens, window=window, at=at)
+        for use in mappings(row, "toolCalls"):
+            if use.get("status") in ("success", "error") and self._is_new(text(use, "id")):
+                output = flattened([mapping(each, "functionResponse", "response") for each in mappings(use, "result")])
+                call = tool_call(text(use, "name"), mapping(use, "args"), output, use["status"] == "error")
+                yield Event(moment=Moment.AFTER_TOOL, call=call, at=at)
+        if text(row, "content") and "toolCalls" not in row:
+            yield Event(moment=Moment.CLOSING, text=text(row, "content"), at=at)
+
+    def _is_new(self, id: str) -> bool:
+        new = id not in self._seen
+        self._seen.add(id)
+        return new
+
+
+def _find(home: Path, environ: Mapping[str, str]) -> list[Path]:
+    return sorted(Path(environ.get("GEMINI_CLI_HOME") or home).glob(".gemini/tmp/*/chats/session-*.jsonl"))
+
+
+def _folder_of(transcript: Path) -> str:
+    marker = transcript.parent.parent / ".project_root"
+    return marker.read_text(encoding="utf-8", errors="replace").strip() if marker.is_file() else ""
+
+
+TRANSCRIPTS = Transcripts(_Reader, _find, _folder_of)

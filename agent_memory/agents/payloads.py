@@ -1,0 +1,93 @@
+"""Reading clients' JSON, in which any field may be missing or of another type; and the form that three share."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from agent_memory.agents.events import Call, Event, Json, Moment, Reply
+
+_TEXT_KEYS = ("text", "content", "llmContent", "output", "stdout", "stderr", "error", "message")
+_REMARKS = ("description", "instruction", "explanation")  # worded anew for the same call
+
+
+def text(source: Json, *keys: str) -> str:
+    """The first of these fields that is text."""
+    return next((value for key in keys if isinstance(value := source.get(key), str) and value), "")
+
+
+def number(source: Json, key: str) -> int:
+    value = source.get(key)
+    return value if isinstance(value, int) and 0 <= value < 10**10 else 0
+
+
+def mapping(source: Json, *path: str) -> Json:
+    for key in path:
+        source = value if isinstance(value := source.get(key), dict) else {}
+    return source
+
+
+def mappings(source: Json, key: str) -> list[Json]:
+    value = source.get(key)
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def moment_of(row: Json) -> float | None:
+    try:
+        seconds = datetime.fromisoformat(text(row, "timestamp")).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return seconds if 0 < seconds < 1e11 else None
+
+
+def flattened(value: Any, depth: int = 0) -> str:
+    """The text in a tool's result, whatever its shape."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list) and depth < 8:
+        return "\n".join(filter(None, (flattened(item, depth + 1) for item in value)))
+    if isinstance(value, dict) and depth < 8:
+        known = [value[key] for key in _TEXT_KEYS if key in value]
+        return flattened(known, depth + 1) if known else json.dumps(value, sort_keys=True)
+    return ""
+
+
+def call(tool: str, arguments: Json, id: str, *, shell: str, editors: tuple[str, ...]) -> Call:
+    essence = {name: value for name, value in arguments.items() if name not in _REMARKS}
+    result = Call(tool=tool, id=id, arguments=json.dumps(essence, sort_keys=True))
+    if tool == shell:
+        result.command = text(arguments, "command")
+    elif tool in editors and (path := text(arguments, "file_path", "notebook_path", "path")):
+        result.paths = [path]
+        changes = mappings(arguments, "edits") or [arguments]
+        result.content = "\n".join(text(each, "content", "contents", "new_string", "new_source") for each in changes)
+    elif items := mappings(arguments, "todos") or mappings(arguments, "plan"):
+        unfinished = (item for item in items if item.get("status") not in ("completed", "cancelled"))
+        result.plan = [text(item, "content", "description", "step") for item in unfinished]
+    return result
+
+
+def event(payload: Json, moments: Mapping[str, Moment]) -> Event | None:
+    """The fields that Claude Code, Codex and Gemini CLI have in common."""
+    moment = moments.get(text(payload, "hook_event_name"))
+    if moment is None:
+        return None
+    said = ("prompt",) if moment is Moment.PROMPT else ("last_assistant_message", "prompt_response")
+    return Event(
+        moment=moment,
+        session=text(payload, "session_id"),
+        subagent=text(payload, "agent_id"),
+        cwd=text(payload, "cwd"),
+        transcript=text(payload, "transcript_path"),
+        text=text(payload, *said),
+        resumed=payload.get("source") == "resume",
+    )
+
+
+def render(payload: Json, reply: Reply) -> Json:
+    """The one form of each answer that all three obey. An allowance is never given: that is the user's to give."""
+    if reply.stop:
+        return {"decision": "block", "reason": reply.stop}
+    if reply.context:
+        return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": reply.context}}
+    return {}

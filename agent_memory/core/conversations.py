@@ -1,0 +1,95 @@
+"""The conversations that are going on. Each is an agent, and so is each subagent that its client tells apart."""
+
+import asyncio
+import hashlib
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agent_memory.agents.events import TranscriptReader
+
+CHILD = "~"  # between a conversation's name or id and its subagent's
+
+_ADJECTIVES = """amber azure bold brisk calm clear coral crisp deft eager fair fleet glad golden hardy hazel jade keen
+    kind lively lucid merry mild nimble olive plucky quiet rapid sage spry swift tidy""".split()  # noqa: SIM905
+_ANIMALS = """badger beaver bison crane dingo eagle egret falcon ferret finch gecko heron ibis koala lemur lynx marten
+    moose newt okapi orca otter panda puffin quail raven robin seal stoat tapir walrus wren""".split()  # noqa: SIM905
+
+
+def name_for(session: str) -> str:
+    """A readable name that any process can work out from the session's id, with 26 bits to keep a team's apart."""
+    first, second, *rest = hashlib.blake2b(session.encode(errors="replace"), digest_size=4).digest()
+    return f"{_ADJECTIVES[first % 32]}-{_ANIMALS[second % 32]}-{bytes(rest).hex()}"
+
+
+def family(agent: str) -> str:
+    return agent.partition(CHILD)[0]
+
+
+def never_block(one: str, other: str) -> bool:
+    """An agent is never in its own way, nor in its parent's or its child's."""
+    return one in (other, family(other)) or other == family(one)
+
+
+@dataclass(slots=True, kw_only=True)
+class Heard:
+    """What a model has been told since its context last began, by id."""
+
+    briefed: bool = False
+    said: list[str] = field(default_factory=list)
+    fired: list[str] = field(default_factory=list)  # lessons and fixes that came with their action
+    pressure: str = "ok"
+
+
+@dataclass(slots=True, kw_only=True)
+class Conversation:
+    id: str
+    client: str
+    name: str
+    project: str
+    root: str | None
+    started_at: float
+    seen_at: float
+    ended_at: float | None = None
+    process: str | None = None  # the client's
+    working: bool = False  # in a turn
+    work: str = ""  # its latest request, in a line
+    unsummarised: bool = False
+    transcript: str = ""
+    offset: int = 0
+    stopped_by: list[str] = field(default_factory=list)  # prohibitions that have had their one stop
+    heard: Heard = field(default_factory=Heard)
+
+    # Not saved.
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    reader: TranscriptReader | None = None
+    waiting: list[str] = field(default_factory=list)  # to say at the next moment that the client passes on
+    outcomes: deque[tuple[str, bool]] = field(default_factory=lambda: deque(maxlen=32))  # of calls, by id
+    announced_at: float = 0.0
+
+    @property
+    def is_subagent(self) -> bool:
+        return CHILD in self.id
+
+
+class Conversations:
+    def __init__(self) -> None:
+        self.live: dict[str, Conversation] = {}
+
+    def around(self, ancestors: Sequence[str], sessions: Sequence[str], agent: str | None) -> Conversation | None:
+        """The conversation that a process runs in, from its ancestors and the session ids in its environment.
+
+        An id can be out of date (an MCP server outlives a /clear) or belong to an outer client that ran this one.
+        """
+        candidates = [c for c in self.live.values() if not c.is_subagent and agent in (None, c.name)]
+        named = next((c for c in candidates if c.id in sessions), None)
+        if named and named.process not in ancestors:
+            return named
+        for process in ancestors:
+            if hosted := [c for c in candidates if c.process == process]:
+                return next((c for c in hosted if c.id in sessions), None) or max(hosted, key=lambda c: c.seen_at)
+        return None
+
+    def idle(self) -> set[str]:
+        """The names of those that wait for their user."""
+        return {c.name for c in self.live.values()} - {c.name for c in self.live.values() if c.working}

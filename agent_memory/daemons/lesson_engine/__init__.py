@@ -1,0 +1,129 @@
+"""Stores lessons, learns them from conversations and loops, and says when one applies."""
+
+import asyncio
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from agent_memory import results
+from agent_memory.core.caller import Caller
+from agent_memory.core.hub import Daemon, Hub
+from agent_memory.core.markdown import one_line
+from agent_memory.core.memories import draft, present, relative, write
+from agent_memory.daemons.lesson_engine.index import LOOP_SOURCE, LessonIndex
+from agent_memory.lessons.fixes import Fix, signatures
+from agent_memory.lessons.matching import Action
+from agent_memory.lessons.orders import standing_orders
+from agent_memory.runtime.bus import Topic
+from cortexdb import memories, search
+from cortexdb.model import GLOBAL, Memory
+
+LOOP_LESSON_LIFE = 7 * 86_400
+RECURRING_LOOP_LESSON_LIFE = 90 * 86_400
+
+
+class LessonEngine(Daemon):
+    name = "lesson_engine"
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._index = LessonIndex()
+
+    async def run(self) -> None:
+        await self.hub.bus.follow(Topic.LESSONS, self._prepare)
+
+    async def _prepare(self) -> None:
+        """Read the lessons of live conversations' projects now, so that no tool call waits for it."""
+        projects = {GLOBAL, *(conversation.project for conversation in self.hub.conversations.live.values())}
+        version = self.hub.bus.version(Topic.BOARDS)
+        await self.hub.cortex.read(lambda db: self._index.matches(db, projects, version, Action(), self.hub.clock()))
+
+    async def lessons_for(self, caller: Caller, path: str | None, **action: str | None) -> list[results.Memory]:
+        path = (await relative(caller, [path]))[0] if path else None
+        return [present(self.hub, lesson) for lesson, _ in await self.applying(caller, Action(path=path, **action))]
+
+    async def applying(self, caller: Caller, action: Action) -> list[tuple[Memory, bool]]:
+        """Fixes for its error, then lessons, each with whether it clearly forbids this action."""
+        version, now = self.hub.bus.version(Topic.BOARDS), self.hub.clock()  # every change to a lesson wakes that
+
+        def work(db: Connection) -> list[tuple[Memory, bool]]:
+            keys = list(signatures(action.error)) if action.error else []
+            fixes = [fix for project in caller.visible if keys for fix in search.by_keys(db, project, "fix", keys)]
+            lessons = self._index.matches(db, caller.visible, version, action, now)
+            return [(fix, False) for fix in fixes if not fix.muted] + lessons
+
+        return await self.hub.cortex.read(work)
+
+    async def count_firing(self, lessons: Sequence[Memory]) -> None:
+        await self.hub.cortex.write(lambda db: memories.count_firing(db, [lesson.id for lesson in lessons]))
+
+    async def learn_orders(self, caller: Caller, source: str, prompt: str, at: float) -> list[Memory]:
+        """The new lessons in a user's own words. Nothing that a tool or a model wrote may be given to this."""
+        orders = [
+            self._draft(caller, text, "project", when=None, block=False)
+            for text in await asyncio.to_thread(standing_orders, prompt)
+        ]
+        for order in orders:
+            order.source, order.tags, order.at, order.created_at = source, ["standing-order"], at, at
+
+        def work(db: Connection) -> list[Memory]:
+            new = [o for o in orders if not memories.lesson_with_text(db, o.project, o.text, self.hub.clock())]
+            return memories.add_unless_forgotten(db, new, self.hub.clock())
+
+        if learned := await self.hub.cortex.write(work) if orders else []:
+            self.hub.bus.wake(Topic.BOARDS)
+        return learned
+
+    async def keep_fix(self, caller: Caller, source: str, fix: Fix, at: float) -> bool:
+        """A fix quotes a tool's output, so it is in no brief, stops nothing, and comes only to its error."""
+        steps = (f"edit {s.text}" if s.kind == "edit" else f"run `{one_line(s.text, 160)}`" for s in fix.steps)
+        text = f'What fixed `{one_line(fix.command, 120)}`: {", then ".join(steps)}. It had failed with: "{fix.error}"'
+        memory = draft(
+            self.hub, caller, text, kind="procedural", category="fix", key=fix.signature, at=at, created_at=at
+        )
+        memory.source, memory.files = source, [step.text for step in fix.steps if step.kind == "edit"]
+
+        def work(db: Connection) -> bool:
+            known = memories.by_key(db, memory.project, "fix", fix.signature)
+            if known and (known.text == memory.text or known.muted or (known.at or 0) >= at):
+                return False
+            memory.revision_of, memory.fired = (known.id, known.fired) if known else (None, 0)
+            return bool(memories.add_unless_forgotten(db, [memory], self.hub.clock()))
+
+        return await self.hub.cortex.write(work)
+
+    async def lesson(
+        self, caller: Caller, text: str, when: str | None, files: list[str], block: bool, scope: str
+    ) -> results.Memory:
+        lesson = self._draft(caller, text, scope, when=when, block=block)
+        lesson.files = await relative(caller, files)
+
+        def work(db: Connection, now: float) -> list[Memory]:
+            known = memories.lesson_with_text(db, lesson.project, lesson.text, now)
+            if known is None:
+                return [memories.add(db, lesson, now)]
+            if not (when or files or block) or (known.details, known.files) == (lesson.details, lesson.files):
+                return [known]  # said again, a lesson loses nothing that it was given before
+            changes = {"details": lesson.details, "files": lesson.files, "importance": lesson.importance}
+            return [memories.revise(db, known, now, **changes)]
+
+        return present(self.hub, (await write(self.hub, caller, work))[0])
+
+    async def learn_from_loop(self, caller: Caller, signature: str, text: str) -> None:
+        """One lesson for each kind of loop. It expires, unless the loop comes back."""
+        lesson = self._draft(caller, text, "project", when=None, block=False)
+        lesson.key, lesson.source, lesson.tags, lesson.importance = f"loop:{signature}", LOOP_SOURCE, ["loop"], 0.4
+
+        def work(db: Connection, now: float) -> list[Memory]:
+            known = memories.by_key(db, lesson.project, "lesson", f"loop:{signature}")
+            if known is None:
+                lesson.expires_at = now + LOOP_LESSON_LIFE
+                return [memories.add(db, lesson, now)]
+            memories.set_expiry(db, known.id, now + RECURRING_LOOP_LESSON_LIFE)
+            return [known]
+
+        await write(self.hub, caller, work)
+
+    def _draft(self, caller: Caller, text: str, scope: str, *, when: str | None, block: bool) -> Memory:
+        lesson = draft(self.hub, caller, text, scope=scope, kind="procedural", category="lesson")
+        lesson.importance, lesson.details = 0.9 if block else 0.7, {"when": when, "block": block}
+        return lesson

@@ -1,0 +1,50 @@
+"""Each project's lessons, read once and kept ready to match."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+
+from agent_memory.lessons.matching import Action, Matcher
+from cortexdb import memories, search
+from cortexdb.model import Memory
+
+LOOP_SOURCE = "loop_detector"
+
+
+@dataclass(slots=True)
+class _Shelf:
+    matcher: Matcher = field(default_factory=Matcher)
+    ids: set[str] = field(default_factory=set)
+    version: int = -1
+
+
+class LessonIndex:
+    """Used from reader threads. A lesson never changes under its id, so only arrivals and departures are followed."""
+
+    def __init__(self) -> None:
+        self._shelves: dict[str, _Shelf] = {}
+        self._lock = threading.Lock()
+
+    def matches(
+        self, db: Connection, projects: Iterable[str], version: int, action: Action, now: float
+    ) -> list[tuple[Memory, bool]]:
+        """Those that stop a call first, then the most important and the newest."""
+        with self._lock:
+            matches = [m for project in projects for m in self._current(db, project, version, now).match(action)]
+        found = [(lesson, match.prohibited) for match in matches if (lesson := memories.find(db, match.id))]
+        found = [pair for pair in found if pair[0].expires_at is None or pair[0].expires_at > now]
+        return sorted(found, key=lambda pair: (pair[1], pair[0].importance, pair[0].at), reverse=True)
+
+    def _current(self, db: Connection, project: str, version: int, now: float) -> Matcher:
+        shelf = self._shelves.get(project) or self._shelves.setdefault(project, _Shelf())
+        if shelf.version < version:
+            ids = search.ids(db, search.Filter(now=now, projects=[project], categories=["lesson"], include_muted=False))
+            for id in shelf.ids - ids:
+                shelf.matcher.remove(id)
+            for id in ids - shelf.ids:
+                # A loop's lesson names a command that is fine to run once.
+                if (lesson := memories.find(db, id)) and lesson.source != LOOP_SOURCE:
+                    shelf.matcher.add(id, lesson.text, lesson.details.get("when"), lesson.files)
+            shelf.ids, shelf.version = ids, version
+        return shelf.matcher

@@ -1,0 +1,61 @@
+"""The few memories that bear on a prompt, or none; and what its client has already given the model."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from sqlite3 import Connection
+
+from agent_memory.core import notes
+from agent_memory.core.caller import Caller
+from cortexdb import search
+from cortexdb.model import Memory
+from cortexdb.terms import query_phrases
+
+MOST_MEMORIES = 3
+_MOST_WORDS = 24
+_CATEGORIES = ("note", "lesson", "decision", "session", "section", "directive", "commit")
+_IMPORTED = re.compile(r"(?:^|\s)@(?:\./)?([\w./-]+\.md)")
+
+# Words of any request to a coding agent, which say nothing of its subject.
+_FILLER = query_phrases(
+    """add again ahead anything carry change check code continue current don't done file files fine fix get give go
+    good great help hello hey hi keep know let like look make need new next nice now ok okay one please proceed project
+    really right run see show something sounds start still sure take tell thank thanks thing think try update use
+    using want way well work works write yes"""
+)
+
+
+def bearing_on(
+    db: Connection, caller: Caller, prompt: str, now: float, said: Collection[str], loaded: Collection[str]
+) -> list[Memory]:
+    """A memory must share several of the prompt's words: one of a short prompt's, up to three of a long one's."""
+    words = [word for word in query_phrases(prompt, or_stop_words=False) if word not in _FILLER][:_MOST_WORDS]
+    needed = 1 if len(words) <= 2 else 2 if len(words) <= 10 else 3
+    among = search.Filter(now=now, projects=caller.visible, categories=_CATEGORIES, include_muted=False)
+    found = []
+    for memory, score in search.recall_phrases(db, words, among, 10):
+        known = (
+            memory.id in said
+            or memory.text in loaded
+            or (memory.category == "session" and memory.key == caller.session)
+        )
+        chatty = memory.category in ("commit", "session")  # there are many, so one matches by chance more often
+        if not known and score >= 0.4 and search.phrases_in(db, words, memory.id) >= max(needed, 2 * chatty):
+            found.append(memory)
+    return found[:MOST_MEMORIES]
+
+
+def already_loaded(db: Connection, caller: Caller, home: Path, directives: Sequence[str], now: float) -> set[str]:
+    """The texts of the sections in these directive files, and in those that they import with `@`."""
+    among = search.Filter(now=now, projects=caller.visible, categories=["directive"])
+    sections = search.newest(db, among, 2000) if directives else []
+    project = Path(caller.root or "/nowhere")
+
+    def texts_in(paths: list[Path]) -> set[str]:
+        prefixes = tuple(notes.key_prefix(path) for path in paths)
+        labels = tuple(name for name in directives if not name.startswith("~"))  # in any worktree
+        return {s.text for s in sections if str(s.key).startswith(prefixes) or s.source.partition("#")[0] in labels}
+
+    files = [home / name[2:] if name.startswith("~/") else project / name for name in directives] if sections else []
+    imported = [project / name for text in texts_in(files) for name in _IMPORTED.findall(text)]
+    return texts_in(files + imported)

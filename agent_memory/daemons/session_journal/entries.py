@@ -1,0 +1,80 @@
+"""What the journal keeps of an event: short, redacted, and without anything that Atlas itself said."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from agent_memory.agents.events import Event, Moment
+from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.core.exclusion import is_excluded
+from agent_memory.lessons.fixes import Step
+from cortexdb.redact import clean, scrub
+
+STEPS_TO_A_FIX = 60  # how far back a failure is looked for
+
+_LONGEST_TEXT = 8000
+_WORD = re.compile(r"""[^\s"'`;|&<>()=]{1,500}""")
+
+_FRAMED = re.compile(r"<(hook_context|system-reminder|task-notification|session_context)>.*?(?:</\1>|\Z)", re.DOTALL)
+_BRIEF = re.compile(
+    r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |"
+    r"Left out: |\(More was |Missing from |Nothing is stored).*)?$)*",
+    re.MULTILINE,
+)
+_NOTE = re.compile(r"^[> ]*Atlas: .*(?:\n[> ]*- .*)*", re.MULTILINE)
+_CITED = re.compile(r"<!-- atlas:[0-9a-f]{8} -->|\([0-9a-f]{7,16}, [^()]{1,200}\)\s*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    kind: Literal["prompt", "command", "edit", "plan", "closing"]
+    text: str
+    at: float
+    failed: bool | None = None
+    output: str = ""
+
+
+def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative: Callable[[str], str]) -> list[Entry]:
+    """It reads the disk and can take a while, so call it in a thread. The event's paths must be absolute."""
+    if event.moment is Moment.PROMPT:
+        return [Entry("prompt", text, at)] if (text := _kept(without_echoes(event.text))) else []
+    if event.moment in (Moment.CLOSING, Moment.TURN_END):
+        return [Entry("closing", text, at)] if (text := _kept(without_echoes(event.text))) else []
+    call = event.call
+    if call is None or event.moment is Moment.BEFORE_TOOL:
+        return []
+    if call.plan is not None:
+        return [Entry("plan", _kept("\n".join(" ".join(item.split()) for item in call.plan)), at)]
+    if call.command:
+        words = _WORD.findall(call.command[:_LONGEST_TEXT]) if excluded else ()
+        if any(is_excluded(excluded, os.path.normpath(os.path.join(event.cwd, os.path.expanduser(w)))) for w in words):
+            return []
+        return [Entry("command", _kept(call.command), at, call.failed, _kept(call.output) if call.failed else "")]
+    paths = () if call.failed else call.paths
+    return [Entry("edit", scrub(relative(path)), at) for path in paths if not is_excluded(excluded, path)]
+
+
+def without_echoes(text: str) -> str:
+    """Without what a client wraps around the user's words, and without a brief or note that was pasted back."""
+    text = _NOTE.sub("", _BRIEF.sub("", _FRAMED.sub("", text.replace("\r\n", "\n"))))
+    return "\n".join(line for line in text.split("\n") if not _CITED.search(line[-300:])).strip()
+
+
+def _kept(text: str) -> str:
+    text = scrub(text).strip()  # first, so that no secret is cut in two
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    return f"{text[: _LONGEST_TEXT // 3]}\n[…]\n{text[-_LONGEST_TEXT * 2 // 3 :]}"
+
+
+def as_steps(entries: Iterable[Entry]) -> list[Step]:
+    return [Step(e.kind, e.text, bool(e.failed), e.output) for e in entries if e.kind == "command" or e.kind == "edit"]
+
+
+def make_absolute(event: Event) -> None:
+    event.cwd = os.path.realpath(CONTROL_CHARACTERS.sub("", clean(event.cwd[:4096])) or "/")
+    if event.call:
+        cleaned = (CONTROL_CHARACTERS.sub("", clean(path[:4096])) for path in event.call.paths)
+        event.call.paths = [clean(os.path.realpath(os.path.join(event.cwd, path))) for path in cleaned]

@@ -1,0 +1,65 @@
+"""Keeping agents out of each other's files: an edit claims its file, and another's claim stops it."""
+
+import asyncio
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent_memory import processes
+from agent_memory.agents.dialects import DIALECTS
+from agent_memory.core.caller import Caller
+from agent_memory.core.conversations import Conversation, family
+from agent_memory.core.hub import Hub
+from agent_memory.core.markdown import one_line
+from agent_memory.daemons.agent_coord import AgentCoord
+from agent_memory.daemons.agent_coord.store import Claim
+from agent_memory.daemons.session_journal import transcripts
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    key: str  # so that a warning is given once
+    message: str
+    stops: bool
+
+
+async def claim(hub: Hub, conversation: Conversation, files: Sequence[tuple[Caller, str]]) -> list[Clash]:
+    """Claim all the files, or none if the edit is to be stopped."""
+    coord = hub.daemon(AgentCoord)
+    rivals = await coord.claim_for_edit(files, conversation.work)
+    if gone := {rival.holder for _, rival in rivals if rival.automatic and await _has_left(hub, rival.holder)}:
+        for holder in gone:
+            await coord.release_automatic(holder)
+        rivals = await coord.claim_for_edit(files, conversation.work)
+    return [_clash(hub, wanted, rival) for wanted, rival in rivals]
+
+
+async def _has_left(hub: Hub, holder: str) -> bool:
+    """Whether its turn is over although no hook has said so."""
+    for conversation in (c for c in list(hub.conversations.live.values()) if c.name == family(holder)):
+        alive = conversation.process is None or processes.is_alive(conversation.process)
+        reading = DIALECTS[conversation.client].transcripts
+        if alive and not await asyncio.to_thread(transcripts.was_interrupted, conversation, reading):
+            return False
+    return True
+
+
+def _clash(hub: Hub, wanted: Claim, rival: Claim) -> Clash:
+    who, file = one_line(family(rival.holder), 80), one_line(wanted.resource, 200)
+    why = f" for: {one_line(rival.reason, 200)}" if rival.reason else ""
+    contact = f'Message them with the atlas `messages` tool, or `agent-memory msg send {shlex.quote(who)} "SUBJECT"`.'
+    key = f"claim:{rival.token}:{wanted.resource}"
+    if not wanted.yields_to(rival):
+        where = f"in another worktree ({rival.worktree})"
+        return Clash(
+            key, f"Atlas: {who} is also editing {file}, {where}{why}. Expect a merge conflict. {contact}", False
+        )
+    minutes = max(1, round((rival.expires_at - hub.clock()) / 60))
+    until = f"until their turn ends (at most {minutes} min)" if rival.automatic else f"for another {minutes} min"
+    held = f"{who} holds {file}" + (
+        "" if rival.resource == wanted.resource else f" (as {one_line(rival.resource, 200)})"
+    )
+    if hub.settings.claim_mode == "warn":
+        return Clash(key, f"Atlas: {held} {until}{why}. Your edit may overwrite theirs. {contact}", False)
+    advice = "Work on something else, and do not change the file through the shell."
+    return Clash(key, f"Atlas: this edit was stopped. {held} {until}{why}. {advice} {contact}", True)

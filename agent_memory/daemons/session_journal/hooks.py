@@ -1,0 +1,116 @@
+"""From a hook's input to its answer: which client, which conversation, and whether anyone still waits."""
+
+import asyncio
+import json
+import time
+from dataclasses import replace
+
+from agent_memory import processes
+from agent_memory.agents.dialects import DIALECTS
+from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
+from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.core.caller import Caller
+from agent_memory.core.conversations import CHILD, Conversation, name_for
+from agent_memory.core.exclusion import is_excluded
+from agent_memory.core.hub import Hub
+from agent_memory.core.projects import Place
+from agent_memory.daemons.session_journal import entries, store
+from agent_memory.daemons.session_journal.lifecycle import Lifecycle
+from agent_memory.daemons.session_journal.moments import Response
+from agent_memory.runtime.bus import Topic
+from agent_memory.runtime.store import Store
+from cortexdb.redact import clean
+
+_TIME_TO_ANSWER = 0.02
+
+
+class Hooks:
+    def __init__(self, hub: Hub, journal: Store, lifecycle: Lifecycle) -> None:
+        self._hub = hub
+        self._journal = journal
+        self._lifecycle = lifecycle
+        self.last_fired: dict[str, float] = {}
+
+    async def answer(
+        self, hook: Caller, client: str, text: str, deadline: float, folder: str, process: str | None
+    ) -> Json:
+        if (dialect := DIALECTS.get(client)) is None:
+            return {}
+        self.last_fired[client] = max(hook.spooled_at or self._hub.clock(), self.last_fired.get(client, 0))
+        if hook.spooled_at and await self._journal.read(lambda db: store.has_taken(db, hook.request)):
+            return {}  # it was slow, not down
+        payload, events, process = await asyncio.to_thread(self._parse, dialect, text, hook, process)
+
+        def is_late() -> bool:
+            return bool(hook.spooled_at) or hook.peer.gone or time.monotonic() > deadline - _TIME_TO_ANSWER
+
+        replies = []
+        for event in events:
+            if conversation := await self._conversation(dialect, event, hook, folder, process):
+                async with conversation.lock:
+                    before = store.as_row(conversation)
+                    conversation.seen_at = self._hub.clock()
+                    caller = replace(hook, agent=conversation.name, session=conversation.id)
+                    caller = caller.moved(self._hub.projects, Place(conversation.project, conversation.root))
+                    conversation.project = caller.project
+                    parts = (self._hub, self._journal, self._lifecycle, dialect, conversation, caller, event, is_late)
+                    replies.append(await Response(*parts).give())
+                    if event.moment is Moment.START or store.as_row(conversation)[-1] != before[-1]:
+                        await self._lifecycle.save(conversation)
+        context = "\n\n".join(reply.context for reply in replies if reply.context)
+        return dialect.render(payload, Reply(context, "".join(reply.stop for reply in replies)))
+
+    def _parse(
+        self, dialect: Dialect, text: str, hook: Caller, process: str | None
+    ) -> tuple[Json, list[Event], str | None]:
+        try:
+            payload = json.loads(text.removeprefix("\ufeff"))
+            events = dialect.parse(payload) if isinstance(payload, dict) else []
+        except (ValueError, RecursionError):
+            return {}, [], None
+        for event in events:
+            entries.make_absolute(event)
+            event.session, event.subagent = _id(event.session), _id(event.subagent)
+        wanted = [e for e in events if e.session and not is_excluded(self._hub.settings.exclude, e.cwd)]
+        return payload if wanted else {}, wanted, process or processes.client_of(hook.peer.pid)
+
+    async def _conversation(
+        self, dialect: Dialect, event: Event, hook: Caller, folder: str, process: str | None
+    ) -> Conversation | None:
+        """The event's conversation, begun or taken up again if need be: a first hook can be of any kind."""
+        live, now = self._hub.conversations.live, self._hub.clock()
+        id = f"{event.session}{CHILD}{event.subagent}" if event.subagent else event.session
+        conversation = live.get(id) or await self._journal.read(lambda db: store.get(db, id))
+        if conversation is None:
+            if event.moment is Moment.END:  # Claude Code's compaction ends a subagent that never began
+                return None
+            if event.subagent:
+                parent = await self._conversation(dialect, replace(event, subagent=""), hook, folder, process)
+                if parent is None:
+                    return None
+                place, name = Place(parent.project, parent.root), f"{parent.name}{CHILD}{event.subagent[-6:]}"
+            else:
+                # Claude Code's cwd follows the agent's `cd`, and it gives the project's folder apart.
+                start = folder if folder and event.cwd.startswith(f"{folder}/") else event.cwd
+                place, name = await self._hub.projects.resolve({"cwd": start}), hook.agent or name_for(id)
+            conversation = Conversation(
+                id=id,
+                client=dialect.name,
+                name=name,
+                project=place.project,
+                root=place.root,
+                started_at=now,
+                seen_at=now,
+            )
+        conversation = live.get(id, conversation)  # a hook that ran beside this one may have been first
+        if self._hub.projects.is_excluded(conversation.project, self._hub.settings.exclude):
+            return None
+        if id not in live or (event.moment is Moment.START and process and process != conversation.process):
+            conversation.process, conversation.ended_at = process, None
+            live[id] = conversation
+            self._hub.bus.wake(Topic.CONVERSATIONS)
+        return conversation
+
+
+def _id(text: str) -> str:
+    return CONTROL_CHARACTERS.sub("", clean(text[:100])).replace(CHILD, "-")

@@ -1,0 +1,106 @@
+"""A conversation from its first hook to its end, however that comes."""
+
+import asyncio
+import os
+from contextlib import suppress
+from sqlite3 import Connection
+from typing import NoReturn
+
+from agent_memory import processes
+from agent_memory.core.conversations import CHILD, Conversation, family
+from agent_memory.core.hub import Hub, despite_outages
+from agent_memory.daemons.agent_coord import AgentCoord
+from agent_memory.daemons.session_journal import states, store
+from agent_memory.daemons.session_journal.summary import Summary
+from agent_memory.runtime.bus import Topic, nap
+from agent_memory.runtime.store import Store
+
+QUIET = 600  # seconds without a hook after which a turn counts as over
+ABANDONED = 86_400  # and a conversation, if its client never says so and never exits
+
+
+class Lifecycle:
+    def __init__(self, hub: Hub, journal: Store) -> None:
+        self._hub = hub
+        self._journal = journal
+
+    async def save(self, conversation: Conversation) -> None:
+        row = store.as_row(conversation)
+        await self._journal.write(lambda db: store.save(db, row))
+
+    async def summarise(self, conversation: Conversation) -> None:
+        def draw(db: Connection) -> Summary:
+            summary = Summary()
+            for entry in store.entries(db, conversation.id):
+                summary.feed(entry)
+            return summary
+
+        if not conversation.unsummarised or conversation.is_subagent:
+            return
+        conversation.unsummarised = False
+        try:
+            if summary := await self._journal.read(draw):
+                c = conversation
+                blank = states.blank(c.project, c.root, c.id, c.name, f"{c.client}:{c.id}")
+                if await self._hub.cortex.write(lambda db: states.save_summary(db, blank, summary, self._hub.clock())):
+                    self._hub.bus.wake(Topic.BOARDS)
+        except BaseException:
+            conversation.unsummarised = True
+            raise
+
+    async def end_turn(self, conversation: Conversation) -> None:
+        conversation.working = False
+        await self.release(conversation)
+        await self.summarise(conversation)
+
+    async def release(self, conversation: Conversation) -> None:
+        with despite_outages():
+            await self._hub.daemon(AgentCoord).release_automatic(conversation.name)
+
+    async def end(self, conversation: Conversation) -> None:
+        live = self._hub.conversations.live
+        for child in [each for each in live.values() if each.id.startswith(conversation.id + CHILD)]:
+            await self.end(child)
+        await self.end_turn(conversation)
+        conversation.ended_at, conversation.announced_at = self._hub.clock(), 0
+        live.pop(conversation.id, None)
+        if not any(family(other.name) == conversation.name for other in live.values()):
+            with despite_outages():
+                await self._hub.daemon(AgentCoord).withdraw(conversation.name)
+        await self.save(conversation)
+        self._hub.bus.wake(Topic.CONVERSATIONS)
+
+    async def catch_up(self, project: str | None = None) -> None:
+        """End those whose client has died. For a project's brief, also bring its others' summaries up to date."""
+        now = self._hub.clock()
+        for conversation in list(self._hub.conversations.live.values()):
+            dead = conversation.process is not None and not processes.is_alive(conversation.process)
+            if conversation.lock.locked() or conversation.ended_at is not None:
+                continue
+            async with conversation.lock:
+                if dead or now - conversation.seen_at > ABANDONED:
+                    await self.end(conversation)
+                elif conversation.working and now - conversation.seen_at > QUIET:
+                    await self.end_turn(conversation)
+                elif conversation.project == project:
+                    await self.summarise(conversation)
+
+    async def watch(self) -> NoReturn:
+        """A pidfd becomes readable when its process exits, so a client that is killed is noticed without polling."""
+        loop = asyncio.get_running_loop()
+        with self._hub.bus.listen(Topic.CONVERSATIONS) as woken:
+            while True:
+                with despite_outages():
+                    await self.catch_up()
+                clients = {c.process for c in self._hub.conversations.live.values() if c.process}
+                descriptors = []
+                try:
+                    for process in filter(processes.is_alive, clients):
+                        with suppress(OSError):
+                            descriptors.append(os.pidfd_open(processes.pid_of(process)))
+                            loop.add_reader(descriptors[-1], woken.set)
+                    await nap(woken, 1 if len(descriptors) < len(clients) else 60 if clients else None)
+                finally:
+                    for descriptor in descriptors:
+                        loop.remove_reader(descriptor)
+                        os.close(descriptor)

@@ -1,0 +1,97 @@
+"""Conversations and their raw journal in SQLite. Each function works inside its caller's transaction."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from sqlite3 import Connection, Row
+
+from agent_memory.core.conversations import CHILD, Conversation, Heard
+from agent_memory.core.gauges import drop_old_gauges
+from agent_memory.daemons.session_journal.entries import Entry
+from agent_memory.runtime.store import drop_old_receipts
+
+MOST_ENTRIES = 200_000
+
+_COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
+_STATE = ("process", "working", "work", "unsummarised", "transcript", "offset", "stopped_by")
+
+
+def as_row(conversation: Conversation) -> tuple[object, ...]:
+    state = {name: getattr(conversation, name) for name in _STATE} | {"heard": asdict(conversation.heard)}
+    return *(getattr(conversation, name) for name in _COLUMNS), json.dumps(state)
+
+
+def save(db: Connection, row: tuple[object, ...]) -> None:
+    db.execute(f"REPLACE INTO conversations VALUES (?{', ?' * len(_COLUMNS)})", row)
+
+
+def get(db: Connection, id: str) -> Conversation | None:
+    row = db.execute("SELECT * FROM conversations WHERE id = ?", (id,)).fetchone()
+    return _conversation(row) if row else None
+
+
+def unended(db: Connection) -> list[Conversation]:
+    return [_conversation(row) for row in db.execute("SELECT * FROM conversations WHERE ended_at IS NULL")]
+
+
+def last_seen(db: Connection) -> dict[str, float]:
+    return dict(db.execute("SELECT client, max(seen_at) FROM conversations GROUP BY client").fetchall())
+
+
+def has_taken(db: Connection, request: str) -> bool:
+    return db.execute("SELECT 1 FROM receipts WHERE request = ?", (request,)).fetchone() is not None
+
+
+def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
+    conversation, _, subagent = id.partition(CHILD)
+    db.executemany(
+        "INSERT INTO entries (conversation, subagent, at, kind, text, failed, output) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(conversation, subagent, e.at, e.kind, e.text, e.failed, e.output) for e in entries],
+    )
+    return True
+
+
+def entries(db: Connection, id: str) -> Iterator[Entry]:
+    """With its subagents' work, but not their prompts and reports. A spooled entry may have come in late."""
+    query = """SELECT * FROM entries WHERE conversation = ? AND (subagent = '' OR kind IN ('command', 'edit'))
+               ORDER BY at, seq"""
+    return map(_entry, db.execute(query, (id,)))
+
+
+def latest_steps(db: Connection, id: str, limit: int) -> list[Entry]:
+    conversation, _, subagent = id.partition(CHILD)
+    rows = db.execute(
+        """SELECT * FROM entries WHERE conversation = ? AND subagent = ? AND kind IN ('command', 'edit')
+           ORDER BY seq DESC LIMIT ?""",
+        (conversation, subagent, limit),
+    ).fetchall()
+    return [_entry(row) for row in reversed(rows)]
+
+
+def imported_version(db: Connection, path: str) -> str | None:
+    row = db.execute("SELECT version FROM transcripts WHERE path = ?", (path,)).fetchone()
+    return row[0] if row else None
+
+
+def mark_imported(db: Connection, path: str, version: str) -> None:
+    db.execute("REPLACE INTO transcripts VALUES (?, ?)", (path, version))
+
+
+def prune(db: Connection, now: float, life: float) -> None:
+    db.execute(
+        "DELETE FROM entries WHERE at < ? OR seq <= (SELECT max(seq) FROM entries) - ?", (now - life, MOST_ENTRIES)
+    )
+    db.execute("DELETE FROM conversations WHERE ended_at < ?", (now - life,))
+    drop_old_gauges(db, now)
+    drop_old_receipts(db, now)
+
+
+def _conversation(row: Row) -> Conversation:
+    state = json.loads(row["state"])
+    return Conversation(**{name: row[name] for name in _COLUMNS}, **{**state, "heard": Heard(**state["heard"])})
+
+
+def _entry(row: Row) -> Entry:
+    return Entry(
+        row["kind"], row["text"], row["at"], None if row["failed"] is None else bool(row["failed"]), row["output"]
+    )

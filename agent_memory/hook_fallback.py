@@ -1,0 +1,53 @@
+"""A hook's slow path: oversized input, settings that need a real reading, and a service that is down or slow."""
+
+import json
+import os
+import re
+import sys
+import time
+
+from agent_memory import config, control, hook, processes, spool
+
+_MOST_READ = 256 << 20
+_KEPT_AT_EACH_END = 16_000
+_KEPT_ITEMS = 20
+_PRIVATE = re.compile(r"(?<!`)<private>.*?(?:</private>|\Z)", re.DOTALL | re.IGNORECASE)
+
+
+def answer(request_id: str, client: str, data: bytes, deadline: float, python: str) -> str:
+    if len(data) > hook.LARGEST_INPUT:
+        data += sys.stdin.buffer.read(_MOST_READ)
+        while sys.stdin.buffer.read(1 << 20):  # or the client's write would fail
+            pass
+    text = json.dumps(_trimmed(json.loads(data.decode("utf-8-sig", "replace"))), ensure_ascii=False)
+    settings = config.load()
+    if len(data) > hook.LARGEST_INPUT:
+        deadline = max(deadline, time.monotonic() + 0.3)
+    if time.monotonic() < deadline:
+        line = hook.request(request_id, client, text, deadline)
+        if (answered := hook.ask(str(settings.socket_dir), line, deadline)) is not None:
+            return answered
+    # The service cannot look up this process's ancestors once it has gone, so the client is named here.
+    process = processes.client_of(os.getpid())
+    more = f',"process":"{process}"' if process else ""
+    line = hook.request(request_id, client, text, deadline, more)
+    try:
+        spool.put(settings.spool_dir, line.replace(b"{", b'{"spooled_at":%f,' % time.time(), 1))
+    finally:
+        control.python = python
+        control.start_in_background(settings)
+    return hook.SILENCE
+
+
+def _trimmed(value: object) -> object:
+    """The head and tail of whatever is long, and nothing private, since the spool is a file too."""
+    if isinstance(value, dict):
+        return {key: _trimmed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        kept = value if len(value) <= 2 * _KEPT_ITEMS else value[:_KEPT_ITEMS] + value[-_KEPT_ITEMS:]
+        return [_trimmed(item) for item in kept]
+    if isinstance(value, str):
+        value = _PRIVATE.sub("", value)
+        if len(value) > 2 * _KEPT_AT_EACH_END:
+            return f"{value[:_KEPT_AT_EACH_END]}\n[…]\n{value[-_KEPT_AT_EACH_END:]}"
+    return value
