@@ -1,0 +1,173 @@
+"""Whether a call is an instance of a command that a lesson names, however its options are spelled and ordered."""
+
+import re
+from dataclasses import dataclass, replace
+
+from agent_memory.lessons.shell import VALUED_OPTIONS, Call, calls
+from agent_memory.lessons.vocabulary import LONG_FLAGS, TAKES_MANY_TASKS, VERB_ALIASES
+from agent_memory.lessons.wildcards import fits, holds
+
+MOST_ARGUMENTS = 200
+
+_PLACEHOLDER = re.compile(r"<[\w -]{1,30}>|\.\.\.(?<!/\.\.\.)|…|\{\w+\}")
+_SINGLE_DASH_PROGRAMS = frozenset(["go", "terraform", "tofu", "find", "xcodebuild", "java", "mvn", "gradle", "cmake"])
+_QUOTING_PROGRAMS = frozenset(["echo", "printf", "grep", "rg", "git", "gh", "cat", "sed", "ls", "tee"])
+_SILENT_PREFIXES = {**dict.fromkeys(["npm", "pnpm", "yarn", "bun"], ("run", "run-script")), "gcloud": ("alpha", "beta")}
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A call with its aliases resolved and its options told from its operands."""
+
+    call: Call
+    program: str
+    operands: tuple[str, ...]
+    verbs: tuple[str, ...]  # the operands that could be the subcommand
+    flags: frozenset[str]
+    values: frozenset[str]  # operands and options' values alike
+
+
+@dataclass(frozen=True)
+class Command:
+    """With no program, it is options or variables given to any program."""
+
+    program: str = ""
+    words: tuple[str, ...] = ()
+    flags: frozenset[str] = frozenset()
+    values: frozenset[str] = frozenset()
+    env: tuple[str, ...] = ()
+    via: tuple[str, ...] = ()  # the wrappers that it must be run through
+    spelled: str = ""  # set where `./gradlew` has to be told from `gradle`
+    bare: bool = False  # it must have no further operands
+    files: tuple[str, ...] = ()  # globs that operands must fall under
+    anywhere: str = ""  # a wildcard pattern for the program or any argument
+
+    def covers(self, used: Usage) -> bool:
+        if self.program and self.program != used.program:
+            return False
+        return (
+            self._has_words(used)
+            and all(_has_flag(used, flag) for flag in self.flags)
+            and all(any(_same(value, given) for given in used.values) for value in self.values)
+            and all(_has_variable(used.call, variable) for variable in self.env)
+            and (not self.via or set(self.via) <= set(_wrappers(used.call)))
+            and (not self.spelled or f"/{used.call.spelled}".endswith("/" + self.spelled.removeprefix("./")))
+            and all(any(holds(glob, given) for given in used.operands) for glob in self.files)
+            and (not self.anywhere or _shows(used, self.anywhere))
+            and (not self.bare or len(used.operands) <= len(self.words))
+        )
+
+    def joined(self, other: "Command") -> "Command":
+        return replace(self, flags=self.flags | other.flags, values=self.values | other.values, env=self.env + other.env)
+
+    def _has_words(self, used: Usage) -> bool:
+        if not self.words:
+            return True
+        if not any(_same(self.words[0], verb) for verb in used.verbs):
+            return False
+        rest = iter(used.operands)
+        return all(any(_same(word, given) for given in rest) for word in self.words)
+
+
+def named(text: str) -> Command | None:
+    """The command that `text` spells; of several joined by `&&`, the last."""
+    found = [call for call in calls(_PLACEHOLDER.sub("", text)) if not call.piped]
+    if not found:
+        return None
+    call = found[-1]
+    used = usage(call)
+    leading = next((i for i, word in enumerate(call.args) if word.startswith("-") and i), len(call.args))
+    words = tuple(word for word in used.operands[:leading] if word[:1] != "$")
+    values = frozenset(word for word in used.values - set(words) if word[:1] != "$" and " " not in word)
+    return Command(used.program, words, used.flags, values, call.env, _wrappers(call), call.spelled)
+
+
+def options(text: str) -> Command:
+    """Options or variables mentioned apart from any program."""
+    if not text.startswith("-"):
+        return Command(env=tuple(text.removeprefix("export ").split()))
+    words = [part for word in _PLACEHOLDER.sub("", text).split() for part in word.split("=", 1) if part]
+    flags = frozenset(word for word in words if word.startswith("-"))
+    return Command(flags=flags, values=frozenset(word.strip("'\"") for word in words if word not in flags))
+
+
+def usage(call: Call) -> Usage:
+    program = call.program
+    valued = VALUED_OPTIONS.get(program, frozenset())
+    operands: list[str] = []
+    verbs: list[str] = []
+    flags: list[str] = []
+    values: list[str] = []
+    verb_seen = False
+    for before, word in zip(("", *call.args), call.args[:MOST_ARGUMENTS], strict=False):
+        if (before in valued and not word.startswith("-")) or (program == "git" and before == "-am"):
+            values.append(word)
+        elif word.startswith("-") and " " not in word.partition("=")[0]:
+            flag, _, value = word.partition("=")
+            flags += _separate(program, flag)
+            values += [value] if value else []
+        elif word.startswith("+") and program in ("git", "cargo"):
+            if program == "git":  # `+main` is a forced push
+                flags.append("--force")
+                operands.append(word[1:])
+        elif operands or word not in _SILENT_PREFIXES.get(program, ()):
+            operands.append(VERB_ALIASES.get((program, word), word))
+            if not verb_seen or program in TAKES_MANY_TASKS or program in ("rm", "cat", "chmod"):
+                verbs.append(operands[-1].rpartition(":")[2] if program == "gradle" else operands[-1])
+            verb_seen = verb_seen or not before.startswith("-") or "=" in before or program == "git"
+    if program == "rake" and operands and ":" in operands[0]:
+        program = "rails"
+    if program == "yarn" and not call.args:
+        operands = verbs = ["install"]
+    if program == "gradle":
+        operands = verbs
+    flags = [_long(program, operands, flag) for flag in flags if flag != "--"]
+    return Usage(call, program, tuple(operands), tuple(verbs), frozenset(flags), frozenset([*operands, *values]))
+
+
+def _separate(program: str, flag: str) -> list[str]:
+    if flag[:2] == "--" or program in _SINGLE_DASH_PROGRAMS or len(flag) > 6:
+        return [flag]
+    if not flag[1:].isalpha():
+        return [flag[:2]] if flag[1:2].isalpha() else [flag]
+    return [f"-{letter}" for letter in flag[1:]]
+
+
+def _long(program: str, operands: list[str] | tuple[str, ...], flag: str) -> str:
+    if program in _SINGLE_DASH_PROGRAMS:
+        return LONG_FLAGS.get(program, {}).get(flag, flag).replace("--", "-", 1)
+    for tool in (f"{program} {operands[0]}" if operands else program, program, ""):
+        if long := LONG_FLAGS.get(tool, {}).get(flag):
+            return long
+    return flag
+
+
+def _has_flag(used: Usage, flag: str) -> bool:
+    if "*" in flag:
+        return any(fits(flag, given) for given in used.flags)
+    return flag in used.flags or all(
+        _long(used.program, used.operands, part) in used.flags for part in _separate(used.program, flag)
+    )
+
+
+def _has_variable(call: Call, variable: str) -> bool:
+    return any(given == variable or given.startswith(variable + "=") for given in (*call.env, *call.args[:32]))
+
+
+def _same(word: str, given: str) -> bool:
+    if word == given:
+        return True
+    if "*" in word:
+        return fits(word, given)
+    word, given = word.removeprefix("./").rstrip("/"), given.removeprefix("./").rstrip("/")
+    return bool(word) and (word == given or given.startswith(word + "/") or given.startswith((word + "@", word + "==")))
+
+
+def _wrappers(call: Call) -> tuple[str, ...]:
+    return (*_wrappers(call.outer), call.outer.program) if call.outer else ()
+
+
+def _shows(used: Usage, pattern: str) -> bool:
+    if used.program in _QUOTING_PROGRAMS:
+        return False
+    return any(fits(pattern.lower(), word.lower()) for word in (used.call.spelled, used.call.stdin, *used.values))

@@ -1,0 +1,106 @@
+"""The standing orders and lasting corrections in a user's prompt."""
+
+import re
+
+MOST_ORDERS = 3
+LONGEST_ORDER = 300
+LONGEST_PARAGRAPH = 1_200
+LONGEST_TYPED_PROMPT = 3_000
+
+_TAG = re.compile(r"<(/?)([A-Za-z][\w:-]{0,40})(?: [^<>]{0,200})?>")
+_PASTED_LINE = re.compile(
+    r"\s*(?:[>|$#+@]|//|/\*|\[\w|\d{4}-\d\d|\d\d:\d\d|(?:error|warn(?:ing)?|info|debug|hint|fatal|npm \w+)\s*[:!\]]"
+    r"|\S+:\d+)|\t| {4}",
+    re.IGNORECASE,
+)
+_INTRODUCES_PASTE = re.compile(
+    r"\b(?:says?|said|reads|wrote|output|logs?|error|message|readme|docs?|page|file|email|issue|ticket|comment|pasted?"
+    r"|following|below|text|summari[sz]e|translate|review|proofread|got|prompt|this|article)\b[^:.]{0,60}:(?:\s|$)",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
+_QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^“”]*”")
+_OPENER = re.compile(
+    r"(?:(?:[-*•]|\d+[.)]|no|nope|ok(?:ay)?|also|and|but|oh|hey|btw|fyi|actually|again|wait|ugh|thanks|great|so|note"
+    r"|important|by the way|one more thing|wrong)(?:[,:!—-]+\s*|\s+))*",
+    re.IGNORECASE,
+)
+_LASTING = re.compile(
+    r"\b(?:from now on|from here on|going forward|henceforth|for future reference|as a (?:general )?rule"
+    r"|in (?:the )?future(?=,| (?:please|use|always|never|don|do|run)|\W*$)|next time,|(?:never|don't|do not) .{1,80} again"
+    r"|in (?:all )?future (?:sessions|conversations))\b",
+)
+_ORDER = re.compile(
+    r"(?:(?:in|for|on|when|whenever|before|after|if) [^,]{1,80}, ?|in this \w+ )?(?:please )?"
+    r"(?:(?:you|we) (?:should |must |need to |have to )|we |i want you to |make sure (?:to|you) |be sure to )?"
+    r"(?:(?:always|never|don't ever|do not ever),? (?!mind|been|seen|heard|thought|had|got|knew|the\b|an? |so\b|good|nice"
+    r"|ran|saw|did|was|gets?\b|happy|\w+[^e]ed\b|\w+[^su]s\b)\S"
+    r"|(?:remember|keep in mind|don't forget)(?: to | that |: |, )|(?:whenever|every time|each time|any time) you .{3,80},)"
+)
+_CONVENTION = re.compile(
+    r"we (?:only |don't |do not |no longer )?(?:use|prefer)\b.*\b(?:not|never|instead of|rather than|here|in this)\b"
+    r"|(?:this|our) (?:repo|repository|project|codebase|team) (?:uses|prefers)\b.*\b(?:not|never|instead of)\b"
+    r"|(?:please )?(?:use|don't|do not)\b.*\bin (?:this|our) (?:repo|repository|project|codebase)\b"
+    r"|i (?:always )?prefer\b.*\b(?:over|not|rather than)\b|(?:please )?stop (?:using|adding|running|writing|putting) "
+)
+_ONE_OFF = re.compile(
+    r"\b(?:for now|right now|this time|this once|today|tonight|tomorrow|for the moment|yet|when you(?:'re| are) done"
+    r"|(?:for|in|during) this (?:task|pr|change|session|one|ticket|fix|commit|refactor|function|test|conversation))\b"
+)
+_DESCRIPTION = re.compile(r"we (?:always|never) (?:get|see|have|hit|end|seem)|.*\b(?:we'll see|i'll|i will|might|maybe)\b")
+_POINTS_BACK = re.compile(r"\b(?:do|use|run|touch|edit) (?:that|this|it|them|those)(?: again| from now on)?\W*$")
+
+
+def standing_orders(prompt: str) -> list[str]:
+    orders = (_order(sentence) for line in _typed_lines(prompt) for sentence in _SENTENCE_END.split(line))
+    return list(dict.fromkeys(order for order in orders if order))[:MOST_ORDERS]
+
+
+def _order(sentence: str) -> str | None:
+    opener = _OPENER.match(sentence)
+    order = sentence[opener.end() if opener else 0 :].strip()
+    if len(order) > LONGEST_ORDER or len(order.split()) < 3 or order.endswith(("?", ":")):
+        return None
+    words = _QUOTED.sub("X", order).lower().replace("’", "'").replace("dont", "don't").replace("*", "")
+    if _ONE_OFF.search(words) or _DESCRIPTION.match(words) or _POINTS_BACK.search(words):
+        return None
+    corrects = re.match(r"(?:no|nope|wrong)\b", sentence, re.I) and re.match(r"(?:we )?use .*\bhere\b", words)
+    return order if _LASTING.search(words) or _ORDER.match(words) or _CONVENTION.match(words) or corrects else None
+
+
+def _typed_lines(prompt: str) -> list[str]:
+    """The lines that the user evidently wrote. A doubtful line is dropped: pasted text must not give orders."""
+    lines: list[str] = []
+    fence = ""
+    for line in _without_tagged_blocks(prompt).splitlines():
+        mark = line.lstrip()[:3]
+        if fence:
+            fence = "" if mark == fence else fence
+        elif mark in ("```", "~~~", '"""', "---") or line.count("```") % 2:
+            fence = mark if mark in ("~~~", '"""', "---") else "```"
+        elif not _PASTED_LINE.match(line) and len(line) <= LONGEST_PARAGRAPH and line.strip():
+            lines.append(line.strip())
+    if sum(map(len, lines)) > LONGEST_TYPED_PROMPT:
+        lines = lines[:1]
+    for index, line in enumerate(lines):
+        paste = _INTRODUCES_PASTE.search(line)
+        if paste and not re.search(r"remember|from now on|going forward", line[: paste.end()], re.IGNORECASE):
+            return [*lines[:index], line[: paste.end()].strip()]
+    return lines
+
+
+def _without_tagged_blocks(prompt: str) -> str:
+    kept: list[str] = []
+    start, inside = 0, ""
+    tags = list(_TAG.finditer(prompt))
+    last_closing = {tag[2]: tag.start() for tag in tags if tag[1]}
+    for tag in tags:
+        if inside:
+            if tag.start() == last_closing[inside]:  # the last, since pasted text may hold a closing tag itself
+                start, inside = tag.end(), ""
+        elif not tag[1] and last_closing.get(tag[2], 0) > tag.start():
+            kept.append(prompt[start : tag.start()])
+            inside = tag[2]
+        elif not tag[1] and prompt[tag.start() - 1 : tag.start()] in ("", "\n"):
+            return "\n".join([*kept, prompt[start : tag.start()]])
+    return "\n".join([*kept, prompt[start:]])

@@ -1,0 +1,45 @@
+"""The forms that a lesson takes once it has been read."""
+
+import re
+from dataclasses import dataclass
+
+from agent_memory.lessons.commands import Command
+
+WORD = re.compile(r"[a-z_][a-z0-9_]*")
+
+
+@dataclass(frozen=True)
+class CommandRule:
+    command: Command
+    prohibits: bool = False
+    unless: tuple[Command, ...] = ()  # the call is one of these
+    unless_with: tuple[Command, ...] = ()  # the command line also runs one of these
+    branches: frozenset[str] = frozenset()
+    stages: frozenset[str] = frozenset()  # production, staging, ...
+    except_in: frozenset[str] = frozenset()  # branches and stages
+    folders: tuple[str, ...] = ()
+    piped_to: str = ""
+
+
+@dataclass(frozen=True)
+class FileRule:
+    glob: str
+    prohibits: bool = False
+    outside: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ContentRule:
+    code: str
+    prohibits: bool = False
+    within: tuple[str, ...] = ()
+    outside: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()  # longer code that holds it and is right
+
+
+@dataclass(frozen=True)
+class ErrorRule:
+    phrases: tuple[str, ...]  # in lower case; all must be there
+
+
+Rule = CommandRule | FileRule | ContentRule | ErrorRule

@@ -1,0 +1,57 @@
+"""Conditions such as "on main" and "in production", and what a call shows of them."""
+
+import re
+
+from agent_memory.lessons.commands import Usage
+from agent_memory.lessons.rules import CommandRule
+from agent_memory.lessons.wildcards import holds
+
+_BRANCH = re.compile(r"\b(?:on|to|into|onto|against|from|or|and)(?: the)? (main|master|develop|trunk|release)\b")
+_STAGES = {
+    **dict.fromkeys(["prod", "production", "prd", "live"], "production"),
+    **dict.fromkeys(["staging", "stage", "stg"], "staging"),
+    **dict.fromkeys(["dev", "development", "local", "localhost"], "development"),
+}
+_STAGE = re.compile(r"\b(?:on|in|to|against|for|at|or|and|from)(?: the| a| our| any)? (prod|production|staging|dev)\b")
+_LETTERS = re.compile(r"[a-z]+")
+
+
+def branches_in(words: str) -> frozenset[str]:
+    return frozenset(_BRANCH.findall(words))
+
+
+def stages_in(words: str) -> frozenset[str]:
+    return frozenset(_STAGES[name] for name in _STAGE.findall(words))
+
+
+def holds_for(rule: CommandRule, used: Usage, line: list[Usage]) -> bool | None:
+    """None where the command line does not show whether the rule's conditions hold."""
+    if not (rule.stages or rule.branches or rule.except_in or rule.folders):
+        return True
+    stages, branches = _stages(used, line), _branches(used, line)
+    if rule.except_in & (stages | branches):
+        return False
+    if rule.stages and not rule.stages & stages:  # production is hardly ever the default
+        return None if "development" in rule.stages and not stages else False
+    if rule.branches and not rule.branches & branches:
+        return False if branches else None
+    if rule.folders:
+        places = [used.call.folder, *used.values]
+        if not any(holds(folder, place) for folder in rule.folders for place in places):
+            return False if used.call.folder or any("/" in value for value in used.values) else None
+    return True
+
+
+def _stages(used: Usage, line: list[Usage]) -> set[str]:
+    related = [used, *(other for other in line[:16] if other.call.wraps or {"use-context", "select"} & other.values)]
+    words = [word for one in related for word in (*one.call.args[:64], *one.call.env, one.call.folder)]
+    return {_STAGES[word] for word in _LETTERS.findall(" ".join(words)[:4000].lower()) if word in _STAGES}
+
+
+def _branches(used: Usage, line: list[Usage]) -> set[str]:
+    names = list(used.operands[2:]) if used.operands[:1] == ("push",) else []
+    if not set(names) - {"HEAD"}:
+        moves = [other for other in line[:16] if other.operands[:1] in (("checkout",), ("switch",))]
+        names = [moves[-1].operands[1]] if moves and len(moves[-1].operands) > 1 else []
+    names = [name.rpartition(":")[2].removeprefix("refs/heads/") for name in names]
+    return {"release" if name.startswith("release/") else name for name in names}
