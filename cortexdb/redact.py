@@ -6,7 +6,11 @@ Every pattern runs in linear time, and scrubbing twice changes nothing more.
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+from cortexdb import named_secrets
+from cortexdb.named_secrets import Kind, looks_generated
 
 REDACTED = "[REDACTED]"
 
@@ -44,28 +48,14 @@ _TOKEN = re.compile(
 )
 
 # The password runs to the last `@` before the host. It may hold a `/`, unless what comes first is a port number.
-_URL_PASSWORD = re.compile(r"(://[^\s/:@\[]{0,256}+:)(?!\d+[/?#])((?:[^\s/]{1,512}|[^\s@]{1,256})(?=@))")
+_URL_PASSWORD = re.compile(r"(://[^\s/:\[]{0,256}+:)(?!\d+[/?])((?:[^\s/]{1,512}|[^\s@]{1,256})(?=@))")
 _HEADER = re.compile(
     r"""(authorization["']?[ \t]{0,8}[:=][ \t]{0,8}["']?(?:basic|bearer|token)[ ]+|\bbearer[ ]+(?=[a-z._-]{0,40}\d))"""
     r"([\w.~+/=-]{8,})",
     re.IGNORECASE,
 )
-_CURL_USER = re.compile(r"""(\bcurl\b[^\n]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:"']{1,128}:)([^\s"']+)""")
-
-_PASSWORD_NAME = r"pass(?:word|wd|phrase)|(?<=[_-])(?:pass|pwd)"
-_KEY_NAME = r"secret|token|credentials?|(?:api|access|private|secret|account|auth|signing|encryption)[_-]?key(?:_base)?"
-_SECRET_NAME = re.compile(rf"(?:{_PASSWORD_NAME}|{_KEY_NAME})$", re.IGNORECASE)
-_VALUE = r"""(?P<value>"(?:[^"\\\n]|\\.){1,1024}+"|'[^'\n]{1,1024}+'|\\"[^"\\\n]{1,1024}+\\"|["']?[^\s"'`]++)"""
-_ASSIGNMENT = re.compile(
-    rf"""(?:(?P<password>{_PASSWORD_NAME})|{_KEY_NAME})(?:\\?["'])?"""
-    rf"(?P<sign>[ \t]{{0,8}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,8}}|(?(password)[ ]is[ ]|(?!))){_VALUE}",
-    re.IGNORECASE,
-)
-_FLAG = re.compile(rf"--(?:[a-z]{{1,20}}-)?(?:(?P<password>password)|token|secret|api-key)(?P<sign>[ ]){_VALUE}")
-_NOT_A_SECRET = re.compile(
-    r"\[REDACTED\].*|\$\{?[A-Z_]+\}?\W?|\$\(.*|\$?\{\{.*|<[\w -]+>\W?|\*+|\.\.\.|(?i:none|null|true|false)\W?"
-    r"|[A-Za-z_][A-Za-z_.]*(?:[(\[]|\(\))\W?"  # a call or a look-up, in code
-)
+_CURL_USER = re.compile(r"""(\bcurl\b[^\n|;&]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:"']{1,128}:)([^\s"']+)""")
+_ATTACHED = re.compile(r"""(\b(?:mysql\w{0,5}\b[^\n|;&]{0,200}? -p|sshpass -p ?)["']?)([^\s"']+)""")
 
 
 def clean(text: str) -> str:
@@ -78,10 +68,10 @@ def scrub(text: str) -> str:
     """`text`, cleaned, without what is marked `<private>`, and with `[REDACTED]` for each secret that is recognised."""
     text = clean(text)
     lowered = text.lower()
-    for hints, pattern, replacement in _RULES:
+    for hints, rule in _RULES:
         for hint in hints:
             if hint in lowered:
-                text = pattern.sub(replacement, text)
+                text = rule(text)
                 break
     return text
 
@@ -90,50 +80,34 @@ def is_harmless(text: str) -> bool:
     return scrub(text) == text
 
 
-def scrub_all(value: Any) -> Any:
-    """A JSON value with all its text scrubbed. Text under a key such as `db_password` or `apiKey` goes whole."""
+def scrub_all(value: Any, kind: Kind | None = None) -> Any:
+    """A JSON value with all its text scrubbed. What lies under a key such as `db_password` or `apiKey` goes whole."""
     if isinstance(value, dict):
-        return {
-            scrub(key): REDACTED if isinstance(item, str) and item and _SECRET_NAME.search(key) else scrub_all(item)
-            for key, item in value.items()
-        }
+        return {scrub(key): scrub_all(item, named_secrets.kind_of(key) or kind) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [scrub_all(item) for item in value]
+        return [scrub_all(item, kind) for item in value]
+    if kind and value and type(value) in (str, int) and (kind is not Kind.TOKEN or looks_generated(str(value))):
+        return REDACTED
     return scrub(value) if isinstance(value, str) else value
 
 
-def _hide_second_group(match: re.Match[str]) -> str:
-    return match[0] if _NOT_A_SECRET.fullmatch(match[2]) else match[1] + REDACTED
+def _hiding_second_group(pattern: re.Pattern[str]) -> Callable[[str], str]:
+    return partial(pattern.sub, lambda match: match[0] if named_secrets.is_stand_in(match[2]) else match[1] + REDACTED)
 
 
-def _hide_value(match: re.Match[str]) -> str:
-    value = match["value"]
-    quote = next((mark for mark in ('"', "'", '\\"') if value.startswith(mark) and value.endswith(mark)), "")
-    if _NOT_A_SECRET.fullmatch(value.removeprefix(quote).removesuffix(quote)):
-        return match[0]
-    if not quote and match["sign"] != "=" and _reads_as_prose(match):
-        return match[0]
-    return f"{match[0].removesuffix(value)}{quote}{REDACTED}{quote}"
+def _hide_named(text: str) -> str:
+    edges = [0, *(edge for span in named_secrets.spans(text) for edge in span), len(text)]
+    return REDACTED.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _reads_as_prose(match: re.Match[str]) -> bool:
-    """Tell `token: expired after an hour` from `token: a81bc0ffee`, and `password: reset it` from `password: horse`."""
-    word = match["value"].rstrip(".,;:)!?")
-    plain = word.replace("-", "").replace("_", "").replace(".", "").isalpha() or not word
-    if not match["password"]:
-        return len(word) < 8 or (plain and len(word) < 32)
-    ends_line = match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
-    return plain and not (ends_line and match["sign"].strip() not in ("", "is"))
-
-
-# A pattern runs only on text that holds one of its hints, since looking for those is many times quicker.
-_RULES: tuple[tuple[list[str], re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
-    (["<private>"], _PRIVATE, ""),
-    (["private key"], _PRIVATE_KEY, REDACTED),
-    (_TOKEN_HINTS.split(), _TOKEN, REDACTED),
-    (["://"], _URL_PASSWORD, _hide_second_group),
-    (["authorization", "bearer"], _HEADER, _hide_second_group),
-    (["curl"], _CURL_USER, _hide_second_group),
-    (["pass", "pwd", "secret", "token", "key", "credential"], _ASSIGNMENT, _hide_value),
-    (["--"], _FLAG, _hide_value),
+# A rule runs only on text that holds one of its hints, since looking for those is many times quicker.
+_RULES: tuple[tuple[list[str], Callable[[str], str]], ...] = (
+    (["<private>"], partial(_PRIVATE.sub, "")),
+    (["private key"], partial(_PRIVATE_KEY.sub, REDACTED)),
+    (_TOKEN_HINTS.split(), partial(_TOKEN.sub, REDACTED)),
+    (["://"], _hiding_second_group(_URL_PASSWORD)),
+    (["authorization", "bearer"], _hiding_second_group(_HEADER)),
+    (["curl"], _hiding_second_group(_CURL_USER)),
+    (["mysql", "sshpass"], _hiding_second_group(_ATTACHED)),
+    (named_secrets.HINTS, _hide_named),
 )

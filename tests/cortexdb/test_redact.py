@@ -29,6 +29,27 @@ def test_a_token_goes_by_its_shape(token):
         "PASSWORD={}",
         "export DB_PASSWORD='{}' && go",
         "PGPASSWORD={} psql",
+        "PASSWORD=`{}`",
+        "run `PASSWORD={}` first",
+        "API_KEY: `{}`",
+        "**Password:** {}",
+        "postgres://me@corp.example:{}@db/x",
+        "DB_PASSWORD_PROD={} PASSWORD2={{x}}",
+        "GITHUB_TOKEN_CI={}",
+        "PASS={}",
+        "Uid=sa;Pwd={};",
+        'os.environ["DB_PASSWORD"] = "{}"',
+        'API_KEY: str = "{}"',
+        'PASSWORD="""{}"""',
+        'password           = "{}"',
+        "connect(password={}, timeout=5)",
+        "CREATE USER a WITH PASSWORD '{}';",
+        "ENV DB_PASSWORD {}",
+        "<password>{}</password>",
+        "mysql -uroot -p{} app",
+        "- name: DB_PASSWORD\n  value: {}",
+        "SECRET_KEY_BASE={}",
+        "https://host/x?access_token={}",
         "MYSQL_PWD={}",
         'password = "{}"',
         '{{"api_key": "{}", "n": 1}}',
@@ -49,7 +70,7 @@ def test_a_value_goes_by_what_stands_before_it(template):
     assert scrub(template.format("hunter2hunter2hunter2")) == template.format(REDACTED)
 
 
-@pytest.mark.parametrize("password", ["p@ss:w0rd!", "a/b+c", "12345", "pass#word", "pässword"])
+@pytest.mark.parametrize("password", ["p@ss:w0rd!", "a/b+c", "12345", "pass#word", "pässword", "1234#abc", "secret"])
 def test_a_password_may_hold_anything(password):
     assert scrub(f"mysql://me:{password}@db/app") == f"mysql://me:{REDACTED}@db/app"
     assert scrub(f"PASSWORD={password} x") == f"PASSWORD={REDACTED} x"
@@ -61,7 +82,17 @@ def test_a_password_may_hold_anything(password):
     [
         "commit 3f2a9c1d5e7b8a6f4c2d0e9b7a5c3e1f2d4b6a8c",
         "id 123e4567-e89b-12d3-a456-426614174000",
-        "max_tokens=4096",
+        "max_tokens=4096 max_token=4096 first_pass=1 PWD=/home/me PASSWORD_FILE=/run/pw",
+        "connect(host=host, password=password) and Client(api_key=api_key, timeout=5)",
+        'SyntaxError: Unexpected token: "}"',
+        'fetch(url, {credentials: "include"})',
+        "The password is 12 characters at least",
+        "password: str\nsecret: Optional[str] = None\nself.token = tokens[i+1]",
+        "TOKEN=$token GITHUB_TOKEN=${GH_TOKEN:-}",
+        "me ALL=NOPASSWD: ALL",
+        "--- PASS: TestLogin2",
+        "curl x | docker run -u 1000:1000 img",
+        'the "password" field and the secret "sauce"',
         "token: expired after an hour",
         "Fix password: reset mails were not sent",
         "the password is wrong",
@@ -79,7 +110,20 @@ def test_what_is_no_secret_is_left_alone(text):
     assert scrub(text) == text
 
 
+@pytest.mark.parametrize("text", ["password = swordfish  # prod", "password: swordfish \n", 'PASSWORD=sword"fish'])
+def test_a_password_may_be_a_plain_word(text):
+    assert "fish" not in scrub(text)
+
+
+def test_private_text_goes_even_if_it_is_never_closed():
+    assert scrub("a<private>x\ny</private>b `<private>` c<PRIVATE>z") == "ab `<private>` c"
+
+
 def test_json_is_scrubbed_by_key_and_by_value():
+    harmless = {"first_pass": "ok", "next_page_token": "a1b2c3d4e5"}
+    assert scrub_all(harmless) == harmless
+    nested = {"password": 123456, "passwords": ["x"], "credentials": {"v": "S3cr3tPw"}}
+    assert scrub_all(nested) == {"password": REDACTED, "passwords": [REDACTED], "credentials": {"v": REDACTED}}
     given = {"apiKey": "abc", "nested": [{"note": "PASSWORD=x"}], "token": 7}
     assert scrub_all(given) == {"apiKey": REDACTED, "nested": [{"note": f"PASSWORD={REDACTED}"}], "token": 7}
 
