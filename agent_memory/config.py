@@ -164,8 +164,11 @@ def config_file(home: Path) -> Path:
     return home / ".config/agent-memory/config.env"
 
 
-def load(environ: Mapping[str, str] | None = None) -> Settings:
-    """Read the settings, or raise `InvalidInput` naming the variable that is wrong and where it was set."""
+def load(environ: Mapping[str, str] | None = None, *, only_folders: bool = False) -> Settings:
+    """Read the settings, or raise `InvalidInput` naming the variable that is wrong and where it was set.
+
+    `only_folders` leaves the others at their defaults, so that a bad one does not stand in the way of stopping.
+    """
     environ = dict(os.environ if environ is None else environ)
     home = Path(environ.get("HOME") or Path.home())
     file = config_file(home)
@@ -173,7 +176,9 @@ def load(environ: Mapping[str, str] | None = None) -> Settings:
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for variable, (parse, default) in VARIABLES.items():
-        if text := environ.get(variable, "").strip():
+        if only_folders and not variable.endswith("_DIR"):
+            text, origin, base = default, "default", home
+        elif text := environ.get(variable, "").strip():
             origin, base = "environment", Path()
         elif variable != PER_AGENT and (text := saved.get(variable, "")):
             origin, base = str(file), home

@@ -16,6 +16,7 @@ from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
 
 ALREADY_RUNNING = 3  # the service's exit status when another holds the store
+STARTER_LOCK = "starter.lock"
 PID_NOTE = "service "  # what precedes its pid in the store's lock file
 
 # The Python that has Atlas's dependencies. The launcher in the memory folder changes it for any other that imports it.
@@ -75,17 +76,24 @@ def start_unlocked(settings: Settings, timeout: float = 30) -> bool:
 
 
 def start_in_background(settings: Settings) -> None:
-    """Have the service started without waiting for it. It goes on if this process ends."""
-    if not answering(settings):
-        starter = subprocess.Popen(
-            [python, "-P", "-m", "agent_memory", "start"],
-            env=settings.for_service(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        threading.Thread(target=starter.wait, daemon=True).start()
+    """Have the service started without waiting for it. The starter outlives this process, and there is only one."""
+    if answering(settings):
+        return
+    files.make_folder(settings.cortex_dir)
+    descriptor = os.open(settings.cortex_dir / STARTER_LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if _locks(descriptor):
+            starter = subprocess.Popen(
+                [python, "-P", "-m", "agent_memory", "start"],
+                env=settings.for_service(),
+                stdin=descriptor,  # so that it holds the lock until it ends
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            threading.Thread(target=starter.wait, daemon=True).start()
+    finally:
+        os.close(descriptor)
 
 
 def stop(settings: Settings, timeout: float = 10) -> bool:
@@ -110,15 +118,8 @@ def exclusively(settings: Settings, timeout: float = 30) -> Iterator[None]:
         descriptor = os.open(settings.cortex_dir / "start.lock", os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise Unavailable(f"Cannot use {settings.cortex_dir}: {error}. Check it, or set AGENT_CORTEX_DIR.") from None
-
-    def locked() -> bool:
-        with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        return False
-
     try:
-        if not _until(locked, time.monotonic() + timeout):
+        if not _until(lambda: _locks(descriptor), time.monotonic() + timeout):
             raise Unavailable("Another process is still starting or updating the service. Try again shortly.")
         yield
     finally:
@@ -161,6 +162,13 @@ def _start_detached(settings: Settings, timeout: float) -> None:
         raise Unavailable(f"Cannot run {python}: {error}. Run `bash install.sh` again.") from None
     if done.returncode and not (done.returncode == ALREADY_RUNNING and service_pid(settings)):
         raise Unavailable(f"The service could not start. {done.stderr.strip()[-2000:]}")
+
+
+def _locks(descriptor: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 def _until(condition: Callable[[], bool], deadline: float) -> bool:

@@ -7,6 +7,7 @@ class Status(TypedDict):
     pid: int
     version: str
     started_at: str
+    memory_dir: str
     memories: int  # current ones, in all projects
     pending_index: int  # files, commits and spooled writes that wait
     search: Literal["hybrid", "keyword"]

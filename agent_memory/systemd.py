@@ -42,7 +42,7 @@ def manages(settings: config.Settings) -> bool:
     if not unit_file(settings).exists():
         return False
     try:
-        saved = config.load({"HOME": str(settings.home)})
+        saved = config.load({"HOME": str(settings.home)}, only_folders=True)
     except InvalidInput:
         return False
     return saved.cortex_dir == settings.cortex_dir and has_manager(settings)

@@ -134,9 +134,11 @@ def bury(db: Connection, id: str, project: str, text_digest: str, at: float) -> 
 
 def delete(db: Connection, ids: Iterable[str]) -> None:
     """Remove memories without a tombstone."""
-    rows = [(id,) for id in ids]
-    db.executemany("DELETE FROM memory_index WHERE rowid = (SELECT seq FROM memories WHERE id = ?)", rows)
-    db.executemany("DELETE FROM memories WHERE id = ?", rows)
+    listed = json.dumps(list(ids))
+    rows = db.execute("DELETE FROM memories WHERE id IN (SELECT value FROM json_each(?)) RETURNING seq", (listed,))
+    db.execute(
+        "DELETE FROM memory_index WHERE rowid IN (SELECT value FROM json_each(?))", (json.dumps([r[0] for r in rows]),)
+    )
 
 
 def delete_expired(db: Connection, now: float) -> int:

@@ -8,6 +8,8 @@ from sqlite3 import Connection
 from cortexdb.model import Memory
 from cortexdb.terms import facet, query_phrases
 
+_OF_WORKTREE = "(category != 'directive' OR project = '' OR json_extract(details, '$.worktree') = ?)"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Filter:
@@ -18,6 +20,7 @@ class Filter:
     categories: Sequence[str] | None = None
     kind: str | None = None
     sources: Sequence[str] | None = None  # how a source may start
+    worktree: str | None = None  # leaves out other checkouts' directives
     since: float | None = None
     until: float | None = None
     as_of: float | None = None
@@ -32,6 +35,7 @@ class Filter:
                 values.extend(allowed)
         for clause, value in (
             ("kind = ?", self.kind),
+            (_OF_WORKTREE, self.worktree if self.categories is None or "directive" in self.categories else None),
             # Times are given out to the microsecond, so one that comes back must still match its memory.
             ("at >= ? - 1e-6", self.since),
             ("at <= ? + 1e-6", self.until),

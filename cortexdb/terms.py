@@ -26,6 +26,7 @@ _UNSPACED = (
 )
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _WORD = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+_VERSIONED = re.compile(r"\b([A-Za-z]{3,20}+)\d{1,3}\b")  # OAuth2 is also found by "oauth"
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")  # with Hebrew and Arabic vowel signs
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -60,12 +61,18 @@ def facet(category: str) -> str:
 
 def index_terms(text: str, category: str) -> str:
     """What the full-text index holds for `text`."""
+    versioned = _VERSIONED.findall(text)
     if text.isascii():  # FTS5 splits and folds this itself, so only the parts of identifiers are added
         mixed = _ASCII_WORD.findall(" ".join([word for word in text.split() if not word.islower()]))
         return " ".join(
-            [facet(category), text, *(_expand(word).partition(" ")[2] for word in mixed if not word.islower())]
+            [
+                facet(category),
+                text,
+                *versioned,
+                *(_expand(word).partition(" ")[2] for word in mixed if not word.islower()),
+            ]
         )
-    return " ".join([facet(category), *_terms(text, for_query=False)])
+    return " ".join([facet(category), *versioned, *_terms(text, for_query=False)])
 
 
 def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:

@@ -1,5 +1,6 @@
 """Every test gets a throwaway HOME and an environment without the machine's own settings."""
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -30,6 +31,9 @@ def home(monkeypatch):
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(base / "home")
     yield base / "home"
+    for lock in base.rglob(control.STARTER_LOCK):
+        with lock.open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # a start that a hook set off has run its course
     for lock in base.rglob("start.lock"):  # each store on which a service was started on demand
         control.stop(config.load({"HOME": str(base / "nowhere"), "AGENT_CORTEX_DIR": str(lock.parent)}))
     shutil.rmtree(base)

@@ -22,7 +22,12 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # "--force is never safe" is a sentence, not an option.
         ctx.ignore_unknown_options = any(arg.startswith("-") and " " in arg.partition("=")[0] for arg in args)
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise click.UsageError(
+                f"{error.format_message()} If it is part of your text, put -- before the text.", ctx
+            ) from None
 
 
 class Group(click.Group):

@@ -15,6 +15,7 @@ from agent_memory.cli.context import wants_json
 Show = Callable[[Any], None]
 Column = str | Callable[[Any], object]  # a key of the row, or a function of it
 
+_NARROWEST = 30
 _DRIVES_A_TERMINAL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -45,19 +46,22 @@ def table(empty: str, **columns: Column) -> Show:
         if not cells:
             say(empty)
             return
+        from rich.cells import cell_len, set_cell_size
         from rich.console import Console
-        from rich.table import Table
         from rich.text import Text
 
-        grid = Table(box=None, pad_edge=False, header_style="bold")
-        for index, heading in enumerate(columns, 1):
-            grid.add_column(heading.replace("_", " ").upper(), no_wrap=index < len(columns), overflow="fold")
-        for row in cells:
-            grid.add_row(*(Text(_DRIVES_A_TERMINAL.sub("", " ".join(value.split()))) for value in row))
-        console = Console(width=None if sys.stdout.isatty() else 10_000)
-        with console.capture() as captured:
-            console.print(grid)
-        click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+        console = Console(width=None if sys.stdout.isatty() else 100_000)
+        grid = [[heading.replace("_", " ").upper() for heading in columns]]
+        grid += [[_DRIVES_A_TERMINAL.sub("", " ".join(value.split())) for value in row] for row in cells]
+        *widths, longest = (max(map(cell_len, column)) for column in zip(*grid, strict=True))
+        indent = sum(widths) + 2 * len(widths)
+        beside = console.width - indent >= min(longest, _NARROWEST)  # or else the last column goes under its row
+        indent = indent if beside else 2
+        for number, (*first, last) in enumerate(grid):
+            start = "".join(set_cell_size(value, width + 2) for value, width in zip(first, widths, strict=True))
+            wrapped = [line.plain.rstrip() for line in Text(last).wrap(console, console.width - indent)]
+            text = (start if beside else f"{start.rstrip()}\n  ") + ("\n" + " " * indent).join(wrapped)
+            click.secho(text.rstrip(), bold=number == 0)
 
     return show
 

@@ -75,7 +75,7 @@ def start() -> None:
 @commands.command()
 def stop() -> None:
     """Stop the service. The next command or API call that needs it starts it again."""
-    stopped = control.stop(config.load())
+    stopped = control.stop(config.load(only_folders=True))
     output.report({"stopped": stopped}, lambda _: say("Stopped." if stopped else "The service was not running."))
 
 

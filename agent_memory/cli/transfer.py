@@ -31,6 +31,8 @@ def export(path: str) -> None:
     api = context.api()
     counts = {"memories": 0, "notes": 0}
     total = None
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        raise InvalidInput(f"The folder {folder} does not exist. Make it, or export to another.")
     replace_at_end = path != "-" and (os.path.isfile(path) or not os.path.exists(path))
     with click.open_file(path, "wb", atomic=replace_at_end) as file, output.progress("Exporting") as advance:
         for record in _exported(api):
@@ -133,6 +135,7 @@ def _batches(file: BinaryIO, name: str, skipped: list[dict[str, Any]]) -> Iterat
     records: list[Any] = []
     done = batch_start = 0
     recognised = False
+    number, last = 0, None
     for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), b""), 1):
         if len(line) > _LONGEST_LINE:
             raise InvalidInput(f"Line {number} of {name} is over the limit of 16 MiB for a record. Remove it.")
@@ -149,11 +152,13 @@ def _batches(file: BinaryIO, name: str, skipped: list[dict[str, Any]]) -> Iterat
             record = None
         else:
             numbers.append(number)
-            records.append(record)
+            records.append(last := record)
         if not (recognised := recognised or (isinstance(record, dict) and record.get("type") == "atlas")):
             break
     if not recognised:
         raise InvalidInput(f"{name} does not start as an export in UTF-8 does. Make one with `agent-memory export`.")
+    if last != {"type": "end"} and not any(each["line"] == number for each in skipped):
+        skipped.append({"line": number, "reason": "The export was cut short here. Copy or export it again."})
     yield numbers, records, done
 
 

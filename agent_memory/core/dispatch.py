@@ -120,6 +120,7 @@ async def _status(hub: Hub, caller: Caller) -> dict[str, object]:
         "started_at": iso(hub.started_at),
         "pending_index": sum([await daemon.backlog() for daemon in hub.running()]),
         "memories": await hub.cortex.read(lambda db: search.count(db, search.Filter(now=hub.clock()))),
+        "memory_dir": str(hub.settings.memory_dir),
         "search": "keyword",
         "tokens": "tiktoken" if await asyncio.to_thread(hub.tokens.has_vocabulary) else "estimate",
         "project": hub.projects.name(caller.project),

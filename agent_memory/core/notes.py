@@ -30,6 +30,7 @@ class Source:
     label: str  # how a memory cites it
     project: str
     category: str
+    worktree: str | None = None  # of a project's directive file, which each checkout has its own of
 
 
 def shelf_path(settings: Settings, shelf: str, slug: str) -> Path:
@@ -43,6 +44,8 @@ def shelf_path(settings: Settings, shelf: str, slug: str) -> Path:
     inside = real.is_relative_to(folder) or real.is_relative_to(settings.memory_dir)
     if not (written.is_relative_to(folder) and inside and real.suffix.lower() == ".md"):
         raise InvalidInput(f"{slug!r} leads out of {folder}. Use a plain name, such as 'my-notes'.")
+    if any(parent.is_file() for parent in written.parents):
+        raise InvalidInput(f"{slug!r} treats a file as a folder. Use another name.")
     if any(part.startswith(".") for part in written.relative_to(folder).parts):
         raise InvalidInput(f"{slug!r} names a hidden file, which is not indexed. Use a plain name.")
     return real
@@ -62,7 +65,10 @@ def sources(settings: Settings, projects: Projects) -> tuple[list[Source], list[
     found = [Source(settings.memory_dir / name, name, GLOBAL, "section") for name in (HOT, SESSION)]
     refused = []
     for shelf in SHELVES:
-        for slug in (slug for _, slugs in shelved(settings, shelf) for slug in slugs):
+        folders = list(shelved(settings, shelf))
+        links = [path for folder, _ in folders for path in folder.glob("[!.]*/") if path.is_symlink()]
+        refused += [f"{link} is a link to a folder, and is not indexed. Move the folder itself here." for link in links]
+        for slug in (slug for _, slugs in folders for slug in slugs):
             owner = projects.named(slug[:-3].partition("/")[0]) if shelf == WARM else None
             try:
                 path = shelf_path(settings, shelf, slug)
@@ -74,11 +80,10 @@ def sources(settings: Settings, projects: Projects) -> tuple[list[Source], list[
     for path in settings.directive or defaults:
         label = f"~/{path.relative_to(settings.home)}" if path.is_relative_to(settings.home) else str(path)
         found.append(Source(path, label, GLOBAL, "directive"))
-    for project in () if settings.directive else projects.by_id.values():
-        if project.root:
-            paths = [Path(project.root, name) for name in _DIRECTIVES]
-            # A repository is anyone's work, so its links may not bring in files from outside it.
-            found += [Source(p, p.name, project.id, "directive") for p in paths if _stays_within(p, project.root)]
+    for root, project in () if settings.directive else projects.work_trees().items():
+        paths = [Path(root, name) for name in _DIRECTIVES]
+        # A repository is anyone's work, so its links may not bring in files from outside it.
+        found += [Source(path, path.name, project, "directive", root) for path in paths if _stays_within(path, root)]
     return found, refused
 
 

@@ -24,6 +24,7 @@ from cortexdb.projects import GLOBAL_NAME, Project
 from cortexdb.redact import clean
 
 _LONGEST_CLONE_CHAIN = 4
+_MOST_WORK_TREES = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class Projects:
         self._identified: dict[str, tuple[Checkout, str]] = {}
         self.by_id: Mapping[str, Project] = {}
         self.version = 0
+        self._visited: dict[Place, None] = {}
 
     async def load(self) -> None:
         self._adopt(await self._store.read(projects.load))
@@ -76,7 +78,7 @@ class Projects:
             return Place(GLOBAL, None)
         exists, checkout = await asyncio.to_thread(lambda: (os.path.exists(path), locate(path)))
         if checkout and (exists or "cwd" in locator):
-            return Place(await self.identify(checkout), clean(checkout.root))
+            return self._visit(Place(await self.identify(checkout), clean(checkout.root)))
         for folder in [path] if exists else _and_parents(path):  # a project outlives its folder
             if known := self._owners.get(f"folder:{folder}") or self._owners.get(f"git:{folder}/.git"):
                 return Place(known.id, folder)
@@ -89,24 +91,39 @@ class Projects:
             project = self._owners.get(alias) or await self._record(None, _name_for(path), {alias: ""}, path)
         return Place(project.id, path)
 
-    async def identify(self, checkout: Checkout, depth: int = 0) -> str:
-        """The id of a repository's project, which is made if it is new."""
+    def work_trees(self) -> dict[str, str]:
+        """The project of each project's root, and of each other work tree that has been used lately."""
+        places = [*(Place(project.id, project.root) for project in self.by_id.values()), *self._visited]
+        return {place.root: project.id for place in places if place.root and (project := self.with_id(place.project))}
+
+    def _visit(self, place: Place) -> Place:
+        if place not in self._visited:
+            self._visited = dict.fromkeys([*self._visited, place][-_MOST_WORK_TREES:])
+            self._bus.wake(Topic.PROJECTS)
+            self._bus.wake(Topic.FILES)
+        return place
+
+    async def identify(self, checkout: Checkout, clones: tuple[Checkout, ...] = ()) -> str:
+        """The id of a repository's project, which is made if it is new. `clones` are those that led here as origins."""
         seen, project = self._identified.get(checkout.git_dir, (None, ""))
         unchanged = seen and (seen.stamp, seen.config_version) == (checkout.stamp, checkout.config_version)
         if unchanged and project in self.by_id:
             return project
-        origin = await self._origin_alias(checkout, depth)
+        origin = await self._origin_alias(checkout, clones)
         async with self._changing:
             by_origin = self._owners.get(origin or "")
             by_folder = await asyncio.to_thread(self._by_folder, checkout, origin)
             if by_origin and by_folder and by_origin is not by_folder and not _has_remote(by_folder):
                 by_origin = await self._merge(by_folder, by_origin)
+            introduced = clean(f"by {checkout.git_dir}")
+            if origin and not by_origin and by_folder and _has_moved_on(by_folder, introduced):
+                by_folder = None
             found = by_origin or by_folder
-            aliases = {origin: ""} if origin and not by_origin else {}
+            aliases = {origin: introduced} if origin and not by_origin else {}
             aliases[clean(f"git:{checkout.git_dir}")] = checkout.stamp
             has_root = await asyncio.to_thread(_has_work_tree, found)
-            root = None if has_root else clean(checkout.main_root)
-            project = (await self._record(found, _name_for(checkout.main_root), aliases, root)).id
+            root = None if has_root or clones else clean(checkout.main_root)
+            project = (await self._record(found, _name_for((*clones, checkout)[0].main_root), aliases, root)).id
         self._identified[checkout.git_dir] = (checkout, project)
         return project
 
@@ -134,7 +151,7 @@ class Projects:
                 fresh[f"id:{id}"] = ""
             await self._record(found, name, fresh, id=id)
 
-    async def _origin_alias(self, checkout: Checkout, depth: int) -> str | None:
+    async def _origin_alias(self, checkout: Checkout, clones: tuple[Checkout, ...]) -> str | None:
         try:
             # With --file, git reads a repository that another user owns too.
             answer = await git("/", "config", "--file", f"{checkout.git_dir}/config", "--get", "remote.origin.url")
@@ -151,8 +168,8 @@ class Projects:
         upstream = await asyncio.to_thread(locate, path)
         if not upstream or path not in (upstream.root, upstream.git_dir):
             return clean(f"git:{path}")
-        if depth < _LONGEST_CLONE_CHAIN:
-            await self.identify(upstream, depth + 1)
+        if len(clones) < _LONGEST_CLONE_CHAIN:
+            await self.identify(upstream, (*clones, checkout))
         return clean(f"git:{upstream.git_dir}")
 
     def _by_folder(self, checkout: Checkout, origin: str | None) -> Project | None:
@@ -209,6 +226,12 @@ class Projects:
 
 def _has_remote(project: Project) -> bool:
     return any(alias.startswith("origin:") for alias in project.aliases)
+
+
+def _has_moved_on(project: Project, introduced: str) -> bool:
+    """Whether another clone has taken the project to a new origin, as when two begin from one starter."""
+    introducers = [stamp for alias, stamp in project.aliases.items() if alias.startswith("origin:")]
+    return len(introducers) > 1 and introducers[-1] != introduced
 
 
 def _has_work_tree(project: Project | None) -> bool:

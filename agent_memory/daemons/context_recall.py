@@ -43,7 +43,8 @@ class ContextRecall(Daemon):
     async def recall(
         self, caller: Caller, query: str, limit: int, all_projects: bool, **filters: Any
     ) -> list[results.Hit]:
-        among = search.Filter(now=self.hub.clock(), projects=None if all_projects else caller.visible, **filters)
+        where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
+        among = search.Filter(now=self.hub.clock(), **filters | where)
         return await self.hub.cortex.read(
             lambda db: [
                 {**present(self.hub, hit), "score": score} for hit, score in search.recall(db, query, among, limit)

@@ -18,6 +18,7 @@ from cortexdb.model import GLOBAL, Memory, digest
 from cortexdb.redact import clean, scrub
 
 LONGEST_PIECE = 4000
+MOST_SECTIONS = 10_000
 _BATCH = 500
 _CATEGORIES = ("section", "directive")
 _COMMENT = re.compile(r"\s*<!--[^>]*-->\s*")
@@ -72,7 +73,7 @@ class MdIndexer(Daemon):
                 await self._replace(slot, {})
                 del versions[slot]
             self._unreadable = {slot: why for slot, why in self._unreadable.items() if slot in found}
-            for slot, (source, version) in found.items():
+            for slot, (source, version) in sorted(found.items(), key=lambda item: item[1][1][2]):  # small ones first
                 if versions.get(slot) != version:
                     await self._index(slot, source, version)
                     versions[slot] = version
@@ -129,6 +130,8 @@ def _slots(db: Connection, projects: set[str]) -> set[_Slot]:
 def _sections(slot: _Slot, source: notes.Source, modified: float) -> Iterator[Memory]:
     is_board = source.label in (notes.HOT, notes.SESSION)
     sections = markdown.parse(notes.read(source.path))
+    if len(sections) > MOST_SECTIONS:  # no note, but a dump: in pieces, it does not keep other files waiting
+        sections = [markdown.Section(blocks=[markdown.render(sections)])]
     parents: list[markdown.Section] = []
     for section, following in zip(sections, [*sections[1:], None], strict=True):
         parents = [parent for parent in parents if 0 < parent.level < section.level] + [section]
@@ -150,6 +153,7 @@ def _sections(slot: _Slot, source: notes.Source, modified: float) -> Iterator[Me
                 key=slot.prefix + digest(clean(cited + text)),
                 source=cited,
                 at=modified,
+                details={"worktree": source.worktree} if source.worktree else {},
             )
 
 

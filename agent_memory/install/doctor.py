@@ -134,6 +134,8 @@ def _service(settings: Settings) -> Remarks:
             yield "problem", f"{socket} is missing, or its mode is not 600. Run `agent-memory restart`."
     for problem in status["problems"]:
         yield "problem", problem
+    if status["memory_dir"] != str(settings.memory_dir):
+        yield "problem", f"The service uses {status['memory_dir']}, not AGENT_MEMORY_DIR. Run `agent-memory install`."
     if status["version"] != __version__:
         yield "problem", f"The service is {status['version']} and this is {__version__}. Run `agent-memory restart`."
     started = datetime.fromisoformat(status["started_at"]).timestamp()

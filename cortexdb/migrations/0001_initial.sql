@@ -12,7 +12,7 @@ CREATE TABLE projects (
 CREATE TABLE aliases (
     alias   TEXT PRIMARY KEY,
     project TEXT NOT NULL REFERENCES projects (id),
-    stamp   TEXT NOT NULL DEFAULT ''      -- tells a folder that moved from another that took its place
+    stamp   TEXT NOT NULL DEFAULT ''      -- a folder's: what survives a move; an origin's: which folder first had it
 );
 CREATE INDEX aliases_by_project ON aliases (project);
 

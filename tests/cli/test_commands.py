@@ -16,7 +16,9 @@ from tests.support.service import cli, cli_json, texts
 def test_every_operation_has_a_command():
     source = "".join(path.read_text() for path in Path(root.__file__).parent.glob("*.py"))
     used = set(re.findall(r'expose\(\s*\w+,\s*"[\w-]+",\s*"(\w+)"|api(?:\(\))?\.(\w+)\(', source))
-    assert OPERATIONS.keys() - {name for pair in used for name in pair} == {"answer_hook"}  # `hook` has a client of its own
+    assert OPERATIONS.keys() - {name for pair in used for name in pair} == {
+        "answer_hook"
+    }  # `hook` has a client of its own
 
 
 def test_a_days_commands_print_what_a_person_needs(service, repo):
@@ -106,6 +108,16 @@ def test_a_bad_setting_is_named_by_any_command():
     for command in ("context", "serve", "doctor", "config"):
         done = cli(command, env={**os.environ, "AGENT_MSG_TTL": "soon"}, status=1)
         assert "AGENT_MSG_TTL" in done.stdout + done.stderr
+    cli("stop", env={**os.environ, "AGENT_MSG_TTL": "soon"})
+
+
+def test_a_narrow_terminal_loses_no_column(service):
+    task = cli_json("task", "push", "Refactor the authentication middleware", "--owner", "claude-code-reviewer")
+    cli("task", "next", "--agent", "claude-code-reviewer")
+    command = [sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])", sys.executable, "-m", "agent_memory"]
+    environ = {**os.environ, "COLUMNS": "80", "TERM": "xterm"}
+    shown = subprocess.check_output([*command, "task", "list"], stdin=subprocess.DEVNULL, env=environ, text=True)
+    assert all(words in shown for words in (task["id"], task["title"], "leased to claude-code-reviewer"))
 
 
 def test_config_shows_origins_and_hides_the_dsn():

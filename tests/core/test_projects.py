@@ -71,6 +71,22 @@ def test_adding_a_remote_that_is_known_joins_the_two_projects(service, api, repo
     assert [project["name"] for project in api.list_projects()] == ["app"]
 
 
+@pytest.mark.parametrize(("origins", "projects"), [(("one", "two"), 2), (("renamed", "renamed"), 1)])
+def test_clones_that_go_to_different_origins_part(service, home, origins, projects):
+    clones = [Repo(home / name) for name in "ab"]
+    for clone in clones:
+        clone.git("remote", "add", "origin", "https://example.invalid/starter")
+        service.api("ana", clone.path).get_context()
+    for clone, origin in zip(clones, origins, strict=True):
+        clone.git("remote", "set-url", "origin", f"https://example.invalid/{origin}")
+    assert len({service.api("ana", clone.path).lesson("x")["project"] for clone in clones}) == projects
+
+
+def test_a_project_is_named_after_the_clone_that_was_opened(service, repo, home):
+    api = service.api("ana", repo.clone(home / "mine").path)
+    assert [(project["name"], project["root"]) for project in api.list_projects()] == [("mine", str(home / "mine"))]
+
+
 def test_moving_the_folder_loses_nothing(knows, service, repo, home):
     moved = repo.path.rename(home / "renamed")
     service.restart()

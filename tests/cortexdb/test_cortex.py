@@ -35,6 +35,7 @@ def cortex(home):
         ("parseHttpHeader fails on naïve input", "naive"),
         ("parseHttpHeader fails", "parse_http_header"),
         ("parseHttpHeader fails", "parsehttpheader"),
+        ("OAuth2 login", "oauth"),
         ("HTTPServer hangs", "server"),
         ("call parse_http_header", "parseHttpHeader"),
         ("a naive cafe", "naïve"),

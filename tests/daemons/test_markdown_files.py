@@ -108,10 +108,42 @@ def test_a_rewrite_replaces_atlass_lines_and_keeps_the_users(api, memory):
     api.write_warm("app", "# App\nold\n\n## Gone\nstale\n")
     edited = "---\ntags: [mine]\n---\n# App\nold\nmy line\n\n## Gone\nstale\n\n## Mine\n```\nx\n\ny\n```\n"
     (memory / "projects/app.md").write_text(edited)
-    wanted = "---\ntags: [mine]\n---\n# App\nnew\n\nmy line\n\n## Mine\n```\nx\n\ny\n```\n"
+    wanted = "---\ntags: [mine]\n---\n# App\nnew\nmy line\n\n## Mine\n```\nx\n\ny\n```\n"
     assert api.write_warm("app", "# App\nnew\n") == api.get_warm("app") == wanted
     assert api.write_warm("app", wanted) == api.write_warm("app", "# App\nnew\n") == wanted
     assert api.write_warm("app", "only this", overwrite=True) == api.get_warm("app.md") == "only this"
+
+
+@pytest.mark.parametrize(
+    ("edited", "offered", "wanted"),
+    [
+        ("## A\nx\nport 80\ny\n## Mine\nx\n", "## A\nz\n", "## A\nz\n\n## Mine\nx\n"),
+        ("## A\nx\nport 90\ny\n", "## A\nx\nport 80\ny\nz\n", "## A\nx\nport 90\ny\nz\n"),
+        ("## A\nx\nPASSWORD=mine\n", "## A\nx\nPASSWORD=mine\nz\n", "## A\nx\nPASSWORD=mine\nz\n"),
+    ],
+    ids=["the same line elsewhere", "a correction", "a secret"],
+)
+def test_a_hand_edit_outlasts_rewrites(api, memory, edited, offered, wanted):
+    api.write_warm("t", "## A\nx\nport 80\ny\n")
+    (memory / "projects/t.md").write_text(edited)
+    assert [api.write_warm("t", offered) for _ in range(2)] == [wanted] * 2
+
+
+def test_each_checkout_has_its_own_directives(service, api, repo, home):
+    repo.write("CLAUDE.md", "Never use pineapple")
+    repo.commit("first")
+    tree = repo.worktree(home / "tree")
+    tree.write("CLAUDE.md", "Never use mango")
+    for each, fruit in ((api, "pineapple"), (service.api("bo", tree.path), "mango")):
+        eventually(lambda: each.recall(fruit))  # noqa: B023
+        assert re.findall("pineapple|mango", each.get_context() + str(each.recall("never"))) == [fruit] * 2
+
+
+def test_all_operator_notes_are_in_a_brief_that_has_room(api, memory):
+    rules = "".join(f"- Rule {n} of the house is long enough to take up some room in the brief\n" for n in range(20))
+    (memory / "hot.md").write_text(f"## OPERATOR NOTES\n{rules}")
+    api.reindex()
+    assert len(re.findall(r"^- Rule \d+ of the house", api.get_context(), re.MULTILINE)) == 20
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_what_was_forgotten_stays_gone_and_what_is_saved_afresh_stays(api, there
 def test_a_file_as_people_save_it_is_read_and_broken_lines_are_named(api, there, home):
     other, environ = there
     api.remember_many({"text": f"note {number}"} for number in range(3))
-    *head, one, two, three = cli("export").stdout.splitlines()
+    *head, one, two, three, _ = cli("export").stdout.splitlines()
     lines = ["\ufeff" + head[0], *head[1:], "", one, '{"type": "memory", "id": 5}', two, three[:40]]
     (home / "saved.jsonl").write_text("\r\n".join(lines))
     report = cli_json("import", "atlas", home / "saved.jsonl", env=environ, status=1)
@@ -117,6 +117,14 @@ def test_a_file_as_people_save_it_is_read_and_broken_lines_are_named(api, there,
 )
 def test_what_is_no_export_of_ours_is_refused(service, text, cause):
     assert cause in cli("import", "atlas", input=text, status=1).stderr
+
+
+def test_an_export_that_was_cut_short_says_so(api):
+    api.remember("one")
+    assert (
+        "cut short"
+        in cli("import", "atlas", input=cli("export").stdout.rpartition('{"type":"memory"')[0], status=1).stdout
+    )
 
 
 def test_an_import_writes_no_file_outside_and_replaces_none(api, home):
@@ -134,7 +142,9 @@ def test_eight_processes_write_during_a_long_import(service, home):
         {"type": "memory", "id": f"m{n}", "text": f"old {n}", "project": None, "at": now, "created_at": now}
         for n in range(15_000)
     ]
-    (home / "long.jsonl").write_text("\n".join(map(json.dumps, [{"type": "atlas", "format": 1}, *records])))
+    (home / "long.jsonl").write_text(
+        "\n".join(map(json.dumps, [{"type": "atlas", "format": 1}, *records, {"type": "end"}]))
+    )
     code = (
         "from agent_memory import MemoryAPI\napi = MemoryAPI(timeout=60)\nfor n in range(25): api.remember(f'new {n}')"
     )

@@ -32,7 +32,7 @@ def ours(servers: object) -> Entry | None:
     found = servers.get(SERVER) if isinstance(servers, dict) else None
     match found:
         case {"command": str(), "args": [*_, str(launcher), "mcp"]} if launcher.endswith(f"/{LAUNCHER}"):
-            return dict(found)
+            return dict(found or {})
     return None
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from agent_memory.errors import InvalidInput
 
 MOST_ALTERNATIVES = 64
+DEEPEST_GLOB = 64
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _WILDCARD = re.compile(r"[*?]")
@@ -29,6 +30,8 @@ def overlap(one: str, other: str) -> bool:
 @lru_cache(maxsize=4096)
 def alternatives(pattern: str) -> tuple[Segments, ...]:
     """The pattern's segments, once for each choice in its braces."""
+    if pattern.count("/") > DEEPEST_GLOB and (_WILDCARD.search(pattern.removesuffix("/**")) or _BRACES.search(pattern)):
+        raise InvalidInput(f"The glob is over the limit of {DEEPEST_GLOB} folders deep. Claim a folder above it.")
     done: list[str] = []
     waiting = [pattern]
     while waiting:

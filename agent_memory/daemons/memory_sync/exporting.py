@@ -71,4 +71,6 @@ def _notes(hub: Hub, position: int) -> results.ExportPage:
         text = scrub(notes.read(shelved[position].path))
         records.append({"type": "note", "shelf": shelf, "slug": clean(slug), "text": text})
         position, size = position + 1, size + len(text)
-    return {"records": records, "cursor": f"notes:{position}" if position < len(shelved) else None}
+    if position < len(shelved):
+        return {"records": records, "cursor": f"notes:{position}"}
+    return {"records": [*records, {"type": "end"}], "cursor": None}

@@ -1,4 +1,4 @@
-"""The records of an export, one JSON object each: a header, projects, tombstones, memories and notes, in that order."""
+"""The records of an export, one JSON object each: a header, projects, tombstones, memories, notes and an end."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Required, TypedDict
@@ -96,12 +96,17 @@ class _Note(TypedDict):
     text: Markdown
 
 
+class _End(TypedDict):
+    pass
+
+
 _CHECKS = {
     "atlas": check_for(_Header),
     "project": check_for(_Project),
     "tombstone": check_for(_Tombstone),
     "memory": check_for(_Memory),
     "note": check_for(_Note),
+    "end": check_for(_End),
 }
 
 

@@ -31,7 +31,9 @@ def bearing_on(
     """A memory must share several of the prompt's words: one of a short prompt's, up to three of a long one's."""
     words = [word for word in query_phrases(prompt, or_stop_words=False) if word not in _FILLER][:_MOST_WORDS]
     needed = 1 if len(words) <= 2 else 2 if len(words) <= 10 else 3
-    among = search.Filter(now=now, projects=caller.visible, categories=_CATEGORIES, include_muted=False)
+    among = search.Filter(
+        now=now, projects=caller.visible, categories=_CATEGORIES, worktree=caller.root, include_muted=False
+    )
     found = []
     for memory, score in search.recall_phrases(db, words, among, 10):
         known = (
@@ -47,14 +49,13 @@ def bearing_on(
 
 def already_loaded(db: Connection, caller: Caller, home: Path, directives: Sequence[str], now: float) -> set[str]:
     """The texts of the sections in these directive files, and in those that they import with `@`."""
-    among = search.Filter(now=now, projects=caller.visible, categories=["directive"])
+    among = search.Filter(now=now, projects=caller.visible, categories=["directive"], worktree=caller.root)
     sections = search.newest(db, among, 2000) if directives else []
     project = Path(caller.root or "/nowhere")
 
     def texts_in(paths: list[Path]) -> set[str]:
         prefixes = tuple(notes.key_prefix(path) for path in paths)
-        labels = tuple(name for name in directives if not name.startswith("~"))  # in any worktree
-        return {s.text for s in sections if str(s.key).startswith(prefixes) or s.source.partition("#")[0] in labels}
+        return {s.text for s in sections if str(s.key).startswith(prefixes)}
 
     files = [home / name[2:] if name.startswith("~/") else project / name for name in directives] if sections else []
     imported = [project / name for text in texts_in(files) for name in _IMPORTED.findall(text)]

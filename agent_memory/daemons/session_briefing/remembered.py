@@ -13,6 +13,7 @@ from cortexdb import search
 from cortexdb.model import GLOBAL, Memory
 
 _ORDERS = re.compile(r"\b(?:never|always|must|do not|don't|avoid|important|critical|required?|before)\b", re.IGNORECASE)
+_ITEM_START = re.compile(r"\n(?:\s*\n)*+(?:[-*+]|\d{1,3}[.)]) |\n\s*\n")
 _MOST_SECTIONS = 500
 
 
@@ -69,7 +70,7 @@ class Remembered:
             "lessons": Part("Lessons", "lesson", [self._cited(m) for m in lessons], self._count("lesson"), share=4),
             "relevant": Part("Related to the query", "related note", [self._cited(m) for m in hits], share=3),
             "live": Part("Colleagues' work in progress", "colleague's note", self._live(states)),
-            "notes": Part("Notes", "section of notes", self._notes()),
+            "notes": Part("Notes", "note", self._notes(), share=4),
             "directives": Part("Directives", "directive section", self._directives(focus)),
         }
         said = {hit.id for hit in hits}
@@ -84,7 +85,13 @@ class Remembered:
         return parts
 
     def _among(self, *categories: str) -> search.Filter:
-        return search.Filter(now=self.now, projects=self.caller.visible, categories=categories, include_muted=False)
+        return search.Filter(
+            now=self.now,
+            projects=self.caller.visible,
+            categories=categories,
+            worktree=self.caller.root,
+            include_muted=False,
+        )
 
     def _count(self, category: str) -> int:
         return search.count(self.db, self._among(category))
@@ -119,7 +126,12 @@ class Remembered:
 
     def _live(self, states: list[Memory]) -> list[Entry]:
         latest = {state.author: state for state in reversed(states) if state.author in self.colleagues}
-        return [self._summary(state, "", 400) for state in latest.values()]
+        steps = [
+            Entry(f"Next for {state.author}: {step}", id=state.id)
+            for state in latest.values()
+            for step in state.details.get("next_steps", ())[:3]
+        ]
+        return [self._summary(state, "", 700) for state in latest.values()] + steps
 
     def _summary(self, state: Memory, label: str, longest: int) -> Entry:
         citation, worktree = self._cited(state).citation, state.details.get("worktree")
@@ -146,7 +158,11 @@ class Remembered:
             self.db, replace(self._among("section"), projects=[GLOBAL], sources=boards), self.most
         )
         sections += search.weightiest(self.db, replace(self._among("section"), projects=own), self.most)
-        return [replace(self._cited(section), longest=800) for section in sections]
+        entries = []
+        for whole in map(self._cited, sections):  # an entry for each item or paragraph; the first is cited for all
+            first, *rest = _ITEM_START.split(whole.text.strip().removeprefix("- "))
+            entries += [replace(whole, text=first), *(replace(whole, text=item, citation="") for item in rest)]
+        return entries
 
     def _directives(self, focus: str) -> list[Entry]:
         """Those that bear on the work; then those that give the most orders, and the project's before the user's."""
