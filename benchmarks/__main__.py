@@ -6,9 +6,9 @@ from pathlib import Path
 
 import agent_memory
 import cortexdb
-from benchmarks import service
+from benchmarks import hooks, service
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in service.BENCHMARKS}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*service.BENCHMARKS, *hooks.BENCHMARKS)}
 
 
 def main(names: list[str]) -> int:

@@ -72,16 +72,22 @@ def remember() -> Iterator[Figure]:
     yield ratio("A durable remember", ours, echoed + committed, "echo + commit", 4)
 
 
+def large_project(settings: Settings) -> Path:
+    """10,000 memories: 1,000 commits, 8,900 notes, 99 lessons and a session state."""
+    folder = repository(settings.home / "app", 1000)
+    with MemoryAPI("bench", folder, timeout=120, settings=settings) as app:
+        _take_in(app, folder)
+        app.remember_many([{"text": text} for text in sentences(8900, 25)])
+        *lessons, summary = sentences(100, 15)
+        for lesson in lessons:
+            app.lesson(lesson)
+        app.write_session(summary, next_steps=lessons[:3])
+    return folder
+
+
 def context() -> Iterator[Figure]:
     with service() as api:
-        folder = repository(api.settings.home / "app", 1000)
-        with MemoryAPI("bench", folder, timeout=120, settings=api.settings) as app:
-            _take_in(app, folder)
-            app.remember_many([{"text": text} for text in sentences(8900, 25)])
-            *lessons, summary = sentences(100, 15)
-            for lesson in lessons:
-                app.lesson(lesson)
-            app.write_session(summary, next_steps=lessons[:3])
+        folder = large_project(api.settings)
         command = [str(Path(sys.executable).with_name("agent-memory")), "context"]
         ours, floor = medians(
             lambda: subprocess.run(command, cwd=folder, env=api.settings.environ, check=True, capture_output=True),
