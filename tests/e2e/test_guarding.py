@@ -3,6 +3,7 @@ from pathlib import Path
 
 from agent_memory import config, control
 from tests.e2e.steps import Create, Run, Say, Use
+from tests.support.service import eventually
 
 
 def test_a_file_that_another_conversation_is_editing_is_not_written_until_its_turn_ends(client, other, api, repo):
@@ -61,7 +62,7 @@ def test_mail_reaches_a_working_agent_once(client, api):
     assert ["The changelog is not ready" in result for result in model.results] == [False, True, False]
 
 
-def test_a_turn_ends_normally_when_the_service_stops_in_it(client, repo):
+def test_a_turn_with_the_service_stopped_ends_normally_and_is_remembered_later(client, api, repo):
     def stop():
         control.stop(config.load())
 
@@ -73,3 +74,4 @@ def test_a_turn_ends_normally_when_the_service_stops_in_it(client, repo):
     assert "42" in model.results[0]
     assert (repo.path / "a.py").read_text() == "A = 1\n"
     assert "All done." in model.printed
+    eventually(lambda: [session["files"] for session in api.list_memories("session")] == [["a.py"]])

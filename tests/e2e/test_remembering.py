@@ -56,6 +56,8 @@ def test_a_subagent_gets_a_short_brief(client, api):
     model = client.converse("Split up the work", Delegate("Count the modules"))
 
     assert "Amounts are integer cents" in model.briefings[0].partition(BRIEF)[2]
+    assert "## Recent commits" in model.opening
+    assert "## Recent commits" not in model.briefings[0]
 
 
 def test_past_transcripts_are_imported_once(client, api):
