@@ -62,7 +62,9 @@ def main() -> None:
     for path in arguments.files or sorted(DATA.glob("lessons-*.jsonl")):
         result = score(path)
         print(f"{path.name}: {result.lessons} lessons, {result.applying + result.others} actions")
-        print(f"  heard           {result.heard_share:.1%} ({result.applying - len(result.unheard)} of {result.applying})")
+        print(
+            f"  heard           {result.heard_share:.1%} ({result.applying - len(result.unheard)} of {result.applying})"
+        )
         print(f"  false alarms    {result.false_alarm_share:.1%} ({len(result.false_alarms)} of {result.others})")
         print(f"  wrongful stops  {len(result.wrongful_stops)}")
         print(f"  missed stops    {len(result.missed_stops)} of {result.to_stop}")

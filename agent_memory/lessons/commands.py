@@ -11,6 +11,7 @@ MOST_ARGUMENTS = 200
 
 _PLACEHOLDER = re.compile(r"<[\w -]{1,30}>|\.\.\.(?<!/\.\.\.)|…|\{\w+\}")
 _SINGLE_DASH_PROGRAMS = frozenset(["go", "terraform", "tofu", "find", "xcodebuild", "java", "mvn", "gradle", "cmake"])
+_EVERYTHING = frozenset([".", "./", "./...", "tests", "tests/", "test", "spec", "spec/"])
 _QUOTING_PROGRAMS = frozenset(["echo", "printf", "grep", "rg", "git", "gh", "cat", "sed", "ls", "tee"])
 _SILENT_PREFIXES = {**dict.fromkeys(["npm", "pnpm", "yarn", "bun"], ("run", "run-script")), "gcloud": ("alpha", "beta")}
 
@@ -54,19 +55,24 @@ class Command:
             and (not self.spelled or f"/{used.call.spelled}".endswith("/" + self.spelled.removeprefix("./")))
             and all(any(holds(glob, given) for given in used.operands) for glob in self.files)
             and (not self.anywhere or _shows(used, self.anywhere))
-            and (not self.bare or len(used.operands) <= len(self.words))
+            and (not self.bare or set(used.operands[len(self.words) :]) <= _EVERYTHING)
         )
 
     def joined(self, other: "Command") -> "Command":
-        return replace(self, flags=self.flags | other.flags, values=self.values | other.values, env=self.env + other.env)
+        return replace(
+            self, flags=self.flags | other.flags, values=self.values | other.values, env=self.env + other.env
+        )
 
     def _has_words(self, used: Usage) -> bool:
         if not self.words:
             return True
-        if not any(_same(self.words[0], verb) for verb in used.verbs):
+        if self.words[0].startswith("*"):  # it could be an option's value as well
+            return all(any(fits(word, given) for given in used.values) for word in self.words)
+        is_path = self.program == "rm"
+        if not any(_same(self.words[0], verb, is_path) for verb in used.verbs):
             return False
         rest = iter(used.operands)
-        return all(any(_same(word, given) for given in rest) for word in self.words)
+        return all(any(_same(word, given, is_path) for given in rest) for word in self.words)
 
 
 def named(text: str) -> Command | None:
@@ -154,13 +160,19 @@ def _has_variable(call: Call, variable: str) -> bool:
     return any(given == variable or given.startswith(variable + "=") for given in (*call.env, *call.args[:32]))
 
 
-def _same(word: str, given: str) -> bool:
+def _same(word: str, given: str, anywhere: bool = False) -> bool:
     if word == given:
         return True
     if "*" in word:
         return fits(word, given)
     word, given = word.removeprefix("./").rstrip("/"), given.removeprefix("./").rstrip("/")
-    return bool(word) and (word == given or given.startswith(word + "/") or given.startswith((word + "@", word + "==")))
+    if word in ("", "."):
+        return word == given
+    return (
+        word == given
+        or given.startswith((f"{word}/", f"{word}@", f"{word}=="))
+        or (anywhere and given.endswith(f"/{word}"))
+    )
 
 
 def _wrappers(call: Call) -> tuple[str, ...]:
@@ -170,4 +182,5 @@ def _wrappers(call: Call) -> tuple[str, ...]:
 def _shows(used: Usage, pattern: str) -> bool:
     if used.program in _QUOTING_PROGRAMS:
         return False
-    return any(fits(pattern.lower(), word.lower()) for word in (used.call.spelled, used.call.stdin, *used.values))
+    words = (used.call.stdin, *used.values) if pattern.isupper() else (used.call.spelled, *used.values)
+    return any(fits(pattern.lower(), word.lower()) for word in words)

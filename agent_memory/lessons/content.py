@@ -3,7 +3,7 @@
 import re
 from functools import cached_property, reduce
 
-from agent_memory.lessons.rules import WORD
+from agent_memory.lessons.rules import WORD, ContentRule
 
 MOST_OCCURRENCES = 200
 
@@ -11,6 +11,10 @@ _PROSE_FILES = (".md", ".mdx", ".rst", ".txt")
 _COMMENT_OR_STRING = re.compile(r"""(?:^|(?<=\s))(?://|# |/\*|\* ).*|"[^"\n]{0,300}"|'[^'\n]{0,300}'""", re.MULTILINE)
 _LIVES_IN_COMMENTS = re.compile(r"""["'#@]|//|/\*|TODO|FIXME|noqa|-disable|ignore|nolint|^[A-Z ]+\b.* |[/:-]""")
 _IMPORT = re.compile(r"import|require|from")
+_IMPORTED = re.compile(
+    r"""^[ \t]{0,16}(?:import|from|use) ([\w-]+)(?![\w-]| from)|\b(?:from |require[( ]|import[( ])['"]([\w-]+)""",
+    re.MULTILINE,
+)
 _NOISE = re.compile(r"\x1b\[[0-9;]{0,30}m|[\"'`‘’“”]")
 _ARGUMENTS = re.compile(r"\((?:\.\.\.|…)?\)$")
 
@@ -20,10 +24,16 @@ class Code:
         self._text = "" if path.endswith(_PROSE_FILES) else text
         self.words = {"", *WORD.findall(self._text.lower())} if self._text else set()
 
-    def has(self, code: str, unless: tuple[str, ...] = ()) -> bool:
+    def breaks(self, rule: ContentRule) -> bool:
+        if rule.imported:
+            return rule.code in self._imports
+        if rule.unless:
+            rest = reduce(lambda text, right: text.replace(needle(right), " "), rule.unless, self._text)
+            return Code(rest, "")._has(rule.code)
+        return self._has(rule.code)
+
+    def _has(self, code: str) -> bool:
         """To mention it in a comment or a string is not to use it, unless that is where it lives."""
-        if unless:
-            return Code(reduce(lambda text, right: text.replace(needle(right), " "), unless, self._text), "").has(code)
         sought = needle(code)
         if sought.isupper() and " " in sought:  # SQL, in any case
             return _occurs(self._text.upper(), sought)
@@ -32,9 +42,16 @@ class Code:
         return _occurs(self._text if _LIVES_IN_COMMENTS.search(sought) else self._live, sought)
 
     @cached_property
+    def _imports(self) -> set[str]:
+        return {(found[1] or found[2]).lower() for found in _IMPORTED.finditer(self._text)}
+
+    @cached_property
     def _live(self) -> str:
         lines = self._text.splitlines()
-        return "\n".join(line if _IMPORT.match(line.lstrip()) or "require(" in line else _COMMENT_OR_STRING.sub('""', line) for line in lines)
+        return "\n".join(
+            line if _IMPORT.match(line.lstrip()) or "require(" in line else _COMMENT_OR_STRING.sub('""', line)
+            for line in lines
+        )
 
 
 def needle(code: str) -> str:
@@ -56,7 +73,8 @@ def _occurs(text: str, sought: str) -> bool:
             break
         end = position + len(sought)
         joined_before = _is_word(sought[:1]) and _is_word(text[position - 1 : position])
-        if not joined_before and not (_is_word(sought[-1:]) and _is_word(text[end : end + 1])):
+        joined_after = text[end : end + 1] == "-" and text[position - 1 : position] in ("'", '"')  # another package
+        if not joined_before and not joined_after and not (_is_word(sought[-1:]) and _is_word(text[end : end + 1])):
             return True
     return False
 

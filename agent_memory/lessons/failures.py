@@ -18,7 +18,8 @@ _SYMPTOM = re.compile(
 )
 _ALARM = re.compile(r"error|fatal|fail|exception|\berr\b", re.IGNORECASE)
 _GENERIC = re.compile(
-    r"^(?:at |File \"|Traceback|raise |throw |except |from \S+:\d|warn|note:|hint:|help:|info\b|\d+ +\|)|\*\*\* (?:\[|Error)"
+    r"^(?:at |File \"|Traceback|raise |throw |except |from \S+:\d|warn|note:|hint:|help:|info\b|\d+ +\|)"
+    r"|\*\*\* (?:\[|Error)"
     r"|exit(?:ed)?(?: with)?(?: exit)? (?:code|status)|non-zero|complete log|ELIFECYCLE|aborting due|could not compile"
     r"|\b\d+ (?:failed|failing|passed|errors?|failures?|problems?)\b|for more information|during handling|--help"
     r"|failed to push some refs|above exception|subprocess-exited|not run successfully|failed with an exception",

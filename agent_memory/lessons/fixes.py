@@ -12,6 +12,7 @@ from agent_memory.lessons.shell import Call, calls, operands, written
 __all__ = ["Fix", "Step", "learn", "only_looks", "signatures"]
 
 MOST_STEPS = 6
+LONGEST_COMMAND = 8_000
 LONGEST_ERROR = 160
 
 _LOOKS = re.compile(
@@ -24,6 +25,7 @@ _LOOKS = re.compile(
     r"|gh \S+ (?:view|list|status|diff|checks)|systemctl status|go (?:version|list|doc))(?: |$)"
 )
 _GIT_LISTINGS = frozenset(["branch", "remote", "tag", "config"])
+_WRITING_OPTIONS = {"find": "-delete", "sort": "-o"}
 _INCIDENTAL = frozenset(["tee", "export", "source", ".", "set"])
 _VERBOSITY = re.compile(r"-[vq]+|-[sx]|--(?:verbose|quiet|silent|no-color|color=.*|tb=.*)")
 _NARROWING = re.compile(r"--(?:dry-run|collect-only|no-verify|ignore|deselect|skip|exclude|passWithNoTests)|-k$|-Dskip")
@@ -50,8 +52,11 @@ def learn(steps: Sequence[Step]) -> Fix | None:
     if not steps or steps[-1].kind != "command" or steps[-1].failed or only_looks(steps[-1].text):
         return None
     success = steps[-1]
+    if re.search(r"\|\| *(?:true|:|echo)", success.text):  # it would have passed whatever happened
+        return None
     work = _work(success.text)
     failures: list[int] = []
+    succeeded: list[list[tuple[str, ...]]] = []
     for index in range(len(steps) - 2, -1, -1):
         if steps[index].kind != "command":
             continue
@@ -59,8 +64,9 @@ def learn(steps: Sequence[Step]) -> Fix | None:
         if not steps[index].failed:
             if earlier == work or (work and earlier[-1:] == work[-1:]):
                 break
+            succeeded.append(earlier)
         elif earlier == work or _corrects(work, earlier):
-            if any(s.kind == "command" and not s.failed and _work(s.text) == earlier for s in steps[index + 1 : -1]):
+            if earlier in succeeded:
                 break
             failures.append(index)
     # The first error is the one that will be met first again, and all that followed was needed to get past it.
@@ -81,7 +87,7 @@ def only_looks(command: str) -> bool:
 
 
 def _looks(call: Call) -> bool:
-    if written(call) or (call.program == "find" and "-delete" in call.args):
+    if written(call) or _WRITING_OPTIONS.get(call.program) in call.args:
         return False
     if call.wraps or call.args in (("--version",), ("-version",), ("-V",)) or "--help" in call.args:
         return True
@@ -95,7 +101,7 @@ def _work(command: str) -> list[tuple[str, ...]]:
     """The calls that do something, without their wrappers and the `| tail` that comes and goes between attempts."""
     return [
         (call.program, *(word for word in call.args[:64] if not _VERBOSITY.fullmatch(word)))
-        for call in calls(command)
+        for call in calls(command[:LONGEST_COMMAND])
         if not call.wraps and call.program not in _INCIDENTAL and not _looks(call)
     ]
 

@@ -10,16 +10,20 @@ from agent_memory.lessons.patterns import commands_of
 from agent_memory.lessons.reading import rules_of
 from agent_memory.lessons.rules import WORD, CommandRule, ContentRule, ErrorRule, FileRule, Rule
 from agent_memory.lessons.settings import holds_for
-from agent_memory.lessons.shell import calls, written
+from agent_memory.lessons.shell import calls, emitted, written
 from agent_memory.lessons.wildcards import alternatives, holds
 
 LONGEST_TEXT = 128_000
 LONGEST_PATH = 1_000
 MOST_WRITES = 32
 
-_FORBIDS = re.compile(r"\W*(?:please |you must )?(?:never|do not|don't|must not|no)\b(?! forget| need)|.*\b(?:forbidden|banned)", re.I)
+_FORBIDS = re.compile(
+    r"\W*(?:please |you must )?(?:never|do not|don't|must not|no)\b(?! forget| need)|.*\b(?:forbidden|banned)", re.I
+)
 _CONDITION = re.compile(r"\b(?:unless|except|without|if|when|while|until|before|after)\b", re.IGNORECASE)
 _REHEARSALS = frozenset(["--dry-run", "--dryrun", "-dry-run"])
+
+_INSPECTIONS = (("list",), ("show",), ("status",), ("ls",))
 
 Key = tuple[str, str]
 
@@ -82,8 +86,7 @@ class Matcher:
                     yield id, stops
         writes = [(path, used.call) for used in line for path in written(used.call)]
         for path, call in writes[:MOST_WRITES]:
-            text = " ".join(call.args) if call.program in ("echo", "printf") else call.stdin
-            for id, stops in self._on_edit(path, text):
+            for id, stops in self._on_edit(path, emitted(call)[: LONGEST_TEXT // len(writes)]):
                 if call.program != "rm":  # removing a generated file is how it gets made afresh
                     # A redirect from any other program may well be the generator at work.
                     yield id, stops and (path not in call.redirects or call.program in ("echo", "printf", "cat", ""))
@@ -99,7 +102,7 @@ class Matcher:
             if isinstance(rule, FileRule):
                 if holds(rule.glob, path):
                     yield id, rule.prohibits
-            elif (not rule.within or any(holds(glob, path) for glob in rule.within)) and code.has(rule.code, rule.unless):
+            elif (not rule.within or any(holds(glob, path) for glob in rule.within)) and code.breaks(rule):
                 yield id, rule.prohibits
 
     def _on_error(self, error: str) -> Iterator[tuple[str, bool]]:
@@ -123,6 +126,8 @@ def _judge(rule: CommandRule, used: Usage, line: list[Usage]) -> bool | None:
         return None
     if rule.prohibits and (used.flags & _REHEARSALS) - rule.command.flags:
         return None
+    if rule.command.words and used.operands[len(rule.command.words) :][:1] in _INSPECTIONS:
+        return None  # `git stash list` is not `git stash`
     if rule.piped_to and not any(other.call.piped and other.program.endswith(rule.piped_to) for other in line):
         return None
     if rule.unless:

@@ -16,7 +16,8 @@ _TOKEN = re.compile(
 _FLAG = re.compile(r"--?[A-Za-z][\w:.-]*(?:[= ].*)?|-9")
 _VARIABLE = re.compile(r"(?:export )?[A-Z][A-Z0-9_]+=\S*(?: [A-Z][A-Z0-9_]+=\S*)*")
 _ERROR_NAME = re.compile(
-    r"(?:\w+(?:\.|::))*[A-Z]\w+(?:Error|Exception|Warning|NotFound|Denied|Exceeded|BackOff|Killed)|ERR_\w+|SIG[A-Z]{3,4}"
+    r"(?:\w+(?:\.|::))*[A-Z]\w+(?:Error|Exception|Warning|NotFound|Denied|Exceeded|BackOff|Killed)"
+    r"|ERR_\w+|SIG[A-Z]{3,4}"
     r"|E(?!RROR|XPLAIN|XISTS|MAIL|XPOSE|NTRY|DITOR)[A-Z]{4,}|(?:E|TS|CS|P|ORA-|MSB|NU|LNK)\d{3,5}"
 )
 _SOUNDS_WRONG = re.compile(
@@ -32,13 +33,22 @@ _PLAIN_ERROR = re.compile(
     r"\b(?:(?:fails?|dies|crashes|errors) (?:with|on)|you (?:see|get|hit)|complains (?:about|that)|says) (?:an? |the )?"
     r"([a-z][a-z0-9' -]{6,70}?)(?: errors?)?(?= [,.;:]| when| on | then|$)"
 )
-_CODE = re.compile(r"[A-Za-z_]\w+(?:(?:\.|::)[A-Za-z_]\w+)+(?:\(.*)?|\.?[\w.]+!?\(.*|[@!][a-z][\w-]+|\w+!|[a-z]+[A-Z]\w+")
+_SYMPTOM = re.compile(
+    r"(?<!\S)((?:connection (?:refused|reset)|permission denied|segmentation fault|out of memory|no space left"
+    r"|address already in use|too many open files)(?: on port \d+)?|(?<=code )\d{2,3}|(?:(?<=^a )"
+    r"|(?<=http ))[45]\d\d)(?!\S)"
+)
+_CODE = re.compile(
+    r"[A-Za-z_]\w+(?:(?:\.|::)[A-Za-z_]\w+)+(?:\(.*)?|\.?[\w.]+!?\(.*|[@!][a-z][\w-]+|\w+!|[a-z]+[A-Z]\w+"
+)
 _SCRIPT = re.compile(r"(?:\./|(?:\S*/)?(?:bin|scripts?)/)[\w./-]*\w|[\w./-]+\.sh")
-_ACTIVITY = re.compile(r"(?<![\w'-])(?:" + "|".join(f"({phrase})" for phrase in known.ACTIVITIES) + r")(?![\w'-])")
-_FILE_KIND = re.compile(r"(?<![\w'-])(?:" + "|".join(f"({phrase})" for phrase in known.FILE_KINDS) + r")(?![\w'-])")
+_ACTIVITY = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.ACTIVITIES) + r")(?!\S)")
+_FILE_KIND = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.FILE_KINDS) + r")(?!\S)")
+_IDIOM = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.IDIOMS) + r")(?!\S)")
+_IDIOMS = list(known.IDIOMS.values())
 _ACTIVITIES, _FILE_KINDS = list(known.ACTIVITIES.values()), list(known.FILE_KINDS.values())
 _RUNS = frozenset(["run", "running", "execute", "invoke", "rerun", "re-run", "ran"])
-_USES = _RUNS | {"use", "using", "not", "of", "than", "with", "prefer", "over", "via", "bare", "plain"}
+_USES = _RUNS | {"use", "using", "not", "of", "than", "with", "prefer", "over", "via", "bare", "plain", "prefix"}
 _SQL_VERBS = frozenset(["DROP", "TRUNCATE", "DELETE", "ALTER", "FLUSHALL", "FLUSHDB"])
 _FOLDER_WORDS = frozenset(["folder", "directory", "dir"])
 
@@ -84,12 +94,19 @@ def read_words(text: str) -> list[str | Mention]:
     def plain_error(found: re.Match[str]) -> str:
         if found[0].startswith(("you", "says")) and not _SOUNDS_WRONG.search(found[0]):
             return found[0]
-        return "sees " + mark(Kind.ERROR, " … ".join(word for word in found[1].split() if word not in known.PROSE))
+        return "sees " + mark(Kind.ERROR, _gist(found[1]))
 
     outline = _PLAIN_ERROR.sub(plain_error, " ".join(words))
+    outline = _SYMPTOM.sub(lambda found: mark(Kind.ERROR, _gist(found[1])), outline)
+    outline = _IDIOM.sub(lambda found: mark(Kind.CODE, *_IDIOMS[(found.lastindex or 1) - 1]), outline)
     outline = _ACTIVITY.sub(lambda found: mark(Kind.ACTIVITY, *_ACTIVITIES[(found.lastindex or 1) - 1]), outline)
     outline = _FILE_KIND.sub(lambda found: mark(Kind.FILE_KIND, *_FILE_KINDS[(found.lastindex or 1) - 1]), outline)
     return [mentions[int(word[1:])] if word[0] == "\0" else word for word in outline.split()]
+
+
+def _gist(words: str) -> str:
+    """An error told in one's own words is known by the ones that matter, in any order."""
+    return " … ".join(word for word in words.split() if word not in known.PROSE)
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -118,7 +135,7 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
     following = tokens[end].text if end < len(tokens) else ""
     if token.quote == "argument":
         return None, ".", end
-    if token.quote:
+    if token.quote and before[-2:] not in (["ending", "in"], ["ending", "with"]):
         return _quoted_kind(token, before, following), text, end
     if _FLAG.fullmatch(text):
         if following.isdigit() or following == "auto":
@@ -139,11 +156,15 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
     if last in _RUNS and text not in known.PROSE and (_FLAG.fullmatch(following) or re.search(r"\w[:_-]\w", text)):
         stop = _command_end(tokens, position, True)
         return Kind.COMMAND, " ".join(word.text for word in tokens[position:stop]), stop
+    if before[-2:] in (["ending", "in"], ["ending", "with"]) and "." in text:
+        return Kind.FILE, f"*{text.lstrip('*')}", end
     if _is_path(text) or (following in _FOLDER_WORDS and text not in known.PROSE):
         return Kind.FILE, text, end
     if re.fullmatch(r"[a-z]+(?::[a-z_]+)+", text):
         return Kind.COMMAND, text, end
-    if _CODE.fullmatch(text) or (following in ("statements", "calls", "type", "keyword") and last in _USES | {"no", "the", "add", "leave"}):
+    if _CODE.fullmatch(text) or (
+        following in ("calls", "type", "keyword") and last in _USES | {"no", "the", "add", "leave"}
+    ):
         return Kind.CODE, text, end
     if text in _SQL_VERBS:
         two = following.isupper() and following.isalpha()
@@ -164,9 +185,18 @@ def _quoted_kind(token: _Token, before: list[str], following: str) -> Kind:
     reported = _REPORTS.search(" ".join(before[-4:])) or following in ("error", "errors", "means", "appears")
     if _ERROR_NAME.fullmatch(words[0].rstrip(":")) and (len(words) == 1 or words[0][-1] == ":"):
         return Kind.ERROR
-    if reported and not (is_program and token.quote == "code" and not _SOUNDS_WRONG.search(text)) and not _is_path(text):
+    if (
+        reported
+        and not (is_program and token.quote == "code" and not _SOUNDS_WRONG.search(text))
+        and not _is_path(text)
+    ):
         return Kind.ERROR
-    if len(words) > 1 and _SOUNDS_WRONG.search(text) and not is_program and (token.quote != "code" or last in ("", "on", "if", ".")):
+    if (
+        len(words) > 1
+        and _SOUNDS_WRONG.search(text)
+        and not is_program
+        and (token.quote != "code" or last in ("", "on", "if", "."))
+    ):
         return Kind.ERROR
     if len(words) == 1 and _is_path(text):
         runs = last in _RUNS or (_SCRIPT.fullmatch(text) and (last in _USES or text[:2] == "./" or is_program))

@@ -1,6 +1,7 @@
 """The standing orders and lasting corrections in a user's prompt."""
 
 import re
+from itertools import pairwise
 
 MOST_ORDERS = 3
 LONGEST_ORDER = 300
@@ -19,7 +20,15 @@ _INTRODUCES_PASTE = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
-_QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^“”]*”")
+_QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^“”]*”|(?<!\w)'[^']*'(?!\w)")
+_HEADING = re.compile(
+    r"(?:from now on|going forward|(?:some |a few )?(?:standing|ground|house) rules),?(?: please)?:", re.I
+)
+_BULLET = re.compile(r"[-*•] |\d+[.)] ")
+_NEVER_AGAIN = re.compile(r"(?:please )?(?:never|don't|do not)(?: ever)? do (?:that|this) again\W*", re.IGNORECASE)
+_QUESTION = re.compile(
+    r"(?:should|shall|do|does|is|are|why|what|how|will|would|can|could) (?:we|i|it|they|is|do|does|are)\b"
+)
 _OPENER = re.compile(
     r"(?:(?:[-*•]|\d+[.)]|no|nope|ok(?:ay)?|also|and|but|oh|hey|btw|fyi|actually|again|wait|ugh|thanks|great|so|note"
     r"|important|by the way|one more thing|wrong)(?:[,:!—-]+\s*|\s+))*",
@@ -27,15 +36,18 @@ _OPENER = re.compile(
 )
 _LASTING = re.compile(
     r"\b(?:from now on|from here on|going forward|henceforth|for future reference|as a (?:general )?rule"
-    r"|in (?:the )?future(?=,| (?:please|use|always|never|don|do|run)|\W*$)|next time,|(?:never|don't|do not) .{1,80} again"
+    r"|in (?:the )?future(?=,| (?:please|use|always|never|don|do|run)|\W*$)|next time,"
+    r"|^(?:please )?(?:never|don't ever|do not ever) .{1,80} again"
     r"|in (?:all )?future (?:sessions|conversations))\b",
 )
 _ORDER = re.compile(
     r"(?:(?:in|for|on|when|whenever|before|after|if) [^,]{1,80}, ?|in this \w+ )?(?:please )?"
     r"(?:(?:you|we) (?:should |must |need to |have to )|we |i want you to |make sure (?:to|you) |be sure to )?"
-    r"(?:(?:always|never|don't ever|do not ever),? (?!mind|been|seen|heard|thought|had|got|knew|the\b|an? |so\b|good|nice"
-    r"|ran|saw|did|was|gets?\b|happy|\w+[^e]ed\b|\w+[^su]s\b)\S"
-    r"|(?:remember|keep in mind|don't forget)(?: to | that |: |, )|(?:whenever|every time|each time|any time) you .{3,80},)"
+    r"(?:(?:always|never|don't ever|do not ever),? (?!mind|been|seen|heard|thought|had|got|knew|the\b"
+    r"|an? |so\b|good|nice"
+    r"|ran|saw|did|was|gets?\b|happy|(?!embed)\w+[^e]ed\b|\w+[^su]s\b)\S"
+    r"|(?:remember|keep in mind|don't forget)(?: to | that |: |, )|(?:whenever|every time|each time"
+    r"|any time) you .{3,80},)"
 )
 _CONVENTION = re.compile(
     r"we (?:only |don't |do not |no longer )?(?:use|prefer)\b.*\b(?:not|never|instead of|rather than|here|in this)\b"
@@ -47,25 +59,48 @@ _ONE_OFF = re.compile(
     r"\b(?:for now|right now|this time|this once|today|tonight|tomorrow|for the moment|yet|when you(?:'re| are) done"
     r"|(?:for|in|during) this (?:task|pr|change|session|one|ticket|fix|commit|refactor|function|test|conversation))\b"
 )
-_DESCRIPTION = re.compile(r"we (?:always|never) (?:get|see|have|hit|end|seem)|.*\b(?:we'll see|i'll|i will|might|maybe)\b")
+_DESCRIPTION = re.compile(
+    r"we (?:always|never) (?:get|see|have|hit|end|seem)|.*\b(?:so that (?:going|from|in)|we'll see|i'll"
+    r"|i will|might|maybe)\b"
+)
 _POINTS_BACK = re.compile(r"\b(?:do|use|run|touch|edit) (?:that|this|it|them|those)(?: again| from now on)?\W*$")
 
 
 def standing_orders(prompt: str) -> list[str]:
-    orders = (_order(sentence) for line in _typed_lines(prompt) for sentence in _SENTENCE_END.split(line))
+    orders: list[str | None] = []
+    listing = False
+    for line in _typed_lines(prompt):
+        listing = bool(_HEADING.fullmatch(line)) or (listing and bool(_BULLET.match(line)))
+        sentences = _sentences(line)
+        for before, sentence in zip(["", *sentences], sentences, strict=False):
+            if _NEVER_AGAIN.fullmatch(sentence) and re.match(r"you (?:just )?\w+ ", before, re.IGNORECASE):
+                orders.append(f"{before} {sentence}" if len(before) < LONGEST_ORDER else None)
+            else:
+                orders.append(_order(sentence, listing and not before))
     return list(dict.fromkeys(order for order in orders if order))[:MOST_ORDERS]
 
 
-def _order(sentence: str) -> str | None:
+def _sentences(line: str) -> list[str]:
+    """A full stop within quotes ends nothing, so that a quoted order stays quoted."""
+    masked = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), line)
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(masked) if end.start() > 3), len(line)]
+    return [line[start:end].strip() for start, end in pairwise(cuts)]
+
+
+def _order(sentence: str, listed: bool) -> str | None:
     opener = _OPENER.match(sentence)
     order = sentence[opener.end() if opener else 0 :].strip()
     if len(order) > LONGEST_ORDER or len(order.split()) < 3 or order.endswith(("?", ":")):
         return None
     words = _QUOTED.sub("X", order).lower().replace("’", "'").replace("dont", "don't").replace("*", "")
-    if _ONE_OFF.search(words) or _DESCRIPTION.match(words) or _POINTS_BACK.search(words):
+    if _QUESTION.match(words) or _ONE_OFF.search(words) or _DESCRIPTION.match(words) or _POINTS_BACK.search(words):
         return None
     corrects = re.match(r"(?:no|nope|wrong)\b", sentence, re.I) and re.match(r"(?:we )?use .*\bhere\b", words)
-    return order if _LASTING.search(words) or _ORDER.match(words) or _CONVENTION.match(words) or corrects else None
+    return (
+        order
+        if listed or _LASTING.search(words) or _ORDER.match(words) or _CONVENTION.match(words) or corrects
+        else None
+    )
 
 
 def _typed_lines(prompt: str) -> list[str]:

@@ -43,7 +43,7 @@ class _Clause:
 _NEGATIONS = frozenset(["never", "don't", "dont", "avoid", "mustn't", "shouldn't", "no", "not", "stop", "nobody"])
 _DESCRIBES = frozenset(["is", "are", "does", "will", "was", "did", "has", "have", "it's", "there's", "if", "may"])
 _ADVISES = frozenset(
-    """use run prefer always pass call add set try go do make remember just only change edit update regenerate put
+    """use uses prefix run prefer always pass call add set try go do make remember just only change edit update regenerate put
     install rerun re-run write start include keep export bump log create open check delete clear""".split()  # noqa: SIM905
 )
 _OCCASIONS = frozenset(["before", "after", "when", "whenever", "if", "while", "until", "once", "during"])
@@ -52,12 +52,17 @@ _EXCEPTIONS = frozenset(["unless", "except", "outside", "besides"])
 _BREAKS = frozenset([",", ";", ":", ".", "but", "so", "then"])
 _IN_PLACE = re.compile(r"\b(?:in|inside|under|within|into|to|from)(?: the| any| our| all| a)?(?: #(?: or| and)?)*$")
 _BANNED = re.compile(
-    r"\b(?:forbidden|banned|prohibited|disallowed|off[- ]limits|read-only|frozen|immutable|not (?:allowed|permitted|to be)"
+    r"\b(?:forbidden|banned|prohibited|disallowed|off[- ]limits|read-only|frozen|immutable|a no-go"
+    r"|not an option|not (?:allowed|permitted|to be)"
     r"|(?:must|should|may) (?:never|not)|never be|(?:hands off))\b"
 )
-_GENERATED = re.compile(r"\b(?:is|are|gets?|it's|they're) (?:all )?(?:auto-?|re|code-?)?(?:generated|vendored|overwritten)")
+_GENERATED = re.compile(
+    r"\b(?:is|are|gets?|it's|they're) (?:all )?(?:auto-?|re|code-?)?(?:generated|vendored|overwritten)"
+)
 _ALLOWED = re.compile(r"\b(?:is|are) (?:fine|ok|okay|safe|allowed|harmless|exempt)\b")
-_POINTS_BACK = re.compile(r"\b(?:it|them|that|this|these|those|there|by hand|manually|hand-edit|directly)\b|(?:edit|touch|modify)$")
+_POINTS_BACK = re.compile(
+    r"\b(?:it|them|that|this|these|those|there|by hand|manually|hand-edit|directly)\b|(?:edit|touch|modify|^don't)$"
+)
 _MILD = re.compile(r"\b(?:avoid|try|prefer|ideally|usually|generally|rather not|no need|need to|have to|bother)\b")
 _ASKING = re.compile(r"\b(?:ask|approv|permission|confirm|told|tell|say|explicit|checking with)")
 
@@ -90,10 +95,13 @@ def _refine(part: Part) -> None:
         part.role = Role.FORBIDDEN
     elif part.role is Role.SUBJECT and (_GENERATED.search(part.lead) or _BANNED.search(part.lead)):
         part.role = Role.PLACE if is_file and _BANNED.search(part.lead) else Role.REASON
-    elif part.role is Role.SUBJECT and re.search(r"#.* (?:needs?|requires?|with|always|must|should|takes|via|through|only)\b", part.lead):
+    elif part.role is Role.SUBJECT and re.search(
+        r"#.* (?:needs?|requires?|with|always|must|should|takes|via|through|only)\b", part.lead
+    ):
         part.role = Role.ADVISED
     elif is_file and part.role is not Role.EXCEPTION and _IN_PLACE.search(part.lead):
-        if "#" in part.lead.partition(" in ")[0] or part.role is Role.SUBJECT:
+        holds_something = "#" in part.lead.partition(" in ")[0] and "sync" not in part.lead
+        if holds_something or part.role is Role.SUBJECT:
             part.role = Role.PLACE
 
 
@@ -102,12 +110,16 @@ def _hedge(parts: list[Part], text: str, neighbours: list[_Clause]) -> None:
         clause.role in (Role.OCCASION, Role.EXCEPTION, Role.REQUIRED)
         and not _ASKING.search(" ".join(clause.words))
         and clause.words[0] not in ("for", "to")
-        and (not clause.parts or clause.words[0] in ("before", "after", "until", "while") or any(
-            part.kind is Kind.COMMAND for _, part in clause.parts
-        ))
+        and (
+            not clause.parts
+            or clause.words[0] in ("before", "after", "until", "while")
+            or any(part.kind is Kind.COMMAND for _, part in clause.parts)
+        )
         for clause in neighbours
     )
-    mild = _MILD.search(text) or (text.startswith(("over", "rather")) and any(_MILD.search(" ".join(c.words)) for c in neighbours))
+    mild = _MILD.search(text) or (
+        text.startswith(("over", "rather")) and any(_MILD.search(" ".join(c.words)) for c in neighbours)
+    )
     for part in parts:
         part.hedged = conditional or bool(mild)
 
@@ -150,13 +162,15 @@ def _cue(clause: _Clause, word: str, following: list[str]) -> Role | None:
             return Role.ADVISED
         describes = last in _DESCRIBES or clause.role in (Role.OCCASION, Role.REASON, Role.EXCEPTION)
         passive = after == "be" or (clause.role is Role.SUBJECT and clause.parts and last in ("must", "should"))
-        mid_clause = word in ("no", "stop") and last not in ("", "and", "please", "absolutely")
+        mid_clause = word in ("no", "stop") and last not in ("", "and", "please", "absolutely", "under")
         if word == "stop" and after != "#" and not after.endswith("ing"):
             return None
         if word in ("never", "don't") and clause.role is Role.OCCASION and clause.parts and last != "you":
             return Role.FORBIDDEN
         return None if describes or passive or mid_clause or after in ("work", "works") else Role.FORBIDDEN
     if (word, after) in (("instead", "of"), ("rather", "than")) or (word == "over" and "prefer" in clause.words):
+        return Role.FORBIDDEN
+    if word == "leave" and after == "#" and following[1:] in (["alone"], ["untouched"]):
         return Role.FORBIDDEN
     if word in _EXCEPTIONS or (word, after) in (("other", "than"), ("apart", "from")):
         return Role.EXCEPTION
@@ -170,6 +184,8 @@ def _cue(clause: _Clause, word: str, following: list[str]) -> Role | None:
         return Role.REASON if word != "as" or after in ("it", "they", "the") else None
     if word in _ADVISES:
         if clause.role is Role.SUBJECT and not clause.parts:
+            return Role.ADVISED
+        if clause.role is Role.SUBJECT and word == "use" and last in ("should", "must", "please"):
             return Role.ADVISED
         if clause.role is not Role.ADVISED and word in ("use", "run", "always") and clause.parts:
             return Role.ADVISED if last == "and" or (clause.role is Role.OCCASION and last != "or") else None

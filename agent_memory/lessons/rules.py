@@ -34,6 +34,7 @@ class ContentRule:
     prohibits: bool = False
     within: tuple[str, ...] = ()
     outside: tuple[str, ...] = ()
+    imported: bool = False  # it is a library, and counts only where it is imported
     unless: tuple[str, ...] = ()  # longer code that holds it and is right
 
 

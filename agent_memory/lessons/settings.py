@@ -20,6 +20,10 @@ def branches_in(words: str) -> frozenset[str]:
     return frozenset(_BRANCH.findall(words))
 
 
+def exceptions_in(words: str) -> frozenset[str]:
+    return branches_in(words) | stages_in(words) | frozenset(["venv"] if re.search(r"venv|virtual ?env", words) else [])
+
+
 def stages_in(words: str) -> frozenset[str]:
     return frozenset(_STAGES[name] for name in _STAGE.findall(words))
 
@@ -28,6 +32,8 @@ def holds_for(rule: CommandRule, used: Usage, line: list[Usage]) -> bool | None:
     """None where the command line does not show whether the rule's conditions hold."""
     if not (rule.stages or rule.branches or rule.except_in or rule.folders):
         return True
+    if "venv" in rule.except_in and any("venv" in f"{one.call.spelled} {one.call.args[:1]}" for one in line[:16]):
+        return False
     stages, branches = _stages(used, line), _branches(used, line)
     if rule.except_in & (stages | branches):
         return False

@@ -1,7 +1,7 @@
 """What a shell command line would run and write. Quoted text, comments and heredoc bodies are data, not commands."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MOST_CALLS = 400
 MOST_NESTING = 6
@@ -108,6 +108,8 @@ def calls(command: str, outer: Call | None = None, depth: int = 0) -> list[Call]
     for simple in _split(command):
         if len(found) >= MOST_CALLS:
             break
+        if simple.piped and found and not simple.stdin:
+            simple.stdin = emitted(found[-1])
         layers = _unwrap(simple, simple.words, exported, folder, outer, depth)
         found += layers
         if layers and layers[0].program in ("cd", "pushd") and layers[0].args:
@@ -149,6 +151,11 @@ def written(call: Call) -> list[str]:
         for path in paths[:64]
         if path and not path.startswith("/dev/")
     ]
+
+
+def emitted(call: Call) -> str:
+    """The text that a call evidently prints."""
+    return " ".join(call.args) if call.program in ("echo", "printf") else call.stdin
 
 
 def _split(command: str) -> list[_Simple]:
@@ -222,14 +229,17 @@ def _unwrap(
     if program in ("docker-compose", "podman-compose"):
         program, args = "docker", ["compose", *args]
     inner = _wrapped(program, args) if depth < MOST_NESTING else []
-    call = Call(program, tuple(args), env, redirects, outer, words[start], folder, bool(inner), simple.stdin, simple.piped)
+    call = Call(
+        program, tuple(args), env, redirects, outer, words[start], folder, bool(inner), simple.stdin, simple.piped
+    )
     if len(inner) == 1 and (" " in inner[0] or ";" in inner[0]):
         return [call, *calls(inner[0], call, depth + 1)]
     if inner:
         env = (*env, *(word for word in args[: -len(inner)] if _ASSIGNMENT.match(word)))
         return [call, *_unwrap(simple, inner, env, folder, call, depth + 1)]
     if program in _SHELLS and simple.stdin and depth < MOST_NESTING:
-        return [call, *calls(simple.stdin, call, depth + 1)]
+        script, simple.stdin = simple.stdin, ""
+        return [replace(call, stdin=""), *calls(script, call, depth + 1)]
     return [call]
 
 
@@ -248,7 +258,11 @@ def _wrapped(program: str, args: list[str]) -> list[str]:
         position = _after_options(args, position, VALUED_OPTIONS.get(program, frozenset()))
         if position >= len(args) or name.count(" ") == 2:
             # `yarn jest` runs the package's own jest
-            return args if program in _PACKAGE_RUNNERS and args and args[0][:1] != "-" and args[0] not in _OWN_VERBS else []
+            return (
+                args
+                if program in _PACKAGE_RUNNERS and args and args[0][:1] != "-" and args[0] not in _OWN_VERBS
+                else []
+            )
         name, position = f"{name} {args[position]}", position + 1
     skipped, options = _WRAPPERS[name]
     if skipped and "--" in args and program != "docker":
