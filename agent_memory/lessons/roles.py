@@ -43,7 +43,8 @@ class _Clause:
 _NEGATIONS = frozenset(["never", "don't", "dont", "avoid", "mustn't", "shouldn't", "no", "not", "stop", "nobody"])
 _DESCRIBES = frozenset(["is", "are", "does", "will", "was", "did", "has", "have", "it's", "there's", "if", "may"])
 _ADVISES = frozenset(
-    """use uses prefix run prefer always pass call add set try go do make remember just only change edit update regenerate put
+    """use uses prefix run prefer always pass call add set try go do make remember just only change edit update
+    regenerate put
     install rerun re-run write start include keep export bump log create open check delete clear""".split()  # noqa: SIM905
 )
 _OCCASIONS = frozenset(["before", "after", "when", "whenever", "if", "while", "until", "once", "during"])
