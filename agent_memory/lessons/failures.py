@@ -17,11 +17,13 @@ _SYMPTOM = re.compile(
     re.IGNORECASE,
 )
 _ALARM = re.compile(r"error|fatal|fail|exception|\berr\b", re.IGNORECASE)
+_NO_ADDRESS = r"(?<!port )(?<![\w\])]:)(?<!\d\.)"  # "port 5432 failed" counts nothing
 _GENERIC = re.compile(
     r"^(?:at |File \"|Traceback|raise |throw |except |from \S+:\d|warn|note:|hint:|help:|info\b|\d+ +\|)"
     r"|\*\*\* (?:\[|Error)"
     r"|exit(?:ed)?(?: with)?(?: exit)? (?:code|status)|non-zero|complete log|ELIFECYCLE|aborting due|could not compile"
-    r"|\b\d+ (?:failed|failing|passed|errors?|failures?|problems?)\b|for more information|during handling|--help"
+    rf"|{_NO_ADDRESS}\b\d+ (?:failed|failing|passed|errors?|failures?|problems?)\b"
+    r"|for more information|during handling|--help"
     r"|failed to push some refs|above exception|subprocess-exited|not run successfully|failed with an exception",
     re.IGNORECASE,
 )
@@ -36,6 +38,42 @@ _ABSENT = re.compile(r"no such file|not found|ENOENT", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w.@~/\\-])(?:[A-Za-z]:)?(?:[\w.@~-]*[/\\][\w.@~/\\-]*|[\w-]+\.[a-z]{1,5}(?=[:(]\d))")
 _NUMBER = re.compile(r"\b(?:0x[0-9a-f]+|(?=[a-f-]*\d)[0-9a-f-]{7,}\b|v?\d[\w.+]*)|(?<=[a-z_])\d+(?:\.\d+)+")
 _STATUS = re.compile(r"(?:http|status|error)\W{1,3}([45]\d\d)\b")
+_LINKER_PLACE = re.compile(r"^(?:\S+: )?\S*\(\.[^()]*\): |^\S*\bld(?:\.\w+)?: ")
+_SYMBOL = re.compile(r"(?:\[ERROR\])?\s*symbol\s*:\s*(.+)")
+_SYNTAX = re.compile(r"\bexpected\b|syntax error|cannot find symbol$")
+_PLACE = re.compile(r"(?<![\w.-])([\w.-]+\.[a-z]{1,5})(?::\[?|\()\d")
+_MARK = re.compile(r"['‘`\"]([^\w\s'‘’`\"]{1,3})['’`\"]")
+_OF_THE_SOURCE = re.compile(
+    r"\b(?:Syntax|Indentation|Tab|Type|Name|Reference|Parse) ?error\b|\berror(?:\[E\d+\]| [A-Z]+\d+)|cannot find symbol"
+    r"|\.\w{1,5}:\d+(?::\d+)?: (?:fatal )?error\b|\.go:\d+:\d+: |\.java:\[\d|^error: (?:expected|unexpected|mismatched)"
+    r"|unresolved reference|type mismatch",
+    re.IGNORECASE,
+)
+_COUNTS_FAILURES = re.compile(
+    rf"{_NO_ADDRESS}\b[1-9]\d* (?:failed|failing|failures?|errors?)\b(?! \(\d+ fixed, 0 remaining)"
+    r"(?=[,;.)]|$| in | \|| \(| gen)"
+    r"|\b(?:Failures|Errors|Failed): +[1-9]|^# fail [1-9]|^(?:--- )?FAIL(?:ED)?\b|\bBUILD FAIL|test result: FAILED"
+    r"|^npm (?:ERR!|error) |^g?make(?:\[\d+\])?: \*\*\* |\berror(?:\[E\d+\]| TS\d+):|\d: (?:fatal )?error: |ELIFECYCLE"
+)
+_CRASH = re.compile(r"^(?:Traceback \(most|[\w.]*(?:Error|Exception): |(?:error|fatal|panic): )|: command not found$")
+_PASSED = re.compile(r"\b\d+ (?:passed|passing)\b|\b0 failures\b|^(?:OK|ok|PASS)\b|BUILD SUCCESS|^Successfully ")
+
+
+def reports_failure(output: str) -> bool:
+    """Whether the output alone shows a failure. A passing run may well log errors, so its verdict outweighs them."""
+    lines = _lines(output)
+    if any(map(_COUNTS_FAILURES.search, lines)):
+        return True
+    verdicts = [not _PASSED.search(line) for line in lines if _PASSED.search(line) or _CRASH.search(line)]
+    return bool(verdicts) and verdicts[-1]
+
+
+def faulty_sources(line: str, output: str) -> set[str]:
+    """The names of the files that a syntax or type error may lie in; none for an error of another kind."""
+    if not _OF_THE_SOURCE.search(line):
+        return set()
+    text = line if _PLACE.search(line) else "\n".join(_lines(output))
+    return {*_PLACE.findall(text), *(path.rpartition("/")[2] for path in re.findall(r'File "([^"\n]+)"', text))}
 
 
 def signatures(output: str) -> set[str]:
@@ -44,9 +82,11 @@ def signatures(output: str) -> set[str]:
 
 def telling_lines(output: str) -> list[str]:
     """The most telling first. With no line that sounds like an error, the last line that says anything."""
-    if len(output) > 2 * READ_AT_EACH_END:
-        output = f"{output[:READ_AT_EACH_END]}\n{output[-READ_AT_EACH_END:]}"
-    lines = [_DECORATION.sub("", line.strip()[:LONGEST_LINE]) for line in _COLOUR.sub("", output).splitlines()]
+    lines = [_DECORATION.sub("", line) for line in _lines(output)]
+    for index, line in enumerate(lines):
+        if line.endswith("cannot find symbol"):  # javac says which only a few lines on
+            symbols = [found[1] for below in lines[index + 1 : index + 4] if (found := _SYMBOL.match(below))]
+            lines[index] = ": ".join([line, *symbols[:1]])[:LONGEST_LINE]
     lines = [line for line in dict.fromkeys(lines) if line and not _GENERIC.search(line)]
     if "Traceback (most recent" in output:  # Python puts the cause last, where most tools put it first
         lines.reverse()
@@ -61,6 +101,12 @@ def digest(line: str) -> str:
     return hashlib.sha256(" ".join(_essence(line)).encode(errors="replace")).hexdigest()[:16]
 
 
+def _lines(output: str) -> list[str]:
+    if len(output) > 2 * READ_AT_EACH_END:
+        output = f"{output[:READ_AT_EACH_END]}\n{output[-READ_AT_EACH_END:]}"
+    return [line.strip()[:LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()]
+
+
 def _weight(line: str) -> int:
     return 3 * bool(_NAMED.search(line)) + 2 * bool(_SYMPTOM.search(line)) + bool(_ALARM.search(line))
 
@@ -71,8 +117,14 @@ def _says_something(line: str) -> bool:
 
 def _essence(line: str) -> list[str]:
     line = re.sub(r"^(?:\S*/)?(?:ba|z|da)?sh: (?:line )?(?:\d+: )?", "", line).lower()
+    line = _LINKER_PLACE.sub("", line)
     kept = [*_MISSING.findall(line), *_STATUS.findall(line)]
+    # A syntax error reads the same everywhere, so only its file and the marks it quotes tell it from another.
+    marks = _MARK.findall(line)
+    if _SYNTAX.search(line):
+        kept += _PLACE.findall(line)[:1]
     if _ABSENT.search(line):
         kept += [path.rpartition("/")[2] for path in _PATH.findall(line)[-1:]]
     rest = _NUMBER.sub(" ", _PATH.sub(" ", line))
-    return re.findall(r"\w+", " ".join([rest, *(name if name.isdigit() else _NUMBER.sub("", name) for name in kept)]))
+    names = [name if name.isdigit() else _NUMBER.sub("", name) for name in kept]
+    return [*re.findall(r"\w+", " ".join([rest, *names])), *marks]

@@ -64,19 +64,97 @@ _DESCRIPTION = re.compile(
     r"|i will|might|maybe)\b"
 )
 _POINTS_BACK = re.compile(r"\b(?:do|use|run|touch|edit) (?:that|this|it|them|those)(?: again| from now on)?\W*$")
+_NO_ORDER = re.compile(
+    r".*\b(?:(?:should|would|could|must) (?:never|always) have (?:\w+ed|been|done|run|made|written|put|left|let|gone)\b"
+    r"|(?:please|can you|could you) (?:fix|look|investigate|help)(?: it| this| that)?\W*$)"
+    r"|we (?:always|never) .*(?:\b(?:this|these|those)\b(?! (?:repo|project|codebase|team))|\bso \w+ (?:it|them)\b)"
+    r"|always (?:crash|hang|freeze|time out|segfault|fail(?! fast| loud| early| closed))\b"
+    r"|remember that (?:(?!when|if|before|after|here|now)\w+ (?:we|i|you|where|when)\b|.*\b(?:yesterday|last week)\b)"
+    # A particular thing is stopped once; a habit is stopped for good.
+    r"|(?:please )?stop (?:running|using) (?:the|that|this|my|it)\b"
+    r"(?!.*\b(?:every|each|always|whenever|all the time|without|instead|from now on|going forward)\b)"
+)
+_PROGRAM = (
+    r"(?:the|this|that|our) (?:\S+ ){0,2}(?:api|app|endpoint|server|service|function|method|handler|parser|form|page"
+    r"|button|cli|script|job|worker|client|helper|cache|ui)s?\b(?! (?:docs|tests?|names?|changes))"
+)
+_BEHAVES = r"(?:reject|accept|return|retry|log|throw|raise|respond|redirect|display|emit|validate|default|expire|send)"
+_ABOUT_THE_PROGRAM = re.compile(
+    r"(?:(?:from now on|going forward),? )?(?:please )?"
+    rf"(?:(?:make|have|let) (?:{_PROGRAM}|(?:it|the(?: \S+){{1,3}}) {_BEHAVES}\b)"
+    rf"|(?:change|update) {_PROGRAM} (?:to|so)\b"
+    rf"|{_PROGRAM} (?:should|must|needs? to) (?!be\b|not be\b|never be\b))"
+)
+_TASK = re.compile(
+    r"(?:please |(?:can|could) you |let's |(?:i|we) (?:need|want) (?:you to |to )?)?"
+    r"(?:(?:implement|add|write|create|build|design|refactor|rewrite|extend|make(?! sure))\b|an? )"
+    r"|(?:requirements|spec|specification|acceptance criteria):",
+    re.IGNORECASE,
+)
+_SPECIFIES = re.compile(rf"(?:always|never) {_BEHAVES}\b")
+_REMINDER = re.compile(
+    r"i(?:['’]ve| have)? (?:already |just )?(?:told|asked) you(?: before| already| twice)?,? "
+    r"(?:(?P<forbids>not to|to not|never to|to never)|to(?= always\b)) ",
+    re.IGNORECASE,
+)
+# Without a colon to mark it, a paste is known by a sentence that does nothing but present it.
+_PRESENTS = re.compile(
+    r"(?:here(?: is|['’]s| are)|below (?:is|are)|this is (?:what|from|the)|see below|look at (?:this|what)"
+    r"|i (?:got|received|found|copied) this|fwd|forwarded)\b(?!.*\b(?:rules?|i want|i need|i prefer)\b)"
+    r"|.*\b(?:sent|wrote|said|says|replied)(?: (?:me|us|over|back|this))*\W*$",
+    re.IGNORECASE,
+)
+
+_SAYS_NOTHING = re.compile(
+    r"\b(?:from now on|from here on|going forward|in (?:this|our) (?:repo|repository|project|codebase)"
+    r"|(?:do not |don't )forget to|remember to"
+    r"|please|always|ever|again|any ?more|here|only|the|(?:we|you|i)(?: should| must)?)\b"
+)
+_CLAUSE = re.compile(r"[,;]|(?=\b(?:instead of|rather than)\b)|(?<!\bdo )(?=\b(?:not|never)\b)")
+_AGAINST = re.compile(r"(?:never|not|do not|don't|dont|no longer|stop|avoid|instead of|rather than) ")
+_SCOPE = re.compile(r"\b(?:in|for|on|when|whenever|before|after|if|unless|except|without|under|with)\b")
+_MEANS = frozenset(["use", "using", "run", "running", "prefer", "and", "but", "instead"])
+
+
+def reverses(new: str, old: str) -> bool:
+    """Whether the new order evidently takes back the old: it asks what that forbade, or forbids what that asked."""
+    if max(len(new), len(old)) > 2 * LONGEST_ORDER:
+        return False
+    (asked, forbidden, scope), (was_asked, was_forbidden, old_scope) = _stance(new), _stance(old)
+    # An order for other circumstances is an exception to the old one, which still holds elsewhere.
+    return scope == old_scope and bool(asked & was_forbidden or forbidden & was_asked)
+
+
+def _stance(order: str) -> tuple[set[str], set[str], set[str]]:
+    """What an order asks, what it forbids, and in which circumstances."""
+    words = re.sub(r"[`\"“”]", "", _without_opener(order).replace("’", "'")).rstrip(".! ").split()
+    text = " ".join(word if word.startswith("-") else word.lower() for word in words)  # -d is not -D
+    text = re.sub(r"(\bprefer \S+) over ", r"\1 not ", " ".join(_SAYS_NOTHING.sub(" ", text).split()))
+    asked: set[str] = set()
+    forbidden: set[str] = set()
+    scopes: set[str] = set()
+    for clause in map(str.strip, _CLAUSE.split(text)):
+        if scope := _SCOPE.search(clause):
+            scopes.add(clause[scope.start() :])
+            clause = clause[: scope.start()]
+        against = _AGAINST.match(clause)
+        if what := " ".join(word for word in clause[against.end() if against else 0 :].split() if word not in _MEANS):
+            (forbidden if against else asked).add(what)
+    return asked - forbidden, forbidden - asked, scopes
 
 
 def standing_orders(prompt: str) -> list[str]:
     orders: list[str | None] = []
-    listing = False
+    listing = tasked = False
     for line in _typed_lines(prompt):
-        listing = bool(_HEADING.fullmatch(line)) or (listing and bool(_BULLET.match(line)))
-        sentences = _sentences(line)
+        sentences, bullet = _sentences(line), bool(_BULLET.match(line))
+        listing = bool(_HEADING.fullmatch(sentences[-1])) or (listing and bullet)
         for before, sentence in zip(["", *sentences], sentences, strict=False):
             if _NEVER_AGAIN.fullmatch(sentence) and re.match(r"you (?:just )?\w+ ", before, re.IGNORECASE):
                 orders.append(f"{before} {sentence}" if len(before) < LONGEST_ORDER else None)
             else:
-                orders.append(_order(sentence, listing and not before))
+                orders.append(_order(sentence, bullet, listing and bullet and not before, tasked))
+            tasked = tasked or (not bullet and bool(_TASK.match(_without_opener(sentence))))
     return list(dict.fromkeys(order for order in orders if order))[:MOST_ORDERS]
 
 
@@ -87,14 +165,27 @@ def _sentences(line: str) -> list[str]:
     return [line[start:end].strip() for start, end in pairwise(cuts)]
 
 
-def _order(sentence: str, listed: bool) -> str | None:
+def _without_opener(sentence: str) -> str:
     opener = _OPENER.match(sentence)
-    order = sentence[opener.end() if opener else 0 :].strip()
-    if len(order) > LONGEST_ORDER or len(order.split()) < 3 or order.endswith(("?", ":")):
+    return sentence[opener.end() if opener else 0 :].strip()
+
+
+def _order(sentence: str, bullet: bool, listed: bool, tasked: bool) -> str | None:
+    order = _without_opener(sentence)
+    if reminder := _REMINDER.match(order):
+        rest = order[reminder.end() :]
+        order = f"Do not {rest}" if reminder["forbids"] else rest
+    if len(order) > LONGEST_ORDER or len(order.split()) < (2 if listed else 3) or order.endswith(("?", ":")):
         return None
     words = _QUOTED.sub("X", order).lower().replace("’", "'").replace("dont", "don't").replace("*", "")
     if _QUESTION.match(words) or _ONE_OFF.search(words) or _DESCRIPTION.match(words) or _POINTS_BACK.search(words):
         return None
+    if _NO_ORDER.match(words) or _ABOUT_THE_PROGRAM.match(words):
+        return None
+    if tasked and (bullet or _SPECIFIES.match(words)) and not listed and not _LASTING.search(words):
+        return None  # it specifies what is to be built
+    if reminder:
+        return None if re.search(r"\b(?:that|this|those|these|it)\b(?! (?:repo|project|codebase))", words) else order
     corrects = re.match(r"(?:no|nope|wrong)\b", sentence, re.I) and re.match(r"(?:we )?use .*\bhere\b", words)
     return (
         order
@@ -121,6 +212,9 @@ def _typed_lines(prompt: str) -> list[str]:
         paste = _INTRODUCES_PASTE.search(line)
         if paste and not re.search(r"remember|from now on|going forward", line[: paste.end()], re.IGNORECASE):
             return [*lines[:index], line[: paste.end()].strip()]
+        last = _without_opener(_sentences(line)[-1])
+        if _PRESENTS.match(last) and not _ORDER.match(last.lower()) and not _LASTING.search(last.lower()):
+            return lines[: index + 1]
     return lines
 
 
