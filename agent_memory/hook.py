@@ -14,8 +14,11 @@ from _json import scanstring
 LARGEST_INPUT = 1 << 20
 SOCKET = "agent-session-journal.sock"
 SILENCE = "{}"
+SLOW_MARK = "agent-hooks-slow"  # beside the sockets, from a hook that timed out until the service catches up
 
-_PATIENCE = 0.6
+_PATIENCE = 0.5
+_PATIENCE_IF_SLOW = 0.06  # a tool call has up to three hooks, and all together must take under a second
+_SLOW_FOR = 5
 _PATIENCE_AT_START = 2.0
 
 
@@ -35,15 +38,25 @@ def _answer(client: str, python: str) -> str:
     if not data:
         return SILENCE
     request_id = posix.urandom(12).hex()
-    patience = _PATIENCE_AT_START if b'essionStart"' in data[:4096] else _PATIENCE
+    folder = socket_dir()
+    patience = (
+        _PATIENCE_AT_START if b'essionStart"' in data[:4096] else _PATIENCE_IF_SLOW if is_slow(folder) else _PATIENCE
+    )
     deadline = time.monotonic() + patience
-    if len(data) <= LARGEST_INPUT and (folder := socket_dir()):
+    if len(data) <= LARGEST_INPUT and folder:
         line = request(request_id, client, data.decode("utf-8", "replace"), deadline)
         if (answer := ask(folder, line, deadline)) is not None:
             return answer
     from agent_memory import hook_fallback
 
     return hook_fallback.answer(request_id, client, data, deadline, python)
+
+
+def is_slow(folder: object) -> bool:
+    try:
+        return 0 <= time.time() - posix.stat(f"{folder}/{SLOW_MARK}").st_mtime < _SLOW_FOR
+    except OSError:
+        return False
 
 
 def request(request_id: str, client: str, text: str, deadline: float, more: str = "") -> bytes:

@@ -5,13 +5,14 @@ import os
 import re
 import sys
 import time
+from contextlib import suppress
 
 from agent_memory import config, control, hook, processes, spool
 
 _MOST_READ = 256 << 20
 _KEPT_AT_EACH_END = 16_000
 _KEPT_ITEMS = 20
-_PRIVATE = re.compile(r"(?<!`)<private>.*?(?:</private>|\Z)", re.DOTALL | re.IGNORECASE)
+_PRIVATE = re.compile(r"(?<!`)<private>(?:(?:(?!<private>).)*?</private>|.*</private>|.*)", re.DOTALL | re.IGNORECASE)
 
 
 def answer(request_id: str, client: str, data: bytes, deadline: float, python: str) -> str:
@@ -23,10 +24,15 @@ def answer(request_id: str, client: str, data: bytes, deadline: float, python: s
     settings = config.load()
     if len(data) > hook.LARGEST_INPUT:
         deadline = max(deadline, time.monotonic() + 0.3)
+    if was_slow := hook.is_slow(settings.socket_dir):
+        deadline = min(deadline, time.monotonic() + 0.06)
     if time.monotonic() < deadline:
         line = hook.request(request_id, client, text, deadline)
         if (answered := hook.ask(str(settings.socket_dir), line, deadline)) is not None:
             return answered
+    if not was_slow and time.monotonic() >= deadline:
+        with suppress(OSError):
+            (settings.socket_dir / hook.SLOW_MARK).touch(mode=0o600)
     # The service cannot look up this process's ancestors once it has gone, so the client is named here.
     process = processes.client_of(os.getpid())
     more = f',"process":"{process}"' if process else ""

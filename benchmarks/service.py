@@ -145,7 +145,7 @@ def idle() -> Iterator[Figure]:
         share = (_cpu_seconds(process) - before) / seconds
         resident = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     yield Figure("Idle, resident", resident / 1e6, 70, " MB", "after taking in 10,000 commits")
-    yield Figure("Idle, of a core", share * 100, 0.2, "%", f"over {seconds:.0f} s, with its runs of git")
+    yield Figure("Idle, of a core", share * 100, 0.2, "%", f"over {seconds:.0f} s")
 
 
 def _take_in(api: MemoryAPI, folder: Path) -> None:

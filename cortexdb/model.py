@@ -60,9 +60,9 @@ class Memory:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> Self:
-        values = {name: row[name] for name in FIELDS}
+        values = {name: value for name, value in zip(row.keys(), row, strict=True) if name in _NAMES}
         for name in JSON_FIELDS:
-            values[name] = json.loads(values[name])
+            values[name] = [] if values[name] == "[]" else json.loads(values[name])
         values["muted"] = bool(values["muted"])
         return cls(**values)
 
@@ -77,6 +77,7 @@ class Memory:
 
 
 FIELDS = tuple(Memory.__dataclass_fields__)
+_NAMES = frozenset(FIELDS)
 JSON_FIELDS = ("tags", "files", "details")
 TIME_FIELDS = ("at", "created_at", "valid_until", "expires_at")
 

@@ -16,7 +16,8 @@ REDACTED = "[REDACTED]"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-_PRIVATE = re.compile(r"(?<!`)<private>.*?(?:</private>|\Z)", re.DOTALL | re.IGNORECASE)  # unless it is quoted as code
+# Unless it is quoted as code. If the tags are nested, it runs to the last; if none closes it, to the end.
+_PRIVATE = re.compile(r"(?<!`)<private>(?:(?:(?!<private>).)*?</private>|.*</private>|.*)", re.DOTALL | re.IGNORECASE)
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"

@@ -1,6 +1,8 @@
 """Finding memories: by their words, or newest first."""
 
 import json
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -8,6 +10,7 @@ from sqlite3 import Connection
 from cortexdb.model import Memory
 from cortexdb.terms import facet, query_phrases
 
+_COMMON = 200  # a word that so many memories hold says nothing about any of them
 _OF_WORKTREE = "(category != 'directive' OR project = '' OR json_extract(details, '$.worktree') = ?)"
 
 
@@ -63,9 +66,6 @@ def recall(db: Connection, query: str, among: Filter, limit: int) -> list[tuple[
 def recall_phrases(db: Connection, phrases: Sequence[str], among: Filter, limit: int) -> list[tuple[Memory, float]]:
     if not phrases:
         return []
-    expression = " OR ".join(phrases)
-    if among.categories and len(among.categories) == 1:
-        expression = f'"{facet(among.categories[0])}" AND ({expression})'
     where, values = among.sql()
     rows = db.execute(
         f"""SELECT memories.*, best.score FROM (
@@ -73,9 +73,30 @@ def recall_phrases(db: Connection, phrases: Sequence[str], among: Filter, limit:
                 FROM memory_index CROSS JOIN memories ON seq = memory_index.rowid
                 WHERE memory_index MATCH ? AND {where} ORDER BY score DESC, at DESC LIMIT ?
             ) AS best JOIN memories USING (seq) ORDER BY best.score DESC, at DESC""",
-        (expression, *values, limit),
+        (" OR ".join(phrases), *values, limit),
     ).fetchall()
     return [(Memory.from_row(row), row["score"] / rows[0]["score"]) for row in rows]
+
+
+def sharing_rare_words(db: Connection, text: str, category: str, among: Filter, limit: int) -> list[Memory]:
+    """The memories of one category that have most in common with `text`, each word weighed by its rarity among them.
+
+    BM25 would count every word's uses in the whole store first, which costs more than all the rest of a brief.
+    """
+    scores: Counter[int] = Counter()
+    for phrase in query_phrases(text, or_stop_words=False):
+        query = "SELECT rowid FROM memory_index WHERE memory_index MATCH ? LIMIT ?"
+        rows = db.execute(query, (f'"{facet(category)}" AND {phrase}', _COMMON)).fetchall()
+        if 0 < len(rows) < _COMMON:
+            scores.update(dict.fromkeys((row[0] for row in rows), round(100 * math.log(_COMMON / len(rows)))))
+    where, values = among.sql()
+    allowed = db.execute(
+        f"SELECT seq FROM json_each(?) CROSS JOIN memories ON seq = value WHERE {where}",
+        (json.dumps([*scores]), *values),
+    )
+    ranked = sorted((row[0] for row in allowed), key=lambda seq: (scores[seq], seq), reverse=True)[:limit]
+    rows = [db.execute("SELECT * FROM memories WHERE seq = ?", (seq,)).fetchone() for seq in ranked]
+    return [Memory.from_row(row) for row in rows if scores[row["seq"]] >= 0.3 * scores[ranked[0]]]
 
 
 def phrases_in(db: Connection, phrases: Sequence[str], id: str) -> int:

@@ -3,13 +3,14 @@
 import asyncio
 import hashlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from agent_memory.agents.events import TranscriptReader
 
 CHILD = "~"  # between a conversation's name or id and its subagent's
 
+_MOST_SAID = 2000
 _ADJECTIVES = """amber azure bold brisk calm clear coral crisp deft eager fair fleet glad golden hardy hazel jade keen
     kind lively lucid merry mild nimble olive plucky quiet rapid sage spry swift tidy""".split()  # noqa: SIM905
 _ANIMALS = """badger beaver bison crane dingo eagle egret falcon ferret finch gecko heron ibis koala lemur lynx marten
@@ -65,6 +66,7 @@ class Conversation:
     reader: TranscriptReader | None = None
     waiting: list[str] = field(default_factory=list)  # to say at the next moment that the client passes on
     outcomes: deque[tuple[str, bool]] = field(default_factory=lambda: deque(maxlen=32))  # of calls, by id
+    unanswered: str = ""  # the arguments of an edit that has been announced and not reported on
     announced_at: float = 0.0
 
     @property
@@ -89,6 +91,11 @@ class Conversations:
             if hosted := [c for c in candidates if c.process == process]:
                 return next((c for c in hosted if c.id in sessions), None) or max(hosted, key=lambda c: c.seen_at)
         return None
+
+    def has_read(self, session: str | None, ids: Iterable[str]) -> None:
+        """What a conversation has looked up itself need not be told to it."""
+        if conversation := self.live.get(session or ""):
+            conversation.heard.said = list(dict.fromkeys([*conversation.heard.said, *ids]))[-_MOST_SAID:]
 
     def idle(self) -> set[str]:
         """The names of those that wait for their user."""

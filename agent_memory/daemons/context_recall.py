@@ -45,11 +45,13 @@ class ContextRecall(Daemon):
     ) -> list[results.Hit]:
         where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
         among = search.Filter(now=self.hub.clock(), **filters | where)
-        return await self.hub.cortex.read(
+        hits: list[results.Hit] = await self.hub.cortex.read(
             lambda db: [
                 {**present(self.hub, hit), "score": score} for hit, score in search.recall(db, query, among, limit)
             ]
         )
+        self.hub.conversations.has_read(caller.session, [hit["id"] for hit in hits])
+        return hits
 
     async def list_memories(
         self, caller: Caller, category: str | None, limit: int, offset: int, all_projects: bool

@@ -43,9 +43,12 @@ class LoopDetector(GaugeDaemon):
             return {"loop": False, "count": 1}
         state = self.gauges.get(key)
         if state.get("request") != caller.request:
-            action = digest(f"{tool}\0{args_hash}\0{command}")
-            arguments = command or ("" if _OPAQUE.fullmatch(args_hash) else args_hash)
-            state = _after(state, [digest(action + output_hash), action, f"{tool[:60]} {arguments[:120]}"])
+            action = digest(
+                f"{'' if command else tool}\0{args_hash}\0{command}"
+            )  # clients name their shells differently
+            arguments = "" if _OPAQUE.fullmatch(args_hash) else args_hash
+            label = command[:120] or f"{tool[:60]} {arguments[:120]}"
+            state = _after(state, [digest(action + output_hash), action, label])
             self.gauges.set(key, {**state, "request": caller.request})
 
         # A cycle of n calls has gone round k times once the last (k - 1) * n calls each equal the one n before.
@@ -64,6 +67,9 @@ class LoopDetector(GaugeDaemon):
             "differ. Read the last output again, then change your approach or ask the user."
         )
         return {"loop": True, "count": rounds[length - 1], "mayday": mayday, "new": new}
+
+    def start_afresh(self, caller: Caller) -> None:
+        self.gauges.set(self.hub.sessions.key(caller, None), {})
 
     async def _teach(self, caller: Caller, signature: str, tried: str) -> None:
         lesson = f"Repeating {tried} led to a loop, with the same result each time. Change approach after one try."

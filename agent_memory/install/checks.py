@@ -1,5 +1,6 @@
 """What the self-test asks of each daemon. Each check gets a project of its own in the scratch store."""
 
+import json
 import subprocess
 import time
 from collections.abc import Callable
@@ -116,6 +117,22 @@ def refuses_text_past_the_limit(s: Scratch) -> None:
 @checks("lesson_engine")
 def stores_a_lesson_once(s: Scratch) -> None:
     expect(s.api.lesson("Run the linter first")["id"], s.api.lesson("Run the linter first")["id"])
+
+
+@checks("lesson_engine")
+def knows_when_a_lesson_applies(s: Scratch) -> None:
+    s.api.lesson("Never run `make clean`")
+    expect([len(s.api.lessons_for(command=command)) for command in ("cd src && make clean", "make test")], [1, 0])
+
+
+@checks("session_journal")
+def stops_an_edit_of_a_file_that_another_conversation_holds(s: Scratch) -> None:
+    s.git("init")
+    edit = {"hook_event_name": "PreToolUse", "cwd": str(s.folder), "tool_name": "Write", "tool_input": {"path": "a.py"}}
+    hooks = (json.dumps({**edit, "session_id": session}) for session in ("one", "other"))
+    with MemoryAPI(autostart=False, settings=s.api.settings) as unnamed:
+        answers = [json.loads(unnamed.answer_hook("claude-code", hook, time.monotonic() + 60)) for hook in hooks]
+    expect([answer.get("decision") for answer in answers], [None, "block"])
 
 
 @checks("session_journal")

@@ -39,8 +39,6 @@ def test_an_edit_of_a_held_file_is_stopped_with_who_why_and_how_to_ask(api, hold
     ids=["turn", "prompt", "exit", "killed", "lease", "interrupted"],
 )
 def test_nobody_is_locked_out_once_the_holder_has_stopped(service, holder, converse, ending):
-    holder.log({"type": "queue-operation"})
-    holder.run("ls")
     ending(holder, service)
     assert "STOPPED" not in converse("codex").write("src/store.py")
 
@@ -148,3 +146,29 @@ def test_a_limit_that_is_set_wins_over_the_window(services, converse):
     conversation = converse()
     conversation.uses_tokens(900, 1_000_000)
     assert "90% full" in conversation.run("ls")
+
+
+def test_what_the_user_asks_for_again_is_no_loop(api, converse):
+    conversation = converse()
+    for _ in range(4):
+        conversation.prompt("Show me the status")
+        assert conversation.run("git status", "clean") == ""
+
+
+def test_failures_that_differ_only_in_a_timestamp_and_patches_that_never_apply_are_loops(api, converse):
+    codex = converse("codex")
+    codex.begin()
+    assert (
+        "MAYDAY" in [codex.run("npm run build", f"log: 2026-01-01T10_00_0{n}_123Z", failed=True) for n in range(3)][-1]
+    )
+    patch = {"tool_name": "apply_patch", "tool_input": {"command": "*** Update File: gone.py\n-a\n+b"}}
+    assert ["MAYDAY" in told(codex.send("PreToolUse", **patch)) for _ in range(4)] == [False, False, False, True]
+
+
+def test_a_prompt_raises_no_alarm_before_the_window_is_known(api, converse):
+    conversation = converse()
+    conversation.uses_tokens(140_000, 1_000_000)
+    window, conversation.extra = conversation.extra, {}
+    assert "full" not in conversation.begin(source="resume")
+    conversation.extra = window
+    assert conversation.run("ls") == ""

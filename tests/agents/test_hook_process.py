@@ -111,9 +111,11 @@ def test_with_the_service_frozen_calls_pass_are_stored_once_and_use_up_no_lesson
     os.kill(pid := api.status()["pid"], signal.SIGSTOP)
     try:
         assert conversation.run("make clean") == ""
+        assert hook.is_slow(api.settings.socket_dir)
     finally:
         os.kill(pid, signal.SIGCONT)
     api.drain_spool()
+    assert not hook.is_slow(api.settings.socket_dir)
     eventually(lambda: len(api.get_journal(conversation.id)) > 1)
     assert conversation.run("make clean").startswith("STOPPED")
     assert [entry["kind"] for entry in api.get_journal(conversation.id)] == ["prompt", "command"]

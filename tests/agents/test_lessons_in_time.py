@@ -38,6 +38,13 @@ def test_a_prohibition_stops_a_call_once_in_each_conversation(api, repo, convers
     assert "agent:ana" in cli("lessons", cwd=repo.path).stdout
 
 
+def test_many_prohibitions_of_one_call_stop_it_once(api, converse):
+    for number in range(5):
+        api.lesson(f"Never run `make clean`. Reason {number}.")
+    conversation = converse()
+    assert ["STOPPED" in conversation.run("make clean") for _ in range(2)] == [True, False]
+
+
 def test_a_blocking_lesson_always_stops_until_it_is_muted(api, converse):
     lesson = api.lesson("These are generated", files=["gen/**"], block=True)
     conversation = converse()
@@ -102,3 +109,19 @@ def test_gemini_gets_the_lesson_and_the_error_when_a_tool_fails(api, converse):
     assert answer["decision"] == "deny"
     assert answer["reason"].startswith("File not found: a.ini")
     assert "moved to TOML" in told(answer)
+
+
+def test_an_order_that_is_taken_back_is_replaced(api, converse):
+    conversation = converse()
+    conversation.begin("From now on use npm, not pnpm.")
+    conversation.prompt("From now on use pnpm, not npm.")
+    assert texts(api.list_memories("lesson")) == ["From now on use pnpm, not npm."]
+
+
+def test_a_failure_that_a_pipe_hides_gets_its_fix_and_edits_do_not_displace_a_command(api, converse):
+    conversation = converse()
+    for mend in (lambda: conversation.run("pip install pyyaml"), lambda: conversation.write("notes.py")):
+        conversation.run("pytest", missing("yaml", "a.py"), failed=True)
+        mend()
+        conversation.run("pytest", "3 passed")
+    assert "pip install pyyaml" in converse().run("pytest 2>&1 | tail", missing("yaml", "b.py") + "\n1 error in 0.1s")

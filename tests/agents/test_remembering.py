@@ -115,6 +115,9 @@ def test_nothing_is_said_twice_in_one_context(api, converse):
     api.remember("The staging database listens on port 6543")
     conversation = converse()
     assert conversation.begin("Which port does staging use?").count("6543") == 1
+    api.remember("Invoices are rounded half to even")
+    conversation.cli("recall", "invoices")
+    assert conversation.prompt("How are invoices rounded?") == ""
     api.lesson("Brand new advice")
     resumed = conversation.begin(source="resume")
     assert ("6543" in resumed, "Brand new advice" in resumed) == (False, True)
@@ -195,3 +198,26 @@ def test_a_repository_that_the_user_unwatched_stays_so(api, repo, converse):
     api.git_unwatch(repo.path)
     converse().begin()
     assert api.git_status() == []
+
+
+def test_a_summary_keeps_the_real_task_through_small_talk(api, converse):
+    conversation = converse()
+    conversation.begin("Can you explain how this repo is laid out?")
+    conversation.finish("It has two packages.")
+    conversation.prompt("Migrate the billing service to gRPC")
+    conversation.finish("Shall I start?")
+    conversation.prompt("yes please go ahead")
+    conversation.run("pytest tests/test_billing.py -k vat", "1 failed", failed=True)
+    conversation.write("billing.proto")
+    conversation.run("pytest")
+    conversation.finish("The schema is in.\nNext steps:\n1. port the client")
+    conversation.prompt("thanks!")
+    conversation.finish("You're welcome!")
+    state = api.get_session()
+    assert state["summary"].startswith("Goal: Migrate the billing service to gRPC\nStopped with: The schema is in.")
+    assert (state["next_steps"], state["open_questions"]) == (["port the client"], [])
+
+
+def test_a_lesson_still_guards_an_excluded_path(services, repo, converse):
+    services(AGENT_EXCLUDE="*.env").api("ana", repo.path).lesson("Hands off", files=["*.env"], block=True)
+    assert converse().write("prod.env").startswith("STOPPED")

@@ -117,6 +117,7 @@ def test_a_password_may_be_a_plain_word(text):
 
 def test_private_text_goes_even_if_it_is_never_closed():
     assert scrub("a<private>x\ny</private>b `<private>` c<PRIVATE>z") == "ab `<private>` c"
+    assert scrub("a<private>x<private>y</private>z</private>b") == "ab"
 
 
 def test_json_is_scrubbed_by_key_and_by_value():

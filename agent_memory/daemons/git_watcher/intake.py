@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
@@ -30,10 +31,10 @@ class Progress:
 
 async def take_in(hub: Hub, state: Store, repository: Repository, progress: Progress, *, only_newest: bool) -> None:
     path = repository.path
-    tips = await history.tips(path)
-    branches = (tips, await asyncio.to_thread(_depth, repository))
-    if branches == progress.settled_at:
+    branches = await asyncio.to_thread(_refs_on_disk, repository)
+    if branches == progress.settled_at:  # as it mostly is, and then git need not run at all
         return
+    tips = await history.tips(path)
     wanted = await history.newest(path, tips, hub.settings.git_history_limit)
     if repository.tips is not None:
         fresh = await history.added(path, tips, repository.tips.split(), repository.watched_at)
@@ -79,12 +80,16 @@ async def take_in(hub: Hub, state: Store, repository: Repository, progress: Prog
         progress.settled_at, progress.pending = branches, 0
 
 
-def _depth(repository: Repository) -> int | None:
-    """Changes when a shallow clone is deepened, which moves no branch."""
-    try:
-        return os.stat(f"{repository.git_dir}/shallow").st_mtime_ns
-    except OSError:
-        return None
+def _refs_on_disk(repository: Repository) -> list[tuple[int, int]]:
+    """Differs whenever a branch moves, since git renames a new file into place, or a shallow clone is deepened."""
+    paths = [f"{repository.git_dir}/{name}" for name in ("packed-refs", "reftable/tables.list", "shallow")]
+    paths += [f"{folder}/{name}" for folder, _, names in os.walk(f"{repository.git_dir}/refs/heads") for name in names]
+    versions = []
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)
+            versions.append((status.st_ino, status.st_ctime_ns))
+    return versions
 
 
 def _remember(db: Connection, project: str, commits: list[history.Commit], now: float) -> None:

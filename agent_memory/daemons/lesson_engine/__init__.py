@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import product
 from sqlite3 import Connection
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.markdown import one_line
-from agent_memory.core.memories import draft, present, relative, write
+from agent_memory.core.memories import STANDING_ORDER, draft, present, relative, write
 from agent_memory.daemons.lesson_engine.index import LOOP_SOURCE, LessonIndex
 from agent_memory.lessons.fixes import Fix, signatures
 from agent_memory.lessons.matching import Action
-from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.orders import reverses, standing_orders
 from agent_memory.runtime.bus import Topic
 from cortexdb import memories, search
 from cortexdb.model import GLOBAL, Memory
@@ -63,11 +64,17 @@ class LessonEngine(Daemon):
             for text in await asyncio.to_thread(standing_orders, prompt)
         ]
         for order in orders:
-            order.source, order.tags, order.at, order.created_at = source, ["standing-order"], at, at
+            order.source, order.tags, order.at, order.created_at = source, [STANDING_ORDER], at, at
 
         def work(db: Connection) -> list[Memory]:
             new = [o for o in orders if not memories.lesson_with_text(db, o.project, o.text, self.hub.clock())]
-            return memories.add_unless_forgotten(db, new, self.hub.clock())
+            among = search.Filter(now=self.hub.clock(), projects=[caller.project], categories=["lesson"], until=at)
+            earlier = [old for old in search.newest(db, among, 500) if STANDING_ORDER in old.tags] if new else []
+            stored = memories.add_unless_forgotten(db, new, self.hub.clock())
+            for order, old in product(stored, earlier):
+                if reverses(order.text, old.text):
+                    memories.retire(db, old.id, at, by=order.id)
+            return stored
 
         if learned := await self.hub.cortex.write(work) if orders else []:
             self.hub.bus.wake(Topic.BOARDS)
@@ -86,6 +93,8 @@ class LessonEngine(Daemon):
             known = memories.by_key(db, memory.project, "fix", fix.signature)
             if known and (known.text == memory.text or known.muted or (known.at or 0) >= at):
                 return False
+            if known and "run `" in known.text and all(step.kind == "edit" for step in fix.steps):
+                return False  # a pass after some edits may be chance, and must not displace a command that worked
             memory.revision_of, memory.fired = (known.id, known.fired) if known else (None, 0)
             return bool(memories.add_unless_forgotten(db, [memory], self.hub.clock()))
 

@@ -35,7 +35,9 @@ class SessionBriefing(Daemon):
     name = "session_briefing"
 
     async def get_context(self, caller: Caller, query: str | None, budget: int) -> str:
-        return (await self._compose(caller, query or "", budget, _ORDER))[0]
+        text, ids = await self._compose(caller, query or "", budget, _ORDER)
+        self.hub.conversations.has_read(caller.session, ids)
+        return text
 
     async def brief(
         self, caller: Caller, directives: Sequence[str], said: Collection[str], short: bool

@@ -21,15 +21,21 @@ _FILLER = query_phrases(
     """add again ahead anything carry change check code continue current don't done file files fine fix get give go
     good great help hello hey hi keep know let like look make need new next nice now ok okay one please proceed project
     really right run see show something sounds start still sure take tell thank thanks thing think try update use
-    using want way well work works write yes"""
+    using want way well work works write yes yep yeah edit py js ts cool perfect awesome
+    lgtm looks sorry alright much very"""
 )
+
+
+def subject_words(prompt: str) -> list[str]:
+    """As FTS5 phrases. "Yes, please go ahead" has none."""
+    return [word for word in query_phrases(prompt[:4000], or_stop_words=False) if word not in _FILLER][:_MOST_WORDS]
 
 
 def bearing_on(
     db: Connection, caller: Caller, prompt: str, now: float, said: Collection[str], loaded: Collection[str]
 ) -> list[Memory]:
     """A memory must share several of the prompt's words: one of a short prompt's, up to three of a long one's."""
-    words = [word for word in query_phrases(prompt, or_stop_words=False) if word not in _FILLER][:_MOST_WORDS]
+    words = subject_words(prompt)
     needed = 1 if len(words) <= 2 else 2 if len(words) <= 10 else 3
     among = search.Filter(
         now=now, projects=caller.visible, categories=_CATEGORIES, worktree=caller.root, include_muted=False

@@ -8,6 +8,7 @@ from sqlite3 import Connection
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import family
+from agent_memory.core.memories import STANDING_ORDER
 from agent_memory.daemons.session_briefing.layout import Entry, Part
 from cortexdb import search
 from cortexdb.model import GLOBAL, Memory
@@ -36,7 +37,7 @@ def cite(memory: Memory, now: float, *, is_global: bool = False) -> Entry:
         text = f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else memory.text
         return Entry(text, f"{memory.id[:8]}, {memory.source.partition('#')[0]}", id=memory.id)
     maker = memory.source.partition(":")[0]  # "agent", a daemon, or the client whose conversation it was drawn from
-    who = "the user" if "standing-order" in memory.tags else memory.author
+    who = "the user" if STANDING_ORDER in memory.tags else memory.author
     origin = who if maker == "agent" else f"{who} in {maker}" if ":" in memory.source else maker
     return Entry(memory.text, ", ".join([memory.id[:8], str(origin), age] + ["global"] * is_global), id=memory.id)
 
@@ -97,8 +98,6 @@ class Remembered:
         return search.count(self.db, self._among(category))
 
     def _hits(self, query: str, *categories: str) -> list[Memory]:
-        if len(categories) == 1 and self._count(*categories) < 2:  # there is nothing to put in order
-            return []
         hits = search.recall(self.db, query, self._among(*categories), self.most)
         return [memory for memory, score in hits if score >= 0.3]
 
@@ -117,7 +116,7 @@ class Remembered:
         if not states:
             return []
         latest = states[0]
-        entries = [self._summary(latest, "", 1200)]
+        entries = [self._summary(latest, "", 1500)]
         entries += [Entry(f"Next: {step}") for step in latest.details.get("next_steps", ())[: self.most]]
         entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
         entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
@@ -142,7 +141,7 @@ class Remembered:
     def _lessons(self, focus: str) -> list[Memory]:
         """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""
         weighty = search.weightiest(self.db, self._among("lesson"), self.most)
-        bearing = self._hits(focus, "lesson")
+        bearing = search.sharing_rare_words(self.db, focus, "lesson", self._among("lesson"), 20)
         newest = search.newest(self.db, self._among("lesson"), 3)
         rank: dict[str, tuple[float, Memory]] = {}
         for ranking, start, step in ((weighty, 0.1, 1), (bearing, -3 if self.query else 0.5, 1), (newest, 1.2, 2)):
@@ -166,7 +165,7 @@ class Remembered:
 
     def _directives(self, focus: str) -> list[Entry]:
         """Those that bear on the work; then those that give the most orders, and the project's before the user's."""
-        bearing = self._hits(focus, "directive")[:3]
+        bearing = search.sharing_rare_words(self.db, focus, "directive", self._among("directive"), 3)
         rest = search.weightiest(self.db, self._among("directive"), _MOST_SECTIONS)
         rest.sort(key=lambda section: (-min(len(_ORDERS.findall(section.text)), 3), section.project == GLOBAL))
         distinct: dict[str, Memory] = {}

@@ -40,7 +40,7 @@ def mail(messages: Sequence[results.Message]) -> str:
 
 
 def pressure(reading: results.Pressure) -> str:
-    full = f"Atlas: your context is {reading['tokens'] / reading['limit']:.0%} full"
+    full = f"Atlas: your context is {min(reading['tokens'] / reading['limit'], 1):.0%} full"
     if reading["action"] == "urgent_flush":
         return (
             f"{full}, and will soon be compacted. Flush now: save your next steps with the atlas `close_session` tool."

@@ -9,7 +9,7 @@ from typing import Literal
 from agent_memory.agents.events import Event, Moment
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.core.exclusion import is_excluded
-from agent_memory.lessons.fixes import Step
+from agent_memory.lessons.fixes import Step, hidden_failure
 from cortexdb.redact import clean, scrub
 
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
@@ -48,6 +48,8 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
     if call.plan is not None:
         return [Entry("plan", _kept("\n".join(" ".join(item.split()) for item in call.plan)), at)]
     if call.command:
+        if not call.failed and hidden_failure(call.command, call.output):
+            call.failed = True  # as in `npm test | tail`, which exits with 0
         words = _WORD.findall(call.command[:_LONGEST_TEXT]) if excluded else ()
         if any(is_excluded(excluded, os.path.normpath(os.path.join(event.cwd, os.path.expanduser(w)))) for w in words):
             return []

@@ -48,6 +48,8 @@ def _clash(hub: Hub, wanted: Claim, rival: Claim) -> Clash:
     who, file = one_line(family(rival.holder), 80), one_line(wanted.resource, 200)
     why = f" for: {one_line(rival.reason, 200)}" if rival.reason else ""
     contact = f'Message them with the atlas `messages` tool, or `agent-memory msg send {shlex.quote(who)} "SUBJECT"`.'
+    if family(rival.holder) == family(wanted.holder):
+        who, contact = "another subagent of this conversation", "Report that to your parent."
     key = f"claim:{rival.token}:{wanted.resource}"
     if not wanted.yields_to(rival):
         where = f"in another worktree ({rival.worktree})"

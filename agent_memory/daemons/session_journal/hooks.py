@@ -16,7 +16,9 @@ from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import entries, store
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
-from agent_memory.daemons.session_journal.moments import Response
+from agent_memory.daemons.session_journal.moments import respond
+from agent_memory.daemons.session_journal.occasion import Occasion
+from agent_memory.hook import SLOW_MARK
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store
 from cortexdb.redact import clean
@@ -37,6 +39,8 @@ class Hooks:
         if (dialect := DIALECTS.get(client)) is None:
             return {}
         self.last_fired[client] = max(hook.spooled_at or self._hub.clock(), self.last_fired.get(client, 0))
+        if hook.spooled_at:
+            await asyncio.to_thread((self._hub.settings.socket_dir / SLOW_MARK).unlink, missing_ok=True)
         if hook.spooled_at and await self._journal.read(lambda db: store.has_taken(db, hook.request)):
             return {}  # it was slow, not down
         payload, events, process = await asyncio.to_thread(self._parse, dialect, text, hook, process)
@@ -54,7 +58,7 @@ class Hooks:
                     caller = caller.moved(self._hub.projects, Place(conversation.project, conversation.root))
                     conversation.project = caller.project
                     parts = (self._hub, self._journal, self._lifecycle, dialect, conversation, caller, event, is_late)
-                    replies.append(await Response(*parts).give())
+                    replies.append(await respond(Occasion(*parts)))
                     if event.moment is Moment.START or store.as_row(conversation)[-1] != before[-1]:
                         await self._lifecycle.save(conversation)
         context = "\n\n".join(reply.context for reply in replies if reply.context)

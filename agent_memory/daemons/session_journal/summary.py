@@ -5,8 +5,9 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from agent_memory.core.markdown import one_line
+from agent_memory.daemons.session_briefing.relevance import subject_words
 from agent_memory.daemons.session_journal.entries import Entry
-from agent_memory.lessons.fixes import only_looks
+from agent_memory.lessons.fixes import only_looks, resolves
 
 _MOST_FILES = 200
 _MOST_OPEN = 5
@@ -20,73 +21,80 @@ _ITEM = re.compile(r"\s{0,8}(?:[-*]|\d{1,2}[.)])\s+(?:\[ \] )?(.*)")
 class Summary:
     """Fed entries in order. It stays small however many there are."""
 
-    goal: str = ""
-    request: str = ""  # the latest
-    closing: str = ""  # since the latest prompt
-    last_step: str = ""
-    plan: list[str] = field(default_factory=list)
+    goal: str = ""  # the first request that led to work, or else the first
+    requests: deque[str] = field(default_factory=lambda: deque(maxlen=3))  # the latest that have a subject
+    closing: str = ""
+    last_step: str = ""  # if the turn has not been closed since
+    remaining: list[str] = field(default_factory=list)  # from the to-do list, or a closing message
     files: dict[str, None] = field(default_factory=dict)
     ran: deque[str] = field(default_factory=lambda: deque(maxlen=3))
-    failing: dict[str, None] = field(default_factory=dict)
+    failing: list[str] = field(default_factory=list)
     at: float = 0.0
-    worked_at: float = 0.0  # the latest prompt or edit
+    worked_at: float = 0.0  # the latest request or edit
+    _has_worked: bool = False
+    _turn_matters: bool = True  # "thanks" and "you're welcome" must not replace what came before
+    _remaining_is_plan: bool = False
 
     def feed(self, entry: Entry) -> None:
         self.at = max(self.at, entry.at)
-        if entry.kind in ("prompt", "edit"):
-            self.worked_at = self.at
-        if entry.kind == "prompt" and not entry.text.startswith(("<command-", "<local-command", "<bash-")):
-            self.closing = self.last_step = ""
-            if len(self.goal) < 12:  # "hi" is no goal, if anything better follows
-                self.goal = max(self.goal, entry.text, key=len)
-            elif len(entry.text) >= 12:  # and neither is "go on"
-                self.request = entry.text
-        elif entry.kind == "closing":
-            self.closing = entry.text
+        if entry.kind == "prompt":
+            self._request(entry.text)
+        elif entry.kind == "closing" and self._turn_matters:
+            if not self._remaining_is_plan and ((listed := _listed_as_remaining(entry.text)) or self.last_step):
+                self.remaining = listed
+            self.closing, self.last_step = entry.text, ""
         elif entry.kind == "plan":
-            self.plan = entry.text.splitlines()
+            self.remaining = entry.text.splitlines()
+            self._remaining_is_plan = bool(self.remaining)
         elif entry.kind == "edit":
-            self.closing, self.last_step = "", f"editing {entry.text}"
+            self._work(f"editing {entry.text}")
+            self.worked_at = self.at
             self._put_last(self.files, entry.text, _MOST_FILES)
         elif entry.kind == "command" and not only_looks(entry.text):
-            command = f"`{one_line(entry.text, 120)}`"
-            self.closing, self.last_step = "", f"running {command}"
-            if entry.failed:
-                self._put_last(self.failing, command, 3)
-            else:
-                self.failing.pop(command, None)
-                if command not in self.ran:
-                    self.ran.append(command)
+            self._command(entry.text, failed=bool(entry.failed))
+
+    def _request(self, text: str) -> None:
+        self._turn_matters = not text.startswith(("<command-", "<local-command", "<bash-")) and bool(
+            subject_words(text)
+        )
+        if self._turn_matters:
+            self.goal, self.closing, self.worked_at = self.goal or text, "", self.at
+            self.requests.append(text)
+
+    def _work(self, step: str) -> None:
+        if not self._has_worked and self.requests:
+            self.goal = self.requests[-1]
+            self.requests.clear()
+        self._has_worked = self._turn_matters = True
+        self.closing, self.last_step = "", step
+
+    def _command(self, command: str, *, failed: bool) -> None:
+        self._work(f"running {_quoted(command)}")
+        self.failing = [f for f in self.failing if f != command and (failed or not resolves(command, f))]
+        if failed:
+            self.failing = [*self.failing[-2:], command]
+        elif _quoted(command) not in self.ran:
+            self.ran.append(_quoted(command))
 
     def __bool__(self) -> bool:
         return bool(self.goal or self.files)
 
     def text(self) -> str:
         lines = [f"Goal: {one_line(self.goal, 300)}"] if self.goal else []
-        lines += [f"Latest request: {one_line(self.request, 200)}"] if self.request not in ("", self.goal) else []
+        lines += [f"Then asked: {one_line(request, 150)}" for request in self.requests if request != self.goal]
         if self.closing:
-            lines.append(f"Stopped with: {one_line(self.closing, 450)}")
+            lines.append(f"Stopped with: {one_line(self.closing, 400)}")
         elif self.last_step:
             lines.append(f"Stopped in mid-turn, after {self.last_step}")
         lines += [f"Ran: {', '.join(self.ran)}"] if self.ran else []
         return "\n".join(lines) or f"Edited {len(self.files)} file(s)"
 
     def next_steps(self) -> list[str]:
-        """The agent's own to-do list, or what its closing message lists as remaining."""
-        steps, listing = list(self.plan), False
-        for line in self.closing.splitlines() if not steps else ():
-            if (item := _ITEM.fullmatch(line)) and listing:
-                steps.append(item[1])
-            elif line.strip():
-                heading = _WHAT_REMAINS.match(line)
-                rest = line[heading.end() :].strip() if heading else ""
-                listing = bool(heading) and not rest
-                steps += [rest] if heading and rest and ":" in heading[0] else []
-        return [one_line(step, 200) for step in steps if step.strip()][:_MOST_OPEN]
+        return [one_line(step, 200) for step in self.remaining if step.strip()][:_MOST_OPEN]
 
     def open_questions(self) -> list[str]:
         asked = [one_line(line, 200) for line in self.closing.splitlines()[-3:] if line.rstrip().endswith("?")]
-        return [f"{command} failed when it was last run" for command in self.failing] + asked
+        return [f"{_quoted(command)} failed when it was last run" for command in self.failing] + asked
 
     @staticmethod
     def _put_last(recent: dict[str, None], key: str, most: int) -> None:
@@ -94,3 +102,20 @@ class Summary:
         recent[key] = None
         if len(recent) > most:
             del recent[next(iter(recent))]
+
+
+def _quoted(command: str) -> str:
+    return f"`{one_line(command, 120)}`"
+
+
+def _listed_as_remaining(message: str) -> list[str]:
+    steps, listing = [], False
+    for line in message.splitlines():
+        if (item := _ITEM.fullmatch(line)) and listing:
+            steps.append(item[1])
+        elif line.strip():
+            heading = _WHAT_REMAINS.match(line)
+            rest = line[heading.end() :].strip() if heading else ""
+            listing = bool(heading) and not rest
+            steps += [rest] if heading and rest and ":" in heading[0] else []
+    return steps

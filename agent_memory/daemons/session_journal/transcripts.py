@@ -41,7 +41,10 @@ def news(conversation: Conversation, path: str, transcripts: Transcripts) -> lis
             file.seek(max(offset, status.st_size - _MOST_AT_ONCE))
             found = list(events(file, conversation.reader))
             conversation.transcript, conversation.offset = path, file.tell()
-    except (OSError, ValueError):  # there is none before the first prompt
+    except FileNotFoundError:  # there is none before the first prompt
+        conversation.transcript, conversation.offset = path, 0
+        return []
+    except (OSError, ValueError):
         return []
     return [event for event in found if not (first_look and event.moment is Moment.COMPACTED)]
 

@@ -1,0 +1,37 @@
+"""One event of one conversation, with all that responding to it needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from agent_memory.agents.events import Dialect, Event
+from agent_memory.core.caller import Caller
+from agent_memory.core.conversations import Conversation, family
+from agent_memory.core.hub import Hub
+from agent_memory.daemons.session_journal.entries import Entry
+from agent_memory.daemons.session_journal.lifecycle import Lifecycle
+from agent_memory.runtime.store import Store
+
+MOST_AT_ONCE = 3  # lessons, warnings or messages
+
+
+@dataclass(slots=True)
+class Occasion:
+    hub: Hub
+    journal: Store
+    lifecycle: Lifecycle
+    dialect: Dialect
+    conversation: Conversation
+    caller: Caller  # the conversation, in its project
+    event: Event
+    is_late: Callable[[], bool]  # nobody waits for the answer any more, so nothing may count as said
+    kept: list[Entry] = field(default_factory=list)  # what the journal took of the event
+
+    @property
+    def source(self) -> str:
+        """How what is learned here is cited."""
+        return f"{self.dialect.name}:{family(self.conversation.id)}"
+
+    async def caller_in(self, folder: str) -> Caller:
+        """The conversation as a caller in the repository around `folder`, which need not be its own."""
+        place = await self.hub.projects.resolve({"cwd": folder})
+        return self.caller.moved(self.hub.projects, place) if place.project else self.caller

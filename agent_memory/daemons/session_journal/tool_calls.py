@@ -1,0 +1,142 @@
+"""Around a tool call: lessons, claims, fixes and loops. Notes for the agent join its conversation's `waiting`."""
+
+import asyncio
+import os
+import re
+from collections.abc import Sequence
+
+from agent_memory.agents.events import Call, Moment
+from agent_memory.core.caller import Caller
+from agent_memory.core.exclusion import is_excluded
+from agent_memory.core.hub import despite_outages
+from agent_memory.daemons.lesson_engine import LessonEngine
+from agent_memory.daemons.loop_detector import LoopDetector
+from agent_memory.daemons.session_journal import advice, entries, guard, store
+from agent_memory.daemons.session_journal.occasion import MOST_AT_ONCE, Occasion
+from agent_memory.lessons.fixes import learn
+from agent_memory.lessons.matching import Action
+from cortexdb.model import Memory, digest
+from cortexdb.redact import clean, scrub
+
+_MOST_FILES = 50  # of one patch
+_LONGEST_MATCHED = 64_000
+_DURATION = re.compile(r"\b\d{1,9}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds)\b")
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:_.]{8,15}")
+
+Files = Sequence[tuple[Caller, str]]
+Matches = Sequence[tuple[Memory, bool]]  # each lesson, with whether it forbids the call
+
+
+async def before(now: Occasion, call: Call) -> str:
+    """Why the call must not run, if it must not."""
+    conversation = now.conversation
+    files = await _files(now, call)
+    matches = await _lessons(now, call, files, error=None)
+    first_stops = [lesson for lesson, forbids in matches if forbids and lesson.id not in conversation.stopped_by]
+    blocking = [lesson for lesson, _ in matches if lesson.details.get("block") and lesson not in first_stops]
+    if (blocking or first_stops) and not now.is_late():
+        conversation.stopped_by += [lesson.id for lesson in first_stops]
+        reasons = (blocking + first_stops)[:MOST_AT_ONCE]
+        await _mark_fired(now, reasons)
+        return advice.stop(reasons, now.hub.clock())
+    clashes = await _claim(now, files)
+    if stops := [clash.message for clash in clashes if clash.stops]:
+        return "\n".join(stops[:MOST_AT_ONCE])
+    for clash in clashes[:MOST_AT_ONCE]:
+        if clash.key not in conversation.heard.said:
+            conversation.heard.said.append(clash.key)
+            conversation.waiting.append(clash.message)
+    await _advise(now, matches)
+    if call.paths and now.dialect.outcomes_in_transcript:  # such a client says nothing at all of a patch that fails
+        if conversation.unanswered == call.arguments:
+            await _count(now, call)
+        conversation.unanswered = call.arguments
+    return ""
+
+
+async def after(now: Occasion, call: Call) -> None:
+    if call.paths:
+        now.conversation.unanswered = ""
+    if call.failed is False and any(entry.kind == "command" for entry in now.kept):
+        await _learn_fix(now)
+    if now.is_late():
+        return
+    files = await _files(now, call)
+    if not call.failed:
+        await _claim(now, files)  # it is renewed, or taken if the client gave no word beforehand
+    if now.event.moment is Moment.AFTER_TOOL:
+        await _advise(now, await _lessons(now, call, files, error=call.output if call.failed else None))
+        await _count(now, call)
+
+
+async def _learn_fix(now: Occasion) -> None:
+    steps = await now.journal.read(lambda db: store.latest_steps(db, now.conversation.id, entries.STEPS_TO_A_FIX))
+    if any(step.failed for step in steps) and (fix := await asyncio.to_thread(learn, entries.as_steps(steps))):
+        with despite_outages():
+            caller = await now.caller_in(now.event.cwd)
+            await now.hub.daemon(LessonEngine).keep_fix(caller, now.source, fix, now.kept[0].at)
+
+
+async def _count(now: Occasion, call: Call) -> None:
+    """For loops, a command is known by its text alone, and its output without how long it took or when it failed."""
+    unrecorded = "" if now.hub.settings.exclude else scrub(call.arguments[:2000])  # it might name an excluded path
+    shown = now.kept[0].text[:2000] if now.kept else unrecorded
+    output = _DURATION.sub("", _TIMESTAMP.sub("", call.output) if call.failed else call.output)
+    action = digest(clean(call.command or call.arguments))
+    tool, command = scrub(call.tool[:200]), shown if call.command else f"{call.tool[:60]} {shown}"
+    with despite_outages():
+        detector = now.hub.daemon(LoopDetector)
+        loop = await detector.record_call(now.caller, tool, action, digest(clean(output)), None, scrub(command))
+        if loop.get("new"):
+            now.conversation.waiting.insert(0, loop["mayday"])
+
+
+async def _files(now: Occasion, call: Call) -> Files:
+    files = []
+    for path in call.paths[:_MOST_FILES]:
+        # An excluded file is not recorded, but a lesson still guards it. Its repository is not looked up.
+        caller = (
+            now.caller if is_excluded(now.hub.settings.exclude, path) else await now.caller_in(os.path.dirname(path))
+        )
+        files.append((caller, scrub(await asyncio.to_thread(caller.relative, path))))
+    return files
+
+
+async def _claim(now: Occasion, files: Files) -> list[guard.Clash]:
+    excluded = now.hub.settings.exclude
+    files = [
+        (caller, path) for caller, path in files if not is_excluded(excluded, os.path.join(caller.root or "/", path))
+    ]
+    with despite_outages():
+        return await guard.claim(now.hub, now.conversation, files) if files else []
+    return []
+
+
+async def _lessons(now: Occasion, call: Call, files: Files, error: str | None) -> Matches:
+    command, content = call.command[:_LONGEST_MATCHED], call.content[:_LONGEST_MATCHED]
+    error = error and error[-_LONGEST_MATCHED:]
+    actions = [(caller, Action(path=path, content=content, error=error)) for caller, path in files]
+    if command or (error and not files):
+        actions = [(await now.caller_in(now.event.cwd), Action(command=command or None, error=error))]
+    found: dict[str, tuple[Memory, bool]] = {}
+    with despite_outages():
+        for caller, action in actions:
+            for lesson, forbids in await now.hub.daemon(LessonEngine).applying(caller, action):
+                found[lesson.id] = (lesson, forbids or (lesson.id in found and found[lesson.id][1]))
+    return list(found.values())
+
+
+async def _advise(now: Occasion, matches: Matches) -> None:
+    new = [lesson for lesson, _ in matches if lesson.id not in now.conversation.heard.fired][:MOST_AT_ONCE]
+    if new and not now.is_late():
+        now.conversation.waiting.append(advice.lessons(new, now.hub.clock()))
+        await _mark_fired(now, new)
+
+
+async def _mark_fired(now: Occasion, lessons: Sequence[Memory]) -> None:
+    heard = now.conversation.heard
+    new = [lesson.id for lesson in lessons if lesson.id not in heard.fired]
+    heard.fired += new
+    heard.said += new
+    with despite_outages():
+        await now.hub.daemon(LessonEngine).count_firing(lessons)
