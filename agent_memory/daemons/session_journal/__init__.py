@@ -63,7 +63,7 @@ class SessionJournal(GaugeDaemon):
         id = session_id or (await self.get_session(caller, None))["session_id"]
         if not await self.store.read(lambda db: store.get(db, id)):
             raise NotFound(f"No hook has reported on session {id!r}, or its journal has expired.")
-        entries = await self.store.read(lambda db: list(store.entries(db, id))[-limit:])
+        entries = await self.store.read(lambda db: [entry for _, entry in store.entries(db, id)][-limit:])
         return [
             {"at": iso(e.at), "kind": e.kind, "text": e.text, "failed": e.failed, "output": e.output} for e in entries
         ]

@@ -23,6 +23,7 @@ class Lifecycle:
     def __init__(self, hub: Hub, journal: Store) -> None:
         self._hub = hub
         self._journal = journal
+        self._drawn: dict[str, tuple[Summary, int]] = {}  # with the last entry in it, so that a turn costs only its own
 
     async def save(self, conversation: Conversation) -> None:
         row = store.as_row(conversation)
@@ -30,9 +31,11 @@ class Lifecycle:
 
     async def summarise(self, conversation: Conversation) -> None:
         def draw(db: Connection) -> Summary:
-            summary = Summary()
-            for entry in store.entries(db, conversation.id):
+            summary, read = self._drawn.pop(conversation.id, None) or (Summary(), 0)
+            for number, entry in store.entries(db, conversation.id, after=read):
                 summary.feed(entry)
+                read = max(read, number)
+            self._drawn[conversation.id] = (summary, read)
             return summary
 
         if not conversation.unsummarised or conversation.is_subagent:
@@ -64,6 +67,7 @@ class Lifecycle:
         await self.end_turn(conversation)
         conversation.ended_at, conversation.announced_at = self._hub.clock(), 0
         live.pop(conversation.id, None)
+        self._drawn.pop(conversation.id, None)
         if not any(family(other.name) == conversation.name for other in live.values()):
             with despite_outages():
                 await self._hub.daemon(AgentCoord).withdraw(conversation.name)

@@ -51,11 +51,11 @@ def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
     return True
 
 
-def entries(db: Connection, id: str) -> Iterator[Entry]:
-    """With its subagents' work, but not their prompts and reports. A spooled entry may have come in late."""
-    query = """SELECT * FROM entries WHERE conversation = ? AND (subagent = '' OR kind IN ('command', 'edit'))
-               ORDER BY at, seq"""
-    return map(_entry, db.execute(query, (id,)))
+def entries(db: Connection, id: str, after: int = 0) -> Iterator[tuple[int, Entry]]:
+    """Each with its number. A subagent's work counts, but not its prompt and report. Spooled ones may be late."""
+    query = """SELECT * FROM entries
+               WHERE conversation = ? AND seq > ? AND (subagent = '' OR kind IN ('command', 'edit')) ORDER BY at, seq"""
+    return ((row["seq"], _entry(row)) for row in db.execute(query, (id, after)))
 
 
 def latest_steps(db: Connection, id: str, limit: int) -> list[Entry]:
