@@ -10,9 +10,13 @@ from agent_memory.lessons.wildcards import fits, holds
 MOST_ARGUMENTS = 200
 
 _PLACEHOLDER = re.compile(r"<[\w -]{1,30}>|\.\.\.(?<!/\.\.\.)|…|\{\w+\}")
+_SEPARATORS = re.compile(r"[\W_]+")
 _SINGLE_DASH_PROGRAMS = frozenset(["go", "terraform", "tofu", "find", "xcodebuild", "java", "mvn", "gradle", "cmake"])
 _EVERYTHING = frozenset([".", "./", "./...", "tests", "tests/", "test", "spec", "spec/"])
 _QUOTING_PROGRAMS = frozenset(["echo", "printf", "grep", "rg", "git", "gh", "cat", "sed", "ls", "tee"])
+_SEARCHES = frozenset(["echo", "printf", "grep", "rg", "ag"])
+# The subcommand proper may come after one of these.
+_GROUPS = {"docker": ("buildx", "container"), "fastlane": ("ios", "android", "mac")}
 _SILENT_PREFIXES = {**dict.fromkeys(["npm", "pnpm", "yarn", "bun"], ("run", "run-script")), "gcloud": ("alpha", "beta")}
 
 
@@ -42,19 +46,27 @@ class Command:
     bare: bool = False  # it must have no further operands
     files: tuple[str, ...] = ()  # globs that operands must fall under
     anywhere: str = ""  # a wildcard pattern for the program or any argument
+    targets: tuple[str, ...] = ()  # names, one of which must show in an argument or variable
+    any_flag: tuple[str, ...] = ()
 
     def covers(self, used: Usage) -> bool:
         if self.program and self.program != used.program:
             return False
+        if not self.program and not self.env and used.program in _SEARCHES:
+            return False  # to search for an option is not to pass it
+        if self.program == "env" and used.call.wraps:
+            return False  # it sets variables for another program, and prints none
         return (
             self._has_words(used)
-            and all(_has_flag(used, flag) for flag in self.flags)
+            and all(_has_flag(used, flag) or self._abbreviates(flag, used) for flag in self.flags)
             and all(any(_same(value, given) for given in used.values) for value in self.values)
             and all(_has_variable(used.call, variable) for variable in self.env)
             and (not self.via or set(self.via) <= set(_wrappers(used.call)))
             and (not self.spelled or f"/{used.call.spelled}".endswith("/" + self.spelled.removeprefix("./")))
             and all(any(holds(glob, given) for given in used.operands) for glob in self.files)
             and (not self.anywhere or _shows(used, self.anywhere))
+            and (not self.any_flag or any(_has_flag(used, flag) for flag in self.any_flag))
+            and (not self.targets or _aims_at(used.call, self.targets))
             and (not self.bare or set(used.operands[len(self.words) :]) <= _EVERYTHING)
         )
 
@@ -62,6 +74,12 @@ class Command:
         return replace(
             self, flags=self.flags | other.flags, values=self.values | other.values, env=self.env + other.env
         )
+
+    def _abbreviates(self, flag: str, used: Usage) -> bool:
+        """`-t upload` is `--target upload`: with the same value, the same initial is evidence enough."""
+        if len(flag) != 2 or not self.values:
+            return False
+        return any(given.startswith(f"-{flag}") for given in used.flags)
 
     def _has_words(self, used: Usage) -> bool:
         if not self.words:
@@ -82,6 +100,8 @@ def named(text: str) -> Command | None:
         return None
     call = found[-1]
     used = usage(call)
+    if not call.args:  # `yarn` names the tool, though to run it so installs
+        return Command(used.program, env=call.env, via=_wrappers(call), spelled=call.spelled)
     leading = next((i for i, word in enumerate(call.args) if word.startswith("-") and i), len(call.args))
     words = tuple(word for word in used.operands[:leading] if word[:1] != "$")
     values = frozenset(word for word in used.values - set(words) if word[:1] != "$" and " " not in word)
@@ -120,11 +140,17 @@ def usage(call: Call) -> Usage:
             operands.append(VERB_ALIASES.get((program, word), word))
             if not verb_seen or program in TAKES_MANY_TASKS or program in ("rm", "cat", "chmod"):
                 verbs.append(operands[-1].rpartition(":")[2] if program == "gradle" else operands[-1])
+            if not verb_seen and word in _GROUPS.get(program, ()):
+                continue
             verb_seen = verb_seen or not before.startswith("-") or "=" in before or program == "git"
     if program == "rake" and operands and ":" in operands[0]:
         program = "rails"
     if program == "yarn" and not call.args:
         operands = verbs = ["install"]
+    if program == "redis-cli":
+        operands, verbs = [word.lower() for word in operands], [word.lower() for word in verbs]
+    if program == "chmod":
+        operands = verbs = [word[1:] if re.fullmatch(r"0\d{3}", word) else word for word in operands]
     if program == "gradle":
         operands = verbs
     flags = [_long(program, operands, flag) for flag in flags if flag != "--"]
@@ -160,6 +186,12 @@ def _has_variable(call: Call, variable: str) -> bool:
     return any(given == variable or given.startswith(variable + "=") for given in (*call.env, *call.args[:32]))
 
 
+def _aims_at(call: Call, names: tuple[str, ...]) -> bool:
+    shown = " ".join((*call.args[:64], *call.env, call.folder))[:2_000].lower()
+    pieces = f" {_SEPARATORS.sub(' ', shown)} "
+    return any(f" {_SEPARATORS.sub(' ', name).strip()} " in pieces for name in names)
+
+
 def _same(word: str, given: str, anywhere: bool = False) -> bool:
     if word == given:
         return True
@@ -170,7 +202,7 @@ def _same(word: str, given: str, anywhere: bool = False) -> bool:
         return word == given
     return (
         word == given
-        or given.startswith((f"{word}/", f"{word}@", f"{word}=="))
+        or given.startswith((f"{word}/", f"{word}@", f"{word}==", f"{word}>=", f"{word}["))
         or (anywhere and given.endswith(f"/{word}"))
     )
 

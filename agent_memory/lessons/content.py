@@ -16,6 +16,11 @@ _IMPORTED = re.compile(
     re.MULTILINE,
 )
 _NOISE = re.compile(r"\x1b\[[0-9;]{0,30}m|[\"'`‘’“”]")
+_ENDING = re.compile(r"(?:ing|ion|ed|es|s|e)$")
+_SETTING = re.compile(r"([\w.-]+) ?([=:]) ?(\w+)")
+_BUILT_IN = frozenset(["print", "eval", "exec", "open", "input", "panic"])
+_LETTERS = re.compile(r"[A-Za-z]{6,}")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ARGUMENTS = re.compile(r"\((?:\.\.\.|…)?\)$")
 
 
@@ -27,6 +32,8 @@ class Code:
     def breaks(self, rule: ContentRule) -> bool:
         if rule.imported:
             return rule.code in self._imports
+        if any(_occurs(self._text.lower(), needle(code).lower()) for code in rule.lacking):
+            return False
         if rule.unless:
             rest = reduce(lambda text, right: text.replace(needle(right), " "), rule.unless, self._text)
             return Code(rest, "")._has(rule.code)
@@ -39,7 +46,13 @@ class Code:
             return _occurs(self._text.upper(), sought)
         if sought == "any":  # the type, not the word or the function
             return bool(re.search(r"(?:[:<,|] ?|\bas )any\b(?![( ]\w|\()", self._live))
-        return _occurs(self._text if _LIVES_IN_COMMENTS.search(sought) else self._live, sought)
+        text = self._text if _LIVES_IN_COMMENTS.search(sought) else self._live
+        if setting := _SETTING.fullmatch(sought):  # however it is spaced
+            name, sign, value = setting.groups()
+            return any(_occurs(text, f"{name}{gap}{value}") for gap in (sign, f"{sign} ", f" {sign} "))
+        if (name := sought.removesuffix("(")) in _BUILT_IN:  # `model.eval()` is another function
+            text = text.replace(f"window.{name}", name).replace(f".{name}(", " ")
+        return _occurs(text, sought)
 
     @cached_property
     def _imports(self) -> set[str]:
@@ -62,11 +75,26 @@ def plain(output: str) -> str:
     return " ".join(_NOISE.sub("", output).lower().split())
 
 
+def searchable(output: str) -> str:
+    """With the words of names such as ExpiredToken apart as well, for lessons that tell an error in their own words."""
+    names = dict.fromkeys(word for word in _LETTERS.findall(output[:8_000]) if not word[1:].islower())
+    return plain(f"{output} | {_HUMP.sub(' ', ' | '.join(name for name in names if not name.isupper()))}")
+
+
 def says(output: str, phrase: str) -> bool:
     return _occurs(output, plain(phrase))
 
 
-def _occurs(text: str, sought: str) -> bool:
+def stem(word: str) -> str:
+    short = _ENDING.sub("", word)
+    return short if len(short) >= 4 and word.isalpha() else word
+
+
+def tells(output: str, word: str) -> bool:
+    return _occurs(output, stem(word), whole=len(word) < 4 or not word.isalpha())
+
+
+def _occurs(text: str, sought: str, whole: bool = True) -> bool:
     position = -1
     for _ in range(MOST_OCCURRENCES):
         if (position := text.find(sought, position + 1)) < 0:
@@ -74,7 +102,11 @@ def _occurs(text: str, sought: str) -> bool:
         end = position + len(sought)
         joined_before = _is_word(sought[:1]) and _is_word(text[position - 1 : position])
         joined_after = text[end : end + 1] == "-" and text[position - 1 : position] in ("'", '"')  # another package
-        if not joined_before and not joined_after and not (_is_word(sought[-1:]) and _is_word(text[end : end + 1])):
+        if (
+            not joined_before
+            and not joined_after
+            and not (whole and _is_word(sought[-1:]) and _is_word(text[end : end + 1]))
+        ):
             return True
     return False
 

@@ -102,15 +102,18 @@ class Matcher:
             if isinstance(rule, FileRule):
                 if holds(rule.glob, path):
                     yield id, rule.prohibits
-            elif (not rule.within or any(holds(glob, path) for glob in rule.within)) and code.breaks(rule):
+            elif _lies_in(path, rule.within) and _lies_in(path, rule.languages) and code.breaks(rule):
                 yield id, rule.prohibits
 
     def _on_error(self, error: str) -> Iterator[tuple[str, bool]]:
         if len(error) > LONGEST_TEXT:
             error = error[: LONGEST_TEXT // 2] + error[-LONGEST_TEXT // 2 :]
-        text = content.plain(error)
-        for id, rule in self._under(("error", word) for word in ["", *WORD.findall(text)]):
-            if isinstance(rule, ErrorRule) and all(content.says(text, phrase) for phrase in rule.phrases):
+        text = content.searchable(error)
+        words = {"", *WORD.findall(text)}
+        for id, rule in self._under([*(("error", word) for word in words), *(("told", word[:4]) for word in words)]):
+            if not isinstance(rule, ErrorRule):
+                continue
+            if all((content.tells if rule.told else content.says)(text, phrase) for phrase in rule.phrases):
                 yield id, False
 
     def _under(self, keys: Iterable[Key]) -> Iterator[tuple[str, Rule]]:
@@ -118,6 +121,10 @@ class Matcher:
             for id, rules in self._index[key].items():
                 for rule in rules:
                     yield id, rule
+
+
+def _lies_in(path: str, globs: tuple[str, ...]) -> bool:
+    return not globs or any(holds(glob, path) for glob in globs)
 
 
 def _judge(rule: CommandRule, used: Usage, line: list[Usage]) -> bool | None:
@@ -171,4 +178,5 @@ def _key(rule: Rule) -> Key:
         return "file", extension[0] if extension else ""
     if isinstance(rule, ContentRule):
         return "code", max(WORD.findall(content.needle(rule.code).lower()), key=len, default="")
-    return "error", max(WORD.findall(content.plain(" ".join(rule.phrases))), key=len, default="")
+    longest = max(WORD.findall(content.plain(" ".join(rule.phrases))), key=len, default="")
+    return ("told", longest[:4]) if rule.told else ("error", longest)

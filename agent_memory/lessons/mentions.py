@@ -8,6 +8,7 @@ from agent_memory.lessons import vocabulary as known
 from agent_memory.lessons.shell import program_name
 
 LONGEST_READ = 1_500
+TOLD = " … "  # follows each word of an error that is told and not quoted
 
 _TOKEN = re.compile(
     r"""`+(?P<code>[^`]{1,300})`+|["“](?P<quote>[^"“”\n]{1,300})["”]|(?<![\w(])'(?P<single>[^'\n]{1,200})'(?!\w)"""
@@ -22,7 +23,8 @@ _ERROR_NAME = re.compile(
 )
 _SOUNDS_WRONG = re.compile(
     r"error|exception|cannot|can't|could ?n[o']t|unable|not found|no such|denied|refused|failed|already|timed? ?out"
-    r"|out of|too many|no module|does not|is locked|mismatch|exceeded|no space|invalid|undefined",
+    r"|out of|too many|no module|does not|is locked|mismatch|exceeded|no space|invalid|undefined"
+    r"|expired|missing|unauthori[sz]ed|forbidden|detected|unknown|unexpected|unsupported|conflict|corrupt|fatal|exists",
     re.IGNORECASE,
 )
 _REPORTS = re.compile(
@@ -30,12 +32,37 @@ _REPORTS = re.compile(
     r"|raises?|reports?|prints?|complains(?: about| that| of)?|error|message)(?: an?| the)?(?: :)?$"
 )
 _PLAIN_ERROR = re.compile(
-    r"\b(?:(?:fails?|dies|crashes|errors) (?:with|on)|you (?:see|get|hit)|complains (?:about|that)|says) (?:an? |the )?"
-    r"([a-z][a-z0-9' -]{6,70}?)(?: errors?)?(?= [,.;:]| when| on | then|$)"
+    r"\b(?:(?:fails?|dies|crashes|errors) (?:with|on)|you (?:see|get|hit)|complain(?:s|ing)?(?: about| that| of)?"
+    r"|says?(?: that)?|(?:warns?|warning|errors?) about"
+    r"|reports) (?:an? |the )?([a-z\0][a-z0-9' \0-]{6,70}?)(?: errors?)?(?= [,.;:(]| when| on | then|$)"
+)
+# Other ways to say what roles.py knows by one word
+_PARAPHRASES = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (r"\b(?:(?:stay|keep) (?:away from|out of)|steer clear of|refrain from|under no circumstances)\b", "never"),
+        (r"\b(?:moved|migrated|switched)(?: away| over)? (?:from|off) (\S+) to\b", r"avoid \1 , use"),
+        (r"\breplaced (\0\d+) with\b", r"avoid \1 , use"),
+        (r"\bleave (?:it|that|this|those|them) (?:to|for) (?:me|us|a human|ci)\b", "never do it"),
+        (r"\bi(?:'ll| will)? (?:do|run|handle) (?:it|that|those|them) myself\b", "never do it"),
+        (r"\bmust (?:stay|remain) (?:\S+ ){0,3}(?:identical|unchanged|untouched|as (?:is|they are))\b", "are frozen"),
+        (r"\boff the table\b", "forbidden"),
+        (r"\bhands off (?=\0)", "never touch "),
+        (r"\b(?:we )?no longer use\b", "never use"),
+        (r"\b(?:you are|you're) not (?:allowed|permitted|supposed) to\b", "never"),
+    ]
+]
+_SETTINGS = frozenset(["main", "master", "develop", "trunk", "prod", "production", "staging"])
+_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?:[/:]\d+)?|localhost:\d+|\w+://\S+|\.[A-Z][a-z]\w+")
+_ASSIGNMENT = re.compile(r"[a-z]\w+=\w+")
+_EDITING = re.compile(r"\b(?:edit|modif|chang|touch|updat|writ|delet|remov|commit|add|keep|generated)|\b(?:in|to)$")
+_TROUBLE = re.compile(
+    r"(?<=\d )(?:reports|hits|throws|can't|cannot|fails to|is unable to) (?:the |a )?([a-z][a-z' -]{2,50}?)"
+    r"(?= [,.;:(]| when| then|$)"
 )
 _SYMPTOM = re.compile(
     r"(?<!\S)((?:connection (?:refused|reset)|permission denied|segmentation fault|out of memory|no space left"
-    r"|address already in use|too many open files)(?: on port \d+)?|(?<=code )\d{2,3}|(?:(?<=^a )"
+    r"|(?:address )?already in use|too many open files)(?: on port \d+)?|(?<=code )\d{2,3}|(?:(?<=^a )"
     r"|(?<=http ))[45]\d\d)(?!\S)"
 )
 _CODE = re.compile(
@@ -45,10 +72,19 @@ _SCRIPT = re.compile(r"(?:\./|(?:\S*/)?(?:bin|scripts?)/)[\w./-]*\w|[\w./-]+\.sh
 _ACTIVITY = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.ACTIVITIES) + r")(?!\S)")
 _FILE_KIND = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.FILE_KINDS) + r")(?!\S)")
 _IDIOM = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.IDIOMS) + r")(?!\S)")
+_AILMENT = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.AILMENTS) + r")(?!\S)")
+_AILMENTS = list(known.AILMENTS.values())
+_ERROR_KIND = re.compile(  # "Deadlock errors in the tests are flaky"
+    r"^(?:an? |on |if you (?:see|get|hit) (?:an? )?)?(?!(?:never|don't|do|no|always|all|any|type|lint|log|wrap|return"
+    r"|handle)\b)"
+    r"([a-z]{3,20}(?: [a-z]{3,20})?) errors?(?= (?:from|in|on|when|during|means?|are|is|usually|here)\b)"
+    r"(?=.*\b(?:means?|flaky|harmless|usually|caused?|because|retry|rerun)\b)"
+)
 _IDIOMS = list(known.IDIOMS.values())
 _ACTIVITIES, _FILE_KINDS = list(known.ACTIVITIES.values()), list(known.FILE_KINDS.values())
 _RUNS = frozenset(["run", "running", "execute", "invoke", "rerun", "re-run", "ran"])
 _USES = _RUNS | {"use", "using", "not", "of", "than", "with", "prefer", "over", "via", "bare", "plain", "prefix"}
+_RESOURCE_VERBS = frozenset(["set", "get", "list", "create", "delete", "destroy", "rm", "update", "put", "instances"])
 _SQL_VERBS = frozenset(["DROP", "TRUNCATE", "DELETE", "ALTER", "FLUSHALL", "FLUSHDB"])
 _FOLDER_WORDS = frozenset(["folder", "directory", "dir"])
 
@@ -77,7 +113,7 @@ class _Token:
 
 def read_words(text: str) -> list[str | Mention]:
     """The lesson as lower-case words, punctuation and mentions."""
-    tokens = _tokens(text[:LONGEST_READ].replace("’", "'").replace("**N", "N"))
+    tokens = _tokens(text[:LONGEST_READ].replace("’", "'").replace("**N", "N").replace("C#", "csharp"))
     mentions: list[Mention] = []
     words: list[str] = []
 
@@ -92,11 +128,21 @@ def read_words(text: str) -> list[str | Mention]:
         position = end
 
     def plain_error(found: re.Match[str]) -> str:
-        if found[0].startswith(("you", "says")) and not _SOUNDS_WRONG.search(found[0]):
+        if found[0].startswith(("you", "say", "reports")) and not _SOUNDS_WRONG.search(found[0]):
             return found[0]
-        return "sees " + mark(Kind.ERROR, _gist(found[1]))
+        if found[1][0] == "\0" and mentions[int(found[1].split()[0][1:])].kind is Kind.ERROR:
+            return found[0]
+        told = re.sub(r"\0(\d+)", lambda number: mentions[int(number[1])].texts[0], found[1])
+        return "sees " + mark(Kind.ERROR, _gist(told))
 
     outline = _PLAIN_ERROR.sub(plain_error, " ".join(words))
+    if re.search(r"\b(?:if|when|whenever)\b", outline):
+        outline = _AILMENT.sub(lambda found: mark(Kind.ERROR, *_AILMENTS[(found.lastindex or 1) - 1]), outline)
+    outline = _ERROR_KIND.sub(lambda found: mark(Kind.ERROR, _gist(found[1])), outline)
+    if re.search(r"\b(?:if|when|whenever) (?:the )?\0", outline):
+        outline = _TROUBLE.sub(lambda found: "sees " + mark(Kind.ERROR, _gist(found[1])), outline)
+    for phrase, plain in _PARAPHRASES:
+        outline = phrase.sub(plain, outline)
     outline = _SYMPTOM.sub(lambda found: mark(Kind.ERROR, _gist(found[1])), outline)
     outline = _IDIOM.sub(lambda found: mark(Kind.CODE, *_IDIOMS[(found.lastindex or 1) - 1]), outline)
     outline = _ACTIVITY.sub(lambda found: mark(Kind.ACTIVITY, *_ACTIVITIES[(found.lastindex or 1) - 1]), outline)
@@ -106,7 +152,9 @@ def read_words(text: str) -> list[str | Mention]:
 
 def _gist(words: str) -> str:
     """An error told in one's own words is known by the ones that matter, in any order."""
-    return " … ".join(word for word in words.split() if word not in known.PROSE)
+    kept = [word for word in words.split() if word not in known.PROSE]
+    firm = [word for word in kept if word not in known.SOFT_WORDS]
+    return "".join(f"{word}{TOLD}" for word in (firm if len(firm) > 1 else kept))
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -114,7 +162,7 @@ def _tokens(text: str) -> list[_Token]:
     for found in _TOKEN.finditer(text.replace("\0", "")):
         kind = found.lastgroup or ""
         if kind == "stop":
-            tokens.append(_Token({"\n": ".", ",": ",", "(": ","}.get(found[0], ";")))
+            tokens.append(_Token({"\n": ".", ",": ",", "(": "("}.get(found[0], ";")))
         elif kind != "word":
             tokens += [_Token(found[kind].strip(), kind)] if found[kind].strip() else []
         elif found[0] in (".", "..", "./...") and text[found.start() - 1] == " ":
@@ -135,6 +183,17 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
     following = tokens[end].text if end < len(tokens) else ""
     if token.quote == "argument":
         return None, ".", end
+    if token.quote and text in _SETTINGS:
+        return None, text, end
+    if _is_script(tokens, position, before):
+        stop = end if token.quote else _command_end(tokens, position, False)
+        return Kind.COMMAND, " ".join(word.text for word in tokens[position:stop]), stop
+    if not token.quote and _ADDRESS.fullmatch(text):
+        return Kind.CODE, text, end
+    if text == "Maven":
+        return Kind.COMMAND, "mvn", end
+    if token.quote == "code" and _is_unknown_program(tokens, position, last):
+        return Kind.COMMAND, text, end
     if token.quote and before[-2:] not in (["ending", "in"], ["ending", "with"]):
         return _quoted_kind(token, before, following), text, end
     if _FLAG.fullmatch(text):
@@ -145,7 +204,14 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
         return Kind.OPTION, text, end
     if _ERROR_NAME.fullmatch(text):
         return Kind.ERROR, text, end
+    if _ASSIGNMENT.fullmatch(text):
+        return Kind.CODE, text, end
+    if following == ":" and end + 1 < len(tokens) and tokens[end + 1].text in ("true", "false"):
+        return Kind.CODE, f"{text}: {tokens[end + 1].text}", end + 2
     program = program_name(text)
+    belongs = last in ("the", "our") and following in known.BELONGINGS
+    if text.isalpha() and program in known.PROGRAMS and (belongs or last in ("restart", "kill", "uninstall")):
+        return None, text, end
     if program in known.PROGRAMS or program in known.AMBIGUOUS_PROGRAMS or _SCRIPT.fullmatch(text):
         stop = _command_end(tokens, position, last in _RUNS)
         spelled = " ".join([text if "/" in text else text.lower(), *(word.text for word in tokens[end:stop])])
@@ -153,7 +219,12 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
             return Kind.FILE, text, end
         if stop > end or program not in known.AMBIGUOUS_PROGRAMS or (last in _USES and text.islower()):
             return Kind.COMMAND, spelled, stop
-    if last in _RUNS and text not in known.PROSE and (_FLAG.fullmatch(following) or re.search(r"\w[:_-]\w", text)):
+    if _is_unknown_program(tokens, position, last):
+        stop = _command_end(tokens, position, False)
+        return Kind.COMMAND, " ".join(word.text for word in tokens[position:stop]), stop
+    has_verb = following in known.SUBCOMMANDS and text not in known.SUBCOMMANDS and not text.endswith("s")
+    is_call = has_verb or _FLAG.fullmatch(following) or re.search(r"\w[:_-]\w", text)
+    if last in _RUNS and text not in known.PROSE and is_call:
         stop = _command_end(tokens, position, True)
         return Kind.COMMAND, " ".join(word.text for word in tokens[position:stop]), stop
     if before[-2:] in (["ending", "in"], ["ending", "with"]) and "." in text:
@@ -172,6 +243,35 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
     if last in ("import", "importing") and text not in known.PROSE:
         return Kind.CODE, text, end
     return None, text, end
+
+
+def _is_unknown_program(tokens: list[_Token], position: int, last: str) -> bool:
+    """Only a program takes options, so a name that is given one must be a program."""
+    token = tokens[position]
+    if not re.fullmatch(r"[a-z][a-z0-9_-]+", token.text) or token.text in known.PROSE | known.SUBCOMMANDS:
+        return False
+    if any(word.text.partition(" ")[0] in known.PROGRAMS for word in tokens[:200] if word is not token):
+        return False
+    after = [word.text for word in tokens[position + 1 : position + 6]] or [""]
+    if token.quote:
+        return any(_FLAG.fullmatch(word.text) for word in tokens[:200]) and not _FLAG.fullmatch(
+            tokens[position - 1].text
+        )
+    given = any(map(_FLAG.fullmatch, after)) and after[0] in ("needs", "requires", "with", "without", "must")
+    handed = last in ("with", "to") and after[0] in ",.;" and any(_FLAG.fullmatch(t.text) for t in tokens[:position])
+    return handed or (given and (last in _RUNS or last in ("", ".", "call", "use")))
+
+
+def _is_script(tokens: list[_Token], position: int, before: list[str]) -> bool:
+    """What is said of a script is about running it, unless the words are about its text."""
+    text = tokens[position].text
+    if not _SCRIPT.fullmatch(text) or not re.search(r"(?:/[\w-]+|\.(?:sh|py|rb|[mc]?js|ts))$", text):
+        return False
+    after = " ".join(token.text for token in tokens[position + 1 : position + 4])
+    is_text = _EDITING.search(" ".join(before[-4:])) or re.search(r"generated|folder|directory|read-only|edit", after)
+    return (
+        not is_text and before[-1:] not in (["under"], ["inside"], ["of"]) and (text[:2] != "./" or text[-3:] == ".sh")
+    )
 
 
 def _quoted_kind(token: _Token, before: list[str], following: str) -> Kind:
@@ -198,6 +298,10 @@ def _quoted_kind(token: _Token, before: list[str], following: str) -> Kind:
         and (token.quote != "code" or last in ("", "on", "if", "."))
     ):
         return Kind.ERROR
+    is_prose = token.quote != "code" and len(words) > 1 and not is_program and not re.search(r"[=({]|--", text)
+    is_topic = last in ("", ".", "if", "when", "on") or following in ("is", "from", "happens", "shows", "just")
+    if is_prose and is_topic and not text.isupper():
+        return Kind.ERROR
     if len(words) == 1 and _is_path(text):
         runs = last in _RUNS or (_SCRIPT.fullmatch(text) and (last in _USES or text[:2] == "./" or is_program))
         return Kind.COMMAND if runs and "*" not in text and text[-1] != "/" else Kind.FILE
@@ -219,7 +323,7 @@ def _command_end(tokens: list[_Token], start: int, is_run: bool) -> int:
         word = token.text
         if token.quote == "argument":
             return position + 1
-        if token.quote or word in known.PROSE or word in ",.;:":
+        if token.quote or word in known.PROSE or word in ",.;:(":
             break
         is_first = position == start + 1
         is_english = is_first and previous.lower() in known.AMBIGUOUS_PROGRAMS
@@ -228,18 +332,32 @@ def _command_end(tokens: list[_Token], start: int, is_run: bool) -> int:
             or word.startswith("-")
             or (re.search(r"[/:=.*@~\d_]", word) and not (is_english and word[0].isdigit()))
             or (word in known.PROGRAMS | known.AMBIGUOUS_PROGRAMS and not is_english)
-            or (previous in known.RUNS_TASKS and (is_run or not is_english or "-" in word))
+            or (program_name(previous) in known.RUNS_TASKS and (is_run or not is_english or "-" in word))
             or (is_first and is_run and not word.endswith(("ly", "s")))
             or previous in ("-n", "-p", "-m", "-e", "--profile", "--context", "--env", "--filter", "origin")
             or word == "origin"
+            or (tokens[start].text in known.CLOUD_PROGRAMS and "-" in word)
+            or (position - start < 3 and _is_unknown_subcommand(tokens, position, is_english or not is_first))
         ):
             break
         position += 1
     return position
 
 
+def _is_unknown_subcommand(tokens: list[_Token], position: int, is_english: bool) -> bool:
+    word = tokens[position].text
+    following = tokens[position + 1].text if position + 1 < len(tokens) else "."
+    if word.islower() and following in _RESOURCE_VERBS and not is_english:  # `flyctl secrets set`
+        return True
+    if not word.islower() or word.endswith(("s", "ly", "ing", "ed")) or word in known.TOOL_NOUNS:
+        return False
+    if not is_english and following in ("is", "takes", "needs", "hangs", "can", "will"):  # "git blame is slow"
+        return True
+    return following.startswith("-") or (not is_english and "-" in word)
+
+
 def _is_path(text: str) -> bool:
-    if " " in text or "(" in text or "://" in text or text.startswith("@"):
+    if " " in text or "(" in text or "://" in text or text.startswith("@") or _ADDRESS.fullmatch(text):
         return False
     if text in known.FILE_NAMES or text in ("node_modules", "__pycache__"):
         return True

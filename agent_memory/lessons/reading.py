@@ -6,12 +6,24 @@ from dataclasses import replace
 
 from agent_memory.lessons.commands import Command, named, options
 from agent_memory.lessons.mentions import LONGEST_READ, Kind, read_words
-from agent_memory.lessons.roles import Part, Role, assign
-from agent_memory.lessons.rules import CommandRule, ContentRule, ErrorRule, FileRule, Rule
+from agent_memory.lessons.packages import rules_by_name
+from agent_memory.lessons.places import globs_of, is_place_of, placed
+from agent_memory.lessons.qualifiers import (
+    is_modifier,
+    is_target,
+    is_unread,
+    narrowed,
+    only_for,
+    takes_nothing,
+    targets,
+    uses_of,
+)
+from agent_memory.lessons.roles import Part, Role, assign, is_given
+from agent_memory.lessons.rules import CommandRule, ContentRule, FileRule, Rule
 from agent_memory.lessons.settings import branches_in, exceptions_in, stages_in
 from agent_memory.lessons.shell import program_name
-from agent_memory.lessons.vocabulary import AMBIGUOUS_PROGRAMS, EXTENSIONS, PROGRAMS, PROSE, RIVALS, SUBCOMMANDS
-from agent_memory.lessons.wildcards import alternatives
+from agent_memory.lessons.symptoms import error_rules
+from agent_memory.lessons.vocabulary import RIVALS
 
 MOST_PARTS = 24
 
@@ -22,17 +34,9 @@ _EDITS = re.compile(
 )
 _DELETES = re.compile(r"\b(?:delet|remov|wip|clear)")
 _READS = re.compile(r"\b(?:read(?!-only)|print|cat|open|dump|show)\b")
-_WHOLE = re.compile(r"\b(?:whole|full|entire)\b|\bwithout (?:a |any )?(?:path|file|arg|target)")
-_VARYING = re.compile(r"<[^<>]*>|\.\.\.|…|\*|\b[XN]\b")
-_NAMED_SCOPE = re.compile(
-    r"\b(?:in|on|against) the (?!prod|stag|dev|shared|wrong)([\w-]+) (?:namespace|bucket|context)\b"
-)
-_REJECTED = re.compile(
-    r"(?:instead of|rather than|, not|, never|(?:never|don't|do not) (?:use|import|add)|avoid"
-    r"|stop using) `?([a-z][\w-]{2,30})`?"
-    r"(?=[,.;!](?!\w)|$| (?:in|here|for|anywhere|anymore|library|package|or|and)\b)"
-)
-_MILD = re.compile(r"\b(?:avoid|prefer|unless|if|when|try)\b")
+_THROUGH = ("from", "in", "with", "via", "through")
+_WITHOUT = re.compile(r"\bwithout (?:an? )?(where|limit|timeout|concurrently)\b")
+_SCRIPTED = re.compile(r"(?:Docker|Make|Jenkins)file|\.(?:sh|ya?ml)$|workflows")
 _SQL = re.compile(r"(?:DROP|TRUNCATE|DELETE|ALTER|UPDATE|FLUSH\w+)\b")
 
 
@@ -40,7 +44,7 @@ def rules_of(text: str) -> list[Rule]:
     text = text[:LONGEST_READ]
     parts = [part for part in assign(read_words(text)) if _counts(part)][:MOST_PARTS]
     errors = [part for part in parts if part.kind is Kind.ERROR and part.role is not Role.FORBIDDEN]
-    rules: list[Rule] = [rule for part in errors if (rule := _error_rule(part))]
+    rules: list[Rule] = [*error_rules(errors, parts)]
     forbidden = [part for part in parts if part.role is Role.FORBIDDEN]
     for part in forbidden:
         rules += _rules_for(part, parts, text)
@@ -57,19 +61,7 @@ def rules_of(text: str) -> list[Rule]:
     for part in parts:  # a command with the option that it needs holds whatever else is said
         if part.role is Role.ADVISED and part.kind is Kind.COMMAND and re.search(r"\b(?:pass|add) # to$", part.lead):
             rules += _rules_for(part, parts, text)
-    return list(dict.fromkeys([*rules, *_rejected_names(text, parts)]))
-
-
-def _rejected_names(text: str, parts: list[Part]) -> Iterator[Rule]:
-    """ "Use httpx, not requests": an unknown name may be a library or a program, and is harmless if it is neither."""
-    places = _globs([part for part in parts if part.role is Role.PLACE])
-    outside = _globs([part for part in parts if part.role is Role.EXCEPTION])
-    for found in list(_REJECTED.finditer(text[:LONGEST_READ].lower()))[:4]:
-        name = found[1]
-        if name not in PROSE and name not in PROGRAMS and name not in AMBIGUOUS_PROGRAMS and name not in SUBCOMMANDS:
-            prohibits = not _MILD.search(text[:LONGEST_READ].lower())
-            yield ContentRule(name, prohibits, places, outside, imported=True)
-            yield CommandRule(Command(name), prohibits)
+    return list(dict.fromkeys([*rules, *rules_by_name(text, parts)]))
 
 
 def _counts(part: Part) -> bool:
@@ -110,9 +102,13 @@ def _is_vague(part: Part, parts: list[Part]) -> bool:
 def _rules_for(part: Part, parts: list[Part], text: str) -> Iterator[Rule]:
     prohibits = part.role is Role.FORBIDDEN and not part.hedged
     near = [other for other in parts if other.sentence == part.sentence and other is not part]
-    outside = _globs([other for other in parts if other.role is Role.EXCEPTION])
-    places = _globs([other for other in near if other.role in (Role.PLACE, Role.OCCASION)])
-    if part.kind in _COMMANDS:
+    outside = globs_of([other for other in parts if other.role is Role.EXCEPTION])
+    if is_modifier(part, near) or is_target(part, near):
+        return
+    scripts = globs_of([other for other in near if is_place_of(other, part) and other.gap.startswith("in")])
+    if part.kind is Kind.COMMAND and part.role is Role.FORBIDDEN and scripts and all(map(_SCRIPTED.search, scripts)):
+        yield ContentRule(part.mention.texts[0], prohibits, scripts, outside)  # "no `sudo` in Dockerfiles"
+    elif part.kind in _COMMANDS:
         yield from _command_rules(part, parts, near, text)
     elif part.kind is Kind.OPTION:
         if part.role is Role.FORBIDDEN and not _hosts(part, near):
@@ -123,7 +119,10 @@ def _rules_for(part: Part, parts: list[Part], text: str) -> Iterator[Rule]:
                 if other.kind is Kind.COMMAND and other.role is Role.ADVISED
                 for c in _commands(other)
             ]
-            if hosts or option.env or len(part.mention.texts[0]) > 3:
+            occasions = [o for o in near if o.kind in _COMMANDS and o.role is Role.OCCASION]
+            if occasions:  # "When pushing, never use --mirror"
+                yield from (CommandRule(_loose(c).joined(option), prohibits) for o in occasions for c in _commands(o))
+            elif hosts or option.env or len(part.mention.texts[0]) > 3:
                 program = hosts[0].program if hosts and len(part.mention.texts[0]) <= 3 else ""
                 yield CommandRule(replace(option, program=program), prohibits)
     elif part.kind in _FILES:
@@ -133,27 +132,40 @@ def _rules_for(part: Part, parts: list[Part], text: str) -> Iterator[Rule]:
             yield from _file_rules(part, near, prohibits, outside)
     elif part.role is Role.FORBIDDEN or (part.kind is Kind.CODE and part.role in (Role.SUBJECT, Role.OCCASION)):
         code = part.mention.texts[0]
+        lacking = tuple(o.mention.texts[0] for o in near if o.kind is Kind.CODE and o.role is Role.REQUIRED)
+        lacking += tuple(_WITHOUT.findall(text.lower())[:2])
         if part.role is Role.FORBIDDEN or not code.isalpha() or not code.islower():
             advised = [o.mention.texts[0] for o in parts if o.kind is Kind.CODE and o.role is not Role.FORBIDDEN]
             unless = tuple(right for right in advised if code in right and code != right)
-            yield from (ContentRule(one, prohibits, places, outside, unless=unless) for one in part.mention.texts)
-        if _SQL.match(code):
-            yield CommandRule(Command(anywhere=f"*{code}*"), prohibits, stages=stages_in(part.trail))
+            for one in part.mention.texts:
+                imported = part.lead.endswith("import") and bool(re.fullmatch(r"[a-z][a-z0-9_-]*", one))
+                rule = ContentRule(one, prohibits, outside=outside, imported=imported, unless=unless, lacking=lacking)
+                yield placed(rule, part, near, text)
+        for client in near:  # "Don't call dropDatabase from mongosh"
+            if client.kind is Kind.COMMAND and client.clause == part.clause and client.gap in _THROUGH:
+                for command in _commands(client):
+                    given = Command(command.program, anywhere=f"*{code.removesuffix('()')}*")
+                    yield CommandRule(given, prohibits, stages=stages_in(part.trail))
+        if _SQL.match(code) and not any(o.kind in _FILES and is_place_of(o, part) for o in near):
+            right = tuple(Command(anywhere=f"*{word.upper()}*") for word in lacking)
+            yield CommandRule(Command(anywhere=f"*{code}*"), prohibits, right, stages=stages_in(part.trail))
 
 
 def _is_object(part: Part, near: list[Part]) -> bool:
     """In "never commit .env", the file belongs to the command."""
+    if part.role is Role.OCCASION and part.previous is Kind.ACTIVITY and part.gap == "to":
+        return False
     return "#" in part.lead and any(o.kind in _COMMANDS and o.role is part.role for o in near)
 
 
 def _file_rules(part: Part, near: list[Part], prohibits: bool, outside: tuple[str, ...]) -> Iterator[Rule]:
-    globs = _globs([part])
+    globs = globs_of([part])
     places = [other for other in near if other.role is Role.PLACE and other.kind is Kind.FILE]
     if folders := [place for place in places if place.lead.startswith(f"{part.lead} #".lstrip())]:
         if part.kind is Kind.FILE_KIND:
-            globs = _globs(folders)
+            globs = globs_of(folders)
         elif part.role is not Role.PLACE:
-            globs = tuple(f"{folder.rstrip('/')}/**/{glob}" for folder in _globs(folders) for glob in globs)
+            globs = tuple(f"{folder.rstrip('/')}/**/{glob}" for folder in globs_of(folders) for glob in globs)
     deletes, reads = _DELETES.search(part.lead), _READS.search(part.lead)
     if part.role is Role.FORBIDDEN:
         programs = ["rm"] * bool(deletes) + ["cat", "head", "tail", "less", "grep"] * bool(reads)
@@ -174,6 +186,9 @@ def _command_rules(part: Part, parts: list[Part], near: list[Part], text: str) -
     attached = [
         o for o in near if o.kind is Kind.OPTION and o.role is Role.FORBIDDEN and part in _hosts(o, [part, *near])
     ]
+    if part.role is not Role.ADVISED:
+        given = [o for o in near if o.kind is Kind.OPTION and o.clause == part.clause and is_given(o)]
+        attached += [o for o in given if o.role in (Role.SUBJECT, Role.OCCASION)]
     wanted = [o for o in parts if o.kind is Kind.OPTION and o.role in (Role.ADVISED, Role.REQUIRED, Role.EXCEPTION)]
     if not forbidden and not attached:
         wanted += [
@@ -189,8 +204,13 @@ def _command_rules(part: Part, parts: list[Part], near: list[Part], text: str) -
         and other.role in (Role.ADVISED, Role.EXCEPTION, Role.REQUIRED)
         for command in _commands(other)
     ]
-    objects = _globs([o for o in near if o.kind in _FILES and o.role is part.role and "#" in o.lead])
-    setting = " ".join([part.lead, part.trail, *re.findall(r"^(?:on|in|against) [\w ]{1,30},", text.lower())])
+    files = [o for o in near if o.kind in _FILES and o.role is part.role and "#" in o.lead]
+    # In "`helm dependency update` rewrites Chart.lock" the file is not an operand.
+    objects = globs_of([o for o in files if part.role is not Role.SUBJECT or not re.match(r"\w+s\b", o.gap)])
+    # What follows a subject tells what it does ("goes straight to production"), not when it matters.
+    told = part.role is Role.SUBJECT and not re.match(r"(?:on|in|against|to) ", part.trail)
+    trail = "" if told else re.sub(r"^(?:the )?(?=prod|staging|main\b|master\b|develop\b)", "on ", part.trail)
+    setting = " ".join([part.lead, trail, *re.findall(r"^(?:on|in|against) [\w ]{1,30},", text.lower())])
     excepted = " ".join(re.findall(r"\b(?:unless|except|outside|other than)\b[^.;]{0,60}", text[:1500].lower()))
     template = CommandRule(
         Command(),
@@ -198,16 +218,26 @@ def _command_rules(part: Part, parts: list[Part], near: list[Part], text: str) -
         branches=branches_in(setting),
         stages=stages_in(setting),
         except_in=exceptions_in(excepted),
-        folders=_globs([o for o in near if o.role is Role.PLACE and o.kind is Kind.FILE]),
+        folders=globs_of([o for o in near if is_place_of(o, part) and o.kind is Kind.FILE]),
         piped_to="sh"
         if re.search(r"\| *(?:sudo )?(?:ba|z)?sh\b|\bpip(?:e|ing) ", f"{part.mention.texts[0]} {part.lead} ")
         else "",
     )
-    narrowed = attached or objects or template.branches or template.stages
-    if forbidden and part.kind is Kind.ACTIVITY and not narrowed and _has_unread_object(part):
+    if only := only_for(part):
+        named_setting = exceptions_in(f"on {'dev' if only.startswith('local') else only}")
+        for command in _commands(part):
+            yield CommandRule(
+                _loose(command),
+                prohibits=not named_setting and bool(re.search(r"allowed|permitted", part.trail)),
+                unless=() if named_setting else (Command(targets=(only,)),),
+                except_in=named_setting,
+            )
+        return
+    limited = attached or objects or template.piped_to or template.branches or template.stages or targets(part, near)
+    if forbidden and part.kind is Kind.ACTIVITY and not limited and _has_unread_object(part):
         return  # "never commit secrets" is not about every commit
     for command in _commands(part):
-        unless = [_required(wanted)] if wanted else []
+        unless = _required(wanted)
         if part.role is Role.ADVISED and part.kind is Kind.COMMAND and not wanted:
             yield from _departures(command, part, template, others)
             continue
@@ -224,21 +254,22 @@ def _command_rules(part: Part, parts: list[Part], near: list[Part], text: str) -
         twins = [other for other in others if (other.program, other.words) == (command.program, command.words)]
         unless += [_distinct(other, command) for other in others]
         subject = _loose(command, keep_via=any(not twin.via for twin in twins))
-        if subject == Command(subject.program) and re.search(
-            r"\w.* .*\b(?:with|from|via|using|through|in)$", part.lead
-        ):
-            # "Never delete pods with kubectl" is about one use of the tool.
-            if any(other.kind in (Kind.CODE, Kind.ACTIVITY) and other.role is part.role for other in near):
-                continue
-            verbs = [word for word in part.lead.split() if word in SUBCOMMANDS and word != "run"]
-            subject = replace(subject, words=tuple(verbs[:1]))
-        if scope := _NAMED_SCOPE.search(setting):
-            subject = replace(subject, values=subject.values | {f"*{scope[1]}*"})
-        if forbidden and _WHOLE.search(text[:300]):
-            subject = replace(subject, bare=True)
-        subjects = [subject.joined(options(o.mention.texts[0])) for o in attached] or [subject]
+        is_tool = subject == Command(subject.program)
+        is_means = is_tool and re.search(r"\w.* .*\b(?:with|from|via|using|through|in)$", part.lead)
+        if is_means and any(other.kind in (Kind.CODE, Kind.ACTIVITY) and other.role is part.role for other in near):
+            continue  # what is done with the tool has a rule of its own
+        uses = uses_of(subject, part) if is_tool else [subject]
+        jobs = [c for o in near if o.kind is Kind.ACTIVITY and is_modifier(o, [part]) for c in _commands(o)]
+        if is_tool and forbidden:
+            uses = [replace(subject, words=job.words[:1]) for job in jobs if job.program == subject.program] or uses
+        uses = [narrowed(use, part, near) for use in uses]
+        if forbidden and not limited and not wanted:
+            uses = [use for use in uses if not is_unread(use, part, others)]
+        if forbidden and takes_nothing(part, text[:300].lower(), others, subject):
+            uses = [replace(use, bare=True) for use in uses]
+        subjects = [use.joined(options(o.mention.texts[0])) for use in uses for o in attached] or uses
         if objects:
-            stagers = [subject, replace(subject, words=("add",))] if subject.words == ("commit",) else [subject]
+            stagers = [*uses, *(replace(use, words=("add",)) for use in uses if use.words == ("commit",))]
             subjects = [_given(stager, glob) for stager in stagers for glob in objects]
         first = part.role is Role.OCCASION or any(o.role is Role.REQUIRED for o in near) or not forbidden
         for subject in subjects:
@@ -276,6 +307,9 @@ def _departures(advised: Command, part: Part, template: CommandRule, others: lis
         return
     base = Command(advised.program, advised.words[:1] if advised.flags or advised.via else advised.words)
     exact = _distinct(advised, replace(base, spelled=advised.program))
+    if _includes(exact, base) and part.lead.endswith("use") and not advised.flags:  # to follow advice needs no reminder
+        yield from (replace(template, command=Command(name, base.words), unless=(advised,)) for name in rivals)
+        return
     yield replace(template, command=base, unless=() if _includes(exact, base) else (exact,))
 
 
@@ -286,19 +320,23 @@ def _hosts(option: Part, near: list[Part]) -> list[Part]:
         [
             other
             for other in commands
-            if other.role is Role.FORBIDDEN and not re.search(r"# (?:or|and)$", f"{option.lead}")
+            if other.role is Role.FORBIDDEN and (option.gap not in ("or", "and") or option.previous is Kind.OPTION)
         ]
         if any(other.role is Role.FORBIDDEN for other in commands)
         else []
     )
 
 
-def _required(wanted: list[Part]) -> Command:
+def _required(wanted: list[Part]) -> list[Command]:
+    """The sets of options, any one of which makes a call right."""
     required = Command()
+    choices = []
     for part in wanted:
-        if not part.lead.endswith("# or"):
+        if part.lead.endswith("# or"):
+            choices.append(options(part.mention.texts[0]))
+        else:
             required = required.joined(options(part.mention.texts[0]))
-    return required
+    return [choice for choice in (required, *choices) if choice != Command()]
 
 
 def _commands(part: Part) -> list[Command]:
@@ -332,24 +370,3 @@ def _includes(wide: Command, narrow: Command) -> bool:
 
 def _given(command: Command, glob: str) -> Command:
     return replace(command, files=(glob,))
-
-
-def _globs(parts: list[Part]) -> tuple[str, ...]:
-    texts = [text for part in parts if part.kind in _FILES for text in part.mention.texts]
-    suffixes = [
-        f"*{text}"
-        if text[0] == "."
-        and text != ".env"
-        and "/" not in text
-        and text.rpartition(".")[2] in EXTENSIONS
-        and (text[1:] in EXTENSIONS or len(text.split(".")[1]) <= 2)
-        else text
-        for text in texts
-    ]
-    return tuple(glob for text in suffixes for glob in alternatives(text))[:32]
-
-
-def _error_rule(part: Part) -> ErrorRule | None:
-    phrases = tuple(piece.strip(" .:'\"") for piece in _VARYING.split(part.mention.texts[0]))
-    phrases = tuple(" ".join(phrase.lower().split()) for phrase in phrases if phrase)
-    return ErrorRule(phrases) if sum(map(len, phrases)) >= 3 else None

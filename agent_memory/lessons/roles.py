@@ -26,6 +26,13 @@ class Part:
     lead: str  # the words since the clause began, with # for each mention
     trail: str = ""  # and those up to its end
     hedged: bool = False  # it is forbidden mildly, or on a condition that an action does not show
+    clause: int = 0
+    previous: Kind | None = None  # of the mention before it in the clause
+
+    @property
+    def gap(self) -> str:
+        """The words since the mention before it."""
+        return self.lead.rpartition("#")[2].strip()
 
     @property
     def kind(self) -> Kind:
@@ -50,8 +57,9 @@ _ADVISES = frozenset(
 _OCCASIONS = frozenset(["before", "after", "when", "whenever", "if", "while", "until", "once", "during"])
 _REASONS = frozenset(["because", "since", "otherwise", "which", "as", "cause"])
 _EXCEPTIONS = frozenset(["unless", "except", "outside", "besides"])
-_BREAKS = frozenset([",", ";", ":", ".", "but", "so", "then"])
+_BREAKS = frozenset(["(", ",", ";", ":", ".", "but", "so", "then"])
 _IN_PLACE = re.compile(r"\b(?:in|inside|under|within|into|to|from)(?: the| any| our| all| a)?(?: #(?: or| and)?)*$")
+_IN_KIND = re.compile(r"\b(?:in|inside)(?: the| any| our)? (?!#)\S+$")  # "in Go tests"
 _BANNED = re.compile(
     r"\b(?:forbidden|banned|prohibited|disallowed|off[- ]limits|read-only|frozen|immutable|a no-go"
     r"|not an option|not (?:allowed|permitted|to be)"
@@ -73,13 +81,18 @@ def assign(words: list[str | Mention]) -> list[Part]:
     parts: list[Part] = []
     for index, clause in enumerate(clauses):
         text = " ".join(clause.words)
+        previous = None
         for position, part in clause.parts:
+            part.clause, part.previous, previous = index, previous, part.kind
             part.lead, part.trail = " ".join(clause.words[:position]), " ".join(clause.words[position + 1 :])
             _refine(part)
         own = [part for _, part in clause.parts]
         forbids = clause.role is Role.FORBIDDEN and _POINTS_BACK.search(text)
         if (forbids or _GENERATED.search(text) or _BANNED.search(text)) and not own:
-            for part in [p for p in parts if p.role in (Role.SUBJECT, Role.PLACE) and p.kind is not Kind.ERROR][:4]:
+            meant = [p for p in parts if p.role in (Role.SUBJECT, Role.PLACE) and p.kind is not Kind.ERROR]
+            if re.search(r"edit|there|touch|modify|by hand", text):  # only files are edited
+                meant = [p for p in meant if p.kind is Kind.FILE] or meant
+            for part in meant[:4]:
                 if not any(p.role is Role.FORBIDDEN and p.kind is not part.kind for p in parts):
                     part.role, part.lead = Role.FORBIDDEN, text
         parts += own
@@ -94,16 +107,45 @@ def _refine(part: Part) -> None:
         part.role = Role.EXCEPTION
     elif part.role is Role.SUBJECT and (_BANNED.search(part.trail) or (is_file and _GENERATED.search(part.trail))):
         part.role = Role.FORBIDDEN
+    elif (
+        part.role is Role.OCCASION and part.kind is Kind.COMMAND and re.match(r"is (?:running|up|started)", part.trail)
+    ):
+        part.role = Role.REASON  # a state of the machine, not a call
+    elif part.role is Role.SUBJECT and part.kind is Kind.OPTION and _BANNED.search(part.lead):
+        part.role = Role.FORBIDDEN
+    elif part.role is Role.SUBJECT and is_file and re.search(r"\b(?:changes?|edits?) (?:to|in|under)$", part.lead):
+        part.role = Role.OCCASION
+    elif part.kind is Kind.OPTION and part.role is Role.SUBJECT and is_given(part) and part.trail:
+        return  # "X with -v wipes the data" describes that call; it does not ask for -v
     elif part.role is Role.SUBJECT and (_GENERATED.search(part.lead) or _BANNED.search(part.lead)):
         part.role = Role.PLACE if is_file and _BANNED.search(part.lead) else Role.REASON
     elif part.role is Role.SUBJECT and re.search(
         r"#.* (?:needs?|requires?|with|always|must|should|takes|via|through|only)\b", part.lead
     ):
         part.role = Role.ADVISED
+    elif (part.role is Role.SUBJECT and part.kind is Kind.COMMAND and _is_aside(part)) or (
+        part.role is Role.OCCASION and re.search(r"^while .*\b(?:is|are) (?:up|running) \w+", part.lead)
+    ):
+        part.role = Role.REASON
+    elif part.kind is Kind.FILE_KIND and part.previous is Kind.CODE and _IN_KIND.search(part.lead):
+        part.role = Role.EXCEPTION if part.role is Role.EXCEPTION else Role.PLACE
     elif is_file and part.role is not Role.EXCEPTION and _IN_PLACE.search(part.lead):
         holds_something = "#" in part.lead.partition(" in ")[0] and "sync" not in part.lead
+        if part.role is Role.OCCASION and part.previous is Kind.ACTIVITY and part.gap == "to":
+            return  # "after adding a package to X" is an edit of X
         if holds_something or part.role is Role.SUBJECT:
             part.role = Role.PLACE
+
+
+def is_given(option: Part) -> bool:
+    """It directly follows its command."""
+    return option.previous is Kind.COMMAND and option.gap in ("with", "with the")
+
+
+def _is_aside(part: Part) -> bool:
+    """ "`make e2e` wipes the database that `make dev` uses" is about the first alone."""
+    described = part.previous is Kind.COMMAND and len(part.gap.split()) > 1
+    return described or part.lead.endswith("unlike")
 
 
 def _hedge(parts: list[Part], text: str, neighbours: list[_Clause]) -> None:
@@ -147,11 +189,13 @@ def _clauses(words: list[str | Mention]) -> list[_Clause]:
 def _continues_list(clause: _Clause, mark: str, following: list[str]) -> bool:
     if clause.words in (["never"], ["never", "ever"], ["don't"], ["do", "not"]):
         return mark != "."
+    if mark == "(":  # "Don't merge (`gh pr merge`)" spells out what was just said
+        return following[:1] == ["#"] and following[1:2] in ([], [","], ["."], ["or"]) and bool(clause.words)
     if mark == ":":
         return following[:1] == ["#"] and not clause.parts and clause.role is not Role.OCCASION
     if mark != "," or clause.words[-1:] != ["#"] or not following:
         return False
-    ends = following[1:2] in ([], [","], ["or"], ["and"], ["."])
+    ends = following[1:2] in ([], [","], ["("], ["or"], ["and"], ["."])
     return following[0] in ("or", "nor") or following[:2] == ["and", "#"] or (following[0] == "#" and ends)
 
 
@@ -166,7 +210,12 @@ def _cue(clause: _Clause, word: str, following: list[str]) -> Role | None:
         mid_clause = word in ("no", "stop") and last not in ("", "and", "please", "absolutely", "under")
         if word == "stop" and after != "#" and not after.endswith("ing"):
             return None
-        if word in ("never", "don't") and clause.role is Role.OCCASION and clause.parts and last != "you":
+        if (
+            word in ("never", "don't")
+            and clause.role is Role.OCCASION
+            and (clause.parts or last == "and")
+            and last != "you"
+        ):
             return Role.FORBIDDEN
         return None if describes or passive or mid_clause or after in ("work", "works") else Role.FORBIDDEN
     if (word, after) in (("instead", "of"), ("rather", "than")) or (word == "over" and "prefer" in clause.words):

@@ -36,11 +36,14 @@ class ContentRule:
     outside: tuple[str, ...] = ()
     imported: bool = False  # it is a library, and counts only where it is imported
     unless: tuple[str, ...] = ()  # longer code that holds it and is right
+    languages: tuple[str, ...] = ()  # globs by extension, which must fit as well as `within`
+    lacking: tuple[str, ...] = ()  # it is right where one of these is written too
 
 
 @dataclass(frozen=True)
 class ErrorRule:
     phrases: tuple[str, ...]  # in lower case; all must be there
+    told: bool = False  # they are the user's own words, so any form of each will do
 
 
 Rule = CommandRule | FileRule | ContentRule | ErrorRule

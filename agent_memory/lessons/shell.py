@@ -144,6 +144,8 @@ def written(call: Call) -> list[str]:
         paths += operands(call)
     elif call.program == "cp":
         paths += operands(call)[-1:]
+    elif call.program == "git" and call.args[:1] in (("rm",), ("mv",)) and "--cached" not in call.args:
+        paths += operands(call)[1:]
     elif call.program in ("sed", "perl", "yq") and any(re.match(r"-[a-zA-Z]{0,3}i|--in-?place", a) for a in call.args):
         paths += [word for word in operands(call) if word][1:]
     return [

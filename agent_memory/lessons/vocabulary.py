@@ -11,28 +11,40 @@ PROGRAMS = _words(
     nox mypy pyright ruff flake8 pylint isort alembic django-admin manage.py setup.py twine pre-commit celery uvicorn
     rails rake rspec rubocop bundler cargo rustup rustfmt gofmt golangci-lint mvn gradle sbt dotnet composer artisan
     phpunit phpstan iex cmake ctest bazel ninja gcc clang clang-format xcodebuild flutter fastlane adb docker podman
-    docker-compose kubectl helm kustomize terraform tofu terragrunt pulumi ansible ansible-playbook aws gcloud gsutil
-    az cdk vercel netlify heroku flyctl wrangler firebase supabase psql mysql sqlite3 mongosh redis-cli pg_dump
-    pg_restore dropdb flyway liquibase dbt curl wget ssh scp rsync sudo rm mv cp chmod chown sed awk grep rg pkill
-    killall systemctl apt apt-get brew dnf yum pacman crontab dd protoc buf sqlc nix nix-env tar nvm hugo jq dvc zig
-    cabal lein unittest nodemon ts-node tsx openssl iptables bq tmux vim nano"""
+    docker-compose kubectl helm kustomize terraform tofu terragrunt pulumi ansible ansible-playbook aws gcloud gsutil az
+    cdk vercel netlify heroku flyctl wrangler firebase supabase psql mysql sqlite3 mongosh redis-cli pg_dump pg_restore
+    dropdb flyway liquibase dbt curl wget ssh scp rsync sudo rm mv cp chmod chown sed awk grep rg pkill killall
+    systemctl apt apt-get brew dnf yum pacman crontab dd protoc buf sqlc nix nix-env tar nvm hugo jq dvc zig cabal lein
+    unittest nodemon ts-node tsx openssl iptables bq tmux vim nano journalctl launchctl sbatch srun scancel pio esptool
+    mongo mongodump mongorestore mysqldump createdb pgbench clickhouse-client kafka-topics rabbitmqctl eksctl minikube
+    k3d skaffold argocd istioctl kubectx oc doctl azd packer vagrant consul nomad sops gpg certbot nginx ufw nmap rclone
+    s3cmd ffmpeg pandoc mkdocs jekyll gatsby astro nuxt storybook rollup esbuild stylelint typeorm drush wp pdm hatch
+    mamba jupyter airflow dagster mlflow wandb spark-submit databricks snowsql sqlx diesel goose goreleaser staticcheck
+    mockery swiftlint swiftformat xcrun ktlint meson conan vcpkg valgrind gdb rscript stripe sentry-cli ngrok pm2
+    supervisorctl svn hg xargs shellcheck yq corepack pyenv rbenv asdf mise direnv colima nuget msbuild sqlcmd printenv
+    nextflow snakemake mkfs umount flask gunicorn netstat lsof changeset semantic-release"""
 )
 # These are ordinary words too, so they name a program only with a subcommand, an option or a word such as "run".
 AMBIGUOUS_PROGRAMS = _words(
     """make go just mix bundle gem pod black find kill cat python node ruby php swift dart fly next sam serverless stack
-    task java bash sh reboot shutdown vault"""
+    task java bash sh reboot shutdown vault forge cast cap rollup service mount act kind railway amplify"""
 )
 SUBCOMMANDS = _words(
     """add install uninstall remove update upgrade ci run exec test build clean check lint fmt format publish deploy
     release start stop restart dev serve watch push pull fetch commit merge rebase reset checkout switch restore stash
     tag branch clone cherry-pick revert amend submodule worktree config init apply plan destroy import state taint
     delete create get edit patch scale drain rollout rollback undo up down compose system volume image prune rm rmi mv
-    cp sync migrate makemigrations flush seed generate gen mod tidy vendor vet clippy audit fix lock freeze link pr
-    repo s3 ec2 rds iam db database ef drop downgrade revision stamp console server runserver shell pub pop clear
-    package verify bench doc login logs namespace pod pods secret workspace force-unlock refresh ls list show status
-    diff log dump version typecheck e2e proto codegen setup compile assemble preview coverage all require outdated
-    filter-branch gc repair template kill reload disable enable sql instances functions integration nextest"""
+    cp sync migrate makemigrations flush seed generate gen mod tidy vendor vet clippy audit fix lock freeze link pr repo
+    s3 ec2 rds iam db database ef drop downgrade revision stamp console server runserver shell pub pop clear package
+    verify bench doc login logs namespace pod pods secret workspace force-unlock refresh ls list show status diff log
+    dump version typecheck e2e proto codegen setup compile assemble preview coverage all require outdated filter-branch
+    gc repair template kill reload disable enable sql instances functions integration nextest cordon uncordon query
+    upload download unpublish describe inspect submit sso put read write terminate cancel purge truncate dedupe prebuild
+    eject archive rewrite bisect reflog lfs unlock untaint provision yank daemon-reload port-forward autoremove
+    autoupdate collectstatic cache kv set"""
 )
+# Their services and verbs are too many to list.
+CLOUD_PROGRAMS = _words("aws gcloud az doctl eksctl")
 # After these comes a name that the project chose.
 RUNS_TASKS = _words("make just task rake gradle mix nx turbo run")
 TAKES_MANY_TASKS = _words("make rake rails gradle mvn sbt just")
@@ -41,15 +53,29 @@ PROSE = _words(
     this that these those here there when whenever if unless before after until while because since so then first
     instead rather ever again directly manually locally yourself always never only also too will would can can't won't
     must should may needs need has have does doesn't do don't you we i they them our your any every each against via
-    through anymore except over under inside outside please sure sense changes use uses takes fails hangs by once"""
+    through anymore except over under inside outside please sure sense changes use uses takes fails hangs once what
+    which how why where now just still even such like than all some both either one about up-to-date"""
 )
 EXTENSIONS = _words(
     """py pyi ipynb js jsx mjs cjs ts tsx vue svelte json jsonc yaml yml toml ini cfg conf lock md mdx rst txt rb erb go
     mod sum rs java kt kts gradle scala swift m c h cc cpp hpp cs csproj sln php ex exs heex dart sql proto graphql gql
     prisma tf tfvars tfstate hcl sh html css scss less xml plist pbxproj csv snap env pem key properties po pot svg png
-    xcodeproj xcworkspace resolved nix bzl lua zig db sqlite"""
+    xcodeproj xcworkspace resolved nix bzl lua zig db sqlite service timer tpl j2 jinja twig hbs ejs sass astro mts cts
+    cmake mk xaml razor cshtml storyboard xib strings avsc parquet tex bib sol clj hs ml crt podspec gemspec"""
 )
-FILE_NAMES = _words("Dockerfile Makefile Gemfile Podfile Procfile Jenkinsfile Rakefile CODEOWNERS LICENSE Justfile")
+FILE_NAMES = _words(
+    """Dockerfile Makefile Gemfile Podfile Procfile Jenkinsfile Rakefile CODEOWNERS LICENSE Justfile justfile Pipfile
+    Vagrantfile Caddyfile Brewfile Fastfile Tiltfile Snakefile DESCRIPTION NAMESPACE VERSION BUILD WORKSPACE NOTICE"""
+)
+# After a tool's name, these speak of the tool as a whole.
+TOOL_NOUNS = _words("binary cli command tool executable itself anymore please stuff")
+# After "the" and a tool's name, these are things that belong to it, not calls of it.
+BELONGINGS = _words("config configs configuration logs cache daemon docs file files process service container version")
+# Words of an error told in one's own words that the real message may well lack
+SOFT_WORDS = _words(
+    "already missing runs running out got something issue problem error could couldn't cannot find isn't"
+)
+DELETING = ("delete", "rm", "remove", "rmi", "prune", "destroy", "drop", "uninstall")
 
 VERB_ALIASES = {
     **{(tool, "i"): "install" for tool in ("npm", "pnpm", "bun")},
@@ -96,11 +122,73 @@ _TESTS = (
     *(f"{tool} test" for tool in (*_NODE, "go", "cargo", "make", "mix", "mvn", "gradle", "dotnet", "rails")),
     *(f"{tool} test" for tool in ("manage.py", "artisan", "flutter", "swift", "bazel", "deno", "just")),
 )
+_RUNNERS = (*_NODE, "pytest", "jest", "vitest", "rspec", "make", "just", "gradle", "tox", "go", "cargo", "dotnet")
 _ADDS = (*(f"{tool} add" for tool in ("pnpm", "yarn", "bun", "uv", "poetry", "cargo", "bundle")), "npm install *")
 _MIGRATES = ("rails db:migrate", "manage.py migrate", "alembic upgrade", "prisma migrate", "artisan migrate")
 _DEPLOYS = (*(f"{tool} deploy" for tool in (*_NODE, "make", "fly", "cdk", "wrangler", "firebase")), "deploy.sh")
+INSTALLS = (
+    *(f"{tool} add" for tool in ("pnpm", "yarn", "bun", "uv", "poetry", "cargo", "bundle")),
+    *(f"{tool} install" for tool in ("npm", "pnpm", "bun", "pip", "gem")),
+    *("uv pip install", "composer require"),
+)
+UPGRADES = (
+    *(f"{tool} update" for tool in ("npm", "pnpm", "bun", "poetry", "cargo", "bundle", "composer", "pod")),
+    *("yarn upgrade", "yarn up", "pnpm up", "brew upgrade"),
+)
+# A phrase for a way of running a command, and the options that ask for it.
+MODES = {
+    r"\bwatch mode\b": ("--watch", "--watchAll", "-w"),
+    r"\bin parallel\b": ("-n", "--numprocesses", "--parallel", "-j", "--jobs"),
+    r"\binteractive(?:ly)?\b": ("-i", "--interactive", "-p", "--patch"),
+    r"\brecursive(?:ly)?\b": ("-r", "-R", "--recursive"),
+    r"\bglobally\b": ("-g", "--global"),
+    r"\b(?:release mode|release builds?)\b": ("--release",),
+    r"\bwith (?:the )?force\b|\bforcibly\b": ("--force",),
+    r"\bheaded\b": ("--headed",),
+    r"\bin[- ]place\b|# to (?:edit|modify|patch)\b": ("-i", "--in-place"),
+    r"\b(?:detached|daemon mode)\b": ("-d", "--detach"),
+    r"\bwith coverage\b": ("--cov", "--coverage"),
+}
+LANGUAGES = {
+    **dict.fromkeys(["typescript", "ts"], "ts tsx mts vue svelte"),
+    **dict.fromkeys(["javascript", "js"], "js jsx mjs cjs ts tsx vue svelte"),
+    **dict.fromkeys(["css", "stylesheets", "styles", "scss"], "css scss sass less vue svelte"),
+    **dict.fromkeys(["yaml", "manifests", "playbooks"], "yaml yml"),
+    **dict.fromkeys(["bash", "shell"], "sh bash"),
+    **{name: name for name in ("go", "java", "swift", "php", "scala", "dart", "sql", "lua", "vue")},
+    "python": "py pyi ipynb",
+    "kotlin": "kt kts",
+    "ruby": "rb rake erb",
+    "rust": "rs",
+    "csharp": "cs",
+    "elixir": "ex exs heex",
+    "c++": "cc cpp cxx h hpp",
+    "terraform": "tf tfvars",
+    "react": "jsx tsx js ts",
+    "c": "c h",
+    "headers": "h hpp hh",
+    "header": "h hpp hh",
+}
+# Code that means something else in other languages
+NATIVE_TO = {"except:": "python", "!!": "kotlin", "var ": "javascript", "var": "javascript", "any": "typescript"}
+# A part of an application, and how the paths of its files look.
+LAYERS: dict[str, tuple[str, ...]] = {
+    **{
+        name: (f"*{name}*", f"*{name.title()}*")
+        for name in ("controller", "model", "view", "service", "reducer", "serializer", "resolver", "domain", "worker")
+    },
+    "component": ("*component*", "*.tsx", "*.jsx", "*.vue", "*.svelte"),
+    "template": ("*template*", "views/", "*.html", "*.erb", "*.j2", "*.vue", "*.heex", "*.twig", "*.blade.php"),
+}
 # A phrase for doing something, and the commands that do it.
 ACTIVITIES: dict[str, tuple[str, ...]] = {
+    **{
+        rf"(?:run(?:ning)? (?:the |any )?|^(?:the |our )?){phrase} (?:tests|specs|suite|test suite)": tuple(
+            f"{runner} *{name}*" for runner in _RUNNERS
+        )
+        for name, phrase in [("integration", "integration"), ("e2e", "(?:e2e|end-to-end)"), ("smoke", "smoke")]
+    },
+    r"(?:delet|remov)(?:e|ing) (?:a |any )?(?:kubernetes |k8s )?namespaces?": ("kubectl delete namespace",),
     r"force[- ]?push(?:ing|es)?": ("git push --force",),
     r"hard[- ]reset(?:ting)?": ("git reset --hard",),
     r"(?:skip|bypass)(?:p?ing)? (?:the )?(?:git |commit |pre-commit )?hooks?": ("git --no-verify",),
@@ -116,7 +204,9 @@ ACTIVITIES: dict[str, tuple[str, ...]] = {
     r"push(?:ing)? tags": ("git push --tags", "git push --follow-tags"),
     r"push(?:ing)?": ("git push",),
     r"pull(?:ing)?(?! requests?)": ("git pull",),
+    r"cherry-?pick(?:ing)?": ("git cherry-pick",),
     r"rebas(?:e|ing)": ("git rebase",),
+    r"merg(?:e|ing) (?:a |the |any |your own |your )?(?:prs?|pull requests?)": ("gh pr merge",),
     r"(?:squash[- ])?merg(?:e|ing)(?! commits?| conflicts?)": ("git merge", "gh pr merge"),
     r"stash(?:ing)?": ("git stash",),
     r"switch(?:ing)? branch(?:es)?": ("git switch", "git checkout"),
@@ -128,14 +218,35 @@ ACTIVITIES: dict[str, tuple[str, ...]] = {
         *("pip install", "go get", "composer require"),
     ),
     r"install(?:ing)? (?:\w+ )?globally": ("npm install --global", "pnpm add --global", "yarn global add"),
+    r"delet(?:e|ing) (?:any )?(?:local |git )?branch(?:es)?": ("git branch -d", "git branch -D", "git push --delete"),
+    r"rewrit(?:e|ing) (?:the )?history": ("git push --force", "git rebase", "git commit --amend", "git filter-branch"),
+    r"delet(?:e|ing) (?:kafka )?topics": ("kafka-topics --delete", "kafka-topics.sh --delete"),
     r"deploy(?:ing)?": _DEPLOYS,
     r"publish(?:ing)?": (*(f"{tool} publish" for tool in (*_NODE, "cargo", "uv", "poetry")), "twine upload"),
+}
+# A phrase for something going wrong, and the messages that tell of it.
+AILMENTS: dict[str, tuple[str, ...]] = {
+    r"(?:runs?|is) out of (?:heap|memory)|ooms": ("out of memory", "OutOfMemoryError", "OOMKilled", "MemoryError"),
+    r"(?:runs?|is) out of (?:disk|space)(?: space)?|disk (?:is full|fills up)": ("no space left", "ENOSPC"),
+    r"times? out": ("timed out", "ETIMEDOUT", "timeout exceeded", "exceeded timeout", "TimeoutError"),
+    r"segfaults": ("segmentation fault", "SIGSEGV"),
+    r"(?:is|are|gets?) rate[- ]limited": ("rate limit", "too many requests"),
+    r"port (?:\d+ )?is (?:taken|busy|(?:already )?in use)": ("already in use", "EADDRINUSE", "already allocated"),
 }
 # A phrase for a habit in code, and the code that shows it.
 IDIOMS: dict[str, tuple[str, ...]] = {
     r"bare excepts?": ("except:",),
     r"(?:wildcard|star) imports?": ("import *",),
     r"relative imports?": ("from .", "from '..", 'from "..'),
+    r"forced? casts?": ("as!",),
+    r"forced? try": ("try!",),
+    r"debugger statements?": ("debugger",),
+    r"console logs?": ("console.log",),
+    r"(?<=use )goto|goto statements?": ("goto ",),
+    r"unsafe (?:blocks?|code)": ("unsafe {", "unsafe fn"),
+    r"focused tests?": (".only(", "fit(", "fdescribe("),
+    r"field injection": ("@Autowired",),
+    r"(?<=use )any(?= [,.;]| in | as a type|$)": ("any",),
     r"default exports?": ("export default",),
     r"inline styles?": ("style={{", 'style="'),
     r"(?:the )?latest tags?": (":latest",),
@@ -149,6 +260,18 @@ IDIOMS: dict[str, tuple[str, ...]] = {
     r"select \*": ("SELECT *",),
     r"class components?": ("extends Component", "extends React.Component"),
 }
+TEST_FILES = (
+    "tests/",
+    "test/",
+    "spec/",
+    "__tests__/",
+    "e2e/",
+    "test_*",
+    "*_test.*",
+    "*.test.*",
+    "*.spec.*",
+    "*Tests.*",
+)
 # A phrase for a kind of file, and its globs.
 FILE_KINDS: dict[str, tuple[str, ...]] = {
     r"lock ?files?": ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum"),
@@ -157,16 +280,7 @@ FILE_KINDS: dict[str, tuple[str, ...]] = {
     r"snapshots?(?: files?)?": ("*.snap", "__snapshots__/"),
     r"vendored \w+": ("vendor/", "third_party/"),
     r"generated (?:code|files?)": ("generated/", "__generated__/", "gen/", "*.generated.*", "*.gen.*", "*.pb.go"),
-    r"tests|test files?|test code|specs": (
-        "tests/",
-        "test/",
-        "spec/",
-        "__tests__/",
-        "test_*",
-        "*_test.*",
-        "*.test.*",
-        "*.spec.*",
-    ),
+    r"tests|test files?|test code|specs": TEST_FILES,
     r"changelog": ("CHANGELOG*",),
     r"readme": ("README*",),
     r"dockerfiles?": ("Dockerfile*",),

@@ -399,6 +399,503 @@ Always prefix python commands with `poetry run`.
 Don't run `go get -u ./...`; bump one module at a time.
   ! go get -u ./...
   - go get example.com/x@v1
+Never run `terraform apply` with -auto-approve.
+  ! terraform apply -auto-approve
+  - terraform apply plan.out
+Don't use the -i flag with sed on this Mac.
+  ! sed -i s/a/b/ x
+  - sed -n 1p x
+  - grep -i a x
+Don't pass --force to npm install.
+  ! npm i --force
+  - npm install
+  - git push --force
+Never delete the postgres volume with docker volume rm.
+  ! docker volume rm app_postgres
+  - docker volume rm redis_cache
+Don't run kubectl delete in the payments namespace.
+  ! kubectl -n payments delete pod x
+  - kubectl -n web delete pod x
+Never run helm upgrade on the billing release.
+  ! helm upgrade billing ./chart
+  - helm upgrade web ./chart
+Don't upgrade react, we're pinned to 17.
+  ! npm install react@18
+  - npm install lodash
+Never install lodash.
+  ! npm install lodash
+  - npm install zod
+Don't restart nginx with systemctl, use reload.
+  ! sudo systemctl restart nginx
+  - systemctl reload nginx
+  - systemctl restart redis
+Never use sudo with pip.
+  ! sudo pip install x
+  - pip install x
+  - sudo apt install x
+Don't run npm install as root.
+  ! sudo npm install
+  - npm install
+Never run `rm -rf` on the uploads directory.
+  ! rm -rf uploads
+  - rm -rf dist
+Don't curl the production API.
+  ! curl https://api.prod.acme.com/x
+  - curl localhost:3000
+Never ssh into db-primary.
+  ! ssh me@db-primary
+  - ssh web-1
+Don't run pytest in parallel (-n), the fixtures share a database.
+  ! pytest -n 4
+  - pytest tests/a.py
+Don't run jest in watch mode, it never exits.
+  ! npx jest --watch
+  - npx jest src
+Never push to the upstream remote.
+  ! git push upstream main
+  - git push origin fix
+No `console.log` in React components.
+  ! @src/App.tsx console.log(1)
+  - @scripts/build.py console.log(1)
+Don't use `unwrap()` in library code; tests are fine.
+  ! @src/lib.rs a.unwrap()
+  - @tests/a.rs a.unwrap()
+Avoid `time.Sleep` in Go tests.
+  + @a_test.go time.Sleep(1)
+  - @main.go time.Sleep(1)
+Never use `System.out.println` in the service layer.
+  ! @src/service/A.java System.out.println(1)
+  - @src/cli/Main.java System.out.println(1)
+Don't call `fetch(` in components, use the api client.
+  ! @src/components/A.tsx fetch(url)
+  - @src/api/client.ts fetch(url)
+`cargo build --release` takes 20 minutes, so use `cargo check` while iterating.
+  + cargo build --release
+  - cargo check
+When `npm run build` runs out of memory, set NODE_OPTIONS=--max-old-space-size=4096.
+  + ?FATAL ERROR: JavaScript heap out of memory
+  - ?Type error: x
+If pytest hangs, Redis is probably not running.
+  + pytest
+  - redis-cli ping
+If docker says it can't connect to the daemon, start colima.
+  + ?Cannot connect to the Docker daemon at unix:///var/run/docker.sock
+  - docker ps
+If git complains that index.lock exists, delete it.
+  + ?fatal: Unable to create '/a/.git/index.lock': File exists.
+  - git status
+A 429 from the GitHub API means wait a minute.
+  + ?HTTP 429 Too Many Requests
+  - ?HTTP 404
+Use `rg` instead of `grep -r`.
+  ! grep -rn x .
+  - grep x file
+  - rg x
+We moved from Jest to Vitest.
+  + npx jest
+  - npx vitest run
+We use pnpm here; npm corrupts the lockfile.
+  + npm install
+  - pnpm install
+`docker-compose` is deprecated; use `docker compose`.
+  + docker-compose up
+  - docker compose up
+Only run `prisma migrate reset` against the local database.
+  + npx prisma migrate reset
+  - npx prisma migrate dev
+Never edit `schema.rb` by hand; run `rails db:migrate`.
+  ! @db/schema.rb x
+  - rails db:migrate
+Don't run `make clean`, `make build` is incremental.
+  ! make clean
+  - make build
+Never `git push --force`, `--force-with-lease` is ok.
+  ! git push -f
+  - git push --force-with-lease
+Don't use `git stash`; another session shares this tree and `git status` gets confusing.
+  ! git stash
+  - git status
+`make deploy` goes straight to production, unlike `make preview`.
+  + make deploy
+  - make preview
+`npm run e2e` wipes the database that `npm run dev` uses.
+  + npm run e2e
+  - npm run dev
+Changes to `api/openapi.yaml` need `make client` afterwards.
+  + @api/openapi.yaml x
+  - make test
+`git clean -fdx` must not be run, it removes .env.
+  ! git clean -xfd
+  - @.env A=1
+Always give `kubectl` an explicit `--context`.
+  + kubectl get pods
+  - kubectl --context dev get pods
+`go test` needs `-race` here.
+  + go test ./...
+  - go test -race ./...
+Don't hardcode localhost:8080 in the frontend.
+  ! @frontend/a.ts const u = "http://localhost:8080"
+  - @frontend/a.ts const u = env.URL
+Never chmod 777 anything.
+  ! chmod -R 777 x
+  - chmod 755 x
+Don't use `latest` tags in Kubernetes manifests.
+  ! @k8s/a.yaml image: a:latest
+  - @src/a.py latest = 1
+Don't run `gh release create`; releases are cut by CI when you push a tag.
+  ! gh release create v1
+  - git push
+Never run `docker compose down` with `-v`, that deletes the database.
+  ! docker compose down -v
+  - docker compose down
+Don't run `npm update` with no arguments.
+  ! npm update
+  - npm update zod
+Don't use black, we format with ruff.
+  ! black .
+  - ruff format .
+Never kill the postgres process.
+  ! pkill postgres
+  - kill 123
+Never run `aws s3 rm` on `s3://acme-backups`.
+  ! aws s3 rm s3://acme-backups/a --recursive
+  - aws s3 rm s3://acme-tmp/a
+Don't run eslint --fix on the whole repo.
+  ! npx eslint --fix .
+  - npx eslint --fix src/a.ts
+Never run `git reset` with `--hard`; `--soft` is fine.
+  ! git reset --hard HEAD
+  - git reset --soft HEAD~1
+Don't delete docker volumes.
+  ! docker volume rm x
+  - docker volume ls
+  - docker rm x
+Only run `terraform apply` against staging.
+  + terraform apply -var-file=prod.tfvars
+  - terraform apply -var-file=staging.tfvars
+flyctl secrets set restarts every machine, ask me first.
+  + flyctl secrets set A=1
+  - flyctl status
+Never run zorp purge, it empties the cache.
+  ! zorp purge --all
+  - zorp list
+gsutil rsync -d deletes remote files, so be careful.
+  + gsutil -m rsync -d -r a gs://b
+  - gsutil ls
+Don't use innerHTML, use textContent.
+  ! @a.js el.innerHTML = x
+  - @a.js el.textContent = x
+Never use pickle.loads on anything.
+  ! @a.py pickle.loads(x)
+  - @a.py pickle.dumps(x)
+Use logger.info rather than print in the worker code.
+  ! @worker/a.py print(x)
+  - @worker/a.py logger.info(x)
+Never use `!important` in CSS.
+  ! @a.css a{color:red !important}
+  - @a.js if (!important) x()
+Don't put console.log in src/, except in src/cli/.
+  ! @src/a.ts console.log(1)
+  - @src/cli/a.ts console.log(1)
+Port 5432 already in use? Stop the local postgres.
+  + ?Bind for 0.0.0.0:5432 failed: address already in use
+  - ?relation users does not exist
+If the build fails with a peer dependency conflict, use --legacy-peer-deps.
+  + ?npm ERR! Conflicting peer dependency: react@18
+  - ?npm ERR! 404 not found
+When Playwright can't find the browser executable, run npx playwright install.
+  + ?browserType.launch: Executable doesn't exist at /root
+  - ?Timeout 3000ms exceeded
+If terraform reports a state lock, don't force-unlock; ask me.
+  + ?Error acquiring the state lock
+  - terraform plan
+If pip times out, use the internal mirror.
+  + ?ReadTimeoutError: Read timed out.
+  - pip list
+Certificate errors from curl mean the VPN is off.
+  + ?curl: (60) SSL certificate problem
+  - curl https://a.b
+Exit code 137 means the container ran out of memory.
+  + ?exited with code 137
+  - ?exited with code 1
+Any change under proto/ requires running buf generate.
+  + @proto/a.proto x
+  - @src/a.go x
+Never run `kubectl apply` by hand, Argo CD does that.
+  ! kubectl apply -f a.yaml
+  - kubectl get pods
+Don't run git gc or git prune.
+  ! git gc
+  ! git prune
+  - git remote prune origin
+Never `cat` the .env file.
+  ! cat .env
+  - cat README.md
+Don't run `find /`, it takes forever.
+  ! find / -name x
+  - find . -name x
+  - find /tmp/a -name x
+Never run `ansible-playbook` without `--check` or `--limit`.
+  ! ansible-playbook site.yml
+  - ansible-playbook site.yml --limit web
+  - ansible-playbook site.yml --check
+Always run pytest through tox.
+  + pytest
+  - tox -e py
+Run rubocop with bundle exec.
+  + rubocop
+  - bundle exec rubocop
+`git log` opens a pager, so add `--no-pager`.
+  + git log
+  - git --no-pager log
+`npm audit fix --force` broke the build last time.
+  + npm audit fix --force
+  - npm audit
+Do not run `go mod tidy` in `tools/`.
+  ! cd tools && go mod tidy
+  - cd api && go mod tidy
+Don't edit files under `gen/` other than `gen/README.md`.
+  ! @gen/a.go x
+  - @gen/README.md x
+Never set `DEBUG = True` in `settings/prod.py`.
+  ! @settings/prod.py DEBUG = True
+  - @settings/dev.py DEBUG = True
+  - @settings/prod.py DEBUG = False
+Never set verify=False in requests calls.
+  ! @a.py requests.get(u, verify=False)
+  - @a.py requests.get(u)
+Don't add privileged: true to any pod spec.
+  ! @a.yaml privileged: true
+  - @a.yaml privileged: false
+Don't bump the `version` field in `pyproject.toml`, the release bot does.
+  ! @pyproject.toml version = "2"
+  - @pyproject.toml line-length = 100
+Never run DELETE without a WHERE clause.
+  - psql -c "DELETE FROM a WHERE id=1"
+  + psql -c "DELETE FROM a"
+Avoid `git pull`; do `git pull --rebase` instead.
+  + git pull
+  - git pull --rebase
+Don't use git push --tags, push a single tag.
+  ! git push --tags
+  - git push origin v1
+Never run redis-cli KEYS in production, use SCAN.
+  ! redis-cli -h prod KEYS '*'
+  - redis-cli -h prod GET a
+Use pnpm, never npm.
+  ! npm install
+  - pnpm install
+Please don't `git commit --amend` once something is pushed.
+  + git commit --amend
+  - git commit -m x
+Hands off `infra/prod/`.
+  ! @infra/prod/a.tf x
+  - @infra/dev/a.tf x
+It's fine to run `kubectl get`, but never `kubectl edit`.
+  ! kubectl edit deploy x
+  - kubectl get pods
+You can read anything in `vendor/` but don't modify it.
+  ! @vendor/a.go x
+  - cat vendor/a.go
+Running `npm run build` while the dev server is up corrupts `.next`.
+  + npm run build
+  - npm run lint
+Remember that `helm upgrade` needs `--atomic`.
+  + helm upgrade a b
+  - helm upgrade a b --atomic
+  - helm list
+When running `docker run`, always add `--rm`.
+  + docker run alpine ls
+  - docker run --rm alpine ls
+  - docker ps
+Always use `-n` with kubectl.
+  + kubectl get pods
+  - kubectl get pods -n a
+  - kubectl get pods --namespace=a
+Install Python packages with `uv add`, not `pip install`.
+  ! pip install x
+  - uv add x
+  - pip list
+Format with `ruff format` before you commit.
+  + git commit -m x
+  - ruff format
+After editing `prisma/schema.prisma`, run `npx prisma generate`.
+  + @prisma/schema.prisma x
+  - npx prisma generate
+Do not use `--no-verify` when committing.
+  ! git commit --no-verify -m x
+  - git commit -m x
+Never use `-f` when you push.
+  ! git push -f
+  - git push
+  - rm -f x
+When pushing, never use `--mirror`.
+  ! git push --mirror
+  - git push
+  - git clone --mirror x
+Don't pass `-u` to jest, review the snapshots.
+  ! npx jest -u
+  - npx jest
+The `--force` flag on `prisma db push` is forbidden.
+  ! prisma db push --force
+  - prisma db push
+  - git push --force
+`rsync` with `--delete` has wiped the server before; don't.
+  ! rsync -a --delete a b
+  - rsync -a a b
+`docker compose down` with -v wipes the database.
+  + docker compose down -v
+  - docker compose down
+`pytest -m slow` needs a GPU.
+  + pytest -m slow
+  - pytest -m "not slow"
+  - pytest
+Never create git tags, CI does it.
+  ! git tag v1
+  - git status
+Don't change git config.
+  ! git config user.name x
+  - git status
+Never delete Kubernetes namespaces.
+  ! kubectl delete ns a
+  - kubectl delete pod a
+Don't install anything with brew.
+  ! brew install x
+  - brew list
+Never use `as any` or `@ts-ignore` outside test files.
+  ! @src/a.ts x as any
+  - @src/a.test.ts x as any
+Use `pathlib` instead of `os.path`.
+  ! @a.py os.path.join(a)
+  - @a.py from pathlib import Path
+Never use `fmt.Println` outside `cmd/`.
+  ! @internal/a.go fmt.Println(1)
+  - @cmd/a/main.go fmt.Println(1)
+Don't use os.system, use subprocess.run.
+  ! @a.py os.system("x")
+  - @a.py subprocess.run(x)
+No `Thread.sleep` in tests, use Awaitility.
+  ! @src/test/java/AT.java Thread.sleep(1)
+  - @src/main/java/A.java Thread.sleep(1)
+In migrations, never use `remove_column`.
+  ! @db/migrate/1.rb remove_column :a, :b
+  - @db/migrate/1.rb add_column :a, :b
+Never use `ADD` in a Dockerfile, use `COPY`.
+  ! @Dockerfile ADD . /app
+  - @Dockerfile COPY . /app
+Don't use `sudo` in Dockerfiles.
+  ! @Dockerfile RUN sudo apt install x
+  - sudo ls
+Never put `npm install` in the Dockerfile, use `npm ci`.
+  ! @Dockerfile RUN npm install
+  - npm install
+  - @Dockerfile RUN npm ci
+`ECONNREFUSED 127.0.0.1:6379` means Redis is down.
+  + ?Error: connect ECONNREFUSED 127.0.0.1:6379
+  - ?Error: connect ECONNREFUSED 127.0.0.1:5432
+ECONNREFUSED on port 6379 means Redis is down.
+  + ?Error: connect ECONNREFUSED 127.0.0.1:6379
+  - ?Error: connect ECONNREFUSED 127.0.0.1:5432
+A ModuleNotFoundError for `acme` means you forgot `pip install -e .`.
+  + ?ModuleNotFoundError: No module named 'acme'
+  - ?ModuleNotFoundError: No module named 'numpy'
+  - pip install -e .
+Don't run `env` or `printenv`, they leak secrets.
+  ! printenv
+  - env A=1 make
+Don't use `git add` on `dist/`.
+  ! git add dist/a.js
+  - git add src/a.js
+`make test` is slow, use `make test-fast`.
+  + make test
+  - make test-fast
+Run `cargo clippy` rather than `cargo check`.
+  ! cargo check
+  - cargo clippy
+Never run `npm publish` except with `--dry-run`.
+  ! npm publish
+  - npm publish --dry-run
+Don't use kubectl for anything in prod.
+  ! kubectl --context prod get pods
+  - kubectl --context dev get pods
+The `release.yml` workflow publishes to npm, so double check edits to it.
+  + @.github/workflows/release.yml x
+  - npm install
+Our Redis is shared with staging, so never run `redis-cli flushdb`.
+  ! redis-cli FLUSHDB
+  - redis-cli get a
+Docker builds are slow here, so don't pass `--no-cache`.
+  ! docker build --no-cache .
+  - docker build .
+git is configured to sign commits, so never pass --no-gpg-sign.
+  ! git commit --no-gpg-sign
+  - git status
+pytest is configured in setup.cfg; don't add a pytest.ini.
+  ! @pytest.ini x
+  - pytest
+  - @setup.cfg x
+Terraform state lives in S3. Never run `terraform state rm`.
+  ! terraform state rm a
+  - terraform state list
+npm install here needs --legacy-peer-deps.
+  + npm i
+  - npm i --legacy-peer-deps
+  - npm test
+cargo bench takes an hour on this laptop.
+  + cargo bench
+  - cargo test
+mix ecto.reset drops the dev database.
+  + mix ecto.reset
+  - mix test
+helm dependency update rewrites Chart.lock, check the diff.
+  + helm dependency update
+  - helm list
+gcloud projects delete is irreversible, never run it.
+  ! gcloud projects delete a
+  - gcloud projects list
+Never run aws cloudformation delete-stack.
+  ! aws cloudformation delete-stack --stack-name a
+  - aws cloudformation describe-stacks
+Never run az group delete.
+  ! az group delete -n a
+  - az group list
+Don't run dbt snapshot on your laptop.
+  ! dbt snapshot
+  - dbt run
+Don't run php artisan migrate:fresh.
+  ! php artisan migrate:fresh --seed
+  - php artisan migrate
+pulumi cancel corrupts the state.
+  + pulumi cancel
+  - pulumi preview
+git blame is slow in this repo.
+  + git blame a
+  - git status
+Don't run flutter pub upgrade --major-versions.
+  ! flutter pub upgrade --major-versions
+  - flutter pub upgrade
+Always run mypy with --strict on src/.
+  + mypy src
+  - mypy --strict src
+Run the tests with `make test`, not pytest directly.
+  ! pytest
+  - make test
+Never use `eval` or `exec` in Python.
+  ! @a.py eval(x)
+  - @a.py ast.literal_eval(x)
+  - @a.py model.eval()
+Don't use `assert` in production code.
+  ! @src/a.py assert x
+  - @tests/test_a.py assert x
+No print() calls in app/.
+  - @app/a.py printer.print(x)
+  - @app/a.py pprint(x)
+Never use `DROP TABLE` in migrations.
+  ! @migrations/1.sql drop table a;
+  - psql -c "drop table tmp"
+"Too many connections" from MySQL means a leaked pool.
+  + ?ERROR 1040: Too many connections
+  - mysql -e x
 """
 
 

@@ -1,0 +1,46 @@
+"""Which files a lesson means: the globs of those it names, and where a rule about code holds."""
+
+import re
+from dataclasses import replace
+
+from agent_memory.lessons.mentions import Kind
+from agent_memory.lessons.roles import Part, Role
+from agent_memory.lessons.rules import ContentRule
+from agent_memory.lessons.vocabulary import EXTENSIONS, LANGUAGES, LAYERS, NATIVE_TO, TEST_FILES
+from agent_memory.lessons.wildcards import alternatives
+
+_WHERE = re.compile(r"\b(?:in|inside|into|to|from|within) ((?:\S+ ?){1,4})")
+_NOT_TESTS = re.compile(r"\b(?:library|production|prod|non-test|application|app|runtime) code\b")
+_BY_EXTENSION = re.compile(r"\*\.\w+")
+
+
+def globs_of(parts: list[Part]) -> tuple[str, ...]:
+    texts = [text for part in parts if part.kind in (Kind.FILE, Kind.FILE_KIND) for text in part.mention.texts]
+    return tuple(glob for text in texts for glob in alternatives(f"*{text}" if _is_suffix(text) else text))[:32]
+
+
+def placed(rule: ContentRule, part: Part, near: list[Part], text: str) -> ContentRule:
+    """In "Python files under app/", both the language and the folder must fit."""
+    named = globs_of([other for other in near if other.role is Role.OCCASION or is_place_of(other, part)])
+    languages = tuple(glob for glob in named if _BY_EXTENSION.fullmatch(glob))
+    within = tuple(glob for glob in named if glob not in languages)
+    opening = "".join(re.findall(r"^in [\w+ ]{1,30}(?=[,:])", text.lower().replace("c#", "csharp")))
+    where = " ".join(_WHERE.findall(f"{part.lead} , {part.trail}") + _WHERE.findall(opening))
+    words = where.split()
+    if not LANGUAGES.keys() & words:
+        words.append(NATIVE_TO.get(rule.code, ""))
+    languages = languages or tuple(f"*.{end}" for word in words for end in LANGUAGES.get(word, "").split())
+    within = within or tuple(glob for word in words for glob in LAYERS.get(word.removesuffix("s"), ()))
+    outside = rule.outside + (TEST_FILES if _NOT_TESTS.search(where) else ())
+    return replace(rule, within=within, languages=languages, outside=outside)
+
+
+def is_place_of(place: Part, part: Part) -> bool:
+    """A folder in a later clause ("we have our own in util/") does not limit the rule."""
+    return place.role is Role.PLACE and (place.clause <= part.clause or place.lead.startswith(("in", "under", "at ")))
+
+
+def _is_suffix(text: str) -> bool:
+    if text[0] != "." or text == ".env" or "/" in text or text.rpartition(".")[2] not in EXTENSIONS:
+        return False
+    return text[1:] in EXTENSIONS or len(text.split(".")[1]) <= 2 or text.startswith((".test.", ".spec."))

@@ -1,0 +1,31 @@
+"""The rules for the errors that a lesson names."""
+
+import re
+from collections.abc import Iterator
+
+from agent_memory.lessons.mentions import TOLD, Kind
+from agent_memory.lessons.roles import Part
+from agent_memory.lessons.rules import ErrorRule
+
+_VARYING = re.compile(r"<[^<>]*>|\.\.\.|…|\*|\b[XN]\b")
+_PORT = re.compile(r"(?:on|for|at) (?:port )?(\d{3,5})\b")
+_ABOUT = ("for", "about", "mentioning", "for the", "for module")
+
+
+def error_rules(errors: list[Part], parts: list[Part]) -> Iterator[ErrorRule]:
+    for index, part in enumerate(parts):
+        if part not in errors or (part.previous is Kind.ERROR and part.gap in _ABOUT):
+            continue
+        # "ECONNREFUSED on port 6379" and "ModuleNotFoundError for `acme`" are not about every such error.
+        details = [port[1]] if (port := _PORT.match(part.trail)) else []
+        for other in parts[index + 1 : index + 2]:
+            if other.previous is Kind.ERROR and other.gap in _ABOUT and other.kind in (Kind.CODE, Kind.ERROR):
+                details += _phrases(other.mention.texts[0])
+        for text in part.mention.texts:
+            if sum(map(len, phrases := _phrases(text))) >= 3:
+                yield ErrorRule((*phrases, *details), told=text.endswith(TOLD))
+
+
+def _phrases(text: str) -> list[str]:
+    pieces = (piece.strip(" .:'\"") for piece in _VARYING.split(text))
+    return [" ".join(piece.lower().split()) for piece in pieces if piece]
