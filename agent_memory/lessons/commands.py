@@ -187,7 +187,7 @@ def _has_variable(call: Call, variable: str) -> bool:
 
 
 def _aims_at(call: Call, names: tuple[str, ...]) -> bool:
-    shown = " ".join((*call.args[:64], *call.env, call.folder))[:2_000].lower()
+    shown = " ".join((*call.args[:64], *call.env, call.folder, call.stdin[:1_000]))[:2_000].lower()
     pieces = f" {_SEPARATORS.sub(' ', shown)} "
     return any(f" {_SEPARATORS.sub(' ', name).strip()} " in pieces for name in names)
 

@@ -19,6 +19,7 @@ _NOISE = re.compile(r"\x1b\[[0-9;]{0,30}m|[\"'`‘’“”]")
 _ENDING = re.compile(r"(?:ing|ion|ed|es|s|e)$")
 _SETTING = re.compile(r"([\w.-]+) ?([=:]) ?(\w+)")
 _BUILT_IN = frozenset(["print", "eval", "exec", "open", "input", "panic"])
+_LOGS = re.compile(r"\b(?:log|print|puts\b|console\.)|\.(?:log|info|debug|warn|error)\b", re.IGNORECASE)
 _LETTERS = re.compile(r"[A-Za-z]{6,}")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ARGUMENTS = re.compile(r"\((?:\.\.\.|…)?\)$")
@@ -32,6 +33,8 @@ class Code:
     def breaks(self, rule: ContentRule) -> bool:
         if rule.imported:
             return rule.code in self._imports
+        if rule.logged:
+            return any(rule.code in line and _LOGS.search(line) for line in self._text.splitlines())
         if any(_occurs(self._text.lower(), needle(code).lower()) for code in rule.lacking):
             return False
         if rule.unless:

@@ -57,16 +57,18 @@ _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?:[/:]\d+)?|localhost:\d+|\w+://
 _ASSIGNMENT = re.compile(r"[a-z]\w+=\w+")
 _EDITING = re.compile(r"\b(?:edit|modif|chang|touch|updat|writ|delet|remov|commit|add|keep|generated)|\b(?:in|to)$")
 _TROUBLE = re.compile(
-    r"(?<=\d )(?:reports|hits|throws|can't|cannot|fails to|is unable to) (?:the |a )?([a-z][a-z' -]{2,50}?)"
+    r"\b((?:if|when|whenever) (?:the |a )?(?!(?:you|i|we) )\S+) (?:reports|hits|throws|can't|cannot|fails to"
+    r"|is unable to|(?:blocks|hangs|is stuck) waiting (?:for|on)|is rejected (?:as|with|for))"
+    r" (?:the |a )?([a-z][a-z' -]{2,50}?)"
     r"(?= [,.;:(]| when| then|$)"
 )
 _SYMPTOM = re.compile(
     r"(?<!\S)((?:connection (?:refused|reset)|permission denied|segmentation fault|out of memory|no space left"
     r"|(?:address )?already in use|too many open files)(?: on port \d+)?|(?<=code )\d{2,3}|(?:(?<=^a )"
-    r"|(?<=http ))[45]\d\d)(?!\S)"
+    r"|(?<=http )|(?<=get a )|(?<=see a )|(?<=with a )|(?<=returns )|(?<=returns a ))[45]\d\d)(?!\S)"
 )
 _CODE = re.compile(
-    r"[A-Za-z_]\w+(?:(?:\.|::)[A-Za-z_]\w+)+(?:\(.*)?|\.?[\w.]+!?\(.*|[@!][a-z][\w-]+|\w+!|[a-z]+[A-Z]\w+"
+    r"[A-Za-z_]\w+(?:(?:\.|::)[A-Za-z_]\w+)+(?:\(.*)?|\.?[\w.]+!?\(.*|[@!][A-Za-z][\w-]+|\w+!|[a-z]+[A-Z]\w+"
 )
 _SCRIPT = re.compile(r"(?:\./|(?:\S*/)?(?:bin|scripts?)/)[\w./-]*\w|[\w./-]+\.sh")
 _ACTIVITY = re.compile(r"(?<!\S)(?:" + "|".join(f"({phrase})" for phrase in known.ACTIVITIES) + r")(?!\S)")
@@ -139,8 +141,7 @@ def read_words(text: str) -> list[str | Mention]:
     if re.search(r"\b(?:if|when|whenever)\b", outline):
         outline = _AILMENT.sub(lambda found: mark(Kind.ERROR, *_AILMENTS[(found.lastindex or 1) - 1]), outline)
     outline = _ERROR_KIND.sub(lambda found: mark(Kind.ERROR, _gist(found[1])), outline)
-    if re.search(r"\b(?:if|when|whenever) (?:the )?\0", outline):
-        outline = _TROUBLE.sub(lambda found: "sees " + mark(Kind.ERROR, _gist(found[1])), outline)
+    outline = _TROUBLE.sub(lambda found: f"{found[1]} sees {mark(Kind.ERROR, _gist(found[2]))}", outline)
     for phrase, plain in _PARAPHRASES:
         outline = phrase.sub(plain, outline)
     outline = _SYMPTOM.sub(lambda found: mark(Kind.ERROR, _gist(found[1])), outline)
@@ -152,9 +153,10 @@ def read_words(text: str) -> list[str | Mention]:
 
 def _gist(words: str) -> str:
     """An error told in one's own words is known by the ones that matter, in any order."""
+    words = words.partition(" from ")[0]  # the tool that says it need not name itself
     kept = [word for word in words.split() if word not in known.PROSE]
     firm = [word for word in kept if word not in known.SOFT_WORDS]
-    return "".join(f"{word}{TOLD}" for word in (firm if len(firm) > 1 else kept))
+    return "".join(f"{word}{TOLD}" for word in (firm if len(firm) > 1 or kept[:1] == ["find"] else kept))
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -236,6 +238,8 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
     if _CODE.fullmatch(text) or (
         following in ("calls", "type", "keyword") and last in _USES | {"no", "the", "add", "leave"}
     ):
+        return Kind.CODE, text, end
+    if re.fullmatch(r"[a-z]+(?:_[a-z]+)+", text) and last in ("use", "call", "no", "of", "not"):
         return Kind.CODE, text, end
     if text in _SQL_VERBS:
         two = following.isupper() and following.isalpha()

@@ -140,6 +140,7 @@ def _rules_for(part: Part, parts: list[Part], text: str) -> Iterator[Rule]:
             for one in part.mention.texts:
                 imported = part.lead.endswith("import") and bool(re.fullmatch(r"[a-z][a-z0-9_-]*", one))
                 rule = ContentRule(one, prohibits, outside=outside, imported=imported, unless=unless, lacking=lacking)
+                rule = replace(rule, logged=bool(re.search(r"\b(?:log|print)(?: the| # or)?$", part.lead)))
                 yield placed(rule, part, near, text)
         for client in near:  # "Don't call dropDatabase from mongosh"
             if client.kind is Kind.COMMAND and client.clause == part.clause and client.gap in _THROUGH:
@@ -148,7 +149,8 @@ def _rules_for(part: Part, parts: list[Part], text: str) -> Iterator[Rule]:
                     yield CommandRule(given, prohibits, stages=stages_in(part.trail))
         if _SQL.match(code) and not any(o.kind in _FILES and is_place_of(o, part) for o in near):
             right = tuple(Command(anywhere=f"*{word.upper()}*") for word in lacking)
-            yield CommandRule(Command(anywhere=f"*{code}*"), prohibits, right, stages=stages_in(part.trail))
+            statement = Command(anywhere=f"*{code}*", targets=targets(part, []))
+            yield CommandRule(statement, prohibits, right, stages=stages_in(part.trail))
 
 
 def _is_object(part: Part, near: list[Part]) -> bool:
@@ -298,6 +300,8 @@ def _departures(advised: Command, part: Part, template: CommandRule, others: lis
         return
     if re.search(r"#(?: commands)? (?:with|through|via)$", part.lead):
         return
+    if re.match(r"with (?!#)", part.trail) and not advised.flags:
+        return  # what it must be run with was not understood
     rivals = [name for group in RIVALS if advised.program in group for name in sorted(group - {advised.program})]
     if rivals and not advised.words and not advised.flags:
         allowed = {other.program for other in others}

@@ -51,7 +51,7 @@ _NEGATIONS = frozenset(["never", "don't", "dont", "avoid", "mustn't", "shouldn't
 _DESCRIBES = frozenset(["is", "are", "does", "will", "was", "did", "has", "have", "it's", "there's", "if", "may"])
 _ADVISES = frozenset(
     """use uses prefix run prefer always pass call add set try go do make remember just only change edit update
-    regenerate put
+    regenerate put give
     install rerun re-run write start include keep export bump log create open check delete clear""".split()  # noqa: SIM905
 )
 _OCCASIONS = frozenset(["before", "after", "when", "whenever", "if", "while", "until", "once", "during"])
@@ -111,7 +111,7 @@ def _refine(part: Part) -> None:
         part.role is Role.OCCASION and part.kind is Kind.COMMAND and re.match(r"is (?:running|up|started)", part.trail)
     ):
         part.role = Role.REASON  # a state of the machine, not a call
-    elif part.role is Role.SUBJECT and part.kind is Kind.OPTION and _BANNED.search(part.lead):
+    elif part.role is Role.SUBJECT and _is_banned_means(part):
         part.role = Role.FORBIDDEN
     elif part.role is Role.SUBJECT and is_file and re.search(r"\b(?:changes?|edits?) (?:to|in|under)$", part.lead):
         part.role = Role.OCCASION
@@ -140,6 +140,12 @@ def _refine(part: Part) -> None:
 def is_given(option: Part) -> bool:
     """It directly follows its command."""
     return option.previous is Kind.COMMAND and option.gap in ("with", "with the")
+
+
+def _is_banned_means(part: Part) -> bool:
+    """ "It must never be run with --ui", "snapshots must not be updated with `jest -u`"."""
+    is_means = part.kind is Kind.OPTION or (part.kind is Kind.COMMAND and part.gap.endswith(("with", "via", "using")))
+    return is_means and bool(_BANNED.search(part.lead)) and not re.search(r"\b(?:instead|only)\b", part.gap)
 
 
 def _is_aside(part: Part) -> bool:
@@ -230,6 +236,8 @@ def _cue(clause: _Clause, word: str, following: list[str]) -> Role | None:
         return Role.OCCASION
     if word in ("for", "to") and (not last or (clause.role is Role.ADVISED and word == "for" and clause.parts)):
         return Role.OCCASION
+    if word == "it's" and not last and after == "#":
+        return Role.ADVISED
     if word in _REASONS or (word in ("it", "they", "that", "it's") and not last):
         return Role.REASON if word != "as" or after in ("it", "they", "the") else None
     if word in _ADVISES:

@@ -54,7 +54,8 @@ PROSE = _words(
     instead rather ever again directly manually locally yourself always never only also too will would can can't won't
     must should may needs need has have does doesn't do don't you we i they them our your any every each against via
     through anymore except over under inside outside please sure sense changes use uses takes fails hangs once what
-    which how why where now just still even such like than all some both either one about up-to-date"""
+    which how why where now just still even such like than all some both either one about
+    dies crashes says complains reports throws breaks times"""
 )
 EXTENSIONS = _words(
     """py pyi ipynb js jsx mjs cjs ts tsx vue svelte json jsonc yaml yml toml ini cfg conf lock md mdx rst txt rb erb go
@@ -95,6 +96,12 @@ _SHORT_FLAGS = {
     "git clean": "-n --dry-run",
     "git pull": "-r --rebase",
     "git rebase": "-i --interactive",
+    "docker logs": "-f --follow, -n --tail",
+    "kubectl logs": "-f --follow, -p --previous",
+    "journalctl": "-f --follow, -u --unit, -n --lines",
+    "tail": "-f --follow, -F --follow",
+    "rsync": "-n --dry-run, -a --archive",
+    "ansible-playbook": "-C --check, -l --limit, -i --inventory, -t --tags",
     "docker": "-v --volumes, -a --all, -d --detach, -t --tag",
     "kubectl": "-n --namespace, -A --all-namespaces, -f --filename",
     "helm": "-n --namespace, -f --values",
@@ -105,7 +112,7 @@ _SHORT_FLAGS = {
     "jest": "-u --updateSnapshot, -i --runInBand",
     "vitest": "-u --update",
     "cargo": "-p --package, -r --release",
-    "curl": "-k --insecure, -f --fail, -X --request",
+    "curl": "-k --insecure, -f --fail, -X --request, -m --max-time",
     "sed": "-i --in-place",
     "make": "-j --jobs",
     "mvn": "-o --offline",
@@ -204,6 +211,7 @@ ACTIVITIES: dict[str, tuple[str, ...]] = {
     r"push(?:ing)? tags": ("git push --tags", "git push --follow-tags"),
     r"push(?:ing)?": ("git push",),
     r"pull(?:ing)?(?! requests?)": ("git pull",),
+    r"drop(?:ping)?(?= (?:the|our|any|a) (?:\S+ )?(?:database|db)\b)": ("dropdb", "rails db:drop"),
     r"cherry-?pick(?:ing)?": ("git cherry-pick",),
     r"rebas(?:e|ing)": ("git rebase",),
     r"merg(?:e|ing) (?:a |the |any |your own |your )?(?:prs?|pull requests?)": ("gh pr merge",),
@@ -239,6 +247,9 @@ IDIOMS: dict[str, tuple[str, ...]] = {
     r"(?:wildcard|star) imports?": ("import *",),
     r"relative imports?": ("from .", "from '..", 'from "..'),
     r"forced? casts?": ("as!",),
+    r"drop(?:ping)? (?:a |any )?tables?": ("DROP TABLE",),
+    r"drop(?:ping)? (?:a |any )?columns?": ("DROP COLUMN", "drop_column", "remove_column", "dropColumn", "RemoveField"),
+    r"byebug": ("byebug",),
     r"forced? try": ("try!",),
     r"debugger statements?": ("debugger",),
     r"console logs?": ("console.log",),

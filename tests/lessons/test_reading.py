@@ -896,6 +896,105 @@ Never use `DROP TABLE` in migrations.
 "Too many connections" from MySQL means a leaked pool.
   + ?ERROR 1040: Too many connections
   - mysql -e x
+Don't use npm to install packages.
+  ! npm install x
+  - npm view x
+Snapshots must not be updated with `jest -u` unless I ask.
+  ! npx jest -u
+  - npx jest
+please no more `any` in the TypeScript code
+  ! @a.ts let a: any
+  - @a.ts const many = 1
+Pushing with --no-verify is not allowed.
+  ! git push --no-verify
+  - git push
+It's `docker compose` here, with a space, not `docker-compose`.
+  ! docker-compose up
+  - docker compose up
+pip is off limits, everything goes through poetry.
+  ! pip install x
+  - poetry add x
+Go through `make migrate` instead of calling alembic directly.
+  ! alembic upgrade head
+  - make migrate
+Whenever you touch a `.graphql` file, rerun codegen.
+  + @a/b.graphql x
+  - @a/b.ts x
+If you change anything in `locales/en.json`, mirror it in `locales/de.json`.
+  + @locales/en.json x
+  - @src/a.ts x
+Files ending in `_pb2.py` are generated.
+  ! @a/b_pb2.py x
+  - @a/b.py x
+Don't edit anything in node_modules; use patch-package.
+  ! @node_modules/a/b.js x
+  - npx patch-package a
+Never log `req.body`.
+  ! @a.js console.log(req.body)
+  - @a.js const a = req.body.name
+Never pass `shell=True` to subprocess.
+  ! @a.py subprocess.run(x, shell=True)
+  - @a.py subprocess.run(x)
+Never TRUNCATE the events table.
+  ! psql -c "truncate events"
+  - psql -c "truncate sessions"
+Never drop the analytics database.
+  ! dropdb analytics
+  - dropdb scratch
+Don't leave binding.pry or byebug in the code.
+  ! @a.rb binding.pry
+  ! @a.rb byebug
+Don't use var_dump or dd() in PHP.
+  ! @a.php var_dump($a);
+  ! @a.php dd($a);
+  - dd if=a of=b
+Never run git push with --force unless it's --force-with-lease.
+  ! git push --force
+  - git push --force-with-lease
+Add -y to apt-get install, otherwise it waits for input.
+  + apt-get install x
+  - apt-get install -y x
+  - apt-get update
+Run go test with -count=1, or you get cached results.
+  + go test ./...
+  - go test -count=1 ./...
+  - go build
+Give curl a timeout (--max-time).
+  + curl a
+  - curl --max-time 3 a
+  - curl -m 3 a
+docker logs needs --tail, the logs are huge.
+  + docker logs a
+  - docker logs --tail 10 a
+  - docker logs -n 10 a
+Never follow logs with `kubectl logs -f`, it blocks.
+  ! kubectl logs -f a
+  ! kubectl logs --follow a
+  - kubectl logs a
+Never run `tail -f`.
+  ! tail -f a
+  - tail -n 3 a
+Don't run `aws s3 sync --delete` on the assets bucket.
+  ! aws s3 sync . s3://acme-assets --delete
+  - aws s3 sync . s3://acme-tmp --delete
+Never deploy to prod with `fly deploy`; staging is fine.
+  - fly deploy -a app-staging
+  ! fly deploy -a app-prod
+When you get a 403 from the registry, run `npm login`.
+  + ?npm ERR! 403 Forbidden
+  - ?npm ERR! 404
+If you see a checksum mismatch from Flyway, run flyway repair.
+  + ?Migration checksum mismatch for version 3
+  - flyway migrate
+If cargo blocks waiting for a file lock, kill rust-analyzer.
+  + ?Blocking waiting for file lock on build directory
+  - cargo build
+When gradle dies with a Metaspace error, stop the daemon.
+  + ?java.lang.OutOfMemoryError: Metaspace
+  - gradle build
+If a push is rejected as non-fast-forward, rebase.
+  + ?! [rejected] main -> main (non-fast-forward)
+  - git push
 """
 
 
