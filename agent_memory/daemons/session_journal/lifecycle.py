@@ -31,7 +31,7 @@ class Lifecycle:
 
     async def summarise(self, conversation: Conversation) -> None:
         def draw(db: Connection) -> Summary:
-            summary, read = self._drawn.pop(conversation.id, None) or (Summary(), 0)
+            summary, read = self._drawn.pop(conversation.id, (Summary(), 0))
             for number, entry in store.entries(db, conversation.id, after=read):
                 summary.feed(entry)
                 read = max(read, number)
