@@ -153,6 +153,9 @@ class Database:
         try:
             connection.execute("BEGIN IMMEDIATE")
             for job in jobs:
+                if len(jobs) == 1:  # the transaction can undo it, and a savepoint would copy each page that it changes
+                    done.append((job, job.work(connection)))
+                    break
                 connection.execute("SAVEPOINT job")
                 try:
                     done.append((job, job.work(connection)))
