@@ -17,7 +17,11 @@ _QUOTING_PROGRAMS = frozenset(["echo", "printf", "grep", "rg", "git", "gh", "cat
 _SEARCHES = frozenset(["echo", "printf", "grep", "rg", "ag"])
 # The subcommand proper may come after one of these.
 _GROUPS = {"docker": ("buildx", "container"), "fastlane": ("ios", "android", "mac")}
-_SILENT_PREFIXES = {**dict.fromkeys(["npm", "pnpm", "yarn", "bun"], ("run", "run-script")), "gcloud": ("alpha", "beta")}
+_SILENT_PREFIXES = {
+    **dict.fromkeys(["npm", "pnpm", "yarn", "bun"], ("run", "run-script")),
+    "gcloud": ("alpha", "beta"),
+    "symfony": ("console",),
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Command:
     def covers(self, used: Usage) -> bool:
         if self.program and self.program != used.program:
             return False
-        if not self.program and not self.env and used.program in _SEARCHES:
+        if not self.program and not self.env and (used.program in _SEARCHES or used.verbs[:1] == ("grep",)):
             return False  # to search for an option is not to pass it
         if self.program == "env" and used.call.wraps:
             return False  # it sets variables for another program, and prints none
@@ -138,7 +142,7 @@ def usage(call: Call) -> Usage:
                 operands.append(word[1:])
         elif operands or word not in _SILENT_PREFIXES.get(program, ()):
             operands.append(VERB_ALIASES.get((program, word), word))
-            if not verb_seen or program in TAKES_MANY_TASKS or program in ("rm", "cat", "chmod"):
+            if not verb_seen or program in TAKES_MANY_TASKS or program in ("rm", "cat", "chmod", "gcloud", "az"):
                 verbs.append(operands[-1].rpartition(":")[2] if program == "gradle" else operands[-1])
             if not verb_seen and word in _GROUPS.get(program, ()):
                 continue

@@ -10,7 +10,7 @@ MOST_OCCURRENCES = 200
 _PROSE_FILES = (".md", ".mdx", ".rst", ".txt")
 _COMMENT_OR_STRING = re.compile(r"""(?:^|(?<=\s))(?://|# |/\*|\* ).*|"[^"\n]{0,300}"|'[^'\n]{0,300}'""", re.MULTILINE)
 _LIVES_IN_COMMENTS = re.compile(r"""["'#@]|//|/\*|TODO|FIXME|noqa|-disable|ignore|nolint|^[A-Z ]+\b.* |[/:-]""")
-_IMPORT = re.compile(r"import|require|from")
+_IMPORT = re.compile(r'import|require|from|"[\w.-]{1,60}/[\w./-]{1,200}"$')  # the last, a line of Go's import block
 _IMPORTED = re.compile(
     r"""^[ \t]{0,16}(?:import|from|use) ([\w-]+)(?![\w-]| from)|\b(?:from |require[( ]|import[( ])['"]([\w-]+)""",
     re.MULTILINE,
@@ -33,6 +33,8 @@ class Code:
     def breaks(self, rule: ContentRule) -> bool:
         if rule.imported:
             return rule.code in self._imports
+        if rule.keyed:
+            return _occurs(self._text.lower(), rule.code.lower())
         if rule.logged:
             return any(rule.code in line and _LOGS.search(line) for line in self._text.splitlines())
         if any(_occurs(self._text.lower(), needle(code).lower()) for code in rule.lacking):
@@ -65,7 +67,7 @@ class Code:
     def _live(self) -> str:
         lines = self._text.splitlines()
         return "\n".join(
-            line if _IMPORT.match(line.lstrip()) or "require(" in line else _COMMENT_OR_STRING.sub('""', line)
+            line if _IMPORT.match(line.strip()) or "require(" in line else _COMMENT_OR_STRING.sub('""', line)
             for line in lines
         )
 

@@ -22,7 +22,7 @@ _FORBIDS = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:unless|except|without|if|when|while|until|before|after)\b", re.IGNORECASE)
 _REHEARSALS = frozenset(["--dry-run", "--dryrun", "-dry-run"])
-
+_RESUMPTIONS = frozenset(["--continue", "--skip", "--quit"])
 _INSPECTIONS = (("list",), ("show",), ("status",), ("ls",))
 
 Key = tuple[str, str]
@@ -132,6 +132,10 @@ def _judge(rule: CommandRule, used: Usage, line: list[Usage]) -> bool | None:
     if not rule.command.covers(used):
         return None
     if rule.prohibits and (used.flags & _REHEARSALS) - rule.command.flags:
+        return None
+    if used.program == "git" and (used.flags & _RESUMPTIONS) - rule.command.flags and not rule.prohibits:
+        return None  # advice on how to start it comes too late
+    if "--abort" in used.flags - rule.command.flags:
         return None
     if rule.command.words and used.operands[len(rule.command.words) :][:1] in _INSPECTIONS:
         return None  # `git stash list` is not `git stash`

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agent_memory.lessons.commands import Command
-from agent_memory.lessons.places import globs_of, is_place_of
+from agent_memory.lessons.places import BY_EXTENSION, globs_of, is_place_of
 from agent_memory.lessons.roles import Part, Role
 from agent_memory.lessons.rules import CommandRule, ContentRule, Rule
 from agent_memory.lessons.vocabulary import AMBIGUOUS_PROGRAMS, INSTALLS, PROGRAMS, PROSE, SUBCOMMANDS, UPGRADES
@@ -24,11 +24,13 @@ def rules_by_name(text: str, parts: list[Part]) -> Iterator[Rule]:
     text = text.lower().replace("’", "'")
     ruled_out = [part for part in parts if part.role is Role.FORBIDDEN] or parts
     places = globs_of([part for part in parts if is_place_of(part, ruled_out[0])])
+    languages = tuple(glob for glob in places if BY_EXTENSION.fullmatch(glob))
+    folders = tuple(glob for glob in places if glob not in languages)
     outside = globs_of([part for part in parts if part.role is Role.EXCEPTION])
     prohibits = not _MILD.search(text)
     for name in _REJECTED.findall(text)[:4]:
         if name not in PROSE and name not in PROGRAMS and name not in AMBIGUOUS_PROGRAMS and name not in SUBCOMMANDS:
-            yield ContentRule(name, prohibits, places, outside, imported=True)
+            yield ContentRule(name, prohibits, folders, outside, imported=True, languages=languages)
             yield CommandRule(Command(name), prohibits)
             if not places and not outside:
                 yield from _given(INSTALLS, name, prohibits)

@@ -6,12 +6,16 @@ from dataclasses import replace
 from agent_memory.lessons.mentions import Kind
 from agent_memory.lessons.roles import Part, Role
 from agent_memory.lessons.rules import ContentRule
-from agent_memory.lessons.vocabulary import EXTENSIONS, LANGUAGES, LAYERS, NATIVE_TO, TEST_FILES
+from agent_memory.lessons.vocabulary import EXTENSIONS, LANGUAGES, LAYERS, NATIVE_TO, PROSE, TEST_FILES
 from agent_memory.lessons.wildcards import alternatives
 
 _WHERE = re.compile(r"\b(?:in|inside|into|to|from|within) ((?:\S+ ?){1,4})")
 _NOT_TESTS = re.compile(r"\b(?:library|production|prod|non-test|application|app|runtime) code\b")
-_BY_EXTENSION = re.compile(r"\*\.\w+")
+_SECTION = re.compile(
+    r"\b(?:the|any|our) (?:([\w.\[\]-]{2,60}) (?:section|block|field|key|table|stanza|setting|entry|list|array)s?"
+    r"|(version|dependencies|scripts|license|port|replicas|timeout)(?: numbers?)?) (?:in|of)(?: the| our)?$"
+)
+BY_EXTENSION = re.compile(r"\*\.\w+")
 
 
 def globs_of(parts: list[Part]) -> tuple[str, ...]:
@@ -22,7 +26,7 @@ def globs_of(parts: list[Part]) -> tuple[str, ...]:
 def placed(rule: ContentRule, part: Part, near: list[Part], text: str) -> ContentRule:
     """In "Python files under app/", both the language and the folder must fit."""
     named = globs_of([other for other in near if other.role is Role.OCCASION or is_place_of(other, part)])
-    languages = tuple(glob for glob in named if _BY_EXTENSION.fullmatch(glob))
+    languages = tuple(glob for glob in named if BY_EXTENSION.fullmatch(glob))
     within = tuple(glob for glob in named if glob not in languages)
     opening = "".join(re.findall(r"^in [\w+ ]{1,30}(?=[,:])", text.lower().replace("c#", "csharp")))
     where = " ".join(_WHERE.findall(f"{part.lead} , {part.trail}") + _WHERE.findall(opening))
@@ -33,6 +37,12 @@ def placed(rule: ContentRule, part: Part, near: list[Part], text: str) -> Conten
     within = within or tuple(glob for word in words for glob in LAYERS.get(word.removesuffix("s"), ()))
     outside = rule.outside + (TEST_FILES if _NOT_TESTS.search(where) else ())
     return replace(rule, within=within, languages=languages, outside=outside)
+
+
+def section_of(part: Part) -> str:
+    """The key by which an edit shows that it touches the part meant: "the scripts section of", "the version in"."""
+    found = _SECTION.search(part.lead)
+    return (found[1] or found[2]).strip("[]") if found and (found[1] or found[2]) not in PROSE else ""
 
 
 def is_place_of(place: Part, part: Part) -> bool:

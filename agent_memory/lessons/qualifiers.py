@@ -6,6 +6,7 @@ from dataclasses import replace
 from agent_memory.lessons.commands import Command
 from agent_memory.lessons.mentions import Kind
 from agent_memory.lessons.roles import Part, Role
+from agent_memory.lessons.settings import branches_in
 from agent_memory.lessons.vocabulary import DELETING, MODES, PROSE, SUBCOMMANDS, TOOL_NOUNS
 
 _THINGS = (
@@ -13,13 +14,17 @@ _THINGS = (
     "|profile|account|host|server|table|container|queue|branch|image|package|crate|module|environment|env|site|index"
     "|topic|chart|instance|region|registry|schema|collection|pod|job|target|inventory|box|api|function|group|network"
 )
-_NAME = r"[a-z][\w.:/@-]*"
+_NAME = r"[a-z][\w.:/@*-]*"
 _NAMED_THING = re.compile(rf"(?:^|\b(?:on|in|against|to|into|from|for|at|of) )(?:the|our) ({_NAME}) (?:{_THINGS})\b")
 _THING_THEN_TOOL = re.compile(rf"\b(?:the|our) ({_NAME}) (?:{_THINGS}) (?:with|via|using|through)$")
+_THING_BEFORE_TOOL = re.compile(rf"(?:{_THINGS}) (?:with|via|using|through|in|from|for) (?:the )?#")
 _NAME_THEN_TOOL = re.compile(rf"\b(?:restart|stop|kill|uninstall|upgrade|disable) ({_NAME}) (?:with|via|using)$")
 _IDENTIFIER = re.compile(r"(?:\w+ly )?(?:(?:on|in|against|to|into|from|at) )([a-z]+[\d_.-][\w.-]*\w|upstream)(?: |$)")
 _OPPONENT = re.compile(
     rf"(?:against(?: the| our)?|on(?= postgres| mysql| redis| nginx| mongo)) (?!(?:{_THINGS})s?\b)([a-z]+)(?= with|$)"
+)
+_RESOURCE = re.compile(
+    r"(?:on|for|against) (?:an? |any )?(pvc|pv|secret|node|namespace|crd|pod|deployment|configmap)s?\b"
 )
 _AIMED = re.compile(r"(?:(?:\w+ly |straight )?(?:on|in|against|to|into|onto|from|for|at) ?)?(?:the|our)?(?: ?\w+)??")
 # These describe a thing without naming it, or are conditions that settings.py reads.
@@ -74,6 +79,10 @@ def uses_of(tool: Command, part: Part) -> list[Command]:
         return [tool]
     if re.search(r"\b(?:with|from|via|using|through|in)$", part.lead):
         verbs = [verb for verb in verbs if verb == verbs[0] or f"or {verb}" in part.lead or f"and {verb}" in part.lead]
+        if tool.program in ("gcloud", "az"):  # their calls name the thing, then the verb
+            nouns = [word for word in part.lead.partition(verbs[0])[2].split()[:-1] if word not in {*PROSE, *verbs}]
+            things = tuple(f"*{noun.removesuffix('s')}*" for noun in nouns[-2:])
+            return [replace(tool, words=(*things, verb)) for verb in verbs]
         return [replace(tool, words=(verb,)) for verb in verbs]
     if part.lead.split()[-1] != verbs[-1]:
         return [tool]
@@ -100,12 +109,15 @@ def targets(part: Part, near: list[Part]) -> tuple[str, ...]:
         return tuple(other.mention.texts[0].lower().rstrip("/") for other in quoted)
     if part.role is Role.SUBJECT and not re.match(r"(?:on|in|against) ", part.trail):
         return ()  # what follows tells what the command does
+    if branches_in(part.trail) and part.mention.texts[0] in ("git commit", "git push"):
+        return ()  # an earlier call on the line may show the branch
     found = (
         _NAMED_THING.search(part.trail.partition(" #")[0])
         or _THING_THEN_TOOL.search(part.lead)
         or _NAME_THEN_TOOL.search(part.lead)
         or _IDENTIFIER.match(part.trail)
         or _OPPONENT.match(part.trail)
+        or _RESOURCE.match(part.trail)
     )
     return (found[1],) if found and found[1] not in _NO_NAMES and part.role is not Role.ADVISED else ()
 
@@ -114,6 +126,8 @@ def is_target(part: Part, near: list[Part]) -> bool:
     """In "never run `helm upgrade` on `billing`", the second is no piece of code."""
     if part.kind is not Kind.CODE or re.search(r"[ (]", part.mention.texts[0]):
         return False
+    if _THING_BEFORE_TOOL.match(part.trail):  # "the `billing` profile with aws"
+        return any(other.kind is Kind.COMMAND and other.clause == part.clause for other in near)
     gap = re.sub(r"(?: ?#(?: or| and)?)+$", "", part.lead) if part.gap in ("or", "and") else part.lead
     return bool(_AIMED.fullmatch(gap.rpartition("#")[2].strip())) and any(
         other.clause == part.clause

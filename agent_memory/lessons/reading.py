@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_memory.lessons.commands import Command, named, options
 from agent_memory.lessons.mentions import LONGEST_READ, Kind, read_words
 from agent_memory.lessons.packages import rules_by_name
-from agent_memory.lessons.places import globs_of, is_place_of, placed
+from agent_memory.lessons.places import globs_of, is_place_of, placed, section_of
 from agent_memory.lessons.qualifiers import (
     is_modifier,
     is_target,
@@ -23,7 +23,7 @@ from agent_memory.lessons.rules import CommandRule, ContentRule, FileRule, Rule
 from agent_memory.lessons.settings import branches_in, exceptions_in, stages_in
 from agent_memory.lessons.shell import program_name
 from agent_memory.lessons.symptoms import error_rules
-from agent_memory.lessons.vocabulary import RIVALS
+from agent_memory.lessons.vocabulary import RIVALS, SHELL_WORDS, SQL_VERBS
 
 MOST_PARTS = 24
 
@@ -37,7 +37,12 @@ _READS = re.compile(r"\b(?:read(?!-only)|print|cat|open|dump|show)\b")
 _THROUGH = ("from", "in", "with", "via", "through")
 _WITHOUT = re.compile(r"\bwithout (?:an? )?(where|limit|timeout|concurrently)\b")
 _SCRIPTED = re.compile(r"(?:Docker|Make|Jenkins)file|\.(?:sh|ya?ml)$|workflows")
-_SQL = re.compile(r"(?:DROP|TRUNCATE|DELETE|ALTER|UPDATE|FLUSH\w+)\b")
+_ONE_THING_IN = re.compile(r"\b(?:use|call|import|remove the|add \w+ to the) (?!any|files?\b|#)\S.* (?:in|from)\b")
+_PROGRAM_NAME = re.compile(r"[a-z][a-z0-9-]{2,}")
+_FIGURATIVE = re.compile(  # what is merged, pushed or committed to here is nothing of git's
+    r"(?:to |on |into )?(?:\S+ ){0,3}?(?:functions?|helpers|classes|designs?|ideas?|approach|plans?|deadlines?|logic"
+    r"|sentences|paragraphs|opinions?|answers?|decisions?|memory|limits)$"
+)
 
 
 def rules_of(text: str) -> list[Rule]:
@@ -54,19 +59,22 @@ def rules_of(text: str) -> list[Rule]:
     for part in parts:
         if part.role is Role.OCCASION and part.sentence not in taken and not _is_vague(part, parts):
             rules += _rules_for(part, parts, text)
+    by_name = list(rules_by_name(text, parts))
     for role in (Role.SUBJECT, Role.ADVISED, Role.PLACE):
-        if not rules:
+        if not rules and not (by_name and role is Role.PLACE):  # the place then only limits the named library
             chosen = [part for part in parts if part.role is role and not _is_vague(part, parts)]
             rules += [rule for part in chosen for rule in _rules_for(part, parts, text)]
     for part in parts:  # a command with the option that it needs holds whatever else is said
         if part.role is Role.ADVISED and part.kind is Kind.COMMAND and re.search(r"\b(?:pass|add) # to$", part.lead):
             rules += _rules_for(part, parts, text)
-    return list(dict.fromkeys([*rules, *rules_by_name(text, parts)]))
+    return list(dict.fromkeys([*rules, *by_name]))
 
 
 def _counts(part: Part) -> bool:
     """An everyday word stands for commands or files only where the grammar bears it out."""
     if part.kind is Kind.ACTIVITY:
+        if _FIGURATIVE.match(part.trail):
+            return False
         return part.role is not Role.REASON and not re.search(r"\b(?:the|a|an|our|of|its|that)$", part.lead)
     if part.kind is Kind.FILE_KIND:
         edited = part.role in (Role.FORBIDDEN, Role.OCCASION) and _EDITS.search(f"{part.lead} {part.trail}")
@@ -81,7 +89,7 @@ def _is_vague(part: Part, parts: list[Part]) -> bool:
     if part.kind is Kind.FILE_KIND:
         return any(other.kind is Kind.FILE and other.role in (part.role, Role.PLACE) for other in parts)
     if part.kind is Kind.COMMAND and part.mention.texts[0].isalpha() and part.role is Role.SUBJECT:
-        return part.lead not in ("", "the", "our") and not re.search(r"\b(?:run|running|with|using)$", part.lead)
+        return not re.search(r"^(?:the|our|)$|\b(?:run|running|with|using|plain|bare|that|every|each)$", part.lead)
     if part.kind is Kind.COMMAND and part.role is Role.SUBJECT and not part.lead and not part.trail:
         return any(other.kind is Kind.ACTIVITY and other.sentence == part.sentence for other in parts)
     if part.kind is Kind.COMMAND and part.role is Role.ADVISED:
@@ -140,17 +148,26 @@ def _rules_for(part: Part, parts: list[Part], text: str) -> Iterator[Rule]:
             for one in part.mention.texts:
                 imported = part.lead.endswith("import") and bool(re.fullmatch(r"[a-z][a-z0-9_-]*", one))
                 rule = ContentRule(one, prohibits, outside=outside, imported=imported, unless=unless, lacking=lacking)
+                rule = replace(rule, keyed=bool(re.match(r"(?:section|block|field|key|table|setting)\b", part.trail)))
                 rule = replace(rule, logged=bool(re.search(r"\b(?:log|print)(?: the| # or)?$", part.lead)))
                 yield placed(rule, part, near, text)
+        if _PROGRAM_NAME.fullmatch(code) and code not in SHELL_WORDS and _is_free_standing(part, near):
+            yield CommandRule(Command(code), prohibits)  # harmless if there is no such program
         for client in near:  # "Don't call dropDatabase from mongosh"
             if client.kind is Kind.COMMAND and client.clause == part.clause and client.gap in _THROUGH:
                 for command in _commands(client):
                     given = Command(command.program, anywhere=f"*{code.removesuffix('()')}*")
                     yield CommandRule(given, prohibits, stages=stages_in(part.trail))
-        if _SQL.match(code) and not any(o.kind in _FILES and is_place_of(o, part) for o in near):
+        if code.partition(" ")[0] in SQL_VERBS and not any(o.kind in _FILES and is_place_of(o, part) for o in near):
             right = tuple(Command(anywhere=f"*{word.upper()}*") for word in lacking)
             statement = Command(anywhere=f"*{code}*", targets=targets(part, []))
             yield CommandRule(statement, prohibits, right, stages=stages_in(part.trail))
+
+
+def _is_free_standing(part: Part, near: list[Part]) -> bool:
+    """Nothing in the clause ties the name to a file, a command or a purpose."""
+    tied = any(other.clause == part.clause and other.kind is not Kind.CODE for other in near)
+    return not tied and (part.role is not Role.FORBIDDEN or bool(re.match(r"$|\w+ly\b|or #|here|by hand", part.trail)))
 
 
 def _is_object(part: Part, near: list[Part]) -> bool:
@@ -168,7 +185,12 @@ def _file_rules(part: Part, near: list[Part], prohibits: bool, outside: tuple[st
             globs = globs_of(folders)
         elif part.role is not Role.PLACE:
             globs = tuple(f"{folder.rstrip('/')}/**/{glob}" for folder in globs_of(folders) for glob in globs)
-    deletes, reads = _DELETES.search(part.lead), _READS.search(part.lead)
+    if section := section_of(part):
+        yield ContentRule(section, prohibits, globs, outside, keyed=True)
+        return
+    # "Don't remove the header from X" is about its text, not the file.
+    deletes = _DELETES.search(part.lead) and not re.search(r"\bthe \w+(?: \w+)? (?:from|of)\b", part.lead)
+    reads = _READS.search(part.lead)
     if part.role is Role.FORBIDDEN:
         programs = ["rm"] * bool(deletes) + ["cat", "head", "tail", "less", "grep"] * bool(reads)
         for glob in globs:
@@ -177,9 +199,11 @@ def _file_rules(part: Part, near: list[Part], prohibits: bool, outside: tuple[st
             return
     # "Existing" or "merged" files cannot be told from new ones, and "no secrets in X" is not about every edit of X.
     partly = re.search(r"\b(?:existing|old|applied|merged|committed|shipped|released)\b", f"{part.lead} {part.trail}")
-    inside = re.search(r"\b(?:in|to|into|from)(?: the)?$", part.lead) and not re.search(
+    inside = re.search(r"\b(?:in|to|into|from)(?: the| our| any)?$", part.lead) and not re.search(
         r"\b(?:anything|files?|code|edit|write|changes|nothing)\b", part.lead
     )
+    if part.role is Role.FORBIDDEN and _ONE_THING_IN.search(part.lead):
+        return  # the thing was not understood, and most edits of the file do not hold it
     yield from (FileRule(glob, prohibits and not partly and not inside, outside) for glob in globs)
 
 

@@ -58,8 +58,12 @@ _OCCASIONS = frozenset(["before", "after", "when", "whenever", "if", "while", "u
 _REASONS = frozenset(["because", "since", "otherwise", "which", "as", "cause"])
 _EXCEPTIONS = frozenset(["unless", "except", "outside", "besides"])
 _BREAKS = frozenset(["(", ",", ";", ":", ".", "but", "so", "then"])
-_IN_PLACE = re.compile(r"\b(?:in|inside|under|within|into|to|from)(?: the| any| our| all| a)?(?: #(?: or| and)?)*$")
+_IN_PLACE = re.compile(
+    r"\b(?:in|inside|under|within|into|to|from)(?: the| any| our| all| a)?(?: \w+ files(?= #|$))?(?: #(?: or| and)?)*$"
+)
 _IN_KIND = re.compile(r"\b(?:in|inside)(?: the| any| our)? (?!#)\S+$")  # "in Go tests"
+_USED_IN = re.compile(r"\b(?:use|call|import) (?:it|them) (?:anywhere )?(?:in|under|inside)\b")
+_EDITS_IT = re.compile(r"\b(?:chang|edit|touch|modify|updat)\w* (?:it|them|one|(?:that|this|the|those) files?)$")
 _BANNED = re.compile(
     r"\b(?:forbidden|banned|prohibited|disallowed|off[- ]limits|read-only|frozen|immutable|a no-go"
     r"|not an option|not (?:allowed|permitted|to be)"
@@ -88,13 +92,16 @@ def assign(words: list[str | Mention]) -> list[Part]:
             _refine(part)
         own = [part for _, part in clause.parts]
         forbids = clause.role is Role.FORBIDDEN and _POINTS_BACK.search(text)
-        if (forbids or _GENERATED.search(text) or _BANNED.search(text)) and not own:
+        if (forbids or _GENERATED.search(text) or _BANNED.search(text)) and all(_USED_IN.search(p.lead) for p in own):
             meant = [p for p in parts if p.role in (Role.SUBJECT, Role.PLACE) and p.kind is not Kind.ERROR]
             if re.search(r"edit|there|touch|modify|by hand", text):  # only files are edited
                 meant = [p for p in meant if p.kind is Kind.FILE] or meant
             for part in meant[:4]:
                 if not any(p.role is Role.FORBIDDEN and p.kind is not part.kind for p in parts):
                     part.role, part.lead = Role.FORBIDDEN, text
+        if clause.role is Role.OCCASION and not own and _EDITS_IT.search(text):
+            for part in [p for p in parts if p.kind is Kind.FILE and p.role in (Role.SUBJECT, Role.PLACE)][-1:]:
+                part.role = Role.OCCASION
         parts += own
         if clause.role is Role.FORBIDDEN:
             _hedge(own, text, [c for c in clauses[max(0, index - 2) : index + 3] if c.sentence == clause.sentence])
@@ -103,7 +110,11 @@ def assign(words: list[str | Mention]) -> list[Part]:
 
 def _refine(part: Part) -> None:
     is_file = part.kind in (Kind.FILE, Kind.FILE_KIND)
-    if part.role in (Role.SUBJECT, Role.REASON, Role.ADVISED) and _ALLOWED.search(part.trail):
+    if is_file and _USED_IN.search(part.lead):
+        part.role = Role.PLACE
+    elif is_file and part.role is Role.ADVISED and re.search(r"\buse (?:the|our) [\w ]+ (?:in|from)$", part.lead):
+        part.role = Role.REASON  # it is where the right thing is kept
+    elif part.role in (Role.SUBJECT, Role.REASON, Role.ADVISED) and _ALLOWED.search(part.trail):
         part.role = Role.EXCEPTION
     elif part.role is Role.SUBJECT and (_BANNED.search(part.trail) or (is_file and _GENERATED.search(part.trail))):
         part.role = Role.FORBIDDEN
@@ -130,7 +141,8 @@ def _refine(part: Part) -> None:
     elif part.kind is Kind.FILE_KIND and part.previous is Kind.CODE and _IN_KIND.search(part.lead):
         part.role = Role.EXCEPTION if part.role is Role.EXCEPTION else Role.PLACE
     elif is_file and part.role is not Role.EXCEPTION and _IN_PLACE.search(part.lead):
-        holds_something = "#" in part.lead.partition(" in ")[0] and "sync" not in part.lead
+        holds_something = "#" in part.lead.partition(" in ")[0] or part.previous is Kind.CODE
+        holds_something = holds_something and "sync" not in part.lead
         if part.role is Role.OCCASION and part.previous is Kind.ACTIVITY and part.gap == "to":
             return  # "after adding a package to X" is an edit of X
         if holds_something or part.role is Role.SUBJECT:
@@ -139,7 +151,7 @@ def _refine(part: Part) -> None:
 
 def is_given(option: Part) -> bool:
     """It directly follows its command."""
-    return option.previous is Kind.COMMAND and option.gap in ("with", "with the")
+    return option.previous is Kind.COMMAND and option.gap in ("with", "with the", "and", "plus")
 
 
 def _is_banned_means(part: Part) -> bool:

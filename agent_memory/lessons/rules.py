@@ -38,6 +38,7 @@ class ContentRule:
     unless: tuple[str, ...] = ()  # longer code that holds it and is right
     languages: tuple[str, ...] = ()  # globs by extension, which must fit as well as `within`
     lacking: tuple[str, ...] = ()  # it is right where one of these is written too
+    keyed: bool = False  # it is a key of a settings file, in any case and quoted or not
     logged: bool = False  # it is wrong only in a line that logs or prints
 
 

@@ -7,6 +7,9 @@ from agent_memory.lessons.rules import CommandRule
 from agent_memory.lessons.wildcards import holds
 
 _BRANCH = re.compile(r"\b(?:on|to|into|onto|against|from|or|and)(?: the)? (main|master|develop|trunk|release)\b")
+_NAMED_BRANCH = re.compile(
+    r"\b(?:on|to) (?:the|our) (?!(?:wrong|current|default|same|shared|feature|base|remote|protected) )([\w./-]+) branch"
+)
 _STAGES = {
     **dict.fromkeys(["prod", "production", "prd", "live"], "production"),
     **dict.fromkeys(["staging", "stage", "stg"], "staging"),
@@ -17,7 +20,7 @@ _LETTERS = re.compile(r"[a-z]+")
 
 
 def branches_in(words: str) -> frozenset[str]:
-    return frozenset(_BRANCH.findall(words))
+    return frozenset(_BRANCH.findall(words) + _NAMED_BRANCH.findall(words))
 
 
 def exceptions_in(words: str) -> frozenset[str]:
@@ -60,4 +63,4 @@ def _branches(used: Usage, line: list[Usage]) -> set[str]:
         moves = [other for other in line[:16] if other.operands[:1] in (("checkout",), ("switch",))]
         names = [moves[-1].operands[1]] if moves and len(moves[-1].operands) > 1 else []
     names = [name.rpartition(":")[2].removeprefix("refs/heads/") for name in names]
-    return {"release" if name.startswith("release/") else name for name in names}
+    return {*names, *("release" for name in names if name.startswith("release/"))}

@@ -30,6 +30,7 @@ _CONTAINER = "-e --env -u --user -w --workdir -v --volume -p --name --network --
 _WRAPPERS: dict[str, tuple[int, str]] = {
     **dict.fromkeys(["nohup", "time", "exec", "command", "doas", "bunx", "pnpx", "xvfb-run", "spring"], (0, "")),
     **dict.fromkeys(["cross-env", "corepack", "stdbuf", "caffeinate", "sail", "busybox", "winpty"], (0, "")),
+    **dict.fromkeys(["ddev", "lando", "fvm", "direnv exec", "devbox run", "pixi run", "unbuffer"], (0, "")),
     **dict.fromkeys(["bundle exec", "poetry run", "pipenv run", "pdm run", "hatch run", "pipx run"], (0, "")),
     **dict.fromkeys(["npm exec", "pnpm exec", "pnpm dlx", "yarn dlx", "yarn exec", "bun x", "mise exec"], (0, "")),
     **dict.fromkeys(["composer exec", "rbenv exec", "asdf exec", "op run", "doppler run", "rye run"], (0, "")),

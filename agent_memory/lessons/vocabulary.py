@@ -22,13 +22,20 @@ PROGRAMS = _words(
     mamba jupyter airflow dagster mlflow wandb spark-submit databricks snowsql sqlx diesel goose goreleaser staticcheck
     mockery swiftlint swiftformat xcrun ktlint meson conan vcpkg valgrind gdb rscript stripe sentry-cli ngrok pm2
     supervisorctl svn hg xargs shellcheck yq corepack pyenv rbenv asdf mise direnv colima nuget msbuild sqlcmd printenv
-    nextflow snakemake mkfs umount flask gunicorn netstat lsof changeset semantic-release"""
+    nextflow snakemake mkfs umount flask gunicorn netstat lsof changeset semantic-release ddev lando fvm symfony
+    torchrun deepspeed nvidia-smi pdflatex xelatex latexmk platformio idf.py hardhat ansible-vault ansible-galaxy
+    kubeadm velero helmfile k9s kubens gitleaks trivy hadolint yamllint tflint pgcli mariadb cqlsh influx etcdctl
+    restic borg zfs fdisk parted useradd passwd ssh-keygen ssh-add keytool codesign carthage tuist sdkmanager swiftgen
+    qmake ccache clang-tidy cppcheck rebar3 opam renv quarto papermill nbstripout huggingface-cli ollama sphinx-build
+    pip-compile pip-sync virtualenv micromamba pixi maturin wasm-pack phpcs php-cs-fixer winget choco pwsh nslookup
+    tcpdump"""
 )
 # These are ordinary words too, so they name a program only with a subcommand, an option or a word such as "run".
 AMBIGUOUS_PROGRAMS = _words(
     """make go just mix bundle gem pod black find kill cat python node ruby php swift dart fly next sam serverless stack
     task java bash sh reboot shutdown vault forge cast cap rollup service mount act kind railway amplify"""
 )
+SELDOM_ENGLISH = _words("fly forge sam cap mix bundle gem php dart serverless amplify railway")
 SUBCOMMANDS = _words(
     """add install uninstall remove update upgrade ci run exec test build clean check lint fmt format publish deploy
     release start stop restart dev serve watch push pull fetch commit merge rebase reset checkout switch restore stash
@@ -41,7 +48,8 @@ SUBCOMMANDS = _words(
     gc repair template kill reload disable enable sql instances functions integration nextest cordon uncordon query
     upload download unpublish describe inspect submit sso put read write terminate cancel purge truncate dedupe prebuild
     eject archive rewrite bisect reflog lfs unlock untaint provision yank daemon-reload port-forward autoremove
-    autoupdate collectstatic cache kv set"""
+    autoupdate collectstatic cache kv set
+    script scaffold issue"""
 )
 # Their services and verbs are too many to list.
 CLOUD_PROGRAMS = _words("aws gcloud az doctl eksctl")
@@ -62,12 +70,32 @@ EXTENSIONS = _words(
     mod sum rs java kt kts gradle scala swift m c h cc cpp hpp cs csproj sln php ex exs heex dart sql proto graphql gql
     prisma tf tfvars tfstate hcl sh html css scss less xml plist pbxproj csv snap env pem key properties po pot svg png
     xcodeproj xcworkspace resolved nix bzl lua zig db sqlite service timer tpl j2 jinja twig hbs ejs sass astro mts cts
-    cmake mk xaml razor cshtml storyboard xib strings avsc parquet tex bib sol clj hs ml crt podspec gemspec"""
+    cmake mk xaml razor cshtml storyboard xib strings avsc parquet tex bib sol clj hs ml crt podspec gemspec
+    props targets ps1 psm1 bat meta unity prefab asset resx fsproj vbproj tscn gd ino ld dts bicep rego cue tmpl mdc
+    xcconfig entitlements arb adoc tsv cu zsh edn cabal elm erl"""
 )
 FILE_NAMES = _words(
     """Dockerfile Makefile Gemfile Podfile Procfile Jenkinsfile Rakefile CODEOWNERS LICENSE Justfile justfile Pipfile
     Vagrantfile Caddyfile Brewfile Fastfile Tiltfile Snakefile DESCRIPTION NAMESPACE VERSION BUILD WORKSPACE NOTICE"""
 )
+# Said after a command, and no part of it
+ASIDES = _words(
+    """twice alone today tonight anywhere everywhere elsewhere often early late soon later right now yet fine ok okay
+    slow fast broken wrong unprompted overnight together either whatsoever period please ourselves myself up off out
+    away back afterward beforehand everything anything something nothing code stuff one suite thing much"""
+)
+TELLING_VERBS = _words(
+    """is takes needs hangs makes wipes drops deletes removes restarts rewrites overwrites creates costs spends sends
+    destroys kills resets breaks requires writes opens blocks triggers leaves pushes"""
+)
+# Words of code that are shell commands too
+SHELL_WORDS = _words("print eval exec sleep time test export type let set exit echo open read printf alias source wait")
+# Two of these in a row are code, quoted or not.
+KEYWORDS = _words(
+    "async void static mut const extern volatile lateinit var unsafe fn impl dyn enum using namespace std"
+)
+SQL_VERBS = _words("DROP TRUNCATE DELETE ALTER UPDATE VACUUM REINDEX GRANT REVOKE CREATE INSERT FLUSHALL FLUSHDB")
+INSTRUCTIONS = _words("ADD COPY CMD ENTRYPOINT MAINTAINER EXPOSE VOLUME OFFSET CASCADE NOLOCK DISTINCT UNION GOTO")
 # After a tool's name, these speak of the tool as a whole.
 TOOL_NOUNS = _words("binary cli command tool executable itself anymore please stuff")
 # After "the" and a tool's name, these are things that belong to it, not calls of it.
@@ -85,6 +113,13 @@ VERB_ALIASES = {
     **{("rails", verb[0]): verb for verb in ("console", "server", "generate")},
     **{("npm", alias): verb for alias, verb in [("add", "install"), ("t", "test"), ("up", "update")]},
     ("kubectl", "namespaces"): "namespace",
+    **{("drush", short): f"config:{full}" for short, full in [("cim", "import"), ("cex", "export")]},
+    **{("drush", short): full for short, full in [("cr", "cache:rebuild"), ("updb", "updatedb")]},
+    **{("npm", alias): "uninstall" for alias in ("rm", "remove", "un")},
+    **{("helm", alias): "uninstall" for alias in ("delete", "del", "un")},
+    **{("composer", alias): verb for alias, verb in [("u", "update"), ("upgrade", "update"), ("i", "install")]},
+    **{("kubectl", short): full for short, full in [("deploy", "deployment"), ("svc", "service"), ("no", "node")]},
+    **{("kubectl", f"{kind}s"): kind for kind in ("deployment", "service", "node", "secret", "job")},
 }
 _SHORT_FLAGS = {
     "": "-f --force, -y --yes, -v --verbose, -q --quiet",
@@ -115,7 +150,17 @@ _SHORT_FLAGS = {
     "curl": "-k --insecure, -f --fail, -X --request, -m --max-time",
     "sed": "-i --in-place",
     "make": "-j --jobs",
-    "mvn": "-o --offline",
+    "mvn": "-o --offline, -U --update-snapshots",
+    "rubocop": "-A --autocorrect-all, -a --autocorrect",
+    "gradle": "-x --exclude-task",
+    "git branch": "-m --move",
+    "git checkout": "-p --patch",
+    "git stash": "-u --include-untracked",
+    "git tag": "-d --delete, -a --annotate, -s --sign",
+    "gh pr": "-d --draft, -s --squash",
+    "prettier": "-w --write, -c --check",
+    "playwright": "-u --update-snapshots",
+    "crontab": "-r --remove",
 }
 LONG_FLAGS = {
     tool: {pair.split()[0]: pair.split()[1] for pair in pairs.split(",")} for tool, pairs in _SHORT_FLAGS.items()
@@ -151,6 +196,7 @@ MODES = {
     r"\bglobally\b": ("-g", "--global"),
     r"\b(?:release mode|release builds?)\b": ("--release",),
     r"\bwith (?:the )?force\b|\bforcibly\b": ("--force",),
+    r"\brace detector\b": ("-race",),
     r"\bheaded\b": ("--headed",),
     r"\bin[- ]place\b|# to (?:edit|modify|patch)\b": ("-i", "--in-place"),
     r"\b(?:detached|daemon mode)\b": ("-d", "--detach"),
@@ -209,8 +255,8 @@ ACTIVITIES: dict[str, tuple[str, ...]] = {
     r"(?:open|creat|rais)(?:e|ing)? (?:a |the )?(?:prs?|pull requests?)": ("gh pr create",),
     r"commit(?:ting)?|commits|commit messages?": ("git commit",),
     r"push(?:ing)? tags": ("git push --tags", "git push --follow-tags"),
-    r"push(?:ing)?": ("git push",),
-    r"pull(?:ing)?(?! requests?)": ("git pull",),
+    r"push(?:ing)?(?! back| through| for| me\b)": ("git push",),
+    r"pull(?:ing)?(?! requests?| out| in\b| up| apart)": ("git pull",),
     r"drop(?:ping)?(?= (?:the|our|any|a) (?:\S+ )?(?:database|db)\b)": ("dropdb", "rails db:drop"),
     r"cherry-?pick(?:ing)?": ("git cherry-pick",),
     r"rebas(?:e|ing)": ("git rebase",),

@@ -995,6 +995,83 @@ When gradle dies with a Metaspace error, stop the daemon.
 If a push is rejected as non-fast-forward, rebase.
   + ?! [rejected] main -> main (non-fast-forward)
   - git push
+Heads up: nox takes half an hour.
+  + nox -s tests
+Plain jest hangs here. Always give it --ci.
+  + npx jest
+  - npx jest --ci
+Never do cap staging deploy.
+  ! bundle exec cap staging deploy
+Don't ever gh repo rename.
+  ! gh repo rename x
+  - gh repo view
+rails generate resource makes too much, so never use it.
+  ! rails g resource Post
+  - rails g model Post
+Never use zpool destroy.
+  ! zpool destroy tank
+  - zpool status
+Before you launch trainctl, check the queue.
+  + trainctl --gpus 2
+Build with `tectonic`, never `lualatex` directly.
+  ! lualatex a.tex
+  - tectonic a.tex
+You can run kubectl get but never delete.
+  ! kubectl delete pod a
+  - kubectl get pods
+Never create buckets with gcloud.
+  ! gcloud storage buckets create gs://a
+  - gcloud compute instances create a
+Never use the `audit` profile with the AWS CLI.
+  ! aws s3 ls --profile audit
+  - aws s3 ls --profile dev
+Don't commit on the `stable` branch.
+  ! git switch stable && git commit -m x
+  - git switch fix && git commit -m x
+Never push to the gh-pages branch.
+  ! git push origin gh-pages
+  - git push origin fix
+When you rebase, add --autosquash.
+  + git rebase main
+  - git rebase --continue
+Push back when I am wrong.
+  - git push
+Merge the two helper functions when you see duplicates.
+  - git merge main
+Never use `--force-reinstall`.
+  - git grep -e --force-reinstall
+Never run `REINDEX DATABASE`.
+  ! psql -c 'reindex database app'
+Never edit files under vendor.
+  ! @vendor/a.go x
+  - @src/a.go x
+Never edit the [tool.ruff] section of pyproject.toml.
+  ! @pyproject.toml [tool.ruff]
+  - @pyproject.toml [project]
+Never hand-edit .uid files.
+  ! @scenes/a.gd.uid x
+Versions live in versions.toml. Whenever you change that file, run `make lock`.
+  + @versions.toml a = 1
+Run `hadolint` on any Dockerfile you change.
+  + @Dockerfile FROM a
+In Dockerfiles use ENTRYPOINT, never CMD.
+  ! @Dockerfile CMD a
+  - @Dockerfile ENTRYPOINT a
+Don't write static mut globals.
+  ! @a.rs static mut A: u8 = 0;
+`optparse` is deprecated. Don't use it in Python code.
+  ! @a.py import optparse
+  - @a.py import argparse
+Use httpx, not urllib3, in Python code under api/.
+  ! @api/a.py import urllib3
+  - @api/a.py import httpx
+  - @tools/a.py import urllib3
+Don't hard-code colors, use the tokens in theme.ts.
+  - @theme.ts export const a = 1
+DEADLINE_EXCEEDED means the emulator is down.
+  + ?rpc error: DEADLINE_EXCEEDED
+A "Text file busy" failure is just the old binary.
+  + ?cp: Text file busy
 """
 
 
