@@ -291,7 +291,8 @@ def _mention_at(tokens: list[_Token], position: int, before: list[str]) -> tuple
         return Kind.CODE, text, end
     if text in known.SQL_VERBS:
         two = following.isupper() and following.isalpha()
-        return Kind.CODE, f"{text} {following}" if two else text, end + two
+        if two or text not in ("CREATE", "UPDATE", "INSERT", "GRANT"):  # alone, these are English in capitals
+            return Kind.CODE, f"{text} {following}" if two else text, end + two
     if last in ("import", "importing") and text not in known.PROSE:
         return Kind.CODE, text, end
     return None, text, end

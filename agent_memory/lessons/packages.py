@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agent_memory.lessons.commands import Command
-from agent_memory.lessons.places import BY_EXTENSION, globs_of, is_place_of
+from agent_memory.lessons.places import BY_EXTENSION, globs_of, is_place_of, used_in
 from agent_memory.lessons.roles import Part, Role
 from agent_memory.lessons.rules import CommandRule, ContentRule, Rule
 from agent_memory.lessons.vocabulary import AMBIGUOUS_PROGRAMS, INSTALLS, PROGRAMS, PROSE, SUBCOMMANDS, UPGRADES
@@ -23,7 +23,7 @@ def rules_by_name(text: str, parts: list[Part]) -> Iterator[Rule]:
     """ "Use httpx, not requests": an unknown name may be a library or a program, and is harmless if it is neither."""
     text = text.lower().replace("’", "'")
     ruled_out = [part for part in parts if part.role is Role.FORBIDDEN] or parts
-    places = globs_of([part for part in parts if is_place_of(part, ruled_out[0])])
+    places = globs_of([part for part in parts if is_place_of(part, ruled_out[0]) or used_in(part)])
     languages = tuple(glob for glob in places if BY_EXTENSION.fullmatch(glob))
     folders = tuple(glob for glob in places if glob not in languages)
     outside = globs_of([part for part in parts if part.role is Role.EXCEPTION])

@@ -11,6 +11,7 @@ from agent_memory.lessons.wildcards import alternatives
 
 _WHERE = re.compile(r"\b(?:in|inside|into|to|from|within) ((?:\S+ ?){1,4})")
 _NOT_TESTS = re.compile(r"\b(?:library|production|prod|non-test|application|app|runtime) code\b")
+_USED_IN = re.compile(r"\b(?:use|call|import) ([a-z][\w-]+) (?:anywhere )?(?:in|inside|under)(?: the| our| any)?$")
 _SECTION = re.compile(
     r"\b(?:the|any|our) (?:([\w.\[\]-]{2,60}) (?:section|block|field|key|table|stanza|setting|entry|list|array)s?"
     r"|(version|dependencies|scripts|license|port|replicas|timeout)(?: numbers?)?) (?:in|of)(?: the| our)?$"
@@ -43,6 +44,12 @@ def section_of(part: Part) -> str:
     """The key by which an edit shows that it touches the part meant: "the scripts section of", "the version in"."""
     found = _SECTION.search(part.lead)
     return (found[1] or found[2]).strip("[]") if found and (found[1] or found[2]) not in PROSE else ""
+
+
+def used_in(place: Part) -> str:
+    """The unquoted name in "never use float in billing/"."""
+    found = place.role is Role.FORBIDDEN and _USED_IN.search(place.lead)
+    return found[1] if found and found[1] not in PROSE else ""
 
 
 def is_place_of(place: Part, part: Part) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_memory.lessons.commands import Command, named, options
 from agent_memory.lessons.mentions import LONGEST_READ, Kind, read_words
 from agent_memory.lessons.packages import rules_by_name
-from agent_memory.lessons.places import globs_of, is_place_of, placed, section_of
+from agent_memory.lessons.places import globs_of, is_place_of, placed, section_of, used_in
 from agent_memory.lessons.qualifiers import (
     is_modifier,
     is_target,
@@ -187,6 +187,10 @@ def _file_rules(part: Part, near: list[Part], prohibits: bool, outside: tuple[st
             globs = tuple(f"{folder.rstrip('/')}/**/{glob}" for folder in globs_of(folders) for glob in globs)
     if section := section_of(part):
         yield ContentRule(section, prohibits, globs, outside, keyed=True)
+        return
+    if name := used_in(part):
+        if not name.endswith("s"):  # a plural names a kind of thing, or a library, which packages.py reads
+            yield ContentRule(name, prohibits, globs, outside)
         return
     # "Don't remove the header from X" is about its text, not the file.
     deletes = _DELETES.search(part.lead) and not re.search(r"\bthe \w+(?: \w+)? (?:from|of)\b", part.lead)

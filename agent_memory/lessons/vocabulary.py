@@ -82,7 +82,8 @@ FILE_NAMES = _words(
 ASIDES = _words(
     """twice alone today tonight anywhere everywhere elsewhere often early late soon later right now yet fine ok okay
     slow fast broken wrong unprompted overnight together either whatsoever period please ourselves myself up off out
-    away back afterward beforehand everything anything something nothing code stuff one suite thing much"""
+    away back afterward beforehand everything anything something nothing code stuff one suite thing much
+    interactive recursive global local system-wide repo-wide unattended headless verbose"""
 )
 TELLING_VERBS = _words(
     """is takes needs hangs makes wipes drops deletes removes restarts rewrites overwrites creates costs spends sends

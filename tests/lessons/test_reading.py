@@ -1072,6 +1072,18 @@ DEADLINE_EXCEEDED means the emulator is down.
   + ?rpc error: DEADLINE_EXCEEDED
 A "Text file busy" failure is just the old binary.
   + ?cp: Text file busy
+Never use float in billing/.
+  ! @billing/a.py total = float(x)
+  - @billing/a.py total = Decimal(x)
+  - @stats/a.py total = float(x)
+Don't use lodash in src/core/.
+  ! @src/core/a.ts import _ from "lodash"
+  - @src/ui/a.ts import _ from "lodash"
+Never CREATE files in the root.
+  - gh pr create
+Never use git rebase interactive.
+  ! git rebase -i main
+  - git rebase main
 """
 
 
