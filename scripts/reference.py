@@ -37,7 +37,7 @@ def api_reference() -> Iterator[str]:
             yield "\n".join(f"- `{name}`: {meaning}" for name, meaning in parameters.items())
     yield "## Results"
     source = inspect.getsource(results)
-    yield f"{results.__doc__}\n\n```python\n{source[source.index('class ') :].replace(chr(10) * 3, chr(10) * 2)}```"
+    yield f"{results.__doc__}\n\n```python\n{source[source.index('class ') :]}```"
 
 
 def cli_reference(
