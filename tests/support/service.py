@@ -114,6 +114,9 @@ def texts(memories):
 
 def files_holding(folder, text):
     """Read by another process: closing a database's file in this one would drop SQLite's locks on it."""
-    found = subprocess.run(["grep", "-rlaF", "--", text, folder], capture_output=True, text=True)
+    for _ in range(10):  # a temporary file may be renamed under grep, and its text must then be looked at again
+        found = subprocess.run(["grep", "-rlaF", "--", text, folder], capture_output=True, text=True)
+        if found.returncode in (0, 1):
+            break
     assert found.returncode in (0, 1), found.stderr
     return found.stdout.splitlines()
