@@ -1,0 +1,6 @@
+"""A number with its noun."""
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """As in "1 file" and "2,000 files". Give the plural where it takes more than an s."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
