@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios to floors measured in the same run: `python -m benchmarks`."""
+"""Speed as ratios to floors measured in the same run, memory and accuracy: `python -m benchmarks`."""

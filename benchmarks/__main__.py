@@ -1,24 +1,92 @@
-"""Runs the benchmarks that are named, or all, and exits with 1 if a figure is over its target."""
+"""Runs the benchmarks that are named, or all, and exits with 1 if a figure misses its target or a benchmark breaks."""
 
+import argparse
 import compileall
 import sys
+from functools import partial
 from pathlib import Path
 
 import agent_memory
 import cortexdb
-from benchmarks import embedding, harness, hooks, service, team_memory, team_tasks
+from benchmarks import (
+    consolidation,
+    dashboard,
+    embedding,
+    hooks,
+    lessons,
+    prompts,
+    recall,
+    scale,
+    service,
+    team_memory,
+    team_tasks,
+)
+from benchmarks.figures import Benchmark, report
 
-_MODULES = (service, hooks, embedding, team_memory, team_tasks)
-BENCHMARKS = {benchmark.__name__: benchmark for module in _MODULES for benchmark in module.BENCHMARKS}
+
+def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
+    def sets(suffix: str) -> list[Path]:
+        return [path for path in options.sets if path.suffix == suffix]
+
+    return {
+        "record_call": service.record_call,
+        "remember": service.remember,
+        "context": service.context,
+        "start": service.start,
+        "commits": service.commits,
+        "idle": service.idle,
+        "hook_at_tool": hooks.hook_at_tool,
+        "hook_at_start": hooks.hook_at_start,
+        "lessons": partial(lessons.lessons, sets(".jsonl"), misses=options.misses),
+        "recall": partial(recall.recall, options.data, keyword=options.keyword, ablate=options.ablate),
+        "prompts": partial(prompts.prompts, sets(".json"), keyword=options.keyword),
+        "embedding": embedding.embedding,
+        "consolidation": consolidation.consolidation,
+        "dashboard": dashboard.dashboard,
+        "team_recall": team_memory.team_recall,
+        "team_joining": team_memory.team_joining,
+        "team_tasks": team_tasks.team_tasks,
+        "scale": partial(scale.scale, options.keep),
+    }
 
 
-def main(names: list[str]) -> int:
-    if unknown := set(names) - BENCHMARKS.keys():
-        sys.exit(f"No benchmark is called {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}.")
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="recall: a labelled set, or a folder of them")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="scale: keep its stores there, or use them again")
+    parser.add_argument(
+        "--sets",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="lessons (.jsonl) and prompts (.json): these in place of the held-out sets, with no targets",
+    )
+    parser.add_argument("--misses", action="store_true", help="lessons: list each wrong answer in --sets")
+    search = parser.add_mutually_exclusive_group()
+    search.add_argument("--keyword", action="store_true", help="recall and prompts: search with no model")
+    search.add_argument("--ablate", action="store_true", help="recall: take out each signal in turn")
+    parser.epilog = f"The names: {', '.join(_benchmarks(parser.parse_args([])))}."
+    return parser
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_intermixed_args()
+    benchmarks = _benchmarks(options)
+    if unknown := [name for name in options.names if name not in benchmarks]:
+        parser.error(f"No benchmark is called {', '.join(unknown)}. {parser.epilog}")
+    if options.data and not options.data.is_dir():
+        parser.error(f"--data needs a folder, and {options.data} is not one.")
+    if unusable := [path for path in options.sets if not path.is_file() or path.suffix not in (".json", ".jsonl")]:
+        parser.error(f"--sets takes .json and .jsonl files, and {unusable[0]} is not one. Put names before it.")
+    if options.misses and not any(path.suffix == ".jsonl" for path in options.sets):
+        parser.error("--misses needs --sets FILE.jsonl: a set whose misses have been read is held out no more.")
     for package in (agent_memory, cortexdb):  # as an install does
         compileall.compile_dir(Path(package.__path__[0]), quiet=1)
-    return harness.report(figure for name in names or BENCHMARKS for figure in BENCHMARKS[name]())
+    return 0 if report({name: benchmarks[name] for name in options.names or benchmarks}) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

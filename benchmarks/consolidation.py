@@ -1,17 +1,37 @@
-"""What consolidation costs as a store grows: `python -m benchmarks.consolidation`."""
+"""What consolidation costs as a store grows."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from agent_memory.arguments import NewMemory
-from benchmarks.harness import sentences, service, timed
+from benchmarks.figures import Figure, ratio
+from benchmarks.generated import sentences
+from benchmarks.harness import medians, resident_megabytes, service, timed
+
+SMALL, LARGE = 25_000, 100_000
 
 _LATER_RUNS = 40
 
 
-def items(count: int) -> Iterator[NewMemory]:
+@dataclass(frozen=True, slots=True)
+class _Cost:
+    seconds: dict[str, float]
+    merged: int
+    resident: tuple[float, float, float]  # before, after the first run, and after the later ones
+
+
+def consolidation() -> Iterator[Figure]:
+    """Four times the memories should take about four times as long; quadratic work would take sixteen."""
+    small, large = _measure(SMALL), _measure(LARGE)
+    for step, seconds in large.seconds.items():
+        yield ratio(f"{step} at {LARGE:,} over {SMALL:,}", seconds, small.seconds[step], f"at {SMALL:,}", 8)
+    before, first, later = large.resident
+    detail = f"{before:.0f}, {first:.0f}, then {later:.0f} MB; {large.merged:,} merged"
+    yield Figure(f"Growth over {1 + _LATER_RUNS} runs at {LARGE:,}", later - before, 20, " MB", detail)
+
+
+def _items(count: int) -> Iterator[NewMemory]:
     """A third are episodes, one in thirty is said twice, and one in two hundred is disputed."""
     for number, text in enumerate(sentences(count, 16)):
         yield {"text": text, "kind": "semantic" if number % 3 else "episodic"}
@@ -21,30 +41,16 @@ def items(count: int) -> Iterator[NewMemory]:
             yield from (NewMemory(text=f"service{number} listens on port {port}") for port in (80, 81))
 
 
-def measure(count: int) -> None:
+def _measure(count: int) -> _Cost:
     with service() as api:
-        new = islice(items(count), count)
+        new = islice(_items(count), count)
         while batch := list(islice(new, 2000)):
             api.remember_many(batch)
-        process = Path("/proc", str(api.status()["pid"]))
-
-        def stat(field: int) -> int:
-            return int((process / "stat").read_text().rpartition(")")[2].split()[field - 3])
-
-        def report(what: str, action: Callable[[], object], times: int = 1) -> None:
-            ticks = stat(14) + stat(15)
-            seconds = sum(timed(action) for _ in range(times)) / times
-            cpu = (stat(14) + stat(15) - ticks) / os.sysconf("SC_CLK_TCK") / times
-            resident = stat(24) * os.sysconf("SC_PAGESIZE") / 1e6
-            print(f"{count:>8,}  {what:<12}{seconds:6.2f} s, {cpu:5.2f} s of CPU, then {resident:.0f} MB", flush=True)
-
-        report("before", api.ping)
-        report("first run", lambda: print(f"{api.consolidate()['merged']:,} merged"))
-        for _ in range(2):
-            report("later runs", api.consolidate, _LATER_RUNS)
-        report("undo", api.consolidate_undo)
-
-
-if __name__ == "__main__":
-    for size in (25_000, 100_000):
-        measure(size)
+        pid, merged = api.status()["pid"], []
+        before = resident_megabytes(pid)
+        first = timed(lambda: merged.append(api.consolidate()["merged"]))
+        after_first = resident_megabytes(pid)
+        [later] = medians(api.consolidate, rounds=_LATER_RUNS)
+        resident = before, after_first, resident_megabytes(pid)
+        undoing = timed(api.consolidate_undo)
+    return _Cost({"A first run": first, "A later run": later, "Undoing": undoing}, merged[0], resident)

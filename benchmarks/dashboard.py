@@ -1,4 +1,4 @@
-"""The dashboard's pages at 10,000 and 100,000 memories, with no model: `python -m benchmarks.dashboard`."""
+"""The dashboard's pages at 10,000 and 100,000 memories, with no model."""
 
 import http.client
 import random
@@ -11,9 +11,15 @@ from contextlib import ExitStack, closing
 from sqlite3 import Connection
 from urllib.parse import parse_qs, urlsplit
 
-from agent_memory import MemoryAPI, config, control, files
-from benchmarks import harness
-from benchmarks.harness import Figure, medians, ratio
+from agent_memory import config, control, files
+from benchmarks.figures import Figure, ratio
+from benchmarks.generated import sentences
+from benchmarks.harness import (
+    api_of,
+    caught_up,
+    medians,
+    scratch,
+)
 from cortexdb import cortex, memories, projects
 from cortexdb.database import Database
 from cortexdb.model import Memory
@@ -26,26 +32,26 @@ _CATEGORIES = {"commit": 45, "note": 35, "session": 8, "decision": 5, "lesson": 
 _PROJECTS = {"large": 70, "medium": 29, "small": 1}
 
 
-def figures() -> Iterator[Figure]:
+def dashboard() -> Iterator[Figure]:
     with ExitStack() as stack:
         large, small = (_pages(stack, size) for size in (LARGE, SMALL))
         for name in large:
             at_large, at_small = medians(large[name], small[name], rounds=ROUNDS)
-            yield ratio(name, at_large, at_small, "at 10,000", 2)
+            yield ratio(f"At 100,000: {name}", at_large, at_small, "at 10,000", 2)
 
 
 def _pages(stack: ExitStack, size: int) -> dict[str, Callable[[], object]]:
-    settings = stack.enter_context(harness.scratch())
+    settings = stack.enter_context(scratch())
     stored = _fill(settings, size)
     stack.enter_context(control.child_service(settings))
-    with MemoryAPI("bench", "large", timeout=120, autostart=False, settings=settings) as api:
+    with api_of(settings, "large") as api:
         for number in range(40):
             api.task_push(f"Task {number}")
             api.msg_send("bench", "other", f"Message {number}")
             api.write_knowledge(f"note{number}", f"See [[note{number // 3}]].")
             api.coord_presence(f"agent{number % 5}", "Working")
         api.consolidate()
-        harness.caught_up(api)
+        caught_up(api)
     fetch = _serve(stack, settings)
     counts = Counter(word for memory in stored[:1000] for word in memory.text.lower().split() if word.isalpha())
     common, usual, rare = (counts.most_common()[rank][0] for rank in (0, 30, 1000))
@@ -82,7 +88,7 @@ def _fill(settings: config.Settings, size: int) -> list[Memory]:
     def work(db: Connection) -> list[Memory]:
         ids = [projects.create(db, name, now) for name in _PROJECTS]
         new = []
-        for number, text in enumerate(harness.sentences(size, 20)):
+        for number, text in enumerate(sentences(size, 20)):
             [category] = chance.choices(list(_CATEGORIES), list(_CATEGORIES.values()))
             [project] = chance.choices(ids, list(_PROJECTS.values()))
             memory = Memory(text=text, project=project, category=category, at=now - YEAR * (1 - number / size))
@@ -116,7 +122,3 @@ def _serve(stack: ExitStack, settings: config.Settings) -> Callable[[str], Calla
             assert response.status == 200, (path, body)
 
     return lambda path: lambda: get(path)
-
-
-if __name__ == "__main__":
-    sys.exit(harness.report(figures()))

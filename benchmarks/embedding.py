@@ -8,16 +8,24 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from agent_memory import MemoryAPI
-from benchmarks.harness import Figure, caught_up, default_model, ratio, repository, service, timed
+from agent_memory.config import Settings
+from benchmarks.figures import Figure, ratio
+from benchmarks.generated import paragraphs, repository
+from benchmarks.harness import (
+    api_of,
+    caught_up,
+    default_model,
+    service,
+    timed,
+)
 from benchmarks.hooks import wired
-from benchmarks.scale import paragraphs
 
 
 def embedding() -> Iterator[Figure]:
     model, texts = default_model(), paragraphs(1)
     times: defaultdict[tuple[str, MemoryAPI], list[float]] = defaultdict(list)
     with service(model) as idle, service(model) as busy:
-        actions = {api: _actions(api, texts) for api in (idle, busy)}
+        actions = {api: _actions(api.settings, texts) for api in (idle, busy)}
         busy.remember_many([{"text": text, "scope": "global", "kind": "working"} for text in islice(texts, 8000)])
         pid = busy.status()["pid"]
         for _ in range(10):
@@ -33,9 +41,9 @@ def embedding() -> Iterator[Figure]:
         yield ratio(f"While embedding: {name}", loaded, free, "with no backlog", 1.5)
 
 
-def _actions(service: MemoryAPI, texts: Iterator[str]) -> dict[str, Callable[[], object]]:
-    folder = repository(service.settings.home / "app", 1)
-    api, hook = MemoryAPI("bench", folder, settings=service.settings), wired(service.settings, folder)
+def _actions(settings: Settings, texts: Iterator[str]) -> dict[str, Callable[[], object]]:
+    folder = repository(settings.home / "app", 1)
+    api, hook = api_of(settings, folder), wired(settings, folder)
     api.remember_many([{"text": text} for text in islice(texts, 1000)])
     hook("SessionStart", "one")
     caught_up(api)
@@ -44,6 +52,3 @@ def _actions(service: MemoryAPI, texts: Iterator[str]) -> dict[str, Callable[[],
         "a tool's hook": lambda: hook("PreToolUse", "one", tool_name="Bash", tool_input={"command": "ls"}),
         "remember": lambda: api.remember(next(texts)),
     }
-
-
-BENCHMARKS = (embedding,)

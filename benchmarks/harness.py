@@ -1,41 +1,18 @@
-"""Scratch stores, generated data and timing."""
+"""Scratch services, and measuring them."""
 
 import os
-import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 from agent_memory import MemoryAPI, config, control, embedding_model
-
-
-class Figure(NamedTuple):
-    what: str
-    value: float
-    target: float
-    unit: str
-    detail: str
-
-
-def report(figures: Iterable[Figure]) -> bool:
-    """Print each as it comes, and say whether any is over its target."""
-    missed = False
-    for what, value, target, unit, detail in figures:
-        measured, most, verdict = f"{value:.2f}{unit}", f"{target:g}{unit}", "ok" if value <= target else "OVER"
-        print(f"{what:<48}{measured:>10}  at most {most:<7}{verdict:<6}{detail}", flush=True)
-        missed |= value > target
-    return missed
-
-
-def ratio(what: str, seconds: float, floor: float, floor_name: str, target: float) -> Figure:
-    return Figure(what, seconds / floor, target, "x", f"{seconds * 1e3:.3f} ms; {floor_name} {floor * 1e3:.3f} ms")
+from agent_memory.errors import Unavailable
+from benchmarks.figures import Skipped
 
 
 @contextmanager
@@ -49,7 +26,10 @@ def scratch(model: str = config.NO_MODEL, **variables: str) -> Iterator[config.S
 def default_model() -> str:
     """Its folder in the hub's cache, fetched if need be."""
     with scratch(config.DEFAULT_MODEL) as settings:
-        embedding_model.fetch(settings)
+        try:
+            embedding_model.fetch(settings)
+        except Unavailable as error:
+            raise Skipped(f"{error} Go online, or set HF_HOME to a cache that has it.") from error
         found = embedding_model.on_disk(settings)
     assert found
     return str(found.tokenizer.parent)
@@ -61,14 +41,23 @@ def caught_up(api: MemoryAPI) -> None:
 
 
 def resident_megabytes(pid: int, field: str = "VmRSS") -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    own_and_childrens = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, own_and_childrens)) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
 def service(model: str = config.NO_MODEL, **variables: str) -> Iterator[MemoryAPI]:
     with scratch(model, **variables) as settings, control.child_service(settings):
-        with MemoryAPI("bench", "bench", timeout=120, autostart=False, settings=settings) as api:
+        with api_of(settings) as api:
             yield api
+
+
+def api_of(settings: config.Settings, project: str | Path = "bench") -> MemoryAPI:
+    return MemoryAPI("bench", project, timeout=120, autostart=False, settings=settings)
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -88,34 +77,3 @@ def medians(*actions: Callable[[], object], rounds: int, burst: int = 1) -> list
 
 def bare_python(settings: config.Settings) -> None:
     subprocess.run([sys.executable, "-c", "pass"], env=settings.environ, check=True)
-
-
-def sentences(count: int, words: int) -> Iterator[str]:
-    """Made-up words with Zipf's distribution, and a path, an identifier and a number in each."""
-    chance = random.Random(1)
-    syllables = [consonant + vowel for consonant in "bcdfgklmnprstv" for vowel in "aeiou"]
-    vocabulary = ["".join(chance.choices(syllables, k=chance.randint(1, 4))) for _ in range(20_000)]
-    weights = list(accumulate(1 / rank for rank in range(1, len(vocabulary) + 1)))
-    for number in range(count):
-        a, b, c, d, *rest = chance.choices(vocabulary, cum_weights=weights, k=words)
-        yield f"{' '.join(rest).capitalize()}: {a}{b.title()} in src/{c}_{d}.py (#{number})"
-
-
-def repository(folder: Path, commits: int) -> Path:
-    """Each commit has a subject and a body, and changes three of 1,000 files in 40 folders."""
-    chance = random.Random(2)
-    stream = []
-    for number, (subject, body) in enumerate(zip(sentences(commits, 8), sentences(commits, 30), strict=True)):
-        message = f"{subject}\n\n{body}\n"
-        stream.append(
-            f"commit refs/heads/main\ncommitter Dev <dev@example.invalid> {1_600_000_000 + number * 600} +0000\n"
-        )
-        stream.append(f"data {len(message)}\n{message}")
-        for file in chance.sample(range(1000), 3):
-            stream.append(f"M 644 inline src/part{file % 40}/module{file}.py\ndata {len(str(number))}\n{number}\n")
-    environ = {"PATH": os.environ["PATH"], "HOME": str(folder)}
-    subprocess.run(["git", "init", "-q", "-b", "main", str(folder)], env=environ, check=True)
-    subprocess.run(
-        ["git", "fast-import", "--quiet"], cwd=folder, env=environ, input="".join(stream).encode(), check=True
-    )
-    return folder

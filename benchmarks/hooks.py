@@ -7,9 +7,15 @@ from collections.abc import Callable, Iterator
 from itertools import count, cycle
 from pathlib import Path
 
-from agent_memory import MemoryAPI
 from agent_memory.config import Settings
-from benchmarks.harness import Figure, bare_python, medians, ratio, repository, service
+from benchmarks.figures import Figure, ratio
+from benchmarks.generated import repository
+from benchmarks.harness import (
+    api_of,
+    bare_python,
+    medians,
+    service,
+)
 from benchmarks.service import large_project
 
 _COMMANDS = ("git status --short", "cd api && npm run test -- --watch=false", "uv run pytest -q tests/test_{}.py")
@@ -34,7 +40,7 @@ def hook_at_tool() -> Iterator[Figure]:
     lessons = cycle([json.loads(line)["lesson"] for file in files for line in file.read_bytes().splitlines()])
     with service() as api:
         folder = repository(api.settings.home / "app", 10)
-        with MemoryAPI("bench", folder, settings=api.settings) as app:
+        with api_of(api.settings, folder) as app:
             for number in range(1000):
                 app.lesson(f"{next(lessons)} ({number})")
         hook, numbers, commands = wired(api.settings, folder), count(), cycle(_COMMANDS)
@@ -67,6 +73,3 @@ def hook_at_start() -> Iterator[Figure]:
 
         ours, floor = medians(start, lambda: bare_python(api.settings), rounds=30)
     yield ratio("Hook: start, 10,000 memories", ours, floor, "python -c pass", 4)
-
-
-BENCHMARKS = (hook_at_tool, hook_at_start)

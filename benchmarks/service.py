@@ -1,7 +1,6 @@
 """The service's round trips, start-up, intake of commits and idle cost."""
 
 import json
-import os
 import socket
 import sqlite3
 import statistics
@@ -15,7 +14,18 @@ from pathlib import Path
 
 from agent_memory import MemoryAPI, client, control, wire
 from agent_memory.config import Settings
-from benchmarks.harness import Figure, bare_python, medians, ratio, repository, scratch, sentences, service, timed
+from benchmarks.figures import Figure, ratio
+from benchmarks.generated import repository, sentences
+from benchmarks.harness import (
+    api_of,
+    bare_python,
+    cpu_seconds,
+    medians,
+    resident_megabytes,
+    scratch,
+    service,
+    timed,
+)
 
 _ECHO_SERVER = """
 import asyncio, json, sys
@@ -75,7 +85,7 @@ def remember() -> Iterator[Figure]:
 def large_project(settings: Settings) -> Path:
     """10,000 memories: 1,000 commits, 8,900 notes, 99 lessons and a session state."""
     folder = repository(settings.home / "app", 1000)
-    with MemoryAPI("bench", folder, timeout=120, settings=settings) as app:
+    with api_of(settings, folder) as app:
         _take_in(app, folder)
         app.remember_many([{"text": text} for text in sentences(8900, 25)])
         *lessons, summary = sentences(100, 15)
@@ -138,25 +148,17 @@ def idle() -> Iterator[Figure]:
     with service() as api:
         _take_in(api, repository(api.settings.home / "app", 10_000))
         api.get_context()
-        process = Path(f"/proc/{api.status()['pid']}")
+        pid = api.status()["pid"]
         time.sleep(3)
-        before = _cpu_seconds(process)
+        before = cpu_seconds(pid)
         seconds = timed(lambda: time.sleep(65))
-        share = (_cpu_seconds(process) - before) / seconds
-        resident = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    yield Figure("Idle, resident", resident / 1e6, 70, " MB", "after taking in 10,000 commits")
-    yield Figure("Idle, of a core", share * 100, 0.2, "%", f"over {seconds:.0f} s")
+        busy = (cpu_seconds(pid) - before) / seconds
+        resident = resident_megabytes(pid)
+    yield Figure("Idle, resident", resident, 70, " MB", "after taking in 10,000 commits")
+    yield Figure("Idle, of a core", busy * 100, 0.2, "%", f"over {seconds:.0f} s")
 
 
 def _take_in(api: MemoryAPI, folder: Path) -> None:
     api.git_watch(folder)
     while api.git_status()[0]["pending"]:
         time.sleep(0.02)
-
-
-def _cpu_seconds(process: Path) -> float:
-    own_and_childrens = (process / "stat").read_text().rpartition(")")[2].split()[11:15]
-    return sum(map(int, own_and_childrens)) / os.sysconf("SC_CLK_TCK")
-
-
-BENCHMARKS = (record_call, remember, context, start, commits, idle)

@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +11,14 @@ import asyncpg
 
 from agent_memory import MemoryAPI
 from agent_memory.errors import NotFound
-from benchmarks.harness import Figure, ratio, report, resident_megabytes, sentences, service, timed
-from tests.support.postgres import Postgres
+from benchmarks.figures import Figure, ratio
+from benchmarks.generated import sentences
+from benchmarks.harness import (
+    resident_megabytes,
+    service,
+    timed,
+)
+from benchmarks.postgres import durable_postgres
 
 MEMORIES = 100_000
 _ROUNDS = 20
@@ -21,18 +26,9 @@ _BURST = 10
 _PAUSE = 0.02  # between samples, so that none pays for the tail of the one before
 
 
-class DurablePostgres(Postgres):
-    """As a team runs it. The tests' server does not wait for the disk."""
-
-    def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self._options += ["-c", "fsync=on"]
-
-
 @contextmanager
 def _team() -> Iterator[tuple[str, MemoryAPI]]:
-    with DurablePostgres() as server, service() as founder:
-        _, dsn = server.new_database()
+    with durable_postgres() as dsn, service() as founder:
         founder.team_init(dsn, name="founder")
         founder.team_share()
         yield dsn, founder
@@ -77,14 +73,14 @@ def team_recall() -> Iterator[Figure]:
                 samples.append(replicated(f"xq{number:05}".translate(str.maketrans("0123456789", "bcdfghjklm")), text))
         for db in (sender, listener):
             runner.run(db.close())
-    medians = statistics.median(samples), statistics.median(floors)
-    yield ratio("A write is recalled at another member", *medians, "insert and NOTIFY", 20)
+    ours, floor = statistics.median(samples), statistics.median(floors)
+    yield ratio("A write is recalled at another member", ours, floor, "insert and NOTIFY", 20)
 
 
-def team_joining(count: int = MEMORIES) -> Iterator[Figure]:
+def team_joining() -> Iterator[Figure]:
     """The import is given records that are already parsed, in pages as the export made them."""
     with _team() as (_, founder), service() as member:
-        texts = sentences(count, 30)
+        texts = sentences(MEMORIES, 30)
         while batch := list(islice(texts, 1000)):
             last = founder.remember_many([{"text": text} for text in batch])[-1]["id"]
         with service() as early:  # once it has the last, the server has all
@@ -100,9 +96,9 @@ def team_joining(count: int = MEMORIES) -> Iterator[Figure]:
         before = resident_megabytes(pid)
         seconds = timed(lambda: member.team_join(token)) + timed(lambda: _wait_for(member, last))
         growth = resident_megabytes(pid, "VmHWM") - before
-        assert len(member.list_memories(offset=count - 1)) == 1
+        assert len(member.list_memories(offset=MEMORIES - 1)) == 1
     detail = f"{seconds:.1f} s; a local import {floor:.1f} s"
-    yield Figure(f"A new member takes in {count:,} memories", seconds / floor, 2, "x", detail)
+    yield Figure(f"A new member takes in {MEMORIES:,} memories", seconds / floor, 2, "x", detail)
     yield Figure("Its service grows meanwhile", growth, 40, " MB", f"from {before:.0f} MB, at its peak")
 
 
@@ -115,9 +111,3 @@ def _wait_for(api: MemoryAPI, id: str) -> None:
         except NotFound:
             assert time.monotonic() < deadline, "it never arrived"
             time.sleep(0.05)
-
-
-BENCHMARKS = (team_recall, team_joining)
-
-if __name__ == "__main__":
-    sys.exit(report([*team_recall(), *team_joining(int(sys.argv[1]) if sys.argv[1:] else MEMORIES)]))

@@ -12,9 +12,13 @@ from typing import Any
 
 import asyncpg
 
-from agent_memory import MemoryAPI, config, control
-from benchmarks.harness import Figure, scratch
-from benchmarks.team_memory import DurablePostgres
+from agent_memory import config
+from benchmarks.figures import Figure
+from benchmarks.harness import (
+    api_of,
+    service,
+)
+from benchmarks.postgres import durable_postgres
 from tests.support.postgres import sql
 
 TASKS = 10_000
@@ -33,12 +37,8 @@ Worker = Callable[[Any, Barrier], list[Any]]
 
 def team_tasks() -> Iterator[Figure]:
     """Each worker is a process. The bare loop runs before and after, so that a change of load falls on both alike."""
-    with DurablePostgres() as server, ExitStack() as stack:
-        _, dsn = server.new_database()
-        members = [stack.enter_context(scratch()) for _ in range(SERVICES)]
-        for settings in members:
-            stack.enter_context(control.child_service(settings))
-        founder, *others = (stack.enter_context(_api(settings)) for settings in members)
+    with durable_postgres() as dsn, ExitStack() as stack:
+        founder, *others = members = [stack.enter_context(service()) for _ in range(SERVICES)]
         founder.team_init(dsn, name="m0")
         founder.team_share()
         for number, other in enumerate(others, 1):
@@ -46,20 +46,16 @@ def team_tasks() -> Iterator[Figure]:
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda number: founder.task_push(f"Task {number}"), range(TASKS)))
         before = _bare(dsn)
-        seconds = _drain(_worker, [dict(members[number % SERVICES].environ) for number in range(WORKERS)])
+        seconds = _drain(_worker, [dict(members[number % SERVICES].settings.environ) for number in range(WORKERS)])
         floor = (before + _bare(dsn)) / 2
         assert [task["runs"] for task in founder.task_list("done")] == [1] * TASKS
     detail = f"{TASKS / seconds:,.0f} a second; bare SKIP LOCKED {TASKS / floor:,.0f}"
     yield Figure(f"{WORKERS} workers on {SERVICES} services drain {TASKS:,} tasks", seconds / floor, 4, "x", detail)
 
 
-def _api(settings: config.Settings) -> MemoryAPI:
-    return MemoryAPI("worker", "bench", timeout=120, autostart=False, settings=settings)
-
-
 def _worker(environ: dict[str, str], start: Barrier) -> list[Any]:
     taken = []
-    with _api(config.load(environ)) as api:
+    with api_of(config.load(environ)) as api:
         api.ping()
         start.wait()
         while task := api.task_next("worker"):
@@ -112,6 +108,3 @@ def _drain(worker: Worker, arguments: Sequence[Any]) -> float:
 def _report(worker: Worker, argument: Any, start: Barrier, outcomes: "Queue[tuple[float, list[Any]]]") -> None:
     taken = worker(argument, start)
     outcomes.put((time.monotonic(), taken))
-
-
-BENCHMARKS = (team_tasks,)
