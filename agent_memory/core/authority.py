@@ -3,11 +3,12 @@
 import asyncio
 import json
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
-from agent_memory.core.hub import Hub
+from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.team import Share
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.runtime.bus import Topic, nap
@@ -80,6 +81,9 @@ class Authority:
                 if sent > 1 or not connected or time.monotonic() - began > _PATIENCE / 2:
                     raise Unavailable(f"{error}{doubt}") from None
 
+    async def now(self) -> float:
+        return float(await self.value("SELECT atlas.now()"))
+
     async def change(self, share: Share, call: str, *values: Any) -> Any:
         """The JSON from one of the schema's functions, whose first argument is the project."""
         self.writable(share.project)
@@ -122,16 +126,6 @@ class Authority:
         finally:
             lock.release()
 
-    async def refresh(self, topic: Topic, sync: Sync, projects: Sequence[str] | None) -> None:
-        """Do `sync` now if the team answers soon, and else leave it to whoever follows `topic`."""
-        if shares := self.shares(projects):
-            try:
-                async with asyncio.timeout(_GLANCE):
-                    for share in shares:
-                        await sync(share)
-            except (Unavailable, InvalidInput, TimeoutError):
-                self._hub.bus.wake(topic)
-
     async def follow(
         self,
         topic: Topic,
@@ -164,6 +158,39 @@ class Authority:
         for share in self.shares(None) if self._team.online else ():
             with suppress(Unavailable, InvalidInput):
                 await self.change(share, "SELECT atlas.prune_coordination($1)")
+
+
+class Mirror(ABC):
+    """Keeps a daemon's database in step with the team's."""
+
+    topic: ClassVar[Topic]
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._hub = daemon.hub
+        self.authority = Authority(daemon.hub)
+        self._lock = asyncio.Lock()  # so that an older copy never replaces a newer one
+
+    @abstractmethod
+    async def sync(self, share: Share) -> None:
+        """Send what waits here, and copy what is new there."""
+
+    @abstractmethod
+    async def let_go(self) -> None:
+        """Of the projects that are no longer shared."""
+
+    async def follow(self) -> NoReturn:
+        await self.authority.follow(self.topic, self.sync, self.let_go)
+
+    async def refresh(self, projects: Sequence[str] | None) -> None:
+        """Sync now if the team answers soon, and else leave it to `follow`."""
+        if shares := self.authority.shares(projects):
+            try:
+                async with asyncio.timeout(_GLANCE):
+                    for share in shares:
+                        await self.sync(share)
+            except (Unavailable, InvalidInput, TimeoutError):
+                self._hub.bus.wake(self.topic)
 
 
 def _follows(position: str, earlier: str) -> bool:

@@ -67,6 +67,11 @@ class Team:
         """The way back from the team's id. Its `project` exists here, even if no folder of it does yet."""
         return next((share for share in self.shares.values() if share.id == id), None)
 
+    def check_name(self, project: str, agent: str) -> None:
+        """For the name under which one of this machine's agents acts, where teammates will see it."""
+        if self.standing and self.shared(project):
+            self.standing.check_own(agent)
+
     @asynccontextmanager
     async def connection(self, patience: float = _PATIENCE) -> AsyncIterator["Connection"]:
         """A connection as this member, for a block that is cancelled after `patience` seconds.

@@ -133,7 +133,7 @@ def test_claims_are_handed_over_whole_and_with_new_tokens(service, api):
     api.coord_claim("cy", "c.py")
     hub = service.orchestrator.hub
     caller = Caller("ana", hub.projects.named("app").id, None, (), "request", None, None, Peer())
-    moved = service.run(hub.daemon(AgentCoord).hand_over(caller, "ana", "bo"))
+    moved = service.run(hub.daemon(AgentCoord).claims.hand_over(caller, "ana", "bo"))
     assert [(claim["resource"], claim["reason"]) for claim in moved] == [("a.py", "why"), ("src/**", "why")]
     assert moved[0]["token"] > before[1]["token"]
     assert [claim["holder"] for claim in api.coord_claims()] == ["cy", "bo", "bo"]

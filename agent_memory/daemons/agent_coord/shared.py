@@ -6,37 +6,38 @@ a hook cannot wait, and are sent on as a whole whenever they have changed.
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, TypeVar
 
-from agent_memory.core.authority import Authority
+from agent_memory.core.authority import Mirror
 from agent_memory.core.hub import Daemon, despite_outages
 from agent_memory.daemons.agent_coord import copies, store
 from agent_memory.daemons.agent_coord.store import Claim
 from agent_memory.runtime.bus import Topic
 from agent_memory.team.records import Share
 
+T = TypeVar("T")
 
-class SharedClaims:
+
+class SharedClaims(Mirror):
+    topic = Topic.CLAIMS
+
     def __init__(self, daemon: Daemon) -> None:
-        self._daemon = daemon
-        self._hub = hub = daemon.hub
-        self.authority = Authority(hub)
-        self._lock = asyncio.Lock()  # so that an older copy never replaces a newer one
+        super().__init__(daemon)
         self._carrying = asyncio.Lock()
         self._carried: dict[str, list[tuple[Claim, Claim | None]]] = {}  # each with the claim that it was lost to
         self._ending: dict[str, float] = {}  # the `since` of each share whose claims have been taken back
         self._published: dict[str, object] = {}
         self._copied: dict[str, tuple[object, float]] = {}
 
-    async def follow(self) -> None:
-        await self.authority.follow(Topic.CLAIMS, self._sync, self._drop_unshared)
-
-    async def refresh(self, projects: Sequence[str] | None) -> None:
-        await self.authority.refresh(Topic.CLAIMS, self._sync, projects)
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        """A change that is decided here. The team hears of it in the background."""
+        outcome = await self._daemon.store.write(work)
+        self._hub.bus.wake(self.topic)
+        return outcome
 
     async def claim(self, share: Share, wanted: Claim, ttl: float) -> Claim:
         """The claim as granted or renewed, or the one that is in its way.
@@ -89,7 +90,7 @@ class SharedClaims:
 
     async def carry(self, share: Share) -> None:
         self._ending.pop(share.id, None)
-        await self._sync(share)
+        await self.sync(share)
 
     def carried(self, share: Share) -> list[tuple[Claim, Claim | None]]:
         """Since this was last asked. Whoever follows the team may have come to them before `carry` did."""
@@ -121,7 +122,7 @@ class SharedClaims:
             await self._copy(share)
         return [self._claim(share, row) for row in rows]
 
-    async def _sync(self, share: Share) -> None:
+    async def sync(self, share: Share) -> None:
         await self._exchange(share)
         if await self._next_to_carry(share):
             async with self._carrying:
@@ -188,7 +189,7 @@ class SharedClaims:
             self._copied[share.id] = (seen, skew)
         return int(seen["revision"])
 
-    async def _drop_unshared(self) -> None:
+    async def let_go(self) -> None:
         for known in (self._published, self._copied, self._carried, self._ending):
             for id in [id for id in known if not self._hub.team.with_id(id)]:
                 del known[id]

@@ -1,12 +1,11 @@
 """The mail of shared projects. It is written here first, so an outage delays it and loses none."""
 
-import asyncio
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from agent_memory.core.authority import Authority, Page
+from agent_memory.core.authority import Mirror, Page
 from agent_memory.core.hub import Daemon
 from agent_memory.daemons.agent_msgqueue import copies
 from agent_memory.runtime.bus import Topic
@@ -16,20 +15,13 @@ from cortexdb.redact import scrub
 _COLUMNS = "id, member, sender, recipient, recipient_member, subject, body, reply_to, thread, at, expires_at, acks"
 
 
-class SharedMail:
+class SharedMail(Mirror):
+    topic = Topic.MAIL
+
     def __init__(self, daemon: Daemon) -> None:
-        self._daemon = daemon
-        self._hub = daemon.hub
-        self.authority = Authority(daemon.hub)
-        self._lock = asyncio.Lock()
+        super().__init__(daemon)
         self._positions: dict[str, str] = {}  # not saved: mail is short-lived, so a start reads it all again
         self._skews: dict[str, float] = {}
-
-    async def follow(self) -> None:
-        await self.authority.follow(Topic.MAIL, self.sync, self._keep_unshared)
-
-    async def refresh(self, projects: Sequence[str] | None) -> None:
-        await self.authority.refresh(Topic.MAIL, self.sync, projects)
 
     async def sync(self, share: Share) -> None:
         store = self._daemon.store
@@ -63,7 +55,7 @@ class SharedMail:
                 "acks": [(ack["agent"], teammate(ack["member"])) for ack in json.loads(row["acks"])],
             }
 
-    async def _keep_unshared(self) -> None:
+    async def let_go(self) -> None:
         self._positions = {id: position for id, position in self._positions.items() if self._hub.team.with_id(id)}
         for project in await self._daemon.store.read(copies.projects):
             if not self._hub.team.shared(project):

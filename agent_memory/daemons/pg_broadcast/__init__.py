@@ -59,7 +59,7 @@ class PgBroadcast(Membership):
             await self._shared.sync(share)
 
     async def on_unshare(self, project: str) -> None:
-        await self._shared.refresh(project)
+        await self._shared.refresh([project])
 
     async def team_backlog(self) -> int:
         projects = list(self.hub.team.shares)
@@ -80,7 +80,7 @@ class PgBroadcast(Membership):
         row = await self.store.write(work)
         self.hub.bus.wake(Topic.EVENTS)
         self.hub.bus.wake(Topic.OUTBOX)
-        await self._shared.refresh(caller.project)
+        await self._shared.refresh([caller.project])
         return self._present(caller, row)
 
     async def events(self, caller: Caller, after: str | None, wait: float, limit: int) -> list[results.Event]:
@@ -92,7 +92,7 @@ class PgBroadcast(Membership):
             rows = store.after(db, int(cursor[1]) if cursor else 0, caller.visible, caller.aliases, limit)
             return [self._present(caller, row) for row in rows]
 
-        await self._shared.refresh(caller.project)
+        await self._shared.refresh([caller.project])
         return await self.hub.bus.until(Topic.EVENTS, lambda: self.store.read(page), wait, caller.peer)
 
     def _present(self, caller: Caller, row: Row) -> results.Event:

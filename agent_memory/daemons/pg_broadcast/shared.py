@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from agent_memory.core.authority import Authority, Page
-from agent_memory.core.hub import Daemon
+from agent_memory.core.authority import Mirror, Page
 from agent_memory.daemons.pg_broadcast import store
 from agent_memory.daemons.pg_broadcast.store import Envelope
 from agent_memory.runtime.bus import Topic
@@ -15,18 +14,8 @@ from agent_memory.team.records import Share
 from cortexdb.redact import scrub, scrub_all
 
 
-class SharedEvents:
-    def __init__(self, daemon: Daemon) -> None:
-        self._daemon = daemon
-        self._hub = daemon.hub
-        self.authority = Authority(daemon.hub)
-        self._lock = asyncio.Lock()
-
-    async def follow(self) -> None:
-        await self.authority.follow(Topic.EVENTS, self.sync, self._keep_unshared)
-
-    async def refresh(self, project: str) -> None:
-        await self.authority.refresh(Topic.EVENTS, self.sync, [project])
+class SharedEvents(Mirror):
+    topic = Topic.EVENTS
 
     async def sync(self, share: Share) -> None:
         local = self._daemon.store
@@ -53,7 +42,7 @@ class SharedEvents:
                 event = Envelope(row["id"], "team", scrub(row["topic"]), data, row["author"], row["at"])
                 yield event, self.authority.teammate(row["member"])
 
-    async def _keep_unshared(self) -> None:
+    async def let_go(self) -> None:
         for project in await self._daemon.store.read(store.waiting_for_team):
             if not self._hub.team.shared(project):
                 await self._daemon.store.write(partial(store.keep_private, project=project))

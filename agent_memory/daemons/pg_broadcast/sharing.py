@@ -48,7 +48,7 @@ class Sharing:
         leaving: Counter[str] = Counter()
         for each in () if read_only else filter(None, (project, twin)):
             if new_only:
-                leaving["claims"] += await self._hub.daemon(AgentCoord).claims_to_share(each.id)
+                leaving["claims"] += await self._hub.daemon(AgentCoord).claims.count_to_carry(each.id)
             for name in () if new_only else self._hub.daemons:
                 leaving.update(await self._hub.named(name).share_preview(each.id))
         result: results.Sharing = {
@@ -75,7 +75,7 @@ class Sharing:
         carried: list[results.CarriedClaim] = []
         with despite_outages():  # agent_coord does it as it comes back
             for share in list(shares):
-                carried += await self._hub.daemon(AgentCoord).share_claims(share.project)
+                carried += await self._hub.daemon(AgentCoord).claims.carry(share.project)
         return carried
 
     async def joined(self, offer: Offer) -> Share:
