@@ -32,13 +32,15 @@ esac
 [[ $OSTYPE == linux* ]] || fail "Atlas runs on Linux, WSL included. Use a Linux container or virtual machine."
 
 python=
-candidates=(python3 python3.{15..11} python)
+candidates=(python3 python3.{16..11} python)
 [[ -z ${PYTHON-} ]] || candidates=("$PYTHON")
-for candidate in "${candidates[@]}"; do
-    if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' >/dev/null 2>&1; then
-        python=$candidate
-        break
-    fi
+for limit in 15 99; do  # first one that ONNX Runtime is built for, since search by meaning needs it
+    for candidate in "${candidates[@]}"; do
+        if "$candidate" -c "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, $limit))" >/dev/null 2>&1; then
+            python=$candidate
+            break 2
+        fi
+    done
 done
 [[ -n $python ]] || fail "Atlas needs Python 3.11 or later, and found none (tried: ${candidates[*]})." \
     "Install it, for example with 'sudo apt install python3 python3-venv', or set PYTHON to its path."

@@ -27,6 +27,7 @@ class Settings:
     cortex_dir: Path
     cortex_root: Path | None
     socket_dir: Path
+    backup_dir: Path
     loop_threshold: int
     git_poll_interval: float
     git_history_limit: int
@@ -57,6 +58,15 @@ class Settings:
     @property
     def spool_dir(self) -> Path:
         return self.cortex_dir / "spool"
+
+    @property
+    def aside_dir(self) -> Path:
+        """For a store's files that were damaged or replaced."""
+        return self.cortex_dir / "set-aside"
+
+    @property
+    def backup_key(self) -> Path:
+        return self.config_file.with_name("backup.key")
 
     @property
     def install_dir(self) -> Path:
@@ -168,6 +178,7 @@ VARIABLES: dict[str, tuple[Callable[[str, Path, Path], Any], str]] = {
     "AGENT_CORTEX_DIR": (_folder, "~/.cortexdb"),
     "AGENT_CORTEX_ROOT": (_checkout, ""),
     "AGENT_SOCKET_DIR": (_socket_dir, ""),
+    "AGENT_BACKUP_DIR": (_folder, "~/.local/share/agent-memory/backups"),
     "AGENT_LOOP_THRESHOLD": (_number(int, 2, 100), "3"),
     "AGENT_GIT_POLL_INTERVAL": (_number(float, 0.01), "60"),
     "AGENT_GIT_HISTORY_LIMIT": (_number(int, 0), "10000"),

@@ -1,6 +1,5 @@
 """Starting and stopping the service: through systemd where it has a unit, and detached elsewhere."""
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -8,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from agent_memory import client, files, systemd, wire
@@ -79,10 +78,8 @@ def start_in_background(settings: Settings) -> None:
     """Have the service started without waiting for it. The starter outlives this process, and there is only one."""
     if answering(settings):
         return
-    files.make_folder(settings.cortex_dir)
-    descriptor = os.open(settings.cortex_dir / STARTER_LOCK, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        if _locks(descriptor):
+    with files.locked(settings.cortex_dir / STARTER_LOCK) as descriptor:
+        if descriptor is not None:
             starter = subprocess.Popen(
                 [python, "-P", "-m", "agent_memory", "start"],
                 env=settings.for_service(),
@@ -92,8 +89,6 @@ def start_in_background(settings: Settings) -> None:
                 start_new_session=True,
             )
             threading.Thread(target=starter.wait, daemon=True).start()
-    finally:
-        os.close(descriptor)
 
 
 def stop(settings: Settings, timeout: float = 10) -> bool:
@@ -113,17 +108,15 @@ def stop(settings: Settings, timeout: float = 10) -> bool:
 @contextmanager
 def exclusively(settings: Settings, timeout: float = 30) -> Iterator[None]:
     """Keep other processes from starting the service meanwhile."""
-    try:
-        files.make_folder(settings.cortex_dir)
-        descriptor = os.open(settings.cortex_dir / "start.lock", os.O_RDWR | os.O_CREAT, 0o600)
-    except OSError as error:
-        raise Unavailable(f"Cannot use {settings.cortex_dir}: {error}. Check it, or set AGENT_CORTEX_DIR.") from None
-    try:
-        if not _until(lambda: _locks(descriptor), time.monotonic() + timeout):
-            raise Unavailable("Another process is still starting or updating the service. Try again shortly.")
+    with ExitStack() as stack:
+        try:
+            descriptor = stack.enter_context(files.locked(settings.cortex_dir / "start.lock", timeout))
+        except OSError as error:
+            folder = settings.cortex_dir
+            raise Unavailable(f"Cannot use {folder}: {error}. Check it, or set AGENT_CORTEX_DIR.") from None
+        if descriptor is None:
+            raise Unavailable("Another process is still starting, updating or restoring Atlas. Try again shortly.")
         yield
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager
@@ -162,13 +155,6 @@ def _start_detached(settings: Settings, timeout: float) -> None:
         raise Unavailable(f"Cannot run {python}: {error}. Run `bash install.sh` again.") from None
     if done.returncode and not (done.returncode == ALREADY_RUNNING and service_pid(settings)):
         raise Unavailable(f"The service could not start. {done.stderr.strip()[-2000:]}")
-
-
-def _locks(descriptor: int) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
 
 
 def _until(condition: Callable[[], bool], deadline: float) -> bool:

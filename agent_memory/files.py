@@ -1,8 +1,10 @@
 """Private folders and files, written so that a crash leaves the old text or the new."""
 
+import fcntl
 import os
 import stat
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,7 +34,7 @@ def staged(path: Path, data: bytes) -> Iterator[Path]:
         yield Path(name)
     finally:
         Path(name).unlink(missing_ok=True)
-    sync_folder(path.parent)
+    sync(path.parent)
 
 
 def write(path: Path, data: bytes) -> None:
@@ -42,9 +44,38 @@ def write(path: Path, data: bytes) -> None:
         temporary.replace(path)
 
 
-def sync_folder(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+def sync(path: Path) -> None:
+    """A file or a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def remove_temporaries(folder: Path, older_than: float = 0) -> None:
+    """Those that a crash left behind."""
+    for leftover in folder.glob(f"{TEMPORARY_PREFIX}*"):
+        with suppress(FileNotFoundError):
+            if time.time() - leftover.stat().st_mtime >= older_than:
+                leftover.unlink()
+
+
+@contextmanager
+def locked(path: Path, patience: float = 0) -> Iterator[int | None]:
+    """The descriptor of an exclusive `flock` on the file, or `None` if another process holds it for all that time."""
+    make_folder(path.parent)
+    descriptor, deadline = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + patience
+    try:
+        while not (held := _locks(descriptor)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        yield descriptor if held else None
+    finally:
+        os.close(descriptor)
+
+
+def _locks(descriptor: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False

@@ -32,6 +32,17 @@ def held_logs() -> set[Path]:
     return set(_held_logs)
 
 
+def scripts_in(migrations: Path) -> list[Path]:
+    """In order. Their number is the format that they lead to."""
+    return sorted(migrations.glob("[0-9]*.sql"))
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether it blames the file's content, and not the disk or a permission."""
+    name = getattr(error, "sqlite_errorname", None) or ""
+    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "unsupported file format" in str(error)
+
+
 @dataclass(frozen=True, slots=True)
 class _Job:
     work: Work[Any]
@@ -40,16 +51,21 @@ class _Job:
 
 
 class Database:
-    """The caller must hold the folder's `WriterLock` unless `read_only` is set."""
+    """The caller must hold the folder's `WriterLock` unless `read_only` is set.
 
-    def __init__(self, path: Path, migrations: Path, *, read_only: bool = False) -> None:
+    Before a migration, the file is copied into the folder `keep_old_in`. Without one, the caller has backed it up.
+    """
+
+    def __init__(
+        self, path: Path, migrations: Path, *, read_only: bool = False, keep_old_in: Path | None = None
+    ) -> None:
         self.path = path
         self._readers: list[sqlite3.Connection] = []
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._writer: threading.Thread | None = None
         self._closed = False
         self._closing = threading.Lock()
-        scripts = sorted(migrations.glob("[0-9]*.sql"))
+        scripts = scripts_in(migrations)
         try:
             # SQLite gives the WAL the database's mode. An existing file is never opened here: closing any
             # descriptor of it would drop this process's POSIX locks on it.
@@ -57,6 +73,8 @@ class Database:
                 path.touch(mode=0o600)
             with closing(self._connect("ro")) as probe:
                 version = probe.execute("PRAGMA user_version").fetchone()[0]
+                if keep_old_in and not read_only and 0 < version < len(scripts):
+                    _copy(probe, keep_old_in / f"format-{version}-{path.name}")
             if version > len(scripts):
                 raise StoreUnavailable(
                     f"{path} has format {version}, newer than this release's {len(scripts)}, and was left untouched. "
@@ -117,9 +135,8 @@ class Database:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                 "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
             )
-            for number, script in enumerate(scripts[version:], version + 1):
-                sql = script.read_text(encoding="utf-8")
-                connection.executescript(f"BEGIN IMMEDIATE;\n{sql}\nPRAGMA user_version = {number};\nCOMMIT;")
+            if sql := "\n".join(script.read_text(encoding="utf-8") for script in scripts[version:]):
+                connection.executescript(f"BEGIN IMMEDIATE;\n{sql}\nPRAGMA user_version = {len(scripts)};\nCOMMIT;")
         except BaseException:
             connection.close()
             raise
@@ -214,10 +231,17 @@ class Database:
         (_held_logs.add if held else _held_logs.discard)(self.path)
 
     def _unavailable(self, error: Exception) -> StoreUnavailable:
-        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
         remedy = (
-            "The file is damaged: put back a copy of it, or move it aside to start an empty one."
-            if damaged
+            "The file is damaged. `agent-memory restart` restores it from the latest backup; "
+            "with none that opens, move it aside to start an empty one."
+            if is_damage(error)
             else "Check the free space and the permissions of its folder."
         )
         return StoreUnavailable(f"Cannot use {self.path}: {error}. {remedy}")
+
+
+def _copy(source: sqlite3.Connection, path: Path) -> None:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.touch(mode=0o600)
+    with closing(sqlite3.connect(path)) as copy:
+        source.backup(copy)

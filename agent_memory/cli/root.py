@@ -31,6 +31,7 @@ SECTIONS = {
     "wiring": ("Agent clients", "connect disconnect"),
     "serving": ("For agent clients to run", "hook mcp"),
     "transfer": ("Between stores", "export import drain"),
+    "backups": ("Backups", "backup backups restore purge"),
     "service": ("Service", "ping status doctor self-test config start stop restart serve"),
     "setup": ("Installation", "install update uninstall completion"),
 }

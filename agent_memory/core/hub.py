@@ -49,6 +49,7 @@ class Hub:
         self.conversations = Conversations()
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.llm = Llm(settings)
+        self.backup_lock = asyncio.Lock()  # so that no backup is copying text while it is being erased
         self.daemons: dict[str, Supervised[Daemon]] = {}
 
     def daemon(self, kind: type[D]) -> D:
@@ -128,6 +129,9 @@ class Daemon:
     async def notices(self, caller: Caller) -> list[str]:
         """Lines for the top of this caller's brief."""
         return []
+
+    async def briefed(self, notices: list[str]) -> None:
+        """A brief had room for these notices, which may be any daemon's."""
 
     def facts(self) -> dict[str, object]:
         """What it adds to `status`."""

@@ -324,3 +324,21 @@ def imports_a_record_once(s: Scratch) -> None:
     record = {"type": "memory", "id": "from-afar", "text": "imported", "project": None, "at": now, "created_at": now}
     expect([s.api.import_records([record])["added"] for _ in range(2)], [1, 0])
     expect(s.api.forget("from-afar")["text"], "imported")
+
+
+@checks("session_briefing")
+def cites_a_decision_in_a_digest(s: Scratch) -> None:
+    decision = s.api.decide("Use a queue", "polling is slow")
+    expect_in(decision["id"][:8], s.api.digest(depth="standard"))
+
+
+@checks("subconscious")
+def merges_duplicates(s: Scratch) -> None:
+    s.api.remember_many([{"text": "The staging server is rebuilt nightly"}] * 2)
+    expect(s.api.consolidate()["merged"], 1)
+
+
+@checks("subconscious")
+def takes_an_encrypted_backup(s: Scratch) -> None:
+    s.api.remember("worth keeping")
+    expect(Path(s.api.backup()["path"]).read_bytes()[:18], b"age-encryption.org")

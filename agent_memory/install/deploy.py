@@ -91,7 +91,8 @@ def uninstall(settings: Settings, say: Say) -> None:
     record.path(settings).unlink(missing_ok=True)
     say(
         f"Atlas is uninstalled. Your data and settings are kept:\n"
-        f"  {settings.memory_dir}\n  {settings.cortex_dir}\n  {settings.config_file}"
+        f"  {settings.memory_dir}\n  {settings.cortex_dir}\n  {settings.config_file.parent}\n  {settings.backup_dir}\n"
+        "To erase the data too, install again and run `agent-memory purge` first."
     )
     shutil.rmtree(environments.folder(settings), ignore_errors=True)  # last, since this code may be running from it
     for emptied in (settings.install_dir, settings.memory_dir / "__pycache__"):

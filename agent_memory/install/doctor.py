@@ -7,15 +7,14 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from agent_memory import config, control, systemd, wire
 from agent_memory.agents.wiring import ledger, plans
 from agent_memory.agents.wiring.clients import Client
 from agent_memory.api import MemoryAPI
+from agent_memory.backups import contents, inspection, keys, news, snapshots
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.install import assets, connections, prerequisites, record
@@ -47,7 +46,7 @@ def examine() -> list[Finding]:
     ):
         found = [Finding(check, level, message) for level, message in examination(settings) if message not in said]
         findings += found or [Finding(check, "ok", all_is_well)]
-    findings += team
+    findings += _backups(settings) + team
     if clients := dict.fromkeys([*connections.found(settings), *ledger.load(settings).connected]):
         fired = _hooks_fired(settings)
         findings += [_client(client, fired) for client in clients]
@@ -96,22 +95,39 @@ def _folders(settings: Settings) -> Remarks:
 
 
 def _databases(settings: Settings) -> Remarks:
-    for path in sorted({*settings.cortex_dir.glob("*.db"), *settings.memory_dir.glob("*.db")}):
-        if (verdict := _integrity(path)) != "ok":
-            name = shlex.quote(str(path))
+    for name in contents.databases(settings):
+        path = contents.place(settings, name)
+        try:
+            damage = inspection.damage(path)
+        except sqlite3.Error as error:
+            yield "problem", f"{path} cannot be read ({error}). Check the free space and permissions of its folder."
+            continue
+        if damage:
             yield (
                 "problem",
-                f"{path} is damaged ({verdict}). Put back a copy, or start it empty: `agent-memory stop; "
-                f'for f in {name}*; do mv "$f" "$f.damaged"; done; agent-memory start`.',
+                f"{path} is damaged ({damage}). `agent-memory restart` restores it from the latest backup. With none, "
+                f'start it empty: `agent-memory stop; for f in {shlex.quote(str(path))}*; do mv "$f" "$f.damaged"; done`.',
             )
 
 
-def _integrity(path: Path) -> str:
+def _backups(settings: Settings) -> list[Finding]:
+    findings, key = [], settings.backup_key
+    if recovery := news.latest(settings):
+        findings.append(Finding("recovery", "note" if recovery.mended else "problem", recovery.text))
+    if settings.aside_dir.is_dir() and any(settings.aside_dir.iterdir()):
+        findings.append(Finding("recovery", "note", f"{settings.aside_dir} holds old files, until you delete them."))
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
-            return str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
-    except sqlite3.DatabaseError as error:
-        return str(error)
+        if not (taken := snapshots.of_this_location(settings)):
+            return [*findings, Finding("backups", "ok", "none yet; one is taken after a conversation ends")]
+        keys.read(key)
+    except (AtlasError, OSError) as error:
+        return [*findings, Finding("backups", "problem", f"The backups cannot be opened. {error}")]
+    if key.stat().st_mode & 0o077:
+        findings.append(
+            Finding("backups", "problem", f"Others may read {key}. Run `chmod 600 {shlex.quote(str(key))}`.")
+        )
+    latest = f"the latest is of {snapshots.local_time(taken[0].at)}, in {settings.backup_dir}; the key is {key}"
+    return [*findings, Finding("backups", "ok", latest)]
 
 
 def _service(settings: Settings) -> Remarks:

@@ -1,6 +1,5 @@
 """Each version gets a private venv of its own, so that an update can fail without touching the one that runs."""
 
-import fcntl
 import os
 import shutil
 import subprocess
@@ -18,6 +17,7 @@ from agent_memory.install import prerequisites, record
 
 Say = Callable[[str], None]
 
+_LOCK = ".lock"
 # Any of these would send pip's work somewhere else, or make another copy of Atlas look installed.
 _REDIRECTIONS = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_USER", "PIP_ROOT")
 
@@ -66,19 +66,13 @@ def _keep_only(settings: Settings, installations: list[record.Installation | Non
     """The previous venv stays too: programs that imported the client from it may still be running."""
     needed = {Path(installation.python).parent.parent.name for installation in installations if installation}
     for venv in folder(settings).iterdir():
-        if venv.name not in needed:
+        if venv.name not in (*needed, _LOCK):
             shutil.rmtree(venv, ignore_errors=True)
 
 
 @contextmanager
 def _one_at_a_time(settings: Settings) -> Iterator[None]:
-    files.make_folder(folder(settings))
-    descriptor = os.open(folder(settings), os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict("Another install or update is in progress. Wait for it to end.") from None
+    with files.locked(folder(settings) / _LOCK) as descriptor:
+        if descriptor is None:
+            raise Conflict("Another install or update is in progress. Wait for it to end.")
         yield
-    finally:
-        os.close(descriptor)

@@ -4,6 +4,7 @@ From each declaration come the method of `MemoryAPI` and of `AsyncMemoryAPI`, th
 and the reference. The daemon that it names has a method of the same name.
 """
 
+from agent_memory.operations.backups import BackupOperations
 from agent_memory.operations.browsing import BrowsingOperations
 from agent_memory.operations.consolidation import ConsolidationOperations
 from agent_memory.operations.conversations import ConversationOperations
@@ -35,6 +36,7 @@ class Operations(
     WorkingOperations,
     RepositoryOperations,
     TransferOperations,
+    BackupOperations,
     BrowsingOperations,
     SteeringOperations,
     TeamOperations,

@@ -1,5 +1,6 @@
 """What operations return: plain dicts. Times are ISO 8601 in UTC, and a `project` is a name, or `None` for global."""
 
+from agent_memory.results.backups import *
 from agent_memory.results.browsing import *
 from agent_memory.results.consolidation import *
 from agent_memory.results.conversations import *

@@ -12,24 +12,27 @@ from functools import partial
 from pathlib import Path
 
 from agent_memory import control, files, wire
+from agent_memory.backups import recovery
 from agent_memory.config import Settings
 from agent_memory.core.dispatch import Dispatcher
 from agent_memory.core.hub import Hub
 from agent_memory.daemons import DAEMONS
 from agent_memory.errors import AtlasError, Conflict
+from agent_memory.plurals import counted
 from agent_memory.runtime import sockets
 from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.runtime.notify import Notifier
 from agent_memory.runtime.store import Store
 from agent_memory.runtime.supervisor import State, Supervised
 from agent_memory.version import __version__
-from cortexdb import CortexError, StoreLocked, cortex
+from cortexdb import CortexError, StoreLocked, cortex, memories
 from cortexdb.lock import WriterLock
 
 log = logging.getLogger("orchestrator")
 
 _SOCKET_CHECK = 5.0
 _TIDY_EVERY = 600.0
+_ERASING_PATIENCE = 20.0
 
 
 @contextmanager
@@ -78,6 +81,7 @@ class Orchestrator:
         settings = self._settings
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12, "worker"))
         sockets.prepare_folder(settings.socket_dir)
+        restored = await asyncio.to_thread(recovery.prepare, settings)
         async with AsyncExitStack() as stack:
             store = await Store.open(settings.cortex_dir / cortex.FILE_NAME, cortex.MIGRATIONS)
             stack.push_async_callback(store.close)
@@ -90,6 +94,8 @@ class Orchestrator:
             tasks = [asyncio.create_task(each.keep_running(), name=name) for name, each in hub.daemons.items()]
             stack.push_async_callback(_end, tasks)
             await hub.bus.until(Topic.STATES, self._all_have_tried, 60, Peer())
+            if restored:  # no brief may quote what was forgotten after the backup
+                await hub.bus.until(Topic.MEMORIES, self._has_erased_all, _ERASING_PATIENCE, Peer())
 
             listeners = [
                 sockets.Listener(settings.socket_dir / file, hub.bus, partial(self._answerer, name))
@@ -113,6 +119,9 @@ class Orchestrator:
     async def _all_have_tried(self) -> bool:
         return all(each.state is not State.STARTING for each in self.hub.daemons.values())
 
+    async def _has_erased_all(self) -> bool:
+        return not (await self.hub.cortex.read(memories.queued_erasures))[1]
+
     def _summary(self) -> str:
         down = [name for name, each in self.hub.daemons.items() if each.state is not State.RUNNING]
         return f"{len(DAEMONS) - len(down)} of {len(DAEMONS)} daemons running" + "".join(f"; {n} is down" for n in down)
@@ -124,7 +133,7 @@ class Orchestrator:
             if self._notifier.watchdog_interval:
                 self._notifier.send(f"WATCHDOG=1\nSTATUS={self._summary()}")
             if lost := [listener for listener in listeners if not listener.in_place()]:
-                log.warning("%d socket(s) were deleted; binding them again", len(lost))
+                log.warning("%s went missing; binding again", counted(len(lost), "socket"))
                 try:
                     sockets.prepare_folder(self._settings.socket_dir)
                     for listener in lost:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
 from agent_memory import files
+from agent_memory.backups import inspection, ledger, snapshots
 from agent_memory.config import Settings
 from agent_memory.core import passages, sweeping
 from agent_memory.core.hub import Hub
@@ -16,6 +18,7 @@ from agent_memory.daemons.lesson_engine.index import LOOP_SOURCE
 from agent_memory.daemons.md_writer import MdWriter
 from agent_memory.daemons.session_journal import SessionJournal
 from agent_memory.daemons.session_journal import store as journal
+from agent_memory.errors import AtlasError
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.supervisor import State
 from agent_memory.spool import REFUSED
@@ -42,6 +45,12 @@ async def finish(hub: Hub) -> list[str]:
     last, forgotten = await hub.cortex.read(memories.queued_erasures)
     if not forgotten:
         return []
+    async with hub.backup_lock:
+        remains = await _erase(hub, last, forgotten)
+    return [*remains, *await asyncio.to_thread(_copies, hub.settings, forgotten)]
+
+
+async def _erase(hub: Hub, last: int, forgotten: list[Memory]) -> list[str]:
     await hub.cortex.write(lambda db: _bury_passages(db, forgotten, hub.clock()))
     down = awaited(hub)
     names = [] if MdWriter.name in down else await hub.daemon(MdWriter).promoted_names(forgotten)
@@ -64,6 +73,7 @@ async def finish(hub: Hub) -> list[str]:
     await hub.bus.settle(Topic.FILES, _PATIENCE)
     hub.bus.wake(Topic.FORGOTTEN)  # for whatever was read from CortexDB meanwhile
     await asyncio.to_thread(_erase_from_logs, hub.settings, traces)
+    remains += await _keep_out_of_restores(hub)
 
     def conclude(db: Connection) -> None:
         for section in sections:
@@ -76,6 +86,28 @@ async def finish(hub: Hub) -> list[str]:
     await asyncio.gather(hub.cortex.write(conclude, then_truncate_log=True), *purges)
     others = await hub.cortex.read(lambda db: [m.id for m in _quoting(db, traces) if m.category not in _COPIES])
     return [*remains, *_remains(hub.settings, forgotten, others, down)]
+
+
+async def _keep_out_of_restores(hub: Hub) -> list[str]:
+    try:
+        if await asyncio.to_thread(hub.settings.backup_key.exists):
+            store, tombstones = await hub.cortex.read(lambda db: (inspection.identity(db), ledger.in_store(db)))
+            await asyncio.to_thread(ledger.record, hub.settings, store, tombstones)
+    except (AtlasError, OSError) as error:
+        return [f"If the store is lost, a restore may bring it back, since this could not be noted: {error}"]
+    return []
+
+
+def _copies(settings: Settings, forgotten: Sequence[Memory]) -> list[str]:
+    """The copies of the whole store, which nothing is erased from."""
+    remains, stored = [], min(memory.created_at or 0 for memory in forgotten)
+    with suppress(OSError):
+        here = snapshots.location(settings)
+        if any(each.location == here and each.at >= int(stored) for each in snapshots.in_folder(settings.backup_dir)):
+            remains.append("It stays inside older backups, encrypted, until they rotate. No restore brings it back.")
+        if any(settings.aside_dir.iterdir()):
+            remains.append(f"Nothing is erased from the old files in {settings.aside_dir}. Delete them if need be.")
+    return remains
 
 
 def _is_drawn(memory: Memory) -> bool:

@@ -1,4 +1,4 @@
-"""Watches the Markdown files, the directive files and the spool, and wakes whoever looks after them; consolidates."""
+"""Watches Markdown, directives and the spool, and wakes whoever looks after them; consolidates, and backs up."""
 
 import asyncio
 import os
@@ -10,11 +10,11 @@ from agent_memory import files
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Hub
-from agent_memory.daemons.subconscious.consolidating import Consolidating
+from agent_memory.daemons.subconscious.backing_up import BackingUp
 from agent_memory.runtime.bus import Topic, nap
 
 
-class Subconscious(Consolidating):
+class Subconscious(BackingUp):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._folders: frozenset[str] = frozenset()
@@ -25,7 +25,7 @@ class Subconscious(Consolidating):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(super().run(), name="subconscious gauges")
+            tasks.create_task(super().run(), name="backups")
             await self._keep_watching()
 
     async def _keep_watching(self) -> None:

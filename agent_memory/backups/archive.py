@@ -1,0 +1,110 @@
+"""A backup's file: a folder with a manifest, as a gzipped tar, encrypted with age."""
+
+import filecmp
+import json
+import os
+import shutil
+import tarfile
+import tempfile
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pyrage
+from pyrage.x25519 import Identity
+
+from agent_memory import files
+from agent_memory.backups import contents, inspection
+from agent_memory.errors import Conflict, InvalidInput, Unavailable
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+class Damaged(InvalidInput):
+    """This backup cannot be used, though an earlier one may be."""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    version: str  # of Atlas
+    at: float
+    store: str
+    files: list[str]
+    format: int = FORMAT
+
+
+def pack(folder: Path, manifest: Manifest, key: Identity, destination: Path) -> None:
+    """It gets its name only once it is on disk and has been read back. `folder` is used up, to spare room."""
+    (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=2), encoding="utf-8")
+    plain, read_back = folder / "plain", folder / "read-back"
+    with tarfile.open(plain, "w:gz", compresslevel=1) as tar:
+        for name in (MANIFEST, *manifest.files):
+            tar.add(folder / name, name)
+            (folder / name).unlink()
+    with files.staged(destination, b"") as sealed:
+        with plain.open("rb") as source, sealed.open("wb") as target:
+            try:
+                pyrage.encrypt_io(source, target, [key.to_public()])
+            except pyrage.EncryptError as error:
+                raise OSError(f"{destination.parent}: {str(error).removeprefix('OSError: ')}") from None
+            target.flush()
+            os.fsync(target.fileno())
+        _decrypt(sealed, [key], read_back)
+        if not filecmp.cmp(plain, read_back, shallow=False):
+            raise Unavailable(f"The backup did not read back from {destination.parent} as written. Check that disk.")
+        sealed.replace(destination)
+
+
+def unpack(backup: Path, keys: list[Identity], folder: Path) -> Manifest:
+    """Fill the folder, and check every database. The manifest lists the files that this release knows."""
+    with tempfile.NamedTemporaryFile(dir=folder) as plain:
+        _decrypt(backup, keys, Path(plain.name))
+        try:
+            with tarfile.open(plain.name, "r:gz") as tar:
+                manifest = _extract(backup, tar, folder)
+        except (tarfile.TarError, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
+            raise Damaged(f"{backup} is not one of Atlas's backups ({error}).") from None
+    for name in set(manifest.files) & set(contents.DATABASES):
+        if damage := inspection.damage(folder / name):
+            raise Damaged(f"{name} in {backup} is damaged ({damage}).")
+        if inspection.format_of(folder / name) > inspection.current_format(name):
+            raise _too_new(backup, manifest.version)
+    return manifest
+
+
+def _extract(backup: Path, tar: tarfile.TarFile, folder: Path) -> Manifest:
+    members = {member.name: member for member in tar}
+
+    def copy_out(name: str) -> Path:
+        member = members[name]
+        if not (member.isfile() and (source := tar.extractfile(member))):
+            raise ValueError(f"{name} is not a file")
+        files.make_folder((folder / name).parent)
+        with open(os.open(folder / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as target:
+            shutil.copyfileobj(source, target)
+        return folder / name
+
+    listed = json.loads(copy_out(MANIFEST).read_bytes())
+    if listed["format"] > FORMAT:
+        raise _too_new(backup, listed["version"])
+    names = [name for name in map(str, listed["files"]) if contents.is_known(name)]
+    for name in names:
+        copy_out(name)
+    return Manifest(listed["version"], float(listed["at"]), listed["store"], names)
+
+
+def _decrypt(backup: Path, keys: list[Identity], plain: Path) -> None:
+    try:
+        with backup.open("rb") as source, plain.open("wb") as target:
+            pyrage.decrypt_io(source, target, keys)
+    except (pyrage.DecryptError, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # the disk's, and not age's
+            raise
+        if "No matching keys" in str(error):
+            raise Damaged(f"{backup} was made with another key; `agent-memory restore --key FILE` names one.") from None
+        raise Damaged(f"{backup} is damaged or cut short ({error}).") from None
+
+
+def _too_new(backup: Path, version: str) -> Conflict:
+    return Conflict(f"{backup} was made by Atlas {version}, in a newer format than this release's. Update Atlas first.")

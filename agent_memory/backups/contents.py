@@ -1,0 +1,92 @@
+"""The files of a store, under the names that they have in a backup."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from agent_memory.config import Settings
+from cortexdb import cortex
+
+CORTEX = f"cortex/{cortex.FILE_NAME}"
+CLAIMS = "memory/agent_coord.db"
+TASKS = "memory/taskqueue.db"
+MESSAGES = "memory/agent_msgqueue.db"
+BOARDS = ("memory/hot.md", "memory/session.md")
+SHELVES = ("memory/projects", "memory/knowledge")
+STANDING = "cortex/team.json"
+
+_MIGRATIONS = Path(__file__).parent.parent / "migrations"
+# Each with its migrations. CortexDB is last, since the others hold cursors and ids that point into it.
+DATABASES = {
+    CLAIMS: _MIGRATIONS / "agent_coord",
+    MESSAGES: _MIGRATIONS / "agent_msgqueue",
+    "memory/context_pressure.db": _MIGRATIONS / "context_pressure",
+    "memory/events.db": _MIGRATIONS / "pg_broadcast",
+    "memory/git_watcher_state.db": _MIGRATIONS / "git_watcher",
+    "memory/loop_ledger.db": _MIGRATIONS / "loop_detector",
+    "memory/md_writer.db": _MIGRATIONS / "md_writer",
+    "memory/memory_sync.db": _MIGRATIONS / "memory_sync",
+    "memory/session_journal.db": _MIGRATIONS / "session_journal",
+    "memory/subconscious.db": _MIGRATIONS / "subconscious",
+    TASKS: _MIGRATIONS / "agent_taskqueue",
+    CORTEX: cortex.MIGRATIONS,
+}
+_CONFIGURATION = ("config.env", "team-*.json", "team-*.crt", "profiles/*.yaml", "profiles/*.yml")
+
+
+def place(settings: Settings, name: str) -> Path:
+    """Where the file of this name belongs."""
+    root, _, rest = name.partition("/")
+    roots = {"cortex": settings.cortex_dir, "memory": settings.memory_dir, "config": settings.config_file.parent}
+    return roots[root] / rest
+
+
+def with_companions(database: Path) -> list[Path]:
+    """A database's WAL goes wherever it goes: beside another file of that name, it would be applied to that."""
+    return [database.with_name(database.name + ending) for ending in ("-wal", "-shm", "-journal", "")]
+
+
+def databases(settings: Settings) -> list[str]:
+    return [name for name in DATABASES if place(settings, name).exists()]
+
+
+def markdown(settings: Settings) -> Iterator[str]:
+    """Hidden files, such as Obsidian's and git's, are not Atlas's."""
+    yield from (name for name in BOARDS if place(settings, name).is_file())
+    for shelf in SHELVES:
+        top = place(settings, shelf)
+        for folder, subfolders, files in os.walk(top, onerror=_unless_gone):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            names = (f"{shelf}/{Path(folder, file).relative_to(top)}" for file in sorted(files))
+            yield from (name for name in names if is_markdown(name) and place(settings, name).is_file())
+
+
+def configuration(settings: Settings) -> Iterator[str]:
+    """What a new machine needs besides the data: settings, profiles and the membership of a team."""
+    folder = settings.config_file.parent
+    yield from (f"config/{path.relative_to(folder)}" for glob in _CONFIGURATION for path in sorted(folder.glob(glob)))
+    if place(settings, STANDING).exists():
+        yield STANDING
+
+
+def is_markdown(name: str) -> bool:
+    shelved = name.startswith(tuple(f"{shelf}/" for shelf in SHELVES)) and name.lower().endswith(".md")
+    return name in BOARDS or (shelved and "/." not in name)
+
+
+def is_configuration(name: str) -> bool:
+    return name == STANDING or (
+        name.startswith("config/")
+        and "/." not in name
+        and any(PurePosixPath("/", name).match(f"/config/{glob}") for glob in _CONFIGURATION)
+    )
+
+
+def is_known(name: str) -> bool:
+    """Only these are taken out of a backup, so that none can write anywhere else."""
+    return name in DATABASES or ((is_markdown(name) or is_configuration(name)) and "//" not in name)
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error

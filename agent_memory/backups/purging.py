@@ -1,0 +1,72 @@
+"""`agent-memory purge`: erasing a store and its backups. The folders may be shared, so only Atlas's own files go."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from agent_memory import files
+from agent_memory.backups import contents, inspection, ledger, news, snapshots, taking, workspace
+from agent_memory.backups.stopping import stopped
+from agent_memory.config import Settings
+from agent_memory.errors import Unavailable
+from agent_memory.team import records
+
+
+def backups(settings: Settings) -> list[snapshots.Snapshot]:
+    """Those made from this store's folder, and those of this store that were made elsewhere."""
+    found, here = snapshots.in_folder(settings.backup_dir), snapshots.location(settings)
+    stores = _identity(settings) | {each.store for each in found if each.location == here}
+    return [each for each in found if each.store in stores]
+
+
+def purge(settings: Settings) -> list[Path]:
+    """What was erased. The backups go first: a purge that is cut short must not end in a restore."""
+    with workspace.exclusively(settings), stopped(settings):
+        doomed = [path for path in dict.fromkeys(_everything(settings)) if path.exists() or path.is_symlink()]
+        for path in doomed:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        for shelf in contents.SHELVES:
+            top = contents.place(settings, shelf)
+            for folder in () if top.is_symlink() else sorted([top, *top.glob("**/")], reverse=True):
+                with suppress(OSError):  # it holds something of the user's, such as a picture
+                    folder.rmdir()
+    return doomed
+
+
+def _everything(settings: Settings) -> Iterator[Path]:
+    own = backups(settings)
+    yield from (each.path for each in own)
+    yield from (ledger.file(settings.backup_dir, id) for id in _identity(settings) | {b.store for b in own})
+    yield from (workspace.restoring(settings), workspace.taking(settings), settings.aside_dir, settings.spool_dir)
+    yield from (taking.last_state(settings), news.file(settings), settings.cortex_dir / "llm")
+    yield from settings.cortex_dir.glob(f"{settings.log_file.name}*")
+    yield from _membership(settings)
+    for name in contents.DATABASES:
+        yield from contents.with_companions(contents.place(settings, name))
+    # A shelf that is a link leads to the user's own vault: the link goes, and the vault stays.
+    linked = [shelf for shelf in contents.SHELVES if contents.place(settings, shelf).is_symlink()]
+    notes = (name for name in contents.markdown(settings) if not name.startswith(tuple(linked)))
+    yield from (contents.place(settings, name) for name in (*notes, *linked))
+    yield from settings.memory_dir.glob(f"{files.TEMPORARY_PREFIX}*")
+
+
+def is_in_a_team(settings: Settings) -> bool:
+    return contents.place(settings, contents.STANDING).exists()
+
+
+def _membership(settings: Settings) -> Iterator[Path]:
+    with suppress(Unavailable):
+        if standing := records.load_standing(settings):
+            yield from (records.credentials_file(settings, standing.role).with_suffix(s) for s in (".json", ".crt"))
+    yield contents.place(settings, contents.STANDING)
+
+
+def _identity(settings: Settings) -> set[str]:
+    with suppress(sqlite3.Error), closing(inspection.connect(contents.place(settings, contents.CORTEX))) as db:
+        return {inspection.identity(db)}
+    return set()

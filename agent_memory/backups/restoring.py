@@ -1,0 +1,96 @@
+"""`agent-memory restore`: going back to a backup, with the service stopped for as short a time as can be."""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from agent_memory import control, results
+from agent_memory.backups import contents, inspection, keys, snapshots, swap, taking, unpacking, workspace
+from agent_memory.backups.stopping import stopped
+from agent_memory.backups.unpacking import Unpacked
+from agent_memory.config import Settings
+from agent_memory.errors import AtlasError, NotFound, Unavailable
+from cortexdb import CortexError
+
+
+def restore(
+    settings: Settings, which: str | None, key: Path | None, agree: Callable[[float], None]
+) -> results.Restored:
+    """`agree` is given the backup's time once that has been checked, and raises if the user says no."""
+    backups, identities = _candidates(settings, which), keys.available(settings, key)
+    if swap.is_pending(settings):
+        control.start(settings, timeout=900)  # which finishes the restore that was cut short
+    with _workspace(settings):
+        unpacked = unpacking.first_good(settings, backups, identities)
+        agree(unpacked.manifest.at)
+        with stopped(settings):
+            if key:
+                keys.adopt(settings, key)
+            forgotten = unpacking.forget_again(settings, unpacked)
+            kept = _swap(settings, unpacked)
+    control.start(settings, timeout=900)
+    return {
+        "path": str(unpacked.backup),
+        "at": datetime.fromtimestamp(unpacked.manifest.at, UTC).isoformat(),
+        "replaced": kept and str(kept),
+        "forgotten": len(forgotten),
+        "passed_over": unpacked.passed_over,
+    }
+
+
+def _candidates(settings: Settings, which: str | None) -> list[Path]:
+    """Best first. With no choice made, this store's; on a machine where it has none, any."""
+    path = Path(which).expanduser().absolute() if which else None
+    if path and path.is_file():
+        return [path]
+    folder = path if path and path.is_dir() else settings.backup_dir
+    found = snapshots.in_folder(folder)
+    if which and folder != path:
+        chosen = [each for each in found if which in (each.path.name, str(each.number), f"{each.number:04}")]
+        if not chosen:
+            raise NotFound(f"{which} is no file, and no backup in {folder}. `agent-memory backups` lists those.")
+        return [each.path for each in chosen]
+    found = [each for each in found if each.kind != "replaced"]
+    if not found:
+        raise NotFound(f"There is no backup in {folder}. Name its file or folder: `agent-memory restore PATH`.")
+    own = [each for each in found if each.location == snapshots.location(settings)]
+    return [each.path for each in own or found]
+
+
+@contextmanager
+def _workspace(settings: Settings) -> Iterator[None]:
+    with workspace.exclusively(settings):
+        try:
+            yield
+        except (CortexError, sqlite3.Error) as error:
+            raise Unavailable(f"Nothing was restored: {error}") from None
+        finally:
+            if not swap.is_pending(settings):
+                shutil.rmtree(workspace.restoring(settings), ignore_errors=True)
+
+
+def _swap(settings: Settings, unpacked: Unpacked) -> Path | None:
+    """Where what it replaces is kept: in a backup, or as it is if that cannot be taken."""
+    incoming = [name for name in unpacked.manifest.files if not contents.is_configuration(name)]
+    if _present_identity(settings) != unpacked.manifest.store:  # or else a team that was left would be joined again
+        incoming += unpacking.membership(settings, unpacked)
+    markdown = list(contents.markdown(settings))
+    kept = aside = None
+    if contents.databases(settings) or markdown:
+        try:
+            snapshot = taking.take(settings, "replaced", time.time())
+            kept = snapshot and snapshot.path
+        except AtlasError:
+            kept = aside = unpacking.new_aside(settings)
+    swap.begin(settings, swap.Plan(incoming, [*contents.DATABASES, *markdown], aside and str(aside)))
+    return kept
+
+
+def _present_identity(settings: Settings) -> str | None:
+    with suppress(sqlite3.Error), closing(inspection.connect(contents.place(settings, contents.CORTEX))) as db:
+        return inspection.identity(db)
+    return None

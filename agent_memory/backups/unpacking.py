@@ -1,0 +1,77 @@
+"""Getting a backup ready to be put back: opened, checked, and without what has been forgotten since."""
+
+import sqlite3
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyrage.x25519 import Identity
+
+from agent_memory import files
+from agent_memory.backups import archive, contents, ledger, workspace
+from agent_memory.config import Settings
+from agent_memory.errors import InvalidInput
+from cortexdb.database import Database
+from cortexdb.model import Memory
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Unpacked:
+    """Its files are in the workspace."""
+
+    backup: Path
+    manifest: archive.Manifest
+    keys: list[Identity]
+    passed_over: list[str]  # what was wrong with each newer one
+
+
+def first_good(settings: Settings, backups: Sequence[Path], keys: list[Identity]) -> Unpacked:
+    faults: list[str] = []
+    for backup in backups:
+        try:
+            manifest = archive.unpack(backup, keys, workspace.afresh(workspace.restoring(settings)))
+        except archive.Damaged as error:
+            faults.append(str(error))
+        else:
+            if contents.CLAIMS in manifest.files:
+                _keep_tokens_rising(settings)
+            return Unpacked(backup, manifest, keys, faults)
+    raise InvalidInput(" ".join([*faults[:_MOST_NAMED], "`agent-memory backups` lists the backups that there are."]))
+
+
+def forget_again(settings: Settings, unpacked: Unpacked) -> list[Memory]:
+    """The memories that its CortexDB loses by that. It has their erasure queued."""
+    folders = {settings.backup_dir, unpacked.backup.parent}
+    ledgers = [ledger.file(folder, unpacked.manifest.store) for folder in folders]
+    tombstones = ledger.known(ledgers, contents.place(settings, contents.CORTEX), unpacked.keys)
+    path = workspace.restoring(settings) / contents.CORTEX
+    with closing(Database(path, contents.DATABASES[contents.CORTEX])) as cortex:
+        return cortex.submit(lambda db: ledger.forget_again(db, tombstones)).result()
+
+
+def _keep_tokens_rising(settings: Settings) -> None:
+    """A claim's token fences off its earlier holders, so none that was granted since may be granted again."""
+    with closing(sqlite3.connect(workspace.restoring(settings) / contents.CLAIMS)) as db, db:
+        last = db.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'claims'").fetchone()[0]
+        db.execute("DELETE FROM sqlite_sequence WHERE name = 'claims'")
+        # No store grants a thousand a second, so the clock is ahead of any count, even one that was lost.
+        db.execute("INSERT INTO sqlite_sequence VALUES ('claims', ?)", (int(max(last, time.time() * 1000)),))
+
+
+def membership(settings: Settings, unpacked: Unpacked) -> list[str]:
+    """For a store that arrives where it was not: its team and profiles, where this machine has none.
+
+    `config.env` is left in the backup, since it names another machine's folders.
+    """
+    names = (name for name in unpacked.manifest.files if contents.is_configuration(name))
+    return [name for name in names if name != "config/config.env" and not contents.place(settings, name).exists()]
+
+
+def new_aside(settings: Settings) -> Path:
+    files.make_folder(settings.aside_dir)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=settings.aside_dir))

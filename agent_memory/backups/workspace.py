@@ -1,0 +1,35 @@
+"""Where backups are made and opened: in the store's own folder, so that nothing unencrypted leaves it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent_memory import files
+from agent_memory.config import Settings
+from agent_memory.errors import Unavailable
+
+_PATIENCE = 1800
+
+
+def taking(settings: Settings) -> Path:
+    return settings.cortex_dir / ".taking"
+
+
+def restoring(settings: Settings) -> Path:
+    return settings.cortex_dir / ".restoring"
+
+
+@contextmanager
+def exclusively(settings: Settings, patience: float = _PATIENCE) -> Iterator[None]:
+    """One backup, restore or purge at a time."""
+    with files.locked(settings.cortex_dir / "backup.lock", patience) as descriptor:
+        if descriptor is None:
+            raise Unavailable("A backup or a restore is in progress. Try again when it has ended.")
+        yield
+
+
+def afresh(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    files.make_folder(folder)
+    return folder

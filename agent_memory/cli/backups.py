@@ -1,0 +1,90 @@
+"""Taking, listing and restoring backups, and starting from nothing."""
+
+from pathlib import Path
+
+import click
+
+from agent_memory import config, results
+from agent_memory.backups import snapshots
+from agent_memory.cli import asking, context, output
+from agent_memory.cli.expose import expose
+from agent_memory.cli.output import say, table
+from agent_memory.plurals import counted
+
+commands = context.Group()
+
+_KINDS = {"regular": "", "migration": "before a migration", "replaced": "before a restore"}
+
+
+def _show_backup(backup: results.Backup) -> None:
+    say(f"Backed up and verified: {backup['path']} ({_size(backup)})")
+    if "notice" in backup:
+        say(backup["notice"])
+
+
+def _size(backup: results.Backup) -> str:
+    return f"{backup['size'] / 1e6:,.1f} MB" if backup["size"] >= 1e6 else f"{backup['size'] / 1e3:,.0f} kB"
+
+
+expose(commands, "backup", "backup", _show_backup)
+
+
+@commands.command()
+def backups() -> None:
+    """List the backups, newest first. It needs neither the service nor the key."""
+    folder = config.load(only_folders=True).backup_dir
+    show = table(
+        f"There is no backup in {folder}. `agent-memory backup` takes one.",
+        number="number",
+        taken=output.local("at"),
+        size=_size,
+        store="store",
+        kind=lambda backup: _KINDS[backup["kind"]],
+        file="path",
+    )
+    output.report([snapshot.present() for snapshot in snapshots.in_folder(folder)], show)
+
+
+@commands.command()
+@click.argument("backup", required=False)
+@click.option("--key", type=click.Path(dir_okay=False, path_type=Path), help="Your copy of the key, on a new machine.")
+@asking.yes
+def restore(backup: str | None, key: Path | None, yes: bool) -> None:
+    """Put the whole store back as it was in a backup. What it replaces is kept, and what was forgotten stays so.
+
+    BACKUP is a number from `backups`, a file, or a folder of backups; by default, the latest good one.
+    """
+    from agent_memory.backups import restoring
+
+    def agree(at: float) -> None:
+        asking.ask(yes, f"Put memories, tasks, mail and Markdown back to {snapshots.local_time(at)}?")
+
+    output.report(restoring.restore(config.load(), backup, key, agree), _show_restored)
+
+
+def _show_restored(restored: results.Restored) -> None:
+    for fault in restored["passed_over"]:
+        say(f"Passed over: {fault}")
+    say(f"Restored to {output.local('at')(restored)}, from {restored['path']}")
+    if restored["forgotten"]:
+        say(f"Left out: {counted(restored['forgotten'], 'memory', 'memories')} forgotten since.")
+    if kept := restored["replaced"]:
+        say(f"What it replaced is kept in {kept}" + ("; restore that to undo this." if Path(kept).is_file() else ""))
+
+
+@commands.command()
+@asking.yes
+def purge(yes: bool) -> None:
+    """Erase every memory, note, task, message, log and backup of this store. The program and its settings stay."""
+    from agent_memory.backups import purging
+
+    settings = config.load(only_folders=True)
+    question = (
+        f"This erases Atlas's data in {settings.cortex_dir} and {settings.memory_dir}, your notes included, and "
+        f"{counted(len(purging.backups(settings)), 'backup')} in {settings.backup_dir}. It cannot be undone."
+    )
+    if purging.is_in_a_team(settings):
+        question += " This member's login goes too, and the team is not told: run `agent-memory team leave` first."
+    asking.ask(yes, f"{question}\nErase it all?")
+    erased = [str(path) for path in purging.purge(settings)]
+    output.report({"erased": erased}, lambda _: say("Erased. Atlas starts from nothing." if erased else "No data."))

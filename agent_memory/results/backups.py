@@ -1,0 +1,19 @@
+from typing import Literal, NotRequired, TypedDict
+
+
+class Backup(TypedDict):
+    number: int
+    at: str
+    kind: Literal["regular", "migration", "replaced"]  # the last two were taken before a migration or a restore
+    store: str  # tells the backups of one store from another's
+    path: str
+    size: int  # bytes
+    notice: NotRequired[str]  # where the key is, the first time
+
+
+class Restored(TypedDict):
+    path: str
+    at: str  # of the backup
+    replaced: str | None  # the backup or folder that keeps what was there
+    forgotten: int  # memories in the backup that had been forgotten since, and stay so
+    passed_over: list[str]  # why each newer backup was not used
