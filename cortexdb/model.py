@@ -11,6 +11,8 @@ from typing import Any, Self
 
 GLOBAL = ""
 KINDS = ("episodic", "semantic", "procedural", "working")
+FILE_COPIES = ("section", "directive")  # categories that follow a file, and are made again from it
+LONGEST_TEXT = 64_000
 WORKING_TTL = 24 * 3600.0
 
 

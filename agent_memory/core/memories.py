@@ -96,9 +96,21 @@ def private_until(hub: Hub, project: str) -> float:
     return share.since if share and not share.whole else 0.0
 
 
-def full_text(headline: str, details: Mapping[str, Any]) -> str:
+def is_saved_by_hand(memory: Memory) -> bool:
+    """Whether an agent chose its words, which were not drawn from a journal."""
+    return memory.source.startswith("agent:")
+
+
+def headline(memory: Memory) -> str:
+    """Its text without the details that `full_text` added."""
+    if memory.category == "session":
+        return str(memory.details.get("summary", memory.text))
+    return memory.text.removesuffix(f"\nWhy: {memory.details.get('rationale')}")
+
+
+def full_text(head: str, details: Mapping[str, Any]) -> str:
     """The text of a decision or a session state, which holds its details so that a search finds them."""
-    parts = [("", headline), ("Why: ", details.get("rationale", ""))]
+    parts = [("", head), ("Why: ", details.get("rationale", ""))]
     parts += [("Next: ", step) for step in details.get("next_steps", ())]
     parts += [("Open: ", question) for question in details.get("open_questions", ())]
     if (length := sum(len(text) for _, text in parts)) > LONGEST_TEXT:

@@ -22,9 +22,9 @@ _UNSPACED = "\u2e80"  # from here on, one character is about a word
 
 # Fields that say whose a row is or where something lies. Changing one would break it, and none holds prose.
 _STRUCTURAL = frozenset(
-    """agent alias audience author base category checked client conversation cron digest excused file git_dir head
-    holder id key kind machine name outdated_by owner path pattern project recipient request resource root sender
-    session sha source stale_commit stamp status subagent timezone tips worktree""".split()  # noqa: SIM905
+    """agent alias audience author base category client conversation cron digest excused file git_dir head
+    holder id key kind machine name outdated_by owner path pattern position project recipient request resource root
+    sender session sha source stale_commit stamp status subagent timezone worktree""".split()  # noqa: SIM905
 )
 
 

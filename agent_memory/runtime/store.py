@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from sqlite3 import Connection
@@ -82,6 +82,12 @@ def has_receipt(db: Connection, request: str) -> bool:
 
 def drop_old_receipts(db: Connection, now: float) -> None:
     db.execute("DELETE FROM receipts WHERE at < ?", (now - RECEIPT_LIFE,))
+
+
+def insert(db: Connection, table: str, row: Mapping[str, object], *, replace: bool = False) -> int | None:
+    """Gives the new row's rowid. The table's name and the row's keys must never be users' text."""
+    query = f"{'REPLACE' if replace else 'INSERT'} INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    return db.execute(query, tuple(row.values())).lastrowid
 
 
 def among(projects: Sequence[str] | None) -> tuple[str, Sequence[str]]:

@@ -3,7 +3,11 @@
 import asyncio
 import os
 from collections import defaultdict
-from typing import Literal
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from sqlite3 import Connection
+from typing import get_args
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
@@ -15,6 +19,7 @@ from agent_memory.daemons.git_watcher.intake import Progress, take_in
 from agent_memory.daemons.git_watcher.store import Repository
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.runtime.bus import Topic
+from cortexdb import bookmarks
 
 
 class GitWatcher(Daemon):
@@ -74,13 +79,13 @@ class GitWatcher(Daemon):
 
     async def _look_briefly(self, repositories: list[Repository], patience: float) -> None:
         """Whatever this leaves undone goes on in the background."""
-        try:
+        for repository in repositories:
+            self._progress[repository.id].asked += 1
+        with suppress(TimeoutError):
             async with asyncio.timeout(patience):
                 for repository in repositories:
                     if not self._progress[repository.id].pending:
                         await self._look(repository.id, only_newest=True)
-        except TimeoutError:
-            self.hub.bus.wake(Topic.REPOSITORIES)
         if any(self._pending(repository) for repository in repositories):
             self.hub.bus.wake(Topic.REPOSITORIES)
 
@@ -91,7 +96,7 @@ class GitWatcher(Daemon):
     async def _look(self, id: int, *, only_newest: bool) -> None:
         progress = self._progress[id]
         async with progress.lock:
-            before = progress.error
+            before, asked = progress.error, progress.asked
             try:
                 repository = await self._find(id)
                 progress.missing = repository is None
@@ -104,6 +109,7 @@ class GitWatcher(Daemon):
                 progress.error, progress.pending = f"Cannot read a watched repository: {error}", 0
                 if progress.error != before:
                     self.log.warning("%s", progress.error)
+            progress.answered = asked
 
     async def _read(self, repository: Repository, progress: Progress, *, only_newest: bool) -> None:
         """Marks come first, so that they are in place once a commit is no longer pending."""
@@ -123,8 +129,12 @@ class GitWatcher(Daemon):
             return None
         project = await self.hub.projects.identify(checkout)
         if checkout.git_dir != repository.git_dir:
+            await self.hub.cortex.write(partial(_move_bookmarks, repository, checkout))
             await self.store.write(lambda db: store.move(db, id, checkout))
-        if self.hub.projects.with_id(repository.project) is not self.hub.projects.with_id(project):
+        known = self.hub.projects.with_id(repository.project)
+        if known is None and checkout.stamp == repository.stamp:  # CortexDB is from before the project was made
+            await self.store.write(lambda db: store.set_project(db, id, project))
+        elif known is not self.hub.projects.with_id(project):
             await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
             self.hub.bus.wake(Topic.REPOSITORIES)
         return await self.store.read(lambda db: store.get(db, id))
@@ -139,20 +149,23 @@ class GitWatcher(Daemon):
         return None
 
     def _pending(self, repository: Repository) -> int:
-        pending = self._progress[repository.id].pending
-        return 1 if pending is None else pending
+        """At least one while a look is owed, which may find any number."""
+        progress = self._progress[repository.id]
+        return progress.pending or int(progress.pending is None or progress.answered < progress.asked)
 
     async def _present(self, repository: Repository) -> results.Repository:
         progress, pending = self._progress[repository.id], self._pending(repository)
         listed = await self.store.read(lambda db: store.count(db, repository.id))
-        state: Literal["ok", "missing", "error"] = (
-            "missing" if progress.missing else "error" if progress.error else "ok"
-        )
         return {
             "path": repository.path,
             "project": self.hub.projects.name(repository.project),
-            "commits": max(0, listed - pending),
+            "commits": max(0, listed - (progress.pending or 0)),
             "pending": pending,
-            "state": state,
+            "state": "missing" if progress.missing else "error" if progress.error else "ok",
             "error": progress.error,
         }
+
+
+def _move_bookmarks(repository: Repository, checkout: Checkout, db: Connection) -> None:
+    for stage in get_args(store.Stage):
+        bookmarks.rename(db, repository.bookmark(stage), replace(repository, git_dir=checkout.git_dir).bookmark(stage))

@@ -53,6 +53,11 @@ async def unreachable(path: str, shas: Collection[str], tips: Sequence[str]) -> 
     return set(shas) - (stored - set(off_branch))
 
 
+async def left_behind(path: str, old_tips: Sequence[str], tips: Sequence[str]) -> list[str]:
+    """Commits that were on a branch and are on none now, as far as git still has them."""
+    return await _words(path, "rev-list", "--ignore-missing", "--stdin", stdin=[*old_tips, *(f"^{s}" for s in tips)])
+
+
 async def read(path: str, shas: Sequence[str]) -> list[Commit]:
     form = "--format=tformat:%x00%H%x00%an%x00%at%x00%B"
     output = await git(path, "log", "--no-walk=unsorted", "--stdin", "-z", "--name-only", form, *_AS_STORED, stdin=shas)

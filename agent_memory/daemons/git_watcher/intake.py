@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,11 +12,11 @@ from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import history, naming, store
 from agent_memory.daemons.git_watcher.store import Repository
 from agent_memory.runtime.store import Store
-from cortexdb import memories, search
+from cortexdb import bookmarks, memories, search
 from cortexdb.model import Memory, new_id
 from cortexdb.redact import scrub
 
-FIRST_BATCH = 200
+_FIRST_BATCH = 200
 _BATCH = 1000  # for one run of git and one transaction; other writers get their turn in between
 _LONGEST_MESSAGE = 50_000
 _FILES_IN_TEXT = 20
@@ -27,57 +28,86 @@ class Progress:
     settled_at: object = None  # the state of the branches at this run's last complete pass
     checked_at: object = None  # and when memories were last checked against them
     pending: int | None = None  # unknown until the first look
+    asked: int = 0  # how many looks callers have asked for
+    answered: int = 0  # and how many of those came before the last complete one
     error: str | None = None
     missing: bool = False
 
 
 async def take_in(hub: Hub, state: Store, repository: Repository, progress: Progress, *, only_newest: bool) -> None:
-    path = repository.path
+    project = repository.project
     branches = await asyncio.to_thread(refs_on_disk, repository)
-    scope, share = naming.scope(hub, repository.project), hub.team.shared(repository.project)
+    scope, share = naming.scope(hub, project), hub.team.shared(project)
     if (branches, scope, share) == progress.settled_at:  # as it mostly is, and then git need not run at all
         return
-    tips = await history.tips(path)
+    tips = await history.tips(repository.path)
+    known = await hub.cortex.read(lambda db: search.keyed(db, project, "commit"))
+    missing = await _reconcile(hub, state, repository, progress, tips, known)
+    if share:  # with no team, an id that has been cited is worth more
+        misnamed = await asyncio.to_thread(lambda: [s for s in known if known[s][0] != naming.id_of(scope, s)])
+        for start in range(0, len(misnamed), _BATCH):
+            some = misnamed[start : start + _BATCH]
+            await hub.cortex.write(partial(naming.rename, project=project, scope=scope, shas=some, now=hub.clock()))
+    todo = missing[:_FIRST_BATCH] if only_newest else missing
+    await _read_in(hub, repository, scope, todo, progress)
+    if len(todo) == len(missing):
+        await hub.cortex.write(lambda db: bookmarks.put(db, project, repository.bookmark("commits"), tips))
+        progress.settled_at, progress.pending = (branches, scope, share), 0
+
+
+async def _reconcile(
+    hub: Hub,
+    state: Store,
+    repository: Repository,
+    progress: Progress,
+    tips: list[str],
+    known: Mapping[str, tuple[str, bool]],
+) -> list[str]:
+    """Retire the commits that have left the branches, revive those that are back, and give those yet to be read.
+
+    Either database may have been put back from a backup, so neither is taken to know all that the other does.
+    """
+    path = repository.path
+    old_tips = await hub.cortex.read(lambda db: bookmarks.get(db, repository.project, repository.bookmark("commits")))
     wanted = await history.newest(path, tips, hub.settings.git_history_limit)
-    if repository.tips is not None:
-        fresh = await history.added(path, tips, repository.tips.split(), repository.watched_at)
-        wanted = list(dict.fromkeys(wanted + fresh))
+    if old_tips is not None:
+        wanted = list(dict.fromkeys(wanted + await history.added(path, tips, old_tips, repository.watched_at)))
     listed = await state.read(lambda db: store.commits(db, repository.id))
-    known = await hub.cortex.read(lambda db: search.keyed(db, repository.project, "commit"))
-    missing = [sha for sha in wanted if sha not in known]
-    gone = await history.unreachable(path, listed.difference(wanted), tips)
+    older = listed.difference(wanted)
+    gone = await history.unreachable(path, older, tips)
+    wanted += sorted(older - gone - known.keys())
+    if progress.settled_at is None and old_tips and old_tips != tips:
+        gone.update(await history.left_behind(path, old_tips, tips))
     elsewhere = await state.read(lambda db: store.in_other_clones(db, repository)) if gone else set()
 
     def settle(db: Connection) -> None:
         for sha in (gone - elsewhere) & known.keys():
-            memories.retire(db, known[sha][0], hub.clock())
+            if known[sha][1]:
+                memories.retire(db, known[sha][0], hub.clock())
         for sha in wanted:
-            if sha in known and not known[sha][1]:  # it is back on a branch
+            if sha in known and not known[sha][1]:
                 memories.retire(db, known[sha][0], None)
 
     def relist(db: Connection) -> None:
         store.remove_commits(db, repository.id, gone)
         store.add_commits(db, repository.id, set(wanted) - listed)
 
+    missing = [sha for sha in wanted if sha not in known]
     progress.pending = len(missing)
     await hub.cortex.write(settle)
     await state.write(relist)
-    if share:  # with no team, an id that has been cited is worth more
-        misnamed = await asyncio.to_thread(lambda: [s for s in known if known[s][0] != naming.id_of(scope, s)])
-        for start in range(0, len(misnamed), _BATCH):
-            some = misnamed[start : start + _BATCH]
-            await hub.cortex.write(
-                partial(naming.rename, project=repository.project, scope=scope, shas=some, now=hub.clock())
-            )
-    todo = missing[:FIRST_BATCH] if only_newest else missing
+    return missing
 
+
+async def _read_in(hub: Hub, repository: Repository, scope: str, shas: list[str], progress: Progress) -> None:
     async def remember(commits: list[history.Commit]) -> None:
-        await hub.cortex.write(lambda db: _remember(db, repository.project, scope, commits, hub.clock()))
-        progress.pending = (progress.pending or 0) - len(commits)
+        if commits:
+            await hub.cortex.write(lambda db: _remember(db, repository.project, scope, commits, hub.clock()))
+            progress.pending = (progress.pending or 0) - len(commits)
 
     batch: list[history.Commit] = []
-    for start in range(0, len(todo), _BATCH):
-        reading = asyncio.create_task(history.read(path, todo[start : start + _BATCH]), name="git log")
+    for start in range(0, len(shas), _BATCH):
+        reading = asyncio.create_task(history.read(repository.path, shas[start : start + _BATCH]), name="git log")
         try:
             await remember(batch)  # while git reads the next
             batch = await reading
@@ -85,9 +115,6 @@ async def take_in(hub: Hub, state: Store, repository: Repository, progress: Prog
             reading.cancel()
             await asyncio.gather(reading, return_exceptions=True)
     await remember(batch)
-    if len(todo) == len(missing):
-        await state.write(lambda db: store.set_tips(db, repository.id, tips))
-        progress.settled_at, progress.pending = (branches, scope, share), 0
 
 
 def refs_on_disk(repository: Repository) -> list[tuple[int, int]]:

@@ -4,7 +4,6 @@ Cut off at any point, it can simply run again. Where no memory is about a file, 
 """
 
 import asyncio
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +18,7 @@ from agent_memory.daemons.git_watcher.intake import Progress, refs_on_disk
 from agent_memory.daemons.git_watcher.store import Repository
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store
-from cortexdb import subjects
+from cortexdb import bookmarks, subjects
 from cortexdb.subjects import Group, Subject
 
 _STEPS_AT_ONCE = 200
@@ -39,12 +38,14 @@ async def check(hub: Hub, state: Store, repository: Repository, progress: Progre
         await hub.cortex.write(lambda db: subjects.withdraw(db, project, gone))
         hub.bus.wake(Topic.BOARDS)
         checked, unchecked = await hub.cortex.read(partial(_groups, project=project))
+    bookmark = repository.bookmark("staleness")
     if checked:
-        await _replay(hub, path, checked, branches, json.loads(repository.checked))
+        stood = await hub.cortex.read(lambda db: bookmarks.get(db, project, bookmark))
+        await _replay(hub, path, checked, branches, stood or {})
     if unchecked:
         await _replay(hub, path, unchecked, branches, {})
         await hub.cortex.write(partial(subjects.mark_checked, among=unchecked))
-    await state.write(lambda db: store.set_checked(db, repository.id, tips))
+    await hub.cortex.write(lambda db: bookmarks.put(db, project, bookmark, tips))
     progress.checked_at = refs
     await hub.bus.caught_up(Topic.BOARDS, 0.3)
 

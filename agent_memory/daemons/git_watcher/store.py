@@ -1,11 +1,14 @@
 """The watched repositories in SQLite. Each function works inside its caller's transaction."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import Literal
 
 from agent_memory.core.checkout import Checkout
+from cortexdb.model import digest
+
+Stage = Literal["commits", "staleness"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +19,10 @@ class Repository:
     stamp: str
     project: str
     watched_at: float
-    tips: str | None
-    checked: str
+
+    def bookmark(self, stage: Stage) -> str:
+        """The name under which CortexDB keeps where its branches stood when they were last read for this."""
+        return f"git {stage} {digest(self.git_dir)}"
 
 
 def watched(db: Connection) -> list[Repository]:
@@ -50,17 +55,13 @@ def move(db: Connection, id: int, checkout: Checkout) -> None:
     db.execute(query, (checkout.main_root, checkout.git_dir, id))
 
 
+def set_project(db: Connection, id: int, project: str) -> None:
+    db.execute("UPDATE repositories SET project = ? WHERE id = ?", (project, id))
+
+
 def unwatch(db: Connection, id: int) -> None:
     """Its commits stay listed, so that watching it again finds those that were rewritten meanwhile."""
     db.execute("UPDATE repositories SET watched_at = NULL WHERE id = ?", (id,))
-
-
-def set_tips(db: Connection, id: int, tips: Iterable[str]) -> None:
-    db.execute("UPDATE repositories SET tips = ? WHERE id = ?", (" ".join(tips), id))
-
-
-def set_checked(db: Connection, id: int, tips: Mapping[str, str]) -> None:
-    db.execute("UPDATE repositories SET checked = ? WHERE id = ?", (json.dumps(tips), id))
 
 
 def commits(db: Connection, id: int) -> set[str]:

@@ -9,6 +9,7 @@ from sqlite3 import Connection
 
 from agent_memory.core import markdown, notes
 from agent_memory.core.markdown import Section
+from agent_memory.core.memories import headline
 from agent_memory.results import stale_label, team_labels
 from cortexdb import search
 from cortexdb.authorship import Own
@@ -41,7 +42,7 @@ def entries(db: Connection, projects: Mapping[str, Project], now: float) -> dict
     # A teammate's summary is not where work on this machine stopped.
     lessons, states = latest(search.Filter, "lesson", MOST_ENTRIES), latest(Own, "session", MOST_SESSIONS)
     active = sorted({memory.project for memory in (*lessons, *states)} & projects.keys())
-    summaries = lines((state.project, state.details.get("summary", state.text)) for state in states)
+    summaries = lines((state.project, headline(state)) for state in states)
     return {
         notes.HOT: {
             "ACTIVE PROJECTS": lines((id, projects[id].root or "") for id in active),

@@ -1,50 +1,36 @@
-"""The daemon's own tables: the places that were imported, and how far each file has been read."""
+"""How far each of another tool's files has been read. Each function works inside a transaction on CortexDB."""
 
-import json
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Connection
 
 from agent_memory import results
-from agent_memory.importers import SOURCES
 from agent_memory.importers.model import Skip
+from cortexdb import bookmarks
+from cortexdb.model import digest
 from cortexdb.redact import clean
 
 _LINES_KEPT = 10
-_UNUSED_ROOT_LIFE = 30 * 86_400
 
 
-@dataclass(frozen=True, slots=True)
-class Root:
+@dataclass
+class Cursor:
     source: str
     path: Path
-    project: str  # the caller's
-    variables: Mapping[str, str]
-    followed: bool = False
-    waiting: tuple[results.Skipped, ...] = ()
-    read_at: float = 0
-
-    @property
-    def key(self) -> tuple[str, bytes, str]:
-        return self.source, os.fsencode(self.path), self.project
-
-    def covers(self, cursor: "Cursor") -> bool:
-        own = SOURCES[self.source].has_projects or cursor.project == self.project
-        return own and (cursor.root == self.path or cursor.path.is_relative_to(self.path))
-
-
-@dataclass(slots=True)
-class Cursor:
-    path: Path
     project: str
-    root: Path
-    version: str = ""
-    position: int = 0
-    digest: str = ""
+    root: Path  # through which it was last read
+    version: str = ""  # inode, size and times
+    position: int = 0  # the bytes of a log that have been read
+    digest: str = ""  # of those bytes
     entries: int = 0
-    skipped: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
+    skipped: dict[str, tuple[int, list[int]]] = field(default_factory=dict)  # a count and the first lines, by reason
+
+    @cached_property
+    def prefix(self) -> str:
+        """How the keys of the file's memories start."""
+        return f"{self.source}:{digest(ascii(str(self.path)))[:16]}:"
 
     def skip(self, skip: Skip) -> None:
         count, lines = self.skipped.get(skip.reason, (0, []))
@@ -55,92 +41,16 @@ class Cursor:
             yield {"path": clean(str(self.path)), "reason": reason, "count": count, "lines": lines}
 
 
-def roots(db: Connection) -> list[Root]:
-    rows = db.execute("SELECT * FROM roots").fetchall()
-    return [
-        Root(source, _path(path), project, json.loads(variables), bool(followed), tuple(json.loads(waiting)), read_at)
-        for source, path, project, variables, followed, waiting, read_at in rows
-        if source in SOURCES
-    ]
-
-
-def add_root(db: Connection, root: Root, now: float) -> bool:
-    """Gives whether it is followed, which it stays if it was."""
-    same = "source = ?1 AND path = ?2 AND (project = ?3 OR ?4)"
-    earlier = db.execute(
-        f"DELETE FROM roots WHERE {same} RETURNING followed, waiting", (*root.key, SOURCES[root.source].has_projects)
-    ).fetchall()
-    followed = root.followed or any(row["followed"] for row in earlier)
-    waiting = earlier[0]["waiting"] if earlier else "[]"
-    values = (*root.key, json.dumps(root.variables), followed, waiting, now)
-    db.execute("INSERT INTO roots VALUES (?, ?, ?, ?, ?, ?, ?)", values)
-    return followed
-
-
-def finish_root(db: Connection, root: Root, waiting: list[results.Skipped], now: float) -> None:
-    query = "UPDATE roots SET waiting = ?, read_at = ? WHERE source = ? AND path = ? AND project = ?"
-    db.execute(query, (json.dumps(waiting), now, *root.key))
-
-
-def disable(db: Connection, source: str) -> int:
-    (followed,) = db.execute("SELECT count(*) FROM roots WHERE source = ? AND followed", (source,)).fetchone()
-    db.execute("UPDATE roots SET followed = 0, waiting = '[]' WHERE source = ?", (source,))
-    return int(followed)
-
-
 def of_source(db: Connection, source: str) -> list[Cursor]:
-    rows = db.execute("SELECT * FROM cursors WHERE source = ?", (source,))
-    return [
-        Cursor(_path(path), project, _path(root), version, position, digest, entries, json.loads(skipped))
-        for _, path, project, root, version, position, digest, entries, skipped in rows
-    ]
+    marked = bookmarks.starting_with(db, f"{source}:")
+    found = (Cursor(source, Path(path), project, Path(root), *state) for project, (path, root, *state) in marked)
+    return sorted(found, key=lambda cursor: (str(cursor.path), cursor.project))
 
 
-def save(db: Connection, source: str, cursor: Cursor) -> None:
-    place = (source, os.fsencode(cursor.path), cursor.project, os.fsencode(cursor.root))
-    state = (cursor.version, cursor.position, cursor.digest, cursor.entries, json.dumps(cursor.skipped))
-    db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*place, *state))
+def save(db: Connection, cursor: Cursor) -> None:
+    state = (cursor.version, cursor.position, cursor.digest, cursor.entries, cursor.skipped)
+    bookmarks.put(db, cursor.project, cursor.prefix, (str(cursor.path), str(cursor.root), *state))
 
 
-def drop(db: Connection, source: str, cursor: Cursor) -> None:
-    query = "DELETE FROM cursors WHERE source = ? AND path = ? AND project = ?"
-    db.execute(query, (source, os.fsencode(cursor.path), cursor.project))
-
-
-def pins(db: Connection, source: str) -> dict[Path, str]:
-    return {_path(row["path"]): row["project"] for row in db.execute("SELECT * FROM pins WHERE source = ?", (source,))}
-
-
-def pin(db: Connection, source: str, shelf: Path, project: str) -> None:
-    db.execute("INSERT OR REPLACE INTO pins VALUES (?, ?, ?)", (source, os.fsencode(shelf), project))
-
-
-def outlines(db: Connection, file: str) -> dict[str, list[str]]:
-    rows = db.execute("SELECT memory, lines FROM outlines WHERE file = ?", (file,))
-    return {memory: lines.split() for memory, lines in rows}
-
-
-def add_outlines(db: Connection, file: str, new: Mapping[str, list[str]]) -> None:
-    db.executemany("INSERT INTO outlines VALUES (?, ?, ?)", [(file, id, " ".join(new[id])) for id in new])
-
-
-def move_outlines(db: Connection, file: str, to: str) -> None:
-    db.execute("UPDATE OR REPLACE outlines SET file = ? WHERE file = ?", (to, file))
-
-
-def drop_outlines(db: Connection, file: str, ids: Iterable[str]) -> None:
-    db.executemany("DELETE FROM outlines WHERE file = ? AND memory = ?", [(file, id) for id in ids])
-
-
-def prune(db: Connection, now: float) -> None:
-    """A cursor goes with its file, and an outline with its memory's next version."""
-    db.execute(
-        """DELETE FROM roots WHERE NOT followed AND waiting = '[]' AND read_at < ?
-           AND (source, path) NOT IN (SELECT source, root FROM cursors)""",
-        (now - _UNUSED_ROOT_LIFE,),
-    )
-    db.execute("DELETE FROM pins WHERE source NOT IN (SELECT source FROM roots)")
-
-
-def _path(stored: bytes) -> Path:
-    return Path(os.fsdecode(stored))
+def drop(db: Connection, cursor: Cursor) -> None:
+    bookmarks.drop(db, cursor.project, cursor.prefix)

@@ -3,23 +3,26 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
-from agent_memory.daemons.memory_sync import cursors
-from agent_memory.daemons.memory_sync.cursors import Root
+from agent_memory.daemons.memory_sync import cursors, store
+from agent_memory.daemons.memory_sync.cursors import Cursor
 from agent_memory.daemons.memory_sync.owners import Owners
+from agent_memory.daemons.memory_sync.store import Root
 from agent_memory.daemons.memory_sync.sweep import Sweep, blank_report, importer
-from agent_memory.errors import InvalidInput, NotFound, Unavailable
+from agent_memory.errors import AtlasError, InvalidInput, NotFound, Unavailable
 from agent_memory.importers import SOURCES
 from agent_memory.importers.survey import Survey, is_unchanged
 from agent_memory.runtime.bus import Topic, nap
 from cortexdb.model import GLOBAL, iso
-from cortexdb.projects import GLOBAL_NAME
+from cortexdb.projects import GLOBAL_NAME, move_rows
 from cortexdb.redact import clean, scrub
 
 LOOK_EVERY = 10.0
@@ -51,6 +54,7 @@ class Following(Daemon):
     async def open(self) -> None:
         await super().open()
         self._jobs.clear()
+        await self._find_lost_projects()
         await self._load()
 
     async def run(self) -> None:
@@ -66,8 +70,10 @@ class Following(Daemon):
     def problems(self) -> list[str]:
         return [self._failures[root.key] for root in self._active if root.key in self._failures]
 
-    def prune(self, db: Connection, now: float) -> None:
-        cursors.prune(db, now)
+    async def tidy(self) -> None:
+        _, files = await self._roots_and_cursors()
+        read_through = {(cursor.source, cursor.root) for some in files.values() for cursor in some}
+        await self.store.write(lambda db: store.prune(db, read_through, self.hub.clock()))
 
     async def import_source(
         self,
@@ -94,8 +100,7 @@ class Following(Daemon):
             job = _Job(Sweep(self.hub, self.store, self._owners, root, caller.request), reset, here)
             exists = await asyncio.to_thread(os.path.exists, root.path)
             if exists or (follow and not path) or await self._is_recorded(root):
-                followed = await self.store.write(lambda db: cursors.add_root(db, root, self.hub.clock()))
-                job.sweep.report["followed"] = followed
+                job.sweep.report["followed"] = await self.store.write(partial(self._record, root))
             elif path:
                 raise NotFound(f"{path} does not exist. Check the path.")
             else:
@@ -121,19 +126,15 @@ class Following(Daemon):
         return report if report["done"] else {**report, "skipped": [], "unmapped": []}
 
     async def import_status(self, caller: Caller) -> list[results.ImportedPlace]:
-        def work(db: Connection) -> list[results.ImportedPlace]:
-            roots = cursors.roots(db)
-            files = {source: cursors.of_source(db, source) for source in {root.source for root in roots}}
-            return [self._present(root, list(filter(root.covers, files[root.source]))) for root in roots]
-
-        return await self.store.read(work)
+        roots, files = await self._roots_and_cursors()
+        return [self._present(root, list(filter(root.covers, files[root.source]))) for root in roots]
 
     async def import_disable(self, caller: Caller, source: str) -> int:
-        followed = await self.store.write(lambda db: cursors.disable(db, _checked(source)))
+        followed = await self.store.write(lambda db: store.disable(db, _checked(source)))
         await self._load()
         return followed
 
-    def _present(self, root: Root, files: list[cursors.Cursor]) -> results.ImportedPlace:
+    def _present(self, root: Root, files: list[Cursor]) -> results.ImportedPlace:
         project = None if SOURCES[root.source].has_projects else self.hub.projects.name(root.project) or GLOBAL_NAME
         return {
             "source": root.source,
@@ -147,11 +148,29 @@ class Following(Daemon):
             "unmapped": list(root.waiting),
         }
 
+    async def _roots_and_cursors(self) -> tuple[list[Root], dict[str, list[Cursor]]]:
+        roots = await self.store.read(store.roots)
+        sources = {root.source for root in roots}
+        return roots, await self.hub.cortex.read(lambda db: {each: cursors.of_source(db, each) for each in sources})
+
+    def _record(self, root: Root, db: Connection) -> bool:
+        if project := self.hub.projects.with_id(root.project):
+            store.add_caller(db, project)
+        return store.add_root(db, root, self.hub.clock())
+
+    async def _find_lost_projects(self) -> None:
+        """CortexDB may have been put back to a time before they were made."""
+        for id, locator in (await self.store.read(store.callers)).items():
+            if not self.hub.projects.with_id(id):
+                with suppress(AtlasError):  # its roots then say that they cannot be followed
+                    place = await self.hub.projects.resolve(locator)
+                    await self.store.write(partial(move_rows, project=id, into=place.project))
+
     async def _is_recorded(self, root: Root) -> bool:
-        return any(root.key[:2] == other.key[:2] for other in await self.store.read(cursors.roots))
+        return any(root.key[:2] == other.key[:2] for other in await self.store.read(store.roots))
 
     async def _load(self) -> None:
-        self._active = [root for root in await self.store.read(cursors.roots) if root.followed or root.waiting]
+        self._active = [root for root in await self.store.read(store.roots) if root.followed or root.waiting]
         self._swept = {root.key: self._swept[root.key] for root in self._active if root.key in self._swept}
         self.hub.bus.wake(self)
 

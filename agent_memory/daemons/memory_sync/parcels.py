@@ -9,6 +9,7 @@ from sqlite3 import Connection
 from typing import Annotated, Any, Literal, Required, TypedDict
 
 from agent_memory.arguments import Between, Importance, Kind, Name, Names, Paths, TextOrBlank, Texts
+from agent_memory.core.memories import is_saved_by_hand
 from agent_memory.daemons.memory_sync.records import Label, Stored
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.validation import check_for
@@ -116,7 +117,7 @@ def _body(memory: Memory, places: Mapping[str, str]) -> dict[str, Any]:
     body = {name: getattr(memory, name) for name in _Body.__annotations__}
     body["files"] = [path for path in memory.files if not os.path.isabs(path) and not path.startswith(("~", "../"))]
     body["details"] = {name: value for name, value in memory.details.items() if name in _Details.__annotations__}
-    if memory.category == "session" and not memory.source.startswith("agent:"):  # nobody chose these words
+    if memory.category == "session" and not is_saved_by_hand(memory):
         places = {memory.details.get("worktree") or "/": ".", **places}
         body["text"], body["details"] = _unplaced(memory.text, places), _unplaced(body["details"], places)
     body["source"] = _unplaced(memory.source, places)

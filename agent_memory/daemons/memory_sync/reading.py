@@ -32,7 +32,7 @@ class Reader:
     """All of it touches the disk, so call it in a thread. It raises `InvalidInput` for a file that it cannot take."""
 
     def __init__(self, file: Log | Document) -> None:
-        self._file = file
+        self.file = file
         self._start = (0, 0, hashlib.blake2b(digest_size=12))  # bytes, lines and their hash
         self._entries: list[Entry | Skip] = []
         self.position = 0
@@ -40,11 +40,11 @@ class Reader:
 
     def resume(self, position: int, digest: str) -> bool:
         """Start after the bytes that were read before, if they are still the same."""
-        if not position or isinstance(self._file, Document):
+        if not position or isinstance(self.file, Document):
             return False
-        _check(self._file.path, LARGEST_LOG)
+        _check(self.file.path, LARGEST_LOG)
         seen, lines, left = hashlib.blake2b(digest_size=12), 0, position
-        with self._file.path.open("rb") as stream:
+        with self.file.path.open("rb") as stream:
             while chunk := stream.read(min(left, _CHUNK)):
                 seen.update(chunk)
                 lines, left = lines + chunk.count(b"\n"), left - len(chunk)
@@ -53,22 +53,22 @@ class Reader:
         return self._start[0] > 0
 
     def read(self) -> Iterator[Entry | Skip]:
-        if isinstance(self._file, Log):
-            yield from self._rows(self._file, None)
+        if isinstance(self.file, Log):
+            yield from self._rows(self.file, None)
             return
-        _check(self._file.path, LARGEST_MARKDOWN)
+        _check(self.file.path, LARGEST_MARKDOWN)
         try:
-            text = notes.read(self._file.path)
+            text = notes.read(self.file.path)
         except InvalidInput:
             raise InvalidInput("it is not UTF-8 text. Save it as UTF-8") from None
-        for found in self._file.read(text):
+        for found in self.file.read(text):
             for item in [found] if isinstance(found, Skip) else _screened_section(found):
                 self._entries.append(item)
                 yield item
 
     def again(self, lines: Container[int]) -> Iterator[Entry]:
         """The entries at these lines. A log is read twice so that its text need not be held in memory."""
-        found = self._rows(self._file, lines) if isinstance(self._file, Log) else self._entries
+        found = self._rows(self.file, lines) if isinstance(self.file, Log) else self._entries
         return (entry for entry in found if isinstance(entry, Entry) and entry.line in lines)
 
     def _rows(self, log: Log, only: Container[int] | None) -> Iterator[Entry | Skip]:

@@ -14,12 +14,13 @@ from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.core.memories import ON_BOARDS
 from agent_memory.core.notes import HOT, SESSION, SHELVES
-from agent_memory.daemons.memory_sync import cursors
-from agent_memory.daemons.memory_sync.cursors import Cursor, Root
+from agent_memory.daemons.memory_sync import cursors, store
+from agent_memory.daemons.memory_sync.cursors import Cursor
 from agent_memory.daemons.memory_sync.intake import FORGOTTEN, Intake
 from agent_memory.daemons.memory_sync.owners import Owners
 from agent_memory.daemons.memory_sync.reading import UNFINISHED
-from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.daemons.memory_sync.store import Root
+from agent_memory.errors import InvalidInput, NotFound, Unavailable
 from agent_memory.importers import SOURCES
 from agent_memory.importers.model import Document, Importer, Log, Shelf, Skip
 from agent_memory.importers.survey import Survey
@@ -59,9 +60,9 @@ def blank_report(id: str, source: str, path: Path | None) -> results.SourceImpor
 
 
 class Sweep:
-    def __init__(self, hub: Hub, store: Store, owners: Owners, root: Root, id: str = "") -> None:
+    def __init__(self, hub: Hub, state: Store, owners: Owners, root: Root, id: str = "") -> None:
         self._hub = hub
-        self._store = store
+        self._state = state
         self._owners = owners
         self._has_projects = SOURCES[root.source].has_projects
         self._cursors: dict[Path, dict[str, Cursor]] = defaultdict(dict)  # by file, then by project
@@ -82,8 +83,10 @@ class Sweep:
     ) -> None:
         """`only` names shelves, and leaves all else alone. `quick` passes over those in which no file has changed."""
         source, report = self.root.source, self.report
+        if self._callers == GLOBAL != self.root.project and not self._has_projects:
+            raise Unavailable("its project is no longer known")
         self._survey.projects = await self._owners.known() if self._has_projects else ()
-        for cursor in await self._store.read(lambda db: cursors.of_source(db, source)):
+        for cursor in await self._hub.cortex.read(lambda db: cursors.of_source(db, source)):
             self._cursors[cursor.path][cursor.project] = cursor
             for sign in () if self.root.covers(cursor) else _signs(cursor):
                 self._elsewhere[sign].append(cursor)
@@ -97,7 +100,8 @@ class Sweep:
             self._skip(folder, "the folder cannot be read. Check its permissions")
         for cursor in await asyncio.to_thread(self._deleted) if only is None else ():
             await self._retire(cursor)
-        pins = await self._store.read(lambda db: cursors.pins(db, source))
+        pins = await self._state.read(lambda db: store.pins(db, source))
+        pins = {shelf: project for shelf, project in pins.items() if self._hub.projects.with_id(project)}
         for shelf in shelves:
             if quick and all(map(self._is_read, shelf.files)):
                 continue
@@ -108,7 +112,7 @@ class Sweep:
                     await self._read(file, project, reset)
                 report["bytes_read"] = before + sizes[file.path]
                 await asyncio.sleep(0)  # a file that has not changed awaits nothing
-        await self._store.write(lambda db: cursors.finish_root(db, self.root, report["unmapped"], self._hub.clock()))
+        await self._state.write(lambda db: store.finish_root(db, self.root, report["unmapped"], self._hub.clock()))
         if report["retired"] or any(category in ON_BOARDS for taken in report["taken"].values() for category in taken):
             await self._hub.bus.settle(Topic.BOARDS)
 
@@ -147,7 +151,7 @@ class Sweep:
             return None
         (project,) = found
         if by_choice and self._has_projects and pins.get(shelf.path) != project:
-            await self._store.write(lambda db: cursors.pin(db, self.root.source, shelf.path, project))
+            await self._state.write(lambda db: store.pin(db, self.root.source, shelf.path, project))
         return project
 
     def _unmapped(self, shelf: Shelf, fitting: set[str]) -> results.Skipped:
@@ -173,8 +177,8 @@ class Sweep:
             cursor = earlier
             report["unchanged"] += cursor.entries
         else:
-            cursor = Cursor(file.path, project, self.root.path, self.seen[file.path])
-            intake, before = Intake(self._hub, self._store, source, cursor), report["bytes_read"]
+            cursor = Cursor(source, file.path, project, self.root.path, self.seen[file.path])
+            intake, before = Intake(self._hub, self._state, cursor), report["bytes_read"]
             try:
                 if project not in self._cursors[file.path]:
                     await self._follow_move(intake, file)
@@ -183,7 +187,7 @@ class Sweep:
                 cursor.position, cursor.skipped = 0, {}
                 cursor.version = cursor.version if isinstance(error, InvalidInput) else ""
                 cursor.skip(Skip(f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)))
-            await self._store.write(lambda db: cursors.save(db, source, cursor))
+            await self._hub.cortex.write(lambda db: cursors.save(db, cursor))
             self._count(intake)
         is_of_use = bool(cursor.entries) or cursor.skipped.keys() <= {FORGOTTEN, UNFINISHED}
         report["files"] += is_of_use and all(lines for _, lines in cursor.skipped.values())
@@ -203,9 +207,9 @@ class Sweep:
         return _EXCLUDED if is_excluded(self._hub.settings.exclude, str(path)) else None
 
     async def _retire(self, cursor: Cursor) -> None:
-        intake = Intake(self._hub, self._store, self.root.source, cursor)
+        intake = Intake(self._hub, self._state, cursor)
         await intake.retire_all()
-        await self._store.write(lambda db: cursors.drop(db, self.root.source, cursor))
+        await self._hub.cortex.write(lambda db: cursors.drop(db, cursor))
         del self._cursors[cursor.path][cursor.project]
         self._count(intake)
 

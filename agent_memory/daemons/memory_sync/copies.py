@@ -1,0 +1,95 @@
+"""The memories that were made from another tool's file. Each function works inside a transaction on CortexDB.
+
+A memory's key names its file and its entry, and its details hold the entry's fingerprint.
+"""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import get_args
+
+from agent_memory.core.markdown import one_line
+from agent_memory.daemons.memory_sync.cursors import Cursor
+from agent_memory.importers.model import Category
+from cortexdb import memories
+from cortexdb.model import GLOBAL, Memory
+from cortexdb.redact import clean, scrub
+
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_CATEGORIES = json.dumps(get_args(Category))
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    id: str
+    category: str
+    at: float
+    fingerprint: str | None  # with none, the user has made it theirs
+    retired: bool
+    replaced: bool
+    unrevised: bool
+    muted: bool
+    fired: int
+
+
+def author(file: Cursor) -> str:
+    """A citation reads "AUTHOR in SOURCE"."""
+    return scrub(one_line(file.path.name, 200))
+
+
+def source(file: Cursor) -> str:
+    return clean(f"{file.source}:{file.path}")
+
+
+def latest(db: Connection, file: Cursor, keys: Collection[str] | None = None) -> dict[str, Copy]:
+    """The latest memory with each of the file's keys, or with each of these."""
+    which = "key BETWEEN ? AND ?" if keys is None else f"key IS NOT NULL AND key {_LISTED}"
+    values = (file.prefix, f"{file.prefix}~") if keys is None else (json.dumps(list(keys)),)
+    rows = db.execute(
+        f"""SELECT key, id, category, at, json_extract(details, '$.imported'), valid_until IS NOT NULL,
+                   superseded_by IS NOT NULL, author IS ?, muted, fired
+            FROM memories INDEXED BY memories_by_key
+            WHERE project = ? AND category {_LISTED} AND {which} ORDER BY at, seq""",
+        (author(file), file.project, _CATEGORIES, *values),
+    )
+    return {key: Copy(*rest) for key, *rest in rows}
+
+
+def add(db: Connection, new: list[tuple[Memory, Copy | None]], now: float) -> set[str]:
+    """Store each in place of its earlier version, and give the ids of those that were not forgotten."""
+    added = {memory.id for memory in memories.add_unless_forgotten(db, [m for m, _ in new if m.text], now)}
+    for memory, old in new:
+        if old and not old.replaced:
+            if memory.id in added:
+                memories.retire(db, old.id, memory.at, by=memory.id)
+            elif old.unrevised and not old.retired:
+                memories.retire(db, old.id, now)
+    return added
+
+
+def set_validity(db: Connection, some: Iterable[Copy], until: float | None) -> None:
+    for copy in some:
+        memories.retire(db, copy.id, until)
+
+
+def hand_over(db: Connection, old: Cursor, new: Cursor) -> None:
+    db.execute(
+        """UPDATE memories INDEXED BY memories_by_key
+           SET key = ?1 || substr(key, length(?2) + 1), source = iif(source = ?3, ?4, source),
+               author = iif(author = ?5, ?6, author)
+           WHERE project = ?7 AND category IN (SELECT value FROM json_each(?8)) AND key BETWEEN ?2 AND ?2 || '~'""",
+        (new.prefix, old.prefix, source(old), source(new), author(old), author(new), new.project, _CATEGORIES),
+    )
+
+
+def forgotten_digests(db: Connection, project: str) -> set[str]:
+    return {row[0] for row in db.execute("SELECT digest FROM tombstones WHERE project IN (?, ?)", (project, GLOBAL))}
+
+
+def fates(db: Connection, project: str, ids: Collection[str]) -> tuple[set[str], set[str]]:
+    """Of these memories, those that were forgotten in this project, and those that were replaced or never stored."""
+    listed = (json.dumps(list(ids)),)
+    buried = dict(db.execute(f"SELECT id, project FROM tombstones WHERE id {_LISTED}", listed).fetchall())
+    rows = db.execute(f"SELECT id FROM memories WHERE id {_LISTED} AND superseded_by IS NULL", listed)
+    return {id for id in buried if buried[id] == project}, set(ids) - buried.keys() - {row[0] for row in rows}
