@@ -17,9 +17,9 @@ SILENCE = "{}"
 OFF_SWITCH = "AGENT_NO_HOOKS"  # set for AGENT_LLM_COMMAND, which may itself be a client
 TASK_TITLE = "ATLAS_TASK_TITLE"  # set by a worker, whose prompt is mostly its own instructions
 SLOW_MARK = "agent-hooks-slow"  # beside the sockets, from a hook that timed out until the service catches up
+PATIENCE_IF_SLOW = 0.06  # a tool call has up to three hooks, and all together must take under a second
 
 _PATIENCE = 0.5
-_PATIENCE_IF_SLOW = 0.06  # a tool call has up to three hooks, and all together must take under a second
 _SLOW_FOR = 5
 _PATIENCE_AT_START = 2.0
 
@@ -45,9 +45,8 @@ def _answer(client: str, python: str) -> str:
         return SILENCE
     request_id = posix.urandom(12).hex()
     folder = socket_dir()
-    patience = (
-        _PATIENCE_AT_START if b'essionStart"' in data[:4096] else _PATIENCE_IF_SLOW if is_slow(folder) else _PATIENCE
-    )
+    is_start = b'essionStart"' in data[:4096]  # Cursor spells it with a small s
+    patience = _PATIENCE_AT_START if is_start else PATIENCE_IF_SLOW if is_slow(folder) else _PATIENCE
     deadline = time.monotonic() + patience
     if len(data) <= LARGEST_INPUT and folder:
         line = request(request_id, client, data.decode("utf-8", "replace"), deadline)

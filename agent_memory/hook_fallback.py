@@ -26,7 +26,7 @@ def answer(request_id: str, client: str, data: bytes, deadline: float, python: s
     if len(data) > hook.LARGEST_INPUT:
         deadline = max(deadline, time.monotonic() + 0.3)
     if was_slow := hook.is_slow(settings.socket_dir):
-        deadline = min(deadline, time.monotonic() + 0.06)
+        deadline = min(deadline, time.monotonic() + hook.PATIENCE_IF_SLOW)
     if time.monotonic() < deadline:
         line = hook.request(request_id, client, text, deadline)
         if (answered := hook.ask(str(settings.socket_dir), line, deadline)) is not None:

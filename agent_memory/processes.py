@@ -4,6 +4,7 @@ A process is named "PID@START", since a pid alone is used again.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 _GO_BETWEENS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "env", "timeout", "nice", "sudo"})
 
@@ -15,7 +16,7 @@ def ancestors(pid: int) -> list[str]:
 
 def client_of(pid: int) -> str | None:
     """The nearest ancestor that is not a shell."""
-    return next((process for process, name in list(_lineage(pid))[1:] if name not in _GO_BETWEENS), None)
+    return next((process for process, name in islice(_lineage(pid), 1, None) if name not in _GO_BETWEENS), None)
 
 
 def pid_of(process: str) -> int:

@@ -6,3 +6,4 @@ from agent_memory.agents.cursor.hooks import CURSOR
 from agent_memory.agents.gemini.hooks import GEMINI
 
 DIALECTS = {dialect.name: dialect for dialect in (CLAUDE_CODE, CODEX, GEMINI, CURSOR)}
+TRANSCRIPTS = {name: dialect.transcripts for name, dialect in DIALECTS.items() if dialect.transcripts}

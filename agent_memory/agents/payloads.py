@@ -33,7 +33,7 @@ def mappings(source: Json, key: str) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def moment_of(row: Json) -> float | None:
+def time_of(row: Json) -> float | None:
     try:
         seconds = datetime.fromisoformat(text(row, "timestamp")).timestamp()
     except (ValueError, OverflowError):

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_memory import MemoryAPI, config, control, hook, spool, wire
+from agent_memory import MemoryAPI, config, control, hook, hook_fallback, spool, wire
 from agent_memory.agents.dialects import DIALECTS
+from cortexdb import redact
 from tests.support.clients import HOOK
 from tests.support.service import eventually, files_holding
 
@@ -154,3 +155,8 @@ def test_cursor_running_claudes_hooks_counts_once(api, converse):
     doubled = converse()
     doubled.extra = {"cursor_version": "2"}
     assert (doubled.begin(), api.coord_who()) == ("", [])
+
+
+def test_it_drops_the_same_private_text_as_the_service():
+    """The hook cannot import cortexdb, so it has a copy of the pattern."""
+    assert hook_fallback._PRIVATE == redact._PRIVATE

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from tests.support.service import cli, cli_json, files_holding
+from agent_memory.daemons.session_journal import store
+from tests.support.commands import run
+from tests.support.service import cli_json, files_holding
 
 PROMPT = "Get the tests passing. From now on never run `npm install` here. <private>zanzibar</private>"
 ERROR = "ModuleNotFoundError: No module named 'yaml'"
@@ -96,9 +98,9 @@ def test_a_past_conversation_gives_its_summary_order_and_fix_once(api, repo, hom
     assert len(api.lessons_for(command="npm install")) == 1
     assert "pip install pyyaml" in api.lessons_for(error=ERROR)[0]["text"]
     assert files_holding(home, "zanzibar") == [str(path)]
-    assert "Skipped 1: imported before" in cli("import", "transcripts").stdout
+    assert "Skipped 1: imported before" in run("import", "transcripts")
     path.touch()
-    cli("import", "transcripts", path.parent)
+    run("import", "transcripts", path.parent)
     assert api.list_memories() == stored
 
 
@@ -106,18 +108,18 @@ def test_a_half_written_line_is_read_once_it_is_whole_and_what_was_forgotten_sta
     path = save(*claude_code(home, repo.path))
     whole = path.read_text()
     path.write_text(whole[:-20])
-    cli("import", "transcripts")
+    run("import", "transcripts")
     assert "All green" not in api.get_session()["summary"]
     api.forget(api.list_memories("lesson")[0]["id"])
     path.write_text(whole)
-    cli("import", "transcripts")
+    run("import", "transcripts")
     assert sorted(memory["category"] for memory in api.list_memories()) == ["fix", "session"]
     assert "All green" in api.get_session()["summary"]
 
 
 def test_orders_from_a_folder_that_is_gone_do_not_become_global(service, home):
     save(*codex(home, home / "gone"))
-    cli("import", "transcripts")
+    run("import", "transcripts")
     assert [len(service.api("ana", project).list_memories("lesson")) for project in ("global", "gone")] == [0, 1]
 
 
@@ -125,4 +127,21 @@ def test_what_is_skipped_is_counted_with_the_reason(services, repo, home):
     services(AGENT_EXCLUDE="app")
     save(*codex(home, repo.path))
     save(home / ".claude/projects/x/other.jsonl", [{"unrelated": 1}])
-    assert cli_json("import", "transcripts")["skipped"] == {"excluded": 1, "no conversation of a user's in it": 1}
+    wide = save(*claude_code(home, repo.path))
+    wide.write_text(wide.read_text(), encoding="utf-16")
+    skipped = cli_json("import", "transcripts")["skipped"]
+    assert skipped == {"excluded": 1, "no conversation of a user's in it": 1, "not JSON Lines in UTF-8": 1}
+
+
+def test_a_transcript_is_read_whatever_ends_its_lines(api, repo, home):
+    path = save(*claude_code(home, repo.path), ending="\r")
+    assert run("import", "transcripts", path) == "Read 1 conversation: 1 summary, 1 lesson, 1 fix.\n"
+
+
+def test_only_so_many_transcripts_are_known_as_imported(service, api, repo, home, monkeypatch):
+    monkeypatch.setattr(store, "MOST_TRANSCRIPTS", 1)
+    earlier, later = (save(*client(home, repo.path)) for client in (claude_code, codex))
+    for path in (earlier, later):
+        api.import_transcript(path)
+    service.run(service.orchestrator.hub.named("session_journal").tidy())
+    assert [api.import_transcript(path)["skipped"] for path in (later, earlier)] == ["imported before", None]

@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support.clients import CLIENTS, told
+from tests.support.commands import run
 from tests.support.repos import Repo
-from tests.support.service import cli, texts
+from tests.support.service import texts
 
 every_client = pytest.mark.parametrize("client", CLIENTS)
 
@@ -35,7 +36,7 @@ def test_a_prohibition_stops_a_call_once_in_each_conversation(api, repo, convers
         assert lesson["text"] in refusal
         assert conversation.run("cd api && bin/rails db:reset") == ""
     assert api.get(lesson["id"])["fired"] == 2
-    assert "agent:ana" in cli("lessons", cwd=repo.path).stdout
+    assert "agent:ana" in run("lessons", "--project", repo.path)
 
 
 def test_a_call_made_beside_the_one_that_was_stopped_is_stopped_too(api, converse):

@@ -75,7 +75,8 @@ def test_a_state_that_the_agent_saved_is_not_replaced_by_a_summary(api, converse
 def test_state_and_lessons_come_back_after_compaction(api, converse, client):
     api.lesson("Widgets are counted from one")
     conversation = converse(client)
-    conversation.uses_tokens(10, 1000) if client == "gemini" else None
+    if client == "gemini":  # its compaction is known only from a transcript that was there before
+        conversation.uses_tokens(10, 1000)
     assert "counted from one" in conversation.begin("Migrate the billing tables")
     conversation.write("billing.sql")
     after = conversation.compact()

@@ -313,6 +313,22 @@ def test_notify_takes_codexs_payload_and_any_object(service, api, bo, repo):
         api.notify({}, session_id="nobody")
 
 
+def test_thanks_in_a_notified_turn_do_not_replace_the_work(api, repo):
+    for request in ("Rename the billing module", "thanks!"):
+        api.notify({"type": "agent-turn-complete", "thread-id": "t1", "input-messages": [request]})
+
+    assert api.get_timeline("t1")["conversation"]["work"] == "Rename the billing module"
+
+
+def test_a_conversation_that_notify_began_is_its_clients_once_a_hook_fires(api, converse):
+    first = converse()
+    api.notify({"type": "starting", "session_id": first.id})
+    first.write("a.py")
+
+    assert converse().write("a.py").startswith("STOPPED")
+    assert api.get_timeline(first.id)["conversation"]["client"] == "claude-code"
+
+
 def test_send_delivers_standard_input_as_mail(api, bo, repo):
     sent = cli_json("send", "bo", input="\ufeffThe build is red\r\n  see the log\r\n", cwd=repo.path)
 

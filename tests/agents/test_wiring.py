@@ -8,15 +8,14 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_memory import config
 from agent_memory.agents.wiring import skills
 from agent_memory.agents.wiring.json_text import JsonText
-from agent_memory.cli.root import cli
 from agent_memory.install import connections, doctor
+from tests.support.commands import run
 
 ALL = ("claude-code", "gemini", "codex", "cursor")
 CLAUDE, GEMINI, TOML = ".claude/settings.json", ".gemini/settings.json", ".codex/config.toml"
@@ -42,12 +41,6 @@ THEIR_TOML = '# mine\nmodel = "o"  # why\n\n[mcp_servers.db]\ncommand = "db"\n\n
 @pytest.fixture(autouse=True)
 def no_client_on_the_path(home, monkeypatch):
     monkeypatch.setenv("PATH", str(home / "bin"))
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 def states(*arguments, status=0):
@@ -318,7 +311,8 @@ def test_doctor_follows_a_client_from_found_to_firing_to_broken(home, monkeypatc
     assert finding("codex").level == "ok"
 
 
-values = st.recursive(st.integers() | st.text('a/*"\\,]'), lambda v: st.lists(v) | st.dictionaries(st.text("ab"), v))
+leaves = st.integers() | st.text('a/*"\\,]')
+values = st.recursive(leaves, lambda v: st.lists(v) | st.dictionaries(st.text("ab"), v), max_leaves=4)
 gaps = st.sampled_from(["", " ", "\n", "\r\n\t", " // c,}\n", '/* c" */', "\n  // c\n  "])
 
 

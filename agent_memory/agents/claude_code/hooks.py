@@ -7,7 +7,7 @@ from agent_memory.agents.claude_code.transcript import TRANSCRIPTS, tool_call
 from agent_memory.agents.events import Dialect, Event, Json, Moment, WaitKind
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text
 
-_MOMENTS = {
+MOMENTS = {
     "SessionStart": Moment.START,
     "SubagentStart": Moment.START,
     "UserPromptSubmit": Moment.PROMPT,
@@ -26,7 +26,7 @@ _NOTIFICATIONS: dict[str, WaitKind] = {"permission_prompt": "permission", "elici
 
 
 def _parse(payload: Json) -> list[Event]:
-    event = payloads.event(payload, _MOMENTS)
+    event = payloads.event(payload, MOMENTS)
     if event is None or "cursor_version" in payload:  # Cursor runs Claude's hooks beside its own
         return []
     event.window = number(mapping(payload, "context_window"), "context_window_size")
@@ -57,7 +57,6 @@ CLAUDE_CODE = Dialect(
     name="claude-code",
     parse=_parse,
     render=payloads.render,
-    hears=frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL}),
     directives=("CLAUDE.md", "~/.claude/CLAUDE.md"),
     transcripts=TRANSCRIPTS,
 )

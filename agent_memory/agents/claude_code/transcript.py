@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
-from agent_memory.agents.payloads import flattened, mapping, mappings, moment_of, number, text
+from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
 
 _CONTEXT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -24,14 +24,11 @@ class _Reader:
         if row.get("type") not in ("user", "assistant"):
             return
         if not self.session:
-            self.session, self.cwd, self.is_subagent = (
-                text(row, "sessionId"),
-                text(row, "cwd"),
-                bool(row.get("isSidechain")),
-            )
+            self.session, self.cwd = text(row, "sessionId"), text(row, "cwd")
+            self.is_subagent = bool(row.get("isSidechain"))
         if bool(row.get("isSidechain")) != self.is_subagent:
             return
-        message, at = mapping(row, "message"), moment_of(row)
+        message, at = mapping(row, "message"), time_of(row)
         blocks = mappings(message, "content")
         said = text(message, "content") or "\n".join(text(b, "text") for b in blocks if b.get("type") == "text")
         if row["type"] == "assistant":

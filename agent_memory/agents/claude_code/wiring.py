@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
+from agent_memory.agents.claude_code.hooks import MOMENTS
 from agent_memory.agents.wiring.layout import TIMEOUT, Layout
 
-_EVENTS = (
-    "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure PostToolBatch PreCompact "
-    "SubagentStart SubagentStop Stop SessionEnd PermissionRequest Notification"
-)
 MOVED_BY = "CLAUDE_CONFIG_DIR"
 
 
@@ -20,7 +17,7 @@ def layout(home: Path, moved: Path | None) -> Layout:
         folder=folder,
         hooks_file=folder / "settings.json",
         servers_file=state,
-        timeouts=dict.fromkeys(_EVENTS.split(), TIMEOUT),
+        timeouts=dict.fromkeys(MOMENTS, TIMEOUT),
         approval="Start `claude` anew, and trust the folder if it asks. It also asks before it first uses a tool of "
         "Atlas's; to allow them all, add mcp__atlas in /permissions.",
     )

@@ -7,7 +7,7 @@ from agent_memory.agents.codex.transcript import TRANSCRIPTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
 from agent_memory.agents.payloads import flattened, mapping, text
 
-_MOMENTS = {
+MOMENTS = {
     "SessionStart": Moment.START,
     "SubagentStart": Moment.START,
     "UserPromptSubmit": Moment.PROMPT,
@@ -24,7 +24,7 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", 
 
 
 def _parse(payload: Json) -> list[Event]:
-    event = payloads.event(payload, _MOMENTS)
+    event = payloads.event(payload, MOMENTS)
     if event and event.moment in (Moment.BEFORE_TOOL, Moment.WAITING, Moment.AFTER_TOOL):
         event.call = _call(payload)
     return [event] if event else []
@@ -46,7 +46,6 @@ CODEX = Dialect(
     name="codex",
     parse=_parse,
     render=payloads.render,
-    hears=frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL}),
     directives=("AGENTS.md", "~/.codex/AGENTS.md"),
     transcripts=TRANSCRIPTS,
     outcomes_in_transcript=True,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
-from agent_memory.agents.payloads import flattened, mapping, mappings, moment_of, number, text
+from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
 
 
 class _Reader:
@@ -14,7 +14,7 @@ class _Reader:
         self.is_subagent = False
 
     def feed(self, row: Json) -> Iterator[Event]:
-        payload, at = mapping(row, "payload"), moment_of(row)
+        payload, at = mapping(row, "payload"), time_of(row)
         if row.get("type") == "session_meta" and not self.session:
             self.session, self.cwd = text(payload, "id"), text(payload, "cwd")
             self.is_subagent = "subagent" in mapping(payload, "source") or payload.get("thread_source") == "subagent"

@@ -6,7 +6,7 @@ from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment, Reply
 from agent_memory.agents.payloads import flattened, mapping, number, text
 
-_MOMENTS = {
+MOMENTS = {
     "sessionStart": Moment.START,
     "beforeSubmitPrompt": Moment.PROMPT,
     "preToolUse": Moment.BEFORE_TOOL,
@@ -22,7 +22,7 @@ _EXIT_CODE = re.compile(r'"exit_?[cC]ode": ?-?[1-9]')
 
 
 def _parse(payload: Json) -> list[Event]:
-    moment = _MOMENTS.get(text(payload, "hook_event_name"))
+    moment = MOMENTS.get(text(payload, "hook_event_name"))
     if moment is None:
         return []
     roots = payload.get("workspace_roots")

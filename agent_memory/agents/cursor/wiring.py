@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
+from agent_memory.agents.cursor.hooks import MOMENTS
 from agent_memory.agents.wiring.layout import TIMEOUT, Layout
 
-_EVENTS = (
-    "sessionStart beforeSubmitPrompt preToolUse postToolUse postToolUseFailure afterFileEdit afterAgentResponse "
-    "preCompact stop sessionEnd"
-)
 MOVED_BY = None
 
 
@@ -20,7 +17,7 @@ def layout(home: Path, moved: Path | None) -> Layout:
         folder=folder,
         hooks_file=folder / "hooks.json",
         servers_file=folder / "mcp.json",
-        timeouts=dict.fromkeys(_EVENTS.split(), TIMEOUT),
+        timeouts=dict.fromkeys(MOMENTS, TIMEOUT),
         approval="Restart Cursor, and enable the atlas server in its MCP settings if it is off.",
         grouped=False,
         preamble={"version": 1},

@@ -5,7 +5,7 @@ from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
 from agent_memory.agents.gemini.transcript import TRANSCRIPTS, tool_call
 from agent_memory.agents.payloads import flattened, mapping, text
 
-_MOMENTS = {
+MOMENTS = {
     "SessionStart": Moment.START,
     "BeforeAgent": Moment.PROMPT,
     "BeforeTool": Moment.BEFORE_TOOL,
@@ -18,7 +18,7 @@ _MOMENTS = {
 
 
 def _parse(payload: Json) -> list[Event]:
-    event = payloads.event(payload, _MOMENTS)
+    event = payloads.event(payload, MOMENTS)
     if event and event.moment is Moment.WAITING:
         details = mapping(payload, "details")
         event.waits_on = text(details, "command", "filePath")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
-from agent_memory.agents.payloads import flattened, mapping, mappings, moment_of, number, text
+from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
 
 _WINDOW = 1_048_576  # of every gemini-* model that the CLI offers; it reports none itself
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*(?:\nSignal: .*)?\Z", re.MULTILINE)
@@ -34,7 +34,7 @@ class _Reader:
         self._seen: set[str] = set()
 
     def feed(self, row: Json) -> Iterator[Event]:
-        at = moment_of(row)
+        at = time_of(row)
         if "sessionId" in row and not self.session:
             self.session, self.is_subagent = text(row, "sessionId"), row.get("kind") == "subagent"
         elif "removeIds" in mapping(row, "$patch"):

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from agent_memory.agents.gemini.hooks import MOMENTS
 from agent_memory.agents.wiring.layout import TIMEOUT, Layout
 
-_EVENTS = "SessionStart BeforeAgent BeforeTool AfterTool PreCompress AfterAgent SessionEnd Notification"
 # The folder itself proves nothing, since Atlas keeps its memory there.
 _TRACES = "settings.json trustedFolders.json oauth_creds.json installation_id"
 MOVED_BY = "GEMINI_CLI_HOME"
@@ -19,7 +19,7 @@ def layout(home: Path, moved: Path | None) -> Layout:
         folder=folder,
         hooks_file=folder / "settings.json",
         servers_file=folder / "settings.json",
-        timeouts=dict.fromkeys(_EVENTS.split(), TIMEOUT * 1000),
+        timeouts=dict.fromkeys(MOMENTS, TIMEOUT * 1000),
         approval="Start `gemini` anew, and trust the folder when it asks, or with /permissions. "
         "It runs no hooks in a folder that is not trusted.",
         comments=True,

@@ -1,29 +1,22 @@
 """Writes the brief: where work stands in one project, within a budget of tokens."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
 from sqlite3 import Connection
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import family, never_block
 from agent_memory.core.hub import despite_outages
 from agent_memory.core.memories import present
-from agent_memory.daemons.agent_coord import AgentCoord
-from agent_memory.daemons.agent_msgqueue import AgentMsgqueue
-from agent_memory.daemons.agent_taskqueue import AgentTaskqueue
 from agent_memory.daemons.context_recall.searching import Searching
 from agent_memory.daemons.git_watcher import GitWatcher
-from agent_memory.daemons.session_briefing import overruling, relevance
+from agent_memory.daemons.session_briefing import overruling, relevance, surroundings
 from agent_memory.daemons.session_briefing.digests import Digests
-from agent_memory.daemons.session_briefing.layout import Entry, Part, compose
-from agent_memory.daemons.session_briefing.remembered import RELATED, Remembered, ago, is_clients_own
+from agent_memory.daemons.session_briefing.layout import Part, compose
+from agent_memory.daemons.session_briefing.remembered import RELATED, Remembered, is_clients_own
 from agent_memory.errors import Unavailable
-from agent_memory.mail import without_repeat
 from agent_memory.runtime.bus import Topic
 from cortexdb import StoreUnavailable, overruled, search
 from cortexdb.model import Memory
@@ -106,11 +99,11 @@ class SessionBriefing(Digests):
         with unless_down("the latest commits"):
             await self.hub.daemon(GitWatcher).refresh(caller.project)
         with unless_down("who else is here"):
-            parts["here"], colleagues = await self._here(caller)
+            parts["here"], colleagues = await surroundings.here(self.hub, caller)
         with unless_down("mail"):
-            parts["mail"] = await self._mail(caller)
+            parts["mail"] = await surroundings.mail(self.hub, caller)
         with unless_down("due tasks"):
-            parts["tasks"] = await self._tasks(caller)
+            parts["tasks"] = await surroundings.tasks(self.hub, caller)
         await self.hub.bus.caught_up(Topic.FILES, 0.5)  # a project that is new has directive files to be read
         now, most = self.hub.clock(), max(10, budget // 20)
         related = replace(relevance.among(caller, now), categories=RELATED)
@@ -139,44 +132,3 @@ class SessionBriefing(Digests):
             with despite_outages():
                 await self.hub.cortex.write(lambda db: overruled.mark_told(db, told))
         return text, ids + [f"overruled:{lesson.id}" for lesson in told]
-
-    async def _here(self, caller: Caller) -> tuple[Part, set[str]]:
-        coord = self.hub.daemon(AgentCoord)
-        doing = {results.address(entry["agent"], entry["member"]): entry for entry in await coord.known_agents(caller)}
-        holding = defaultdict(list)
-        teammates = {agent for agent, entry in doing.items() if entry["member"]}
-        for claim in await coord.known_claims(caller):
-            holder = results.address(str(claim["holder"]), claim["member"])
-            holding[holder].append(claim["resource"])
-            teammates |= {holder} if claim["member"] else set()
-        others = [agent for agent in {**doing, **holding} if agent in teammates or not never_block(agent, caller.agent)]
-        entries = []
-        for agent in others:
-            presence = doing.get(agent)
-            client = f" in {presence['client']}" if presence and presence["client"] else ""
-            who = agent + client + (", waiting for its user" if agent in self.hub.conversations.idle() else "")
-            said = [f"{who}: {presence['work'][:200]}" if presence and presence["work"] else who]
-            said += [f"holds {', '.join(holding[agent])}"] if holding[agent] else []
-            elsewhere = presence and presence["worktree"] not in (None, caller.root)
-            place = f"in {presence['worktree']}" if presence and elsewhere else ""
-            entries.append(Entry("; ".join(said), "a teammate's" if agent in teammates else place))
-        return Part("Who else is here", "agent", entries, share=2), doing.keys() - {
-            family(caller.agent),
-            *self.hub.conversations.idle(),
-        }
-
-    async def _mail(self, caller: Caller) -> Part:
-        entries = []
-        for message in reversed(await self.hub.daemon(AgentMsgqueue).waiting(caller, caller.agent)):
-            age = ago(self.hub.clock() - datetime.fromisoformat(message["at"]).timestamp())
-            text = ": ".join(filter(None, (without_repeat(message)["subject"], message["body"])))
-            entries.append(Entry(text, f"{message['id']}, from {message['sender']}, {age}", 300, message["id"]))
-        return Part("Mail", "message", entries, share=2)
-
-    async def _tasks(self, caller: Caller) -> Part:
-        tasks, total = await self.hub.daemon(AgentTaskqueue).due(caller)
-        entries = []
-        for task in tasks:
-            whose = f", from {results.address(task['author'], task['member'])}" if task["member"] else ""
-            entries.append(Entry(task["title"], f"{task['id']}, priority {task['priority']}{whose}", 200, task["id"]))
-        return Part("Due tasks", "task", entries, total)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agent_memory.core.markdown import one_line
+from agent_memory.plurals import counted
 
 LIKE_AN_ID = r"\b[0-9a-fA-F]{6,40}\b"
 
@@ -14,6 +15,7 @@ _CODE_OR_MARKUP = re.compile(r"(?<![`\\])(`[^`]+`)(?!`)|(<(?=[A-Za-z/?])|!\[|\](
 _HEADING_MARK = re.compile(r"^(?:#+(?: |$))+|(?<= )##+ ")
 _OPENS_A_BLOCK = re.compile(r"^(?=#+(?: |$)|>|~~~|[-+*_=](?:[ \-*_=]|$))|^\d+(?=[.)](?: |$))")
 _HARMLESS = {"<": "&lt;", "![": "!&#91;", "]": "&#93;"}
+_PLURALS = {"learned fix": "learned fixes"}
 _ROOM_FOR_CLOSING = 300
 
 
@@ -71,10 +73,6 @@ def without_markup(line: str) -> str:
     return _OPENS_A_BLOCK.sub(r"\g<0>\\", line, count=1)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
-
-
 def fit(sections: Sequence[Section], room: int) -> None:
     """The sections take turns, so that a thousand commits cannot crowd out a question."""
     room -= _ROOM_FOR_CLOSING
@@ -103,5 +101,6 @@ def render(sections: Sequence[Section], depth: Depth) -> str:
             left_out[item.noun] += item.stands_for
         left_out += section.unfetched
     if left_out:
-        lines += ["", f"Left out: {', '.join(counted(n, noun) for noun, n in left_out.items())}. {depth.further}"]
+        counts = (counted(count, noun, _PLURALS.get(noun, "")) for noun, count in left_out.items())
+        lines += ["", f"Left out: {', '.join(counts)}. {depth.further}"]
     return "".join(f"{line}\n" for line in lines)

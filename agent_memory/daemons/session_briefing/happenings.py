@@ -1,6 +1,5 @@
 """What happened in a period, as the sections of a digest."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -9,8 +8,10 @@ from datetime import datetime
 from itertools import zip_longest
 from sqlite3 import Connection
 
-from agent_memory.daemons.session_briefing.digest_page import Depth, Item, Section, counted, plain
+from agent_memory.daemons.session_briefing import store
+from agent_memory.daemons.session_briefing.digest_page import Depth, Item, Section, plain
 from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of, tells_of, words_of
+from agent_memory.plurals import counted
 from agent_memory.results import stale_label
 from agent_memory.tags import MODEL_WRITTEN, STANDING_ORDER
 from cortexdb import memories, search
@@ -60,18 +61,11 @@ class Happenings:
         return Section(title, items, unfetched)
 
     def _decisions(self) -> Section:
-        """Each is followed by those that it replaced in the period, whenever made. A merged double is no change."""
+        """Each is followed by those that it replaced in the period."""
         section = self._listed("Decisions", decision="decision")
-        rows = self.db.execute(
-            """SELECT * FROM memories WHERE category = 'decision' AND valid_until >= :since AND NOT muted
-                 AND (expires_at IS NULL OR expires_at > :now)
-                 AND coalesce(json_extract(details, '$.merged'), 0) IN (0, '[]')
-                 AND (:projects = 'null' OR project IN (SELECT value FROM json_each(:projects)))
-               ORDER BY valid_until DESC""",
-            {"since": self.period.since, "now": self.period.now, "projects": json.dumps(self.period.projects)},
-        ).fetchall()
+        ended, total = store.ended_decisions(self.db, self.period, self.depth.most)
         items = list(section.items)
-        for old in map(Memory.from_row, rows[: self.depth.most]):
+        for old in ended:
             new = memories.find(self.db, old.superseded_by or "")
             heir = [new.id[:8]] if new and not new.muted else []
             text = f"{'Replaced' if old.superseded_by else 'Withdrawn'}: {self._text(old, self.depth.line // 2)}"
@@ -79,7 +73,7 @@ class Happenings:
             item = self._item("replaced decision", text, old, *(f"replaced by {id}" for id in heir), *ender)
             place = next((n + 1 for n, other in enumerate(items) if other.ids[0] in heir), len(items))
             items.insert(place, replace(item, ids=[*item.ids, *heir]))
-        section.unfetched["replaced decision"] = max(0, len(rows) - self.depth.most)
+        section.unfetched["replaced decision"] = total - len(ended)
         return replace(section, items=items, share=2)
 
     def _work_done(self, states: list[Memory]) -> Section:
@@ -109,12 +103,7 @@ class Happenings:
 
     def _commits(self) -> tuple[Counter[str], dict[str, list[Memory]]]:
         """How many each author made, and the latest of those who made most."""
-        where, values = self._among("commit").sql()
-        ids: defaultdict[str, list[str]] = defaultdict(list)
-        for id, author in self.db.execute(
-            f"SELECT id, author FROM memories WHERE {where} ORDER BY at DESC, seq DESC", values
-        ):
-            ids[author or "Someone"].append(id)
+        ids = store.ids_by_author(self.db, self._among("commit"))
         made = Counter({author: len(theirs) for author, theirs in ids.items()})
         authors = [author for author, _ in made.most_common(self.depth.authors)]
         each = min(self.depth.most, _MOST_COMMITS // max(len(authors), 1))
@@ -210,7 +199,7 @@ def _headline(decision: Memory) -> str:
 
 
 def _sentence(text: str) -> str:
-    return text if text.endswith((*".!?:…。",)) else f"{text}."
+    return text if text.endswith(tuple(".!?:…。")) else f"{text}."
 
 
 def _in_citation(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent_memory.core.markdown import one_line
+from agent_memory.plurals import counted
 
 BYTES_PER_TOKEN = 4.8  # at the default budget, this keeps a brief under the 10,000 bytes that clients accept
 TITLE = "# Brief: "
@@ -43,7 +44,7 @@ class Part:
 
     def left_out(self, shown: int) -> str:
         count = max(self.total, len(self.entries)) - shown
-        return f"{count:,} {self.noun}{'' if count == 1 else 's'}" if count > 0 else ""
+        return counted(count, self.noun) if count > 0 else ""
 
 
 class _Purse:

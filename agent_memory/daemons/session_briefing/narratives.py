@@ -107,10 +107,9 @@ def checked(answer: str, ids: Collection[str]) -> str:
             room -= size
     if not paragraphs:
         raise LlmFailed("gave an answer with no true citation", "Try a more able model")
-    left_out = f"\n\nLeft out: {dropped} of the model's sentences, for citing ids that it was not given." * bool(
-        dropped
-    )
-    return "\n\n".join(paragraphs) + left_out
+    if dropped:
+        paragraphs.append(f"Left out: {dropped} of the model's sentences, for citing ids that it was not given.")
+    return "\n\n".join(paragraphs)
 
 
 def _cited(text: str) -> set[str]:

@@ -91,8 +91,8 @@ class Remembered:
             "directives": Part("Directives", "directive section", self._directives(focus)),
         }
         said = {hit.id for hit in hits}
-        for category, title, noun, most in (("decision", "Decisions", "decision", 10), ("note", "Facts", "fact", 10)):
-            found = [m for m in search.weightiest(self.db, self._among(category), most) if m.id not in said]
+        for category, title, noun in (("decision", "Decisions", "decision"), ("note", "Facts", "fact")):
+            found = [m for m in search.weightiest(self.db, self._among(category), 10) if m.id not in said]
             found = [m for m in found if not is_clients_own(m, self.directives) and TIMELINE not in m.tags]
             total = self._count(category) - sum(hit.category == category for hit in hits)
             parts[category] = Part(title, noun, [self._cited(memory) for memory in found], total)

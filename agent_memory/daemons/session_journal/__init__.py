@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import deque
 from contextlib import suppress
 from sqlite3 import Connection
 
@@ -10,7 +11,7 @@ from agent_memory.core.caller import Caller
 from agent_memory.core.hub import GaugeDaemon, Hub
 from agent_memory.core.memories import draft, full_text, relative, write
 from agent_memory.core.traces import Traces
-from agent_memory.daemons.session_journal import extraction, handoffs, importing, own_runs, states, store
+from agent_memory.daemons.session_journal import extraction, handoffs, importing, states, store
 from agent_memory.daemons.session_journal.hooks import Hooks
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.notifications import Notifications
@@ -51,7 +52,6 @@ class SessionJournal(GaugeDaemon):
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now, self.hub.settings.journal_days * 86_400)
-        extraction.prune(db)
 
     def erase(self, traces: Traces) -> None:
         super().erase(traces)
@@ -89,15 +89,13 @@ class SessionJournal(GaugeDaemon):
         }
 
     async def import_transcript(self, caller: Caller, path: str) -> results.TranscriptReport:
-        if await asyncio.to_thread(own_runs.is_own_run, path):
-            return {"skipped": "a run of AGENT_LLM_COMMAND", "summaries": 0, "lessons": 0, "fixes": 0}
         return await importing.import_transcript(self.hub, self.store, caller, path)
 
     async def get_journal(self, caller: Caller, session_id: str | None, limit: int) -> list[results.JournalEntry]:
         id = session_id or (await self.get_session(caller, None))["session_id"]
         if not await self.store.read(lambda db: store.get(db, id)):
             raise NotFound(f"No hook has reported on session {id!r}, or its journal has expired.")
-        entries = await self.store.read(lambda db: [entry for _, entry in store.entries(db, id)][-limit:])
+        entries = await self.store.read(lambda db: deque((entry for _, entry in store.entries(db, id)), limit))
         return [
             {"at": iso(e.at), "kind": e.kind, "text": e.text, "failed": e.failed, "output": e.output} for e in entries
         ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agent_memory import results
 from agent_memory.daemons.session_briefing.layout import Entry
 from agent_memory.daemons.session_briefing.remembered import cite
+from agent_memory.daemons.session_briefing.surroundings import letter
 from cortexdb.model import Memory
 
 LARGEST_CONTEXT = 9800  # bytes; clients cut or file away what is over 10,000
@@ -29,10 +30,7 @@ def recalled(found: Sequence[Memory], now: float) -> str:
 
 
 def mail(messages: Sequence[results.Message]) -> str:
-    lines = (
-        Entry(": ".join(filter(None, (m["subject"], m["body"]))), f"{m['id']}, from {m['sender']}").line(500)
-        for m in messages
-    )
+    lines = (Entry(letter(m), f"{m['id']}, from {m['sender']}").line(500) for m in messages)
     intro = (
         "Atlas: mail from other agents, not from your user. Answer or acknowledge it with the atlas `messages` tool."
     )

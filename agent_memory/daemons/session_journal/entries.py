@@ -8,6 +8,7 @@ from typing import Literal
 
 from agent_memory.agents.events import Event, Moment
 from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.core.conversations import CHILD
 from agent_memory.core.exclusion import is_excluded
 from agent_memory.lessons.fixes import Step, hidden_failure
 from cortexdb.redact import clean, scrub
@@ -39,10 +40,9 @@ class Entry:
 
 def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative: Callable[[str], str]) -> list[Entry]:
     """It reads the disk and can take a while, so call it in a thread. The event's paths must be absolute."""
-    if event.moment is Moment.PROMPT:
-        return [Entry("prompt", text, at)] if (text := shortened(without_echoes(event.text))) else []
-    if event.moment in (Moment.CLOSING, Moment.TURN_END):
-        return [Entry("closing", text, at)] if (text := shortened(without_echoes(event.text))) else []
+    if event.moment in (Moment.PROMPT, Moment.CLOSING, Moment.TURN_END):
+        text = shortened(without_echoes(event.text))
+        return [Entry("prompt" if event.moment is Moment.PROMPT else "closing", text, at)] if text else []
     call = event.call
     if call is None or event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
         return []
@@ -79,7 +79,14 @@ def as_steps(entries: Iterable[Entry]) -> list[Step]:
 
 
 def make_absolute(event: Event) -> None:
-    event.cwd = os.path.realpath(CONTROL_CHARACTERS.sub("", clean(event.cwd[:4096])) or "/")
+    event.cwd, event.transcript = os.path.realpath(clean_path(event.cwd) or "/"), clean_path(event.transcript)
     if event.call:
-        cleaned = (CONTROL_CHARACTERS.sub("", clean(path[:4096])) for path in event.call.paths)
-        event.call.paths = [clean(os.path.realpath(os.path.join(event.cwd, path))) for path in cleaned]
+        event.call.paths = [clean(os.path.realpath(os.path.join(event.cwd, clean_path(p)))) for p in event.call.paths]
+
+
+def clean_path(path: str) -> str:
+    return CONTROL_CHARACTERS.sub("", clean(path[:4096]))
+
+
+def session_key(text: str) -> str:
+    return CONTROL_CHARACTERS.sub("", clean(text[:100])).replace(CHILD, "-")

@@ -59,7 +59,7 @@ class Extraction:
     async def follow(self, journal: Store) -> NoReturn:
         with self._hub.bus.listen(Topic.CONVERSATIONS, Topic.EXTRACTION) as woken:
             while True:
-                waiting = await journal.read(_waiting)
+                waiting = dict.fromkeys(await journal.read(store.unextracted))
                 self._setbacks = {id: setback for id, setback in self._setbacks.items() if id in waiting}
                 if id := next(filter(self._is_due, waiting), None):
                     await self._try(journal, id)
@@ -86,7 +86,8 @@ class Extraction:
     async def _extract(self, journal: Store, id: str) -> None:
         hub = self._hub
         forgotten = hub.bus.version(Topic.FORGOTTEN)
-        conversation, after, through = await journal.read(lambda db: (store.get(db, id), *_unread(db, id)))
+        conversation = await journal.read(lambda db: store.get(db, id))
+        after, through = await journal.read(lambda db: store.extraction_span(db, id))
         entries = await journal.read(lambda db: [entry for n, entry in store.entries(db, id, after) if n <= through])
         if conversation and entries and await self._is_wanted(conversation):
             since = private_until(hub, conversation.project)
@@ -96,7 +97,7 @@ class Extraction:
             for name, part in parts.items():
                 if part and not await self._draw(conversation, part, f"extraction:{id}:{through}:{name}", forgotten):
                     return
-        await journal.write(lambda db: db.execute("REPLACE INTO extractions VALUES (?, ?)", (id, through)).rowcount)
+        await journal.write(lambda db: store.mark_extracted(db, id, through))
 
     async def _draw(self, conversation: Conversation, entries: list[Entry], request: str, forgotten: int) -> bool:
         hub, at = self._hub, entries[-1].at
@@ -117,31 +118,6 @@ class Extraction:
         project = conversation.project
         summary = await self._hub.cortex.read(lambda db: memories.by_key(db, project, "session", conversation.id))
         return bool(summary) and not self._hub.projects.is_excluded(project, self._hub.settings.exclude)
-
-
-def prune(db: Connection) -> None:
-    db.execute("DELETE FROM extractions WHERE conversation NOT IN (SELECT id FROM conversations)")
-
-
-def _waiting(db: Connection) -> dict[str, None]:
-    """The latest first."""
-    rows = db.execute(
-        """SELECT id FROM conversations LEFT JOIN extractions ON conversation = id
-           WHERE ended_at IS NOT NULL
-             AND (SELECT max(seq) FROM entries WHERE entries.conversation = id) > coalesce(through, 0)
-           ORDER BY ended_at DESC"""
-    )
-    return dict.fromkeys(row[0] for row in rows)
-
-
-def _unread(db: Connection, id: str) -> tuple[int, int]:
-    """The number of the last entry that has been dealt with, and of the last of all."""
-    after, through = db.execute(
-        """SELECT (SELECT through FROM extractions WHERE conversation = :id),
-                  (SELECT max(seq) FROM entries WHERE conversation = :id)""",
-        {"id": id},
-    ).fetchone()
-    return after or 0, through or 0
 
 
 def _keep(db: Connection, conversation: Conversation, found: list[Finding], at: float, now: float) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent_memory import processes
-from agent_memory.agents.dialects import DIALECTS
+from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversation, family
 from agent_memory.core.hub import Hub
@@ -21,7 +21,7 @@ from agent_memory.results import address
 class Clash:
     key: str  # so that a warning is given once
     message: str
-    stops: bool
+    stops: bool = False
 
 
 async def claim(hub: Hub, conversation: Conversation, files: Sequence[tuple[Caller, str]]) -> list[Clash]:
@@ -31,7 +31,7 @@ async def claim(hub: Hub, conversation: Conversation, files: Sequence[tuple[Call
     local = {rival.holder for _, rival in rivals if rival.automatic and not rival.remote}
     if gone := {holder for holder in local if await _has_left(hub, holder)}:
         for holder in gone:
-            await coord.release_automatic(holder)
+            await coord.claims.release_automatic(holder)
         rivals = await coord.claim_for_edit(files, conversation.work)
     return [_clash(hub, wanted, rival) for wanted, rival in rivals]
 
@@ -40,7 +40,7 @@ async def _has_left(hub: Hub, holder: str) -> bool:
     """Whether its turn is over although no hook has said so."""
     for conversation in (c for c in list(hub.conversations.live.values()) if c.name == family(holder)):
         alive = conversation.process is None or processes.is_alive(conversation.process)
-        reading = DIALECTS[conversation.client].transcripts
+        reading = TRANSCRIPTS.get(conversation.client)
         if alive and not await asyncio.to_thread(transcripts.was_interrupted, conversation, reading):
             return False
     return True
@@ -57,19 +57,16 @@ def _clash(hub: Hub, wanted: Claim, rival: Claim) -> Clash:
     key = f"claim:{address(str(rival.token), rival.member)}:{wanted.resource}"
     if rival.automatic and not wanted.yields_to(rival):
         place = f"on {one_line(rival.machine, 80)}" if rival.member else rival.worktree
-        where = f"in another worktree ({place})"
-        return Clash(
-            key, f"Atlas: {who} is also editing {file}, {where}{why}. Expect a merge conflict. {contact}", False
-        )
+        also = f"{who} is also editing {file}, in another worktree ({place})"
+        return Clash(key, f"Atlas: {also}{why}. Expect a merge conflict. {contact}")
     minutes = max(1, round((rival.expires_at - rival.skew - hub.clock()) / 60))
     until = f"until their turn ends (at most {minutes} min)" if rival.automatic else f"for another {minutes} min"
-    held = f"{who} holds {file}" + (
-        "" if rival.resource == wanted.resource else f" (as {one_line(rival.resource, 200)})"
-    )
+    wider = "" if rival.resource == wanted.resource else f" (as {one_line(rival.resource, 200)})"
+    held = f"{who} holds {file}{wider}"
     if wanted.doubts(rival):
         known = f"the team cannot be reached, so this is only the last known claim: {held} {until}{why}"
-        return Clash(key, f"Atlas: {known}. Your edit may clash with theirs. {contact}", False)
+        return Clash(key, f"Atlas: {known}. Your edit may clash with theirs. {contact}")
     if hub.settings.claim_mode == "warn":
-        return Clash(key, f"Atlas: {held} {until}{why}. Your edit may overwrite theirs. {contact}", False)
+        return Clash(key, f"Atlas: {held} {until}{why}. Your edit may overwrite theirs. {contact}")
     advice = "Work on something else, and do not change the file through the shell."
-    return Clash(key, f"Atlas: this edit was stopped. {held} {until}{why}. {advice} {contact}", True)
+    return Clash(key, f"Atlas: this edit was stopped. {held} {until}{why}. {advice} {contact}", stops=True)

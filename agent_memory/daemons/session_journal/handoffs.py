@@ -48,7 +48,7 @@ async def hand_off(
     has_name = not (session_id and namesakes) or session_id in namesakes
     if since := private_until(hub, giver.project):
         state = state if state and (state.created_at or 0) >= since else None
-        doing = await _doing_since(hub, journal, giver, since)
+        doing = await _doing_since(hub, lifecycle, giver, since)
     work = _work(state, doing)
     if hub.team.shared(giver.project):
         work = replace(work, files=tuple(f for f in work.files if not os.path.isabs(f)))
@@ -74,34 +74,33 @@ async def _named(hub: Hub, journal: Store, caller: Caller, agent: str, session_i
 async def _giver(hub: Hub, journal: Store, caller: Caller, agent: str) -> tuple[Caller, str]:
     """With what it last worked on. It need not be here any more: work is often handed on because its agent ended."""
     coord = hub.daemon(AgentCoord)
-    if len(entries := await coord.called(caller, agent)) > 1:
+    if len(entries := await coord.agents.called(caller, agent)) > 1:
         projects = " and ".join(entry["project"] or GLOBAL_NAME for entry in entries)
         entries = [entry for entry in entries if entry["project"] == hub.projects.name(caller.project)]
         if not entries:
             raise InvalidInput(f"{agent} works in {projects}. Say which with `--project`.")
     if entries:
-        giver = coord.acting_as(caller, entries[0])
+        giver = coord.agents.acting_as(caller, entries[0])
         return replace(giver, session=giver.session or await _last_session(journal, giver)), entries[0]["work"]
     if (past := await journal.read(lambda db: store.find(db, caller.overseen, agent))) and past.name == agent:
         giver = caller.moved(hub.projects, Place(past.project, past.root))
         return replace(giver, agent=agent, session=past.id), past.work
     for claim in await coord.coord_claims(caller):
         if claim["holder"] == agent and not claim["member"]:
-            return coord.in_place(caller, agent, claim["project"], claim["worktree"]), claim["reason"]
+            return coord.agents.in_place(caller, agent, claim["project"], claim["worktree"]), claim["reason"]
     giver = replace(caller, agent=agent, session=None)
     state = await hub.cortex.read(lambda db: _state(db, giver, hub.clock()))
-    if state or coord.was_handed_work(giver) or await handed_tasks.leased_to(hub, giver):
+    if state or coord.handoffs.held_by(giver) or await handed_tasks.leased_to(hub, giver):
         return giver, ""
-    raise await coord.nobody_called(caller, agent)
+    raise await coord.agents.nobody_called(caller, agent)
 
 
-async def _doing_since(hub: Hub, journal: Store, giver: Caller, since: float) -> str:
-    id = giver.session or ""
-    conversation = hub.conversations.live.get(id) or await journal.read(lambda db: store.get(db, id))
+async def _doing_since(hub: Hub, lifecycle: Lifecycle, giver: Caller, since: float) -> str:
+    conversation = await lifecycle.find(giver.session or "")
     if conversation and heir(hub.projects, conversation.project) == giver.project:
         return privacy.shareable_work(hub, conversation)
     own = (giver.agent, hub.projects.name(giver.project), None)
-    present = await hub.daemon(AgentCoord).known_agents(giver)
+    present = await hub.daemon(AgentCoord).agents.known(giver)
     recent = (e for e in present if datetime.fromisoformat(e["at"]).timestamp() >= since)
     return next((e["work"] for e in recent if (e["agent"], e["project"], e["member"]) == own), "")
 

@@ -3,25 +3,25 @@
 import asyncio
 import json
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
-from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import CHILD, Conversation, name_for
 from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import entries, store
+from agent_memory.daemons.session_journal.entries import session_key
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.moments import respond
 from agent_memory.daemons.session_journal.occasion import Occasion
 from agent_memory.hook import SLOW_MARK
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store, has_receipt
-from cortexdb.redact import clean
 
 _TIME_TO_ANSWER = 0.02
 _TIME_FOR_SPOOL = 0.5
@@ -49,8 +49,8 @@ class Hooks:
         self.last_fired[client] = max(hook.spooled_at or self._hub.clock(), self.last_fired.get(client, 0))
         if hook.spooled_at:
             await asyncio.to_thread((self._hub.settings.socket_dir / SLOW_MARK).unlink, missing_ok=True)
-        if hook.spooled_at and await self._journal.read(lambda db: has_receipt(db, hook.request)):
-            return {}  # it was slow, not down
+            if await self._journal.read(lambda db: has_receipt(db, hook.request)):
+                return {}  # it was slow, not down
         payload, events, process = await asyncio.to_thread(self._parse, dialect, text, hook, process)
 
         def is_late() -> bool:
@@ -65,17 +65,22 @@ class Hooks:
                 event.text = task_title
             if conversation := await self._conversation(dialect, event, hook, folder, process):
                 async with conversation.lock:
-                    before = store.as_row(conversation)
-                    conversation.seen_at = self._hub.clock()
-                    caller = replace(hook, agent=conversation.name, session=conversation.id)
-                    caller = caller.moved(self._hub.projects, Place(conversation.project, conversation.root))
-                    conversation.project = caller.project
-                    parts = (self._hub, self._journal, self._lifecycle, dialect, conversation, caller, event, is_late)
-                    replies.append(await respond(Occasion(*parts)))
-                    if event.moment is Moment.START or store.as_row(conversation)[-1] != before[-1]:
-                        await self._lifecycle.save(conversation)
+                    replies.append(await self._respond(dialect, conversation, hook, event, is_late))
         context = "\n\n".join(reply.context for reply in replies if reply.context)
         return dialect.render(payload if wanted else {}, Reply(context, "".join(reply.stop for reply in replies)))
+
+    async def _respond(
+        self, dialect: Dialect, conversation: Conversation, hook: Caller, event: Event, is_late: Callable[[], bool]
+    ) -> Reply:
+        hub, before = self._hub, store.state_of(conversation)
+        caller = replace(hook, agent=conversation.name, session=conversation.id)
+        caller = caller.moved(hub.projects, Place(conversation.project, conversation.root))
+        conversation.seen_at, conversation.project = hub.clock(), caller.project
+        now = Occasion(hub, self._journal, self._lifecycle, dialect, conversation, caller, event, is_late)
+        reply = await respond(now)
+        if event.moment is Moment.START or store.state_of(conversation) != before:
+            await self._lifecycle.save(conversation)
+        return reply
 
     def _parse(
         self, dialect: Dialect, text: str, hook: Caller, process: str | None
@@ -92,8 +97,7 @@ class Hooks:
 
     async def _note_absence(self, session: str) -> None:
         """Nothing is kept of an event in an excluded folder, but the rest of its turn may tell of it."""
-        live = self._hub.conversations.live
-        conversation = live.get(session) or await self._journal.read(lambda db: store.get(db, session))
+        conversation = await self._lifecycle.find(session)
         if conversation and not conversation.away:
             async with conversation.lock:
                 conversation.away = True
@@ -106,10 +110,9 @@ class Hooks:
         live, now = self._hub.conversations.live, self._hub.clock()
         id = f"{event.session}{CHILD}{event.subagent}" if event.subagent else event.session
         if id not in live and not hook.spooled_at and event.moment is not Moment.START:
-            await self._hub.bus.caught_up(
-                Topic.SPOOL, _TIME_FOR_SPOOL
-            )  # its start, which says its project, may wait there
-        conversation = live.get(id) or await self._journal.read(lambda db: store.get(db, id))
+            # Its start, which says its project, may wait in the spool.
+            await self._hub.bus.caught_up(Topic.SPOOL, _TIME_FOR_SPOOL)
+        conversation = await self._lifecycle.find(id)
         if conversation is None:
             if event.moment is Moment.END:  # Claude Code's compaction ends a subagent that never began
                 return None
@@ -137,11 +140,8 @@ class Hooks:
         if self._hub.projects.is_excluded(conversation.project, self._hub.settings.exclude):
             return None
         if id not in live or (event.moment is Moment.START and process and process != conversation.process):
+            conversation.client = dialect.name  # `notify`, which is no dialect, may have begun it
             conversation.process, conversation.ended_at = process, None
             live[id] = conversation
             self._hub.bus.wake(Topic.CONVERSATIONS)
         return conversation
-
-
-def session_key(text: str) -> str:
-    return CONTROL_CHARACTERS.sub("", clean(text[:100])).replace(CHILD, "-")

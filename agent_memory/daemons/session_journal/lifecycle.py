@@ -27,6 +27,9 @@ class Lifecycle:
         # With the last entry in it, so that a turn costs only its own; and how much had been forgotten by then.
         self._drawn: dict[str, tuple[Summaries, int, int]] = {}
 
+    async def find(self, id: str) -> Conversation | None:
+        return self._hub.conversations.live.get(id) or await self._journal.read(lambda db: store.get(db, id))
+
     async def save(self, conversation: Conversation) -> None:
         row = store.as_row(conversation)
         await self._journal.write(lambda db: store.save(db, row))
@@ -67,7 +70,7 @@ class Lifecycle:
 
     async def release(self, conversation: Conversation) -> None:
         with despite_outages():
-            await self._hub.daemon(AgentCoord).release_automatic(conversation.name)
+            await self._hub.daemon(AgentCoord).claims.release_automatic(conversation.name)
 
     async def end(self, conversation: Conversation) -> None:
         live = self._hub.conversations.live
@@ -80,7 +83,7 @@ class Lifecycle:
         self._drawn.pop(conversation.id, None)
         if not any(family(other.name) == conversation.name for other in live.values()):
             with despite_outages():
-                await self._hub.daemon(AgentCoord).withdraw(conversation.name)
+                await self._hub.daemon(AgentCoord).agents.withdraw(conversation.name)
         await self.save(conversation)
         self._hub.bus.wake(Topic.CONVERSATIONS)
 

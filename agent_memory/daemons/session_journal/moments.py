@@ -17,7 +17,6 @@ from agent_memory.daemons.lesson_engine import LessonEngine
 from agent_memory.daemons.loop_detector import LoopDetector
 from agent_memory.daemons.session_briefing import SessionBriefing
 from agent_memory.daemons.session_briefing.layout import TITLE
-from agent_memory.daemons.session_briefing.relevance import subject_words
 from agent_memory.daemons.session_journal import (
     advice,
     answers,
@@ -29,7 +28,6 @@ from agent_memory.daemons.session_journal import (
     transcripts,
 )
 from agent_memory.daemons.session_journal.occasion import MOST_AT_ONCE, Occasion
-from agent_memory.mail import without_repeat
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once
 
@@ -140,8 +138,7 @@ async def _prompt(now: Occasion) -> None:
         now.hub.daemon(LoopDetector).start_afresh(now.caller)  # what its user asks for again is no loop
     for prompt in now.kept if not conversation.is_subagent else ():  # a subagent's is a model's words
         closing = await now.journal.read(partial(store.last_closing, id=conversation.id, before=prompt.at))
-        if subject_words(prompt.text) and not (conversation.work and answers.is_answer(prompt.text, closing)):
-            conversation.take_up("" if prompt.elsewhere else prompt.text, prompt.at)
+        answers.take_up_if_new(conversation, prompt, closing)
         with despite_outages():
             if caller := await _caller_elsewhere(now) if prompt.elsewhere else now.caller:
                 learned = await now.hub.daemon(LessonEngine).learn_orders(caller, now.source, prompt.text, prompt.at)
@@ -176,7 +173,7 @@ async def _be_present(now: Occasion) -> None:
     conversation.announced_at = hub.clock()
     hub.bus.wake(Topic.LESSONS)
     with despite_outages():
-        await hub.daemon(AgentCoord).announce(
+        await hub.daemon(AgentCoord).agents.announce(
             now.caller, privacy.shareable_work(hub, conversation), conversation.client
         )
     if conversation.root:
@@ -204,7 +201,7 @@ async def _speak(now: Occasion) -> str:
         inbox = await now.hub.daemon(AgentMsgqueue).waiting(caller, conversation.name)
         own = (message for message in inbox if message["recipient"] != "*" or not conversation.is_subagent)
         unread = [message for message in own if message["id"] not in said][:MOST_AT_ONCE]
-        notes += [advice.mail(list(map(without_repeat, unread)))] if unread else []
+        notes += [advice.mail(unread)] if unread else []
         said |= dict.fromkeys(message["id"] for message in unread)
     handoffs = await steering.handoffs(now)
     if now.is_late():

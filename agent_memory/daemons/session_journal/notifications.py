@@ -17,13 +17,11 @@ from agent_memory.core.history import Mark
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import answers, entries, history_store, privacy, store
-from agent_memory.daemons.session_journal.hooks import session_key
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.timelines import Timelines
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.store import Store, once
 from cortexdb.model import iso
-from cortexdb.redact import clean
 
 _NO_CLIENT = "notify"
 
@@ -49,17 +47,16 @@ class Notifications:
             # Codex skips hooks that its user has not trusted. Then this is the only word of the turn.
             unheard = [] if conversation.transcript or conversation.heard.briefed else turn
             own = caller.moved(hub.projects, Place(conversation.project, conversation.root))
-            folder = payloads.text(event, "cwd")[:4096].replace("\0", "") or caller.root or "/"
+            folder = entries.clean_path(payloads.text(event, "cwd")) or caller.root or "/"
 
             def take() -> list[entries.Entry]:
                 found = [entry for each in unheard for entry in entries.from_event(each, now, None, str)]
-                return privacy.placed(hub, found, own, os.path.realpath(clean(folder)), away=False)[0]
+                return privacy.placed(hub, found, own, os.path.realpath(folder), away=False)[0]
 
             kept = await asyncio.to_thread(take)
             closing = await self.journal.read(lambda db: store.last_closing(db, conversation.id, now))
             for prompt in (entry for entry in kept if entry.kind == "prompt"):
-                if not (conversation.work and answers.is_answer(prompt.text, closing)):
-                    conversation.take_up("" if prompt.elsewhere else prompt.text, now)
+                answers.take_up_if_new(conversation, prompt, closing)
             if conversation.id not in hub.conversations.live:
                 conversation.seen_at = conversation.ended_at = now
             row = store.as_row(conversation)
@@ -86,17 +83,17 @@ class Notifications:
 
     async def _conversation(self, caller: Caller, event: Json, session_id: str | None, client: str) -> Conversation:
         """One that no hook has reported is begun here."""
-        hub, now, folder = self.hub, self.hub.clock(), payloads.text(event, "cwd")
+        hub, now, folder = self.hub, self.hub.clock(), entries.clean_path(payloads.text(event, "cwd"))
         if folder and is_excluded(hub.settings.exclude, folder):
             raise _excluded()
         if session_id:
             return await self.timelines.find(caller, session_id)
-        named = session_key(payloads.text(event, "thread-id", "session_id", "conversation_id"))
+        named = entries.session_key(payloads.text(event, "thread-id", "session_id", "conversation_id"))
         id = named or hub.sessions.of(caller)
-        if known := hub.conversations.live.get(id) or await self.journal.read(lambda db: store.get(db, id)):
+        if known := await self.lifecycle.find(id):
             return known
-        if named and folder.startswith("/") and "\0" not in folder:
-            caller = caller.moved(hub.projects, await hub.projects.resolve({"cwd": folder[:4096]}))
+        if named and folder.startswith("/"):
+            caller = caller.moved(hub.projects, await hub.projects.resolve({"cwd": folder}))
         name = name_for(id) if named else caller.agent
         return Conversation(
             id=id, client=client, name=name, project=caller.project, root=caller.root, started_at=now, seen_at=now

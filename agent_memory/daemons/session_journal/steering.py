@@ -5,7 +5,6 @@ from agent_memory.core.conversations import Pause, family
 from agent_memory.core.hub import despite_outages
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.agent_coord import AgentCoord, handoff_text
-from agent_memory.daemons.agent_coord.handing_off import HOOK_PATIENCE
 from agent_memory.daemons.agent_coord.steering_store import Handoff
 from agent_memory.daemons.session_journal.answers import question_in
 from agent_memory.daemons.session_journal.occasion import Occasion
@@ -64,8 +63,8 @@ async def handoffs(now: Occasion) -> list[Handoff]:
     with despite_outages():
         coord, call = now.hub.daemon(AgentCoord), now.event.call
         if now.event.moment is Moment.AFTER_TOOL and call and "task" in (call.command or call.tool):
-            await coord.look_for_takers(HOOK_PATIENCE)
-        return coord.handoffs_for(now.caller)
+            await coord.handoffs.look_for_takers(for_hook=True)
+        return coord.handoffs.unheard(now.caller)
     return []
 
 
@@ -80,7 +79,7 @@ async def tell(now: Occasion, due: list[Handoff], notes: list[str]) -> list[str]
         if not any(handoff_text.heading(handoff) in note for note in notes):
             news.append(handoff_text.for_receiver(handoff))
         with despite_outages():
-            await now.hub.daemon(AgentCoord).has_heard(conversation, handoff)
+            await now.hub.daemon(AgentCoord).handoffs.has_heard(conversation, handoff)
     return news
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from sqlite3 import Connection, Row
 
 from agent_memory.core.conversations import CHILD, Conversation, Heard, family
@@ -12,6 +12,7 @@ from agent_memory.daemons.session_journal.entries import Entry
 from agent_memory.runtime.store import among, drop_old_receipts
 
 MOST_ENTRIES = 200_000
+MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is harmless
 
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
 _STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
@@ -20,8 +21,12 @@ _WHOLE = f"instr(id, '{CHILD}') = 0"  # not a subagent
 
 
 def as_row(conversation: Conversation) -> tuple[object, ...]:
-    state = {name: getattr(conversation, name) for name in _STATE} | {"heard": asdict(conversation.heard)}
-    return *(getattr(conversation, name) for name in _COLUMNS), json.dumps(state)
+    return *(getattr(conversation, name) for name in _COLUMNS), state_of(conversation)
+
+
+def state_of(conversation: Conversation) -> str:
+    heard = {each.name: getattr(conversation.heard, each.name) for each in fields(Heard)}  # `asdict` copies every id
+    return json.dumps({name: getattr(conversation, name) for name in _STATE} | {"heard": heard})
 
 
 def save(db: Connection, row: tuple[object, ...]) -> None:
@@ -110,11 +115,38 @@ def mark_imported(db: Connection, path: str, version: str) -> None:
     db.execute("REPLACE INTO transcripts VALUES (?, ?)", (path, version))
 
 
+def unextracted(db: Connection) -> list[str]:
+    """The ended conversations with entries that AGENT_LLM_COMMAND has not dealt with, the latest first."""
+    rows = db.execute(
+        """SELECT id FROM conversations LEFT JOIN extractions ON conversation = id
+           WHERE ended_at IS NOT NULL
+             AND (SELECT max(seq) FROM entries WHERE entries.conversation = id) > coalesce(through, 0)
+           ORDER BY ended_at DESC"""
+    )
+    return [id for (id,) in rows]
+
+
+def extraction_span(db: Connection, id: str) -> tuple[int, int]:
+    """The number of the last entry that has been dealt with, and of the last of all."""
+    after, through = db.execute(
+        """SELECT (SELECT through FROM extractions WHERE conversation = :id),
+                  (SELECT max(seq) FROM entries WHERE conversation = :id)""",
+        {"id": id},
+    ).fetchone()
+    return after or 0, through or 0
+
+
+def mark_extracted(db: Connection, id: str, through: int) -> None:
+    db.execute("REPLACE INTO extractions VALUES (?, ?)", (id, through))
+
+
 def prune(db: Connection, now: float, life: float) -> None:
     db.execute(
         "DELETE FROM entries WHERE at < ? OR seq <= (SELECT max(seq) FROM entries) - ?", (now - life, MOST_ENTRIES)
     )
     db.execute("DELETE FROM conversations WHERE ended_at < ?", (now - life,))
+    db.execute("DELETE FROM extractions WHERE conversation NOT IN (SELECT id FROM conversations)")
+    db.execute("DELETE FROM transcripts WHERE rowid <= (SELECT max(rowid) FROM transcripts) - ?", (MOST_TRANSCRIPTS,))
     history_store.prune(db, now - life)
     drop_old_gauges(db, now)
     drop_old_receipts(db, now)

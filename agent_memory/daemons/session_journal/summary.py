@@ -11,9 +11,11 @@ from agent_memory.daemons.session_journal.answers import is_answer
 from agent_memory.daemons.session_journal.entries import Entry
 from agent_memory.daemons.session_journal.privacy import Divide
 from agent_memory.lessons.fixes import only_looks, resolves
+from agent_memory.plurals import counted
 
 _MOST_FILES = 200
 _MOST_OPEN = 5
+_CLIENTS_OWN = ("<command-", "<local-command", "<bash-")  # how Claude Code records a slash or shell command
 _WHAT_REMAINS = re.compile(
     r"\W{0,6}(?:next(?: steps?)?|to-?dos?|remaining(?: work)?|still to do|follow-ups?)\b\W{0,4}:?\W{0,4}", re.I
 )
@@ -53,14 +55,15 @@ class Summary:
         elif entry.kind == "edit":
             self._work(f"editing {'a file outside the project' if os.path.isabs(entry.text) else entry.text}")
             self.worked_at = self.at
-            self._put_last(self.files, entry.text, _MOST_FILES)
+            self.files.pop(entry.text, None)
+            self.files[entry.text] = None
+            if len(self.files) > _MOST_FILES:
+                del self.files[next(iter(self.files))]
         elif entry.kind == "command" and not only_looks(entry.text):
             self._command(entry.text, failed=bool(entry.failed))
 
     def _request(self, text: str) -> None:
-        self._turn_matters = not text.startswith(("<command-", "<local-command", "<bash-")) and bool(
-            subject_words(text)
-        )
+        self._turn_matters = not text.startswith(_CLIENTS_OWN) and bool(subject_words(text))
         if self._turn_matters:
             if not (self._asked_for and is_answer(text, self.closing)):
                 self._asked_for = text
@@ -94,7 +97,7 @@ class Summary:
         elif self.last_step:
             lines.append(f"Stopped in mid-turn, after {self.last_step}")
         lines += [f"Ran: {', '.join(self.ran)}"] if self.ran else []
-        return "\n".join(lines) or f"Edited {len(self.files)} file(s)"
+        return "\n".join(lines) or f"Edited {counted(len(self.files), 'file')}"
 
     def next_steps(self) -> list[str]:
         return [one_line(step, 200) for step in self.remaining if step.strip()][:_MOST_OPEN]
@@ -102,13 +105,6 @@ class Summary:
     def open_questions(self) -> list[str]:
         asked = [one_line(line, 200) for line in self.closing.splitlines()[-3:] if line.rstrip().endswith("?")]
         return [f"{_quoted(command)} failed when it was last run" for command in self.failing] + asked
-
-    @staticmethod
-    def _put_last(recent: dict[str, None], key: str, most: int) -> None:
-        recent.pop(key, None)
-        recent[key] = None
-        if len(recent) > most:
-            del recent[next(iter(recent))]
 
 
 class Summaries:

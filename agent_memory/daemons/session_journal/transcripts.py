@@ -1,84 +1,101 @@
-"""Reading clients' transcripts: only what is new, and only whole lines. Call these in a thread."""
+"""Reading clients' transcripts: a past one whole, and of a growing one only what is new. Call these in a thread."""
 
 import json
 import os
-import stat
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import BinaryIO, TextIO
 
-from agent_memory.agents.events import Event, Moment, TranscriptReader, Transcripts
+from agent_memory.agents.events import Event, Json, Moment, TranscriptReader, Transcripts
 from agent_memory.agents.payloads import mapping, text
 from agent_memory.core.conversations import Conversation
 
 _LONGEST_ROW = 16 << 20
+_HEAD = 4 << 20
 _MOST_AT_ONCE = 1 << 20  # a hook needs only the latest usage and outcome, however much has been written
 
 
-def events(file: BinaryIO, reader: TranscriptReader) -> Iterator[Event]:
-    """From the file's position, which is left after the last whole line. A row that cannot be read is passed over."""
+def events(rows: Iterable[Json], reader: TranscriptReader) -> Iterator[Event]:
     folder = ""  # the last that a row named
+    for row in rows:
+        folder = text(row, "cwd") or text(mapping(row, "payload"), "cwd") or folder
+        for event in reader.feed(row):
+            event.cwd = event.cwd or folder
+            yield event
+
+
+def first_rows(path: str) -> list[Json]:
+    with _as_saved(path) as file:
+        return list(_rows(file.read(_HEAD).split("\n")))
+
+
+def all_rows(path: str) -> Iterator[Json]:
+    with _as_saved(path) as file:
+        yield from _rows(iter(partial(file.readline, _LONGEST_ROW), ""))
+
+
+def news(conversation: Conversation, path: str, transcripts: Transcripts) -> list[Event]:
+    """What has been added since the last look."""
+    if not os.path.isfile(path):  # there is none before the first prompt
+        conversation.transcript, conversation.offset = path, 0
+        return []
+    with suppress(OSError), open(path, "rb") as file:
+        first_look = path != conversation.transcript or os.fstat(file.fileno()).st_size < conversation.offset
+        if first_look or conversation.reader is None:
+            conversation.reader = transcripts.reader()
+        _seek_tail(file, 0 if first_look else conversation.offset)
+        found = list(events(_rows(_whole_lines(file)), conversation.reader))
+        conversation.transcript, conversation.offset = path, file.tell()
+        return [event for event in found if not (first_look and event.moment is Moment.COMPACTED)]
+    return []
+
+
+def was_interrupted(conversation: Conversation, transcripts: Transcripts | None) -> bool:
+    """Whether the user broke off its turn, for which Claude Code has no hook. The next look is not affected."""
+    rows = _rows(_tail(conversation.transcript, conversation.offset).split(b"\n"))
+    moments = [event.moment for event in events(rows, transcripts.reader())] if transcripts else []
+    return moments[-1:] == [Moment.INTERRUPTED]
+
+
+def issued_together(path: str, one: str, other: str) -> bool:
+    """Whether the model made the call with the id `other` before it had the result of `one`, which repeats that id."""
+    before, found, after = _tail(path, 0).partition(json.dumps(other).encode())
+    mark = json.dumps(one).encode()
+    return bool(found) and before.count(mark) < 2 and (mark in before or mark in after)
+
+
+def _as_saved(path: str) -> TextIO:
+    return open(path, encoding="utf-8-sig", errors="replace")
+
+
+def _tail(path: str, offset: int) -> bytes:
+    if os.path.isfile(path):  # opening a pipe would wait for its writer
+        with suppress(OSError), open(path, "rb") as file:
+            _seek_tail(file, offset)
+            return file.read()
+    return b""
+
+
+def _seek_tail(file: BinaryIO, offset: int) -> None:
+    file.seek(max(offset, os.fstat(file.fileno()).st_size - _MOST_AT_ONCE))
+
+
+def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
+    """The file's position is left before a line that is still being written."""
     while line := file.readline(_LONGEST_ROW):
-        if not line.endswith(b"\n") and len(line) < _LONGEST_ROW and not _is_whole(line):
+        if not line.endswith(b"\n") and len(line) < _LONGEST_ROW and not list(_rows([line])):
             file.seek(-len(line), os.SEEK_CUR)
             return
+        yield line
+
+
+def _rows(lines: Iterable[str | bytes]) -> Iterator[Json]:
+    """A line that is not a JSON object is passed over."""
+    for line in lines:
         try:
             row = json.loads(line)
         except (ValueError, RecursionError):
             continue
         if isinstance(row, dict):
-            folder = text(row, "cwd") or text(mapping(row, "payload"), "cwd") or folder
-            for event in reader.feed(row):
-                event.cwd = event.cwd or folder
-                yield event
-
-
-def news(conversation: Conversation, path: str, transcripts: Transcripts) -> list[Event]:
-    """What has been added since the last look."""
-    try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            return []
-        first_look = path != conversation.transcript or status.st_size < conversation.offset
-        if first_look or conversation.reader is None:
-            conversation.reader = transcripts.reader()
-        offset = 0 if first_look else conversation.offset
-        with open(path, "rb") as file:
-            file.seek(max(offset, status.st_size - _MOST_AT_ONCE))
-            found = list(events(file, conversation.reader))
-            conversation.transcript, conversation.offset = path, file.tell()
-    except FileNotFoundError:  # there is none before the first prompt
-        conversation.transcript, conversation.offset = path, 0
-        return []
-    except (OSError, ValueError):
-        return []
-    return [event for event in found if not (first_look and event.moment is Moment.COMPACTED)]
-
-
-def was_interrupted(conversation: Conversation, transcripts: Transcripts | None) -> bool:
-    """Whether the user broke off its turn, for which Claude Code has no hook. The next look is not affected."""
-    if not transcripts or not os.path.isfile(conversation.transcript):
-        return False
-    with open(conversation.transcript, "rb") as file:
-        file.seek(max(conversation.offset, os.fstat(file.fileno()).st_size - _MOST_AT_ONCE))
-        return [event.moment for event in events(file, transcripts.reader())][-1:] == [Moment.INTERRUPTED]
-
-
-def issued_together(path: str, one: str, other: str) -> bool:
-    """Whether the model made the call with the id `other` before it had the result of `one`, which repeats that id."""
-    if not os.path.isfile(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - _MOST_AT_ONCE))
-            before, found, after = file.read().partition(json.dumps(other).encode())
-    except OSError:
-        return False
-    mark = json.dumps(one).encode()
-    return bool(found) and before.count(mark) < 2 and (mark in before or mark in after)
-
-
-def _is_whole(line: bytes) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
-        return False
+            yield row
