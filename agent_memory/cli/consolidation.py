@@ -6,6 +6,7 @@ from agent_memory import results
 from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, local, say, table
+from agent_memory.plurals import counted
 
 commands = context.Group()
 
@@ -36,14 +37,14 @@ def consolidate(ctx: click.Context, dry_run: bool, redo: bool) -> None:
 def _run(run: results.Consolidation) -> None:
     merge, fade = ("Would merge", "Would fade") if run["dry_run"] else ("Merged", "Faded")
     if run["merged"]:
-        say(f"{merge} {_counted(run['merged'], 'duplicate')} into:")
+        say(f"{merge} {counted(run['merged'], 'duplicate')} into:")
         shown = run["merges"][:_MERGES_SHOWN]
         for each in shown:
             say(f"  {each['keeper']}  +{len(each['copies'])}  {_line(each['text'])}")
         if (rest := run["merged"] - sum(len(each["copies"]) for each in shown)) > 0:
             say(f"  and {rest:,} into others")
     if run["faded"]:
-        say(f"{fade} {_counted(run['faded'], 'unused episode')} in rank.")
+        say(f"{fade} {counted(run['faded'], 'unused episode')} in rank.")
     if run["id"]:
         say(f"To undo: agent-memory consolidate undo {run['id']}")
     elif not (run["merged"] or run["faded"]):
@@ -51,7 +52,8 @@ def _run(run: results.Consolidation) -> None:
     if not run["waiting"]:
         say("Nothing waits to be settled.")
         return
-    say(f"\nTo settle: {', '.join(_counted(count, kind) for kind, count in run['waiting'].items())}.\n\n")
+    waiting = [counted(count, *_NOUNS.get(kind, (kind,))) for kind, count in run["waiting"].items()]
+    say(f"\nTo settle: {', '.join(waiting)}.\n\n")
     _findings(run["findings"], "Run it without --dry-run to settle them." if run["dry_run"] else None)
     if (rest := sum(run["waiting"].values()) - len(run["findings"])) > 0:
         say(f"{rest:,} more are not shown." + ("" if run["dry_run"] else " See `agent-memory consolidate list`."))
@@ -90,12 +92,7 @@ def _what(change: results.ConsolidationChange) -> str:
     if change["finding"]:
         return f"finding {change['finding']} settled by {change['action']}"
     parts = [(change["merged"], "duplicate", "merged"), (change["faded"], "episode", "faded")]
-    return ", ".join(f"{_counted(count, noun)} {verb}" for count, noun, verb in parts if count)
-
-
-def _counted(count: int, noun: str) -> str:
-    one, many = _NOUNS.get(noun, (noun, f"{noun}s"))
-    return f"{count:,} {one if count == 1 else many}"
+    return ", ".join(f"{counted(count, noun)} {verb}" for count, noun, verb in parts if count)
 
 
 def _line(text: str) -> str:

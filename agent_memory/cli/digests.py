@@ -1,7 +1,6 @@
 """Catching up."""
 
-import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import get_args
 
 import click
@@ -28,8 +27,7 @@ def digest(words: tuple[str, ...], since: str | None, depth: Depth, all_projects
     since = " ".join(filter(None, (since, *words)))  # so that `--since last monday` needs no quotes
     if wait is None:
         wait = 2 * api.settings.llm_timeout + 10 if depth == "deep" else 0  # another run may be ahead of this one
-    with ExitStack() as waiting:
-        if depth == "deep" and api.settings.llm_command and sys.stderr.isatty():
-            waiting.enter_context(output.progress("Waiting for AGENT_LLM_COMMAND"))
+    is_slow = depth == "deep" and api.settings.llm_command
+    with output.progress("Waiting for AGENT_LLM_COMMAND") if is_slow else nullcontext():
         text = api.digest(since or None, depth, all_projects=all_projects, wait=wait)
     output.report(text, output.say)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import click
 
+from agent_memory.api import MemoryAPI
 from agent_memory.arguments import Chars, Document, Markdown, Moment
 from agent_memory.cli import context, output
 from agent_memory.errors import InvalidInput
@@ -38,12 +39,7 @@ def expose(
     _, *parameters = inspect.signature(declared.declaration).parameters.values()
     given = [parameter for parameter in parameters if parameter.name not in _SELF]
     arguments = [p for p in given if p.default is p.empty or p.name in positional]
-    params: list[click.Parameter] = [
-        click.Argument([p.name], required=p.default is p.empty, nargs=-1 if words and p is arguments[-1] else 1)
-        if _kind(p.annotation) is not int
-        else click.Argument([p.name], required=p.default is p.empty, type=int)
-        for p in arguments
-    ]
+    params: list[click.Parameter] = [_argument(p, words=words and p is arguments[-1]) for p in arguments]
     params += [_option(p, helps.get(p.name, "")) for p in given if p not in arguments]
     if declared.spoolable:
         params.append(click.Option(["--spool"], is_flag=True, help="Queue it on disk; do not wait for the service."))
@@ -56,17 +52,19 @@ def expose(
         for own in (p.name for p in parameters if p.name in _SELF):
             args[own] = api.agent or (api.login if spool else api.whoami()["agent"])
         if spool:
-            api.spool(operation, **args)
-            output.report({"spooled": True}, lambda _: output.say("Spooled."))
+            send_to_spool(api, operation, **args)
             return
         result = getattr(api, operation)(**args)
         output.report(result, show)
         if failed(result):
             sys.exit(1)
 
-    if words and arguments[-1].default is arguments[-1].empty:
-        params[len(arguments) - 1].callback = _not_empty
     group.add_command(context.Command(name, callback=run, params=params, help=summary))
+
+
+def send_to_spool(api: MemoryAPI, operation: str, /, **args: Any) -> None:
+    api.spool(operation, **args)
+    output.report({"spooled": True}, lambda _: output.say("Spooled."))
 
 
 def read_stdin() -> str:
@@ -77,6 +75,13 @@ def read_stdin() -> str:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise InvalidInput(f"Standard input is not UTF-8 text (byte {error.start}). Convert it to UTF-8.") from None
+
+
+def _argument(parameter: inspect.Parameter, *, words: bool) -> click.Argument:
+    required = parameter.default is parameter.empty
+    if words:
+        return click.Argument([parameter.name], required=required, nargs=-1, callback=_not_empty if required else None)
+    return click.Argument([parameter.name], required=required, type=int if _kind(parameter.annotation) is int else str)
 
 
 def _not_empty(ctx: click.Context, argument: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:

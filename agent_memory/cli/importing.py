@@ -1,17 +1,22 @@
-"""Importing other tools' memory: a command for each source, and those that manage following."""
+"""Importing other tools' memory and past conversations."""
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from agent_memory import results
 from agent_memory.cli import context, output
 from agent_memory.cli.output import say
+from agent_memory.config import Settings
+from agent_memory.errors import InvalidInput
 from agent_memory.importers import SOURCES
+from agent_memory.plurals import counted
 
 commands = context.Group()
 
@@ -67,6 +72,48 @@ def status() -> None:
     output.report(context.api().import_status(), _show_status)
 
 
+@commands.command()
+@click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
+def transcripts(path: Path | None) -> None:
+    """Take summaries, standing orders and fixes from past conversations. It is safe to repeat.
+
+    PATH is a transcript or a folder of them; by default, all those of Claude Code, Codex and Gemini CLI.
+    """
+    api = context.api()
+    api.timeout = 3600  # one transcript may be gigabytes
+    found = _transcripts_at(path, api.settings)
+    totals = Counter({"conversations": 0, "summaries": 0, "lessons": 0, "fixes": 0})
+    skipped: Counter[str] = Counter()
+    with output.progress("Reading transcripts") as advance:
+        for done, file in enumerate(found):
+            advance(done, len(found))
+            try:
+                report = api.import_transcript(file)
+            except InvalidInput as error:
+                skipped[str(error)] += 1
+                continue
+            skipped.update(filter(None, [report["skipped"]]))
+            totals.update(summaries=report["summaries"], lessons=report["lessons"], fixes=report["fixes"])
+            totals["conversations"] += not report["skipped"]
+    output.report({**totals, "skipped": skipped}, _show_transcripts)
+
+
+def _transcripts_at(path: Path | None, settings: Settings) -> list[Path]:
+    from agent_memory.agents.dialects import TRANSCRIPTS
+
+    if path:
+        return sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
+    return [file for each in TRANSCRIPTS.values() for file in each.find(settings.home, settings.environ)]
+
+
+def _show_transcripts(report: dict[str, Any]) -> None:
+    nouns = {"summaries": "summary", "lessons": "lesson", "fixes": "fix"}
+    taken = ", ".join(counted(report[plural], noun, plural) for plural, noun in nouns.items())
+    say(f"Read {counted(report['conversations'], 'conversation')}: {taken}.")
+    for reason, count in report["skipped"].items():
+        say(f"Skipped {count:,}: {reason}")
+
+
 def _show_report(report: results.SourceImport) -> None:
     source, place = report["source"], _short(report["path"] or "")
     if not place:
@@ -75,11 +122,11 @@ def _show_report(report: results.SourceImport) -> None:
         say(f"Nothing to import: {place} does not exist.")
     else:
         say(
-            f"Read {_counted(report['files'], 'file')} in {place}: {report['added']:,} added, "
+            f"Read {counted(report['files'], 'file')} in {place}: {report['added']:,} added, "
             f"{report['updated']:,} updated, {report['retired']:,} retired, {report['unchanged']:,} unchanged."
         )
     for project, taken in report["taken"].items():
-        say(f"  {project}: {', '.join(_counted(count, category) for category, count in sorted(taken.items()))}")
+        say(f"  {project}: {', '.join(counted(count, category) for category, count in sorted(taken.items()))}")
     _show_skips("Skipped", report["skipped"], report["path"])
     _show_skips("Waiting for a project", report["unmapped"], report["path"])
     if report["followed"]:
@@ -112,10 +159,6 @@ def _show_skips(heading: str, skips: Sequence[results.Skipped], root: str | None
         say(f"  {name}{lines}{total}: {skip['reason']}.")
     if len(skips) > _MOST_SHOWN:
         say(f"  --json lists the other {len(skips) - _MOST_SHOWN:,}.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _short(path: str) -> str:

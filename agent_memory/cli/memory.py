@@ -1,4 +1,4 @@
-"""Briefs, memories, lessons and session states."""
+"""Memories, lessons and session states."""
 
 import json
 from typing import Any
@@ -7,9 +7,10 @@ import click
 
 from agent_memory import results
 from agent_memory.cli import context, output
-from agent_memory.cli.expose import expose, read_stdin
+from agent_memory.cli.expose import expose, read_stdin, send_to_spool
 from agent_memory.cli.output import clipped, fields, local, say, table
 from agent_memory.errors import InvalidInput
+from agent_memory.plurals import counted
 
 commands = context.Group()
 
@@ -67,16 +68,14 @@ def memory_table(empty: str) -> output.Show:
     return table(empty, id="id", date=lambda m: local("at")(m)[:10], what="category", text=_labelled)
 
 
+def _lesson_table(empty: str) -> output.Show:
+    return table(
+        empty, id="id", fired="fired", muted="muted", source=lambda m: clipped(m["source"], 24), text=_labelled
+    )
+
+
 expose(commands, "lesson", "lesson", _acknowledged("Stored lesson"), words=True)
-_lessons = table(
-    "No lesson applies.",
-    id="id",
-    fired="fired",
-    muted="muted",
-    source=lambda m: clipped(m["source"], 24),
-    text=_labelled,
-)
-expose(commands, "lessons-for", "lessons_for", _lessons)
+expose(commands, "lessons-for", "lessons_for", _lesson_table("No lesson applies."))
 expose(commands, "remember", "remember", _acknowledged("Stored"), words=True)
 expose(commands, "decide", "decide", _acknowledged("Stored decision"))
 expose(commands, "list", "list_memories", memory_table("Nothing is stored here yet."), positional=["category"])
@@ -115,8 +114,7 @@ def revise(
     api = context.api()
     if spool:
         given = {"text": wording} if text else {"by": by, "at": at} if ending else {}
-        api.spool("revise" if text else "retire" if ending else "confirm", id=id, **given)
-        output.report({"spooled": True}, lambda _: say("Spooled."))
+        send_to_spool(api, "revise" if text else "retire" if ending else "confirm", id=id, **given)
     elif text:
         output.report(api.revise(id, wording), _acknowledged("Replaced by"))
     elif ending:
@@ -135,7 +133,7 @@ def _accepted(lesson: results.Memory) -> None:
 
 
 def _all_lessons(found: list[results.Memory]) -> None:
-    _lessons(found) if found else say("No lessons yet. Add one with `agent-memory lesson TEXT`.")
+    _lesson_table("No lessons yet. Add one with `agent-memory lesson TEXT`.")(found)
     if not all(lesson["accepted"] for lesson in found):
         say("A lesson that is not accepted only warns. Read it with `agent-memory get ID`, then `lessons --accept ID`.")
 
@@ -161,7 +159,8 @@ def remember_many() -> None:
             items += [json.loads(line)] if line.strip() else []
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"Line {number} is not JSON ({error}). Correct it; nothing was stored.") from None
-    output.report(context.api().remember_many(items), lambda stored: say(f"Stored {len(stored):,} memories."))
+    stored = context.api().remember_many(items)
+    output.report(stored, lambda _: say(f"Stored {counted(len(stored), 'memory', 'memories')}."))
 
 
 @commands.group()

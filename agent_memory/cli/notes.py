@@ -6,15 +6,17 @@ from agent_memory import results
 from agent_memory.cli import context
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, say, table
+from agent_memory.plurals import counted
 
 commands = context.Group()
 
 
 def show_index(report: results.IndexReport) -> None:
-    say("\n".join([f"Indexed {report['sections']:,} sections of {report['files']:,} files.", *report["problems"]]))
+    outcome = f"Indexed {counted(report['sections'], 'section')} of {counted(report['files'], 'file')}."
+    say("\n".join([outcome, *report["problems"]]))
 
 
-def show_entries(entries: list[results.NoteEntry]) -> None:
+def _show_entries(entries: list[results.NoteEntry]) -> None:
     table(
         "No notes found. `agent-memory knowledge write SLUG TEXT` adds one.",
         slug="slug",
@@ -28,7 +30,7 @@ def show_entries(entries: list[results.NoteEntry]) -> None:
             _remark(f"{entry['slug']}.md: {problem}")
 
 
-def show_note(note: results.NoteText) -> None:
+def _show_note(note: results.NoteText) -> None:
     say(note["text"])
     remarks = [f"{note['slug']}.md: {problem}" for problem in note["problems"]]
     for title, names in (("Linked from", note["backlinks"]), ("Broken links", note["broken"])):
@@ -38,18 +40,18 @@ def show_note(note: results.NoteText) -> None:
         _remark(line)
 
 
-def show_graph(graph: results.KnowledgeGraph) -> None:
+def _show_graph(graph: results.KnowledgeGraph) -> None:
     targets: dict[str, list[str]] = {node["id"]: [] for node in graph["nodes"] if node["exists"]}
     for edge in graph["edges"]:
         targets[edge["source"]].append(edge["target"] + ("" if edge["target"] in targets else " (missing)"))
     table("No notes.", note=lambda row: row[0], links_to=lambda row: row[1])(targets.items())
 
 
-def show_rebuild(report: results.VaultReport) -> None:
+def _show_rebuild(report: results.VaultReport) -> None:
     outcome = f"Wrote {' and '.join(report['written'])}." if report["written"] else "No page had to be written."
     say(f"Notes: {report['notes']:,}. Links: {report['links']:,}. Broken: {len(report['broken']):,}. {outcome}")
     if report["broken"]:
-        show_broken(report["broken"])
+        _show_broken(report["broken"])
     for problem in report["problems"]:
         say(problem)
 
@@ -68,8 +70,8 @@ def _remark(line: str) -> None:
     click.secho("".join(filter(str.isprintable, line)), err=True, dim=True)
 
 
-show_backlinks = table("No backlinks.", place=_place, link="link", line="context")
-show_broken = table("No broken links.", place=_place, missing="missing", link="link")
+_show_backlinks = table("No backlinks.", place=_place, link="link", line="context")
+_show_broken = table("No broken links.", place=_place, missing="missing", link="link")
 
 
 @commands.group()
@@ -84,14 +86,14 @@ def knowledge() -> None:
 
 expose(warm, "read", "get_warm", say)
 expose(warm, "write", "write_warm", lambda _: say("Written."))
-expose(knowledge, "list", "list_knowledge", show_entries, positional=["words"], words=True)
-expose(knowledge, "read", "read_knowledge", show_note, words=True)
+expose(knowledge, "list", "list_knowledge", _show_entries, positional=["words"], words=True)
+expose(knowledge, "read", "read_knowledge", _show_note, words=True)
 expose(knowledge, "cat", "get_knowledge", say)
 expose(knowledge, "write", "write_knowledge", lambda _: say("Written."))
-expose(knowledge, "backlinks", "knowledge_backlinks", show_backlinks, words=True)
-expose(knowledge, "broken", "knowledge_broken_links", show_broken, failed=bool)
-expose(knowledge, "graph", "knowledge_graph", show_graph)
-expose(knowledge, "rebuild", "rebuild_knowledge", show_rebuild)
+expose(knowledge, "backlinks", "knowledge_backlinks", _show_backlinks, words=True)
+expose(knowledge, "broken", "knowledge_broken_links", _show_broken, failed=bool)
+expose(knowledge, "graph", "knowledge_graph", _show_graph)
+expose(knowledge, "rebuild", "rebuild_knowledge", _show_rebuild)
 expose(commands, "hot", "get_hot", say)
 expose(commands, "reindex", "reindex", show_index, failed=lambda report: bool(report["problems"]))
 expose(commands, "folders", "watched_folders", lambda folders: say("\n".join(folders)))

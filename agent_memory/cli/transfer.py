@@ -3,22 +3,24 @@
 import json
 import os
 import sys
-from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import click
 
-from agent_memory import wire
+from agent_memory import files, wire
 from agent_memory.api import MemoryAPI
 from agent_memory.cli import context, importing, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say
 from agent_memory.errors import InvalidInput
+from agent_memory.plurals import counted
 
 commands = context.Group()
 
+_MOST_SHOWN = 20
 _BATCH_RECORDS = 1000
 _BATCH_BYTES = 1 << 20
 _LONGEST_LINE = wire.LARGEST_REQUEST - 65_536
@@ -31,10 +33,7 @@ def export(path: str) -> None:
     api = context.api()
     counts = {"memories": 0, "notes": 0}
     total = None
-    if not os.path.isdir(folder := os.path.dirname(path) or "."):
-        raise InvalidInput(f"The folder {folder} does not exist. Make it, or export to another.")
-    replace_at_end = path != "-" and (os.path.isfile(path) or not os.path.exists(path))
-    with click.open_file(path, "wb", atomic=replace_at_end) as file, output.progress("Exporting") as advance:
+    with _destination(path) as file, output.progress("Exporting") as advance:
         for record in _exported(api):
             file.write(wire.encode(record))
             total = record.get("memories", total)
@@ -42,7 +41,25 @@ def export(path: str) -> None:
             counts["notes"] += record["type"] == "note"
             advance(counts["memories"], total)
     if path != "-":
-        output.report(counts, lambda _: say(f"Exported {counts['memories']:,} memories and {counts['notes']:,} notes."))
+        what = f"{counted(counts['memories'], 'memory', 'memories')} and {counted(counts['notes'], 'note')}"
+        output.report(counts, lambda _: say(f"Exported {what}."))
+
+
+@contextmanager
+def _destination(path: str) -> Iterator[IO[bytes]]:
+    """A file is replaced only by a whole export. click's `atomic` would replace it after a failure too."""
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        raise InvalidInput(f"The folder {folder} does not exist. Make it, or export to another.")
+    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):  # a pipe or a device
+        with click.open_file(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    with files.staged(target, b"") as temporary, temporary.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+        temporary.replace(target)
 
 
 def _exported(api: MemoryAPI) -> Iterator[dict[str, Any]]:
@@ -67,7 +84,7 @@ def atlas(path: str) -> None:
     skipped: list[dict[str, Any]] = []
     size = os.path.getsize(path) if os.path.isfile(path) else None
     with click.open_file(path, "rb") as file, output.progress("Importing") as advance:
-        for numbers, records, done in _batches(file, path, skipped):  # type: ignore[arg-type]
+        for numbers, records, done in _batches(file, path, skipped):
             report = api.import_records(records)
             totals = {name: count + report[name] for name, count in totals.items()}  # type: ignore[literal-required]
             skipped += [{"line": numbers[each["index"]], "reason": each["reason"]} for each in report["rejected"]]
@@ -77,59 +94,19 @@ def atlas(path: str) -> None:
     sys.exit(bool(skipped))
 
 
-@import_.command()
-@click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
-def transcripts(path: Path | None) -> None:
-    """Take summaries, standing orders and fixes from past conversations. It is safe to repeat.
-
-    PATH is a transcript or a folder of them; by default, all those of Claude Code, Codex and Gemini CLI.
-    """
-    from agent_memory.agents.dialects import DIALECTS
-
-    api = context.api()
-    api.timeout = 3600  # one transcript may be gigabytes
-    readers = [dialect.transcripts for dialect in DIALECTS.values() if dialect.transcripts]
-    found = (
-        [file for reader in readers for file in reader.find(api.settings.home, api.settings.environ)]
-        if not path
-        else []
-    )
-    found += [] if not path else sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
-    totals = Counter({"conversations": 0, "summaries": 0, "lessons": 0, "fixes": 0})
-    skipped: Counter[str] = Counter()
-    with output.progress("Reading transcripts") as advance:
-        for done, file in enumerate(found):
-            advance(done, len(found))
-            try:
-                report = api.import_transcript(file)
-            except InvalidInput as error:
-                skipped[str(error)] += 1
-                continue
-            skipped.update(filter(None, [report["skipped"]]))
-            totals.update(summaries=report["summaries"], lessons=report["lessons"], fixes=report["fixes"])
-            totals["conversations"] += not report["skipped"]
-    lines = [
-        "Read {conversations:,} conversations: {summaries:,} summaries, {lessons:,} lessons, {fixes:,} fixes.".format(
-            **totals
-        )
-    ]
-    lines += [f"Skipped {count:,}: {reason}" for reason, count in skipped.items()]
-    output.report({**totals, "skipped": skipped}, lambda _: say("\n".join(lines)))
-
-
 def _show_import(report: dict[str, Any]) -> None:
     skipped = report["skipped"]
     say(
         f"Added {report['added']:,}; {report['known']:,} were here already; {report['forgotten']:,} are forgotten; "
         f"{len(skipped):,} skipped."
     )
-    for each in skipped[:20]:
+    for each in skipped[:_MOST_SHOWN]:
         say(f"Line {each['line']}: {each['reason']}")
-    if len(skipped) > 20:
+    if len(skipped) > _MOST_SHOWN:
         say("--json lists the rest.")
 
 
-def _batches(file: BinaryIO, name: str, skipped: list[dict[str, Any]]) -> Iterator[tuple[list[int], list[Any], int]]:
+def _batches(file: IO[bytes], name: str, skipped: list[dict[str, Any]]) -> Iterator[tuple[list[int], list[Any], int]]:
     """Records with their line numbers, and the bytes read so far. A broken line is added to `skipped`."""
     numbers: list[int] = []
     records: list[Any] = []
@@ -162,4 +139,4 @@ def _batches(file: BinaryIO, name: str, skipped: list[dict[str, Any]]) -> Iterat
     yield numbers, records, done
 
 
-expose(commands, "drain", "drain_spool", lambda applied: say(f"Replayed {applied:,} spooled write(s)."))
+expose(commands, "drain", "drain_spool", lambda applied: say(f"Replayed {counted(applied, 'spooled write')}."))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from agent_memory import results
+from agent_memory.plurals import counted
 
 _CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "cursor": "Cursor"}
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
@@ -41,10 +42,6 @@ def compact(number: float) -> str:
     if number >= 999_500:
         return f"{number / 1e6:.3g}M"
     return f"{number / 1000:.3g}k" if number >= 1000 else f"{number:.0f}"
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def client(name: str | None) -> str:

@@ -56,5 +56,5 @@ def _finding(finding: results.Finding) -> str:
     heading = (
         f"{finding['id']}, {finding['kind']}{where}: {finding['reason']} Actions: {', '.join(finding['actions'])}."
     )
-    cited = (f"  - {text.hit(memory, '', False)}" for memory in finding["memories"])
+    cited = (f"  - {text.hit(memory)}" for memory in finding["memories"])
     return "\n".join([" ".join(heading.split()), *cited])

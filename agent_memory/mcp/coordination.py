@@ -31,21 +31,20 @@ async def claims(
         me = (await api.whoami())["agent"]
         match action:
             case "list":
-                others = [
-                    _presence(other) for other in await api.coord_who() if other["agent"] != me or other["member"]
-                ]
-                held = [_claim(claim) for claim in await api.coord_claims()]
+                present = await api.coord_who()
+                others = [text.presence(other) for other in present if other["agent"] != me or other["member"]]
+                held = [text.claim(claim) for claim in await api.coord_claims()]
                 return f"You are {me}.\n" + text.listing(others + held, "Nobody else is here, and nothing is held.")
             case "claim":
                 claim = await api.coord_claim(me, _given(resource, "resource", action), ttl=ttl, reason=reason)
                 if claim["granted"]:
                     return f"Claimed: {text.claim(claim)}"
-                return f"Refused: {_claim(claim)}\nWork on something else, or ask the holder with `messages`."
+                return f"Refused: {text.claim(claim)}\nWork on something else, or ask the holder with `messages`."
             case "release":
                 claim = await api.coord_release(me, _given(resource, "resource", action))
                 if claim.get("released"):
                     return f"Released {claim['resource']}."
-                return f"Not released: {_claim(claim)}" if claim["holder"] else f"Nobody holds {claim['resource']}."
+                return f"Not released: {text.claim(claim)}" if claim["holder"] else f"Nobody holds {claim['resource']}."
 
 
 async def tasks(
@@ -73,10 +72,10 @@ async def tasks(
         match action:
             case "list":
                 found = [task for task in await api.task_list(status) if status or task["status"] in _OPEN]
-                return text.listing([_task(task) for task in found], f"No task is {status or 'open'}.")
+                return text.listing([text.task(task) for task in found], f"No task is {status or 'open'}.")
             case "next":
                 leased = await api.task_next(me)
-                return f"{text.DATA}\n{_task(leased)}\n{text.quoted(leased['body'])}" if leased else "None is due."
+                return f"{text.DATA}\n{text.task(leased)}\n{text.quoted(leased['body'])}" if leased else "None is due."
             case "push":
                 task = await api.task_push(_given(title, "title", action), priority, owner, body=body, after=after)
             case "renew":
@@ -85,7 +84,7 @@ async def tasks(
                 task = await api.task_done(me, _given(id, "id", action), result)
             case "fail":
                 task = await api.task_fail(me, _given(id, "id", action), result)
-    return _task(task)
+    return text.task(task)
 
 
 async def messages(
@@ -107,7 +106,7 @@ async def messages(
         me = (await api.whoami())["agent"]
         match action:
             case "inbox":
-                return text.listing([_message(message) for message in await api.msg_inbox(me)], "No mail.")
+                return text.listing([text.message(message) for message in await api.msg_inbox(me)], "No mail.")
             case "send":
                 recipient, subject = _given(recipient, "recipient", action), _given(subject, "subject", action)
                 sent = await api.msg_send(me, recipient, subject, body, reply_to=reply_to)
@@ -120,26 +119,6 @@ async def messages(
                 return f"Sent to {to} as {sent['id']}. {warning}".strip()
             case "ack":
                 return f"Acknowledged {(await api.msg_ack(me, _given(id, 'id', action)))['id']}."
-
-
-def _presence(entry: results.Presence) -> str:
-    return text.presence({**entry, "agent": results.address(entry["agent"], entry["member"])})
-
-
-def _claim(claim: results.Claim) -> str:
-    return text.claim({**claim, "holder": results.address(str(claim["holder"]), claim["member"])})
-
-
-def _task(task: results.Task) -> str:
-    owner = task["owner"] and results.address(task["owner"], task["owner_member"])
-    agent = task["agent"] and results.address(task["agent"], task["agent_member"])
-    whose = f"From your teammate {task['member']}: " if task["member"] else ""
-    by = f" (last held by {agent})" if task["agent_member"] and task["status"] != "leased" else ""
-    return whose + text.task({**task, "owner": owner, "agent": agent}) + by
-
-
-def _message(message: results.Message) -> str:
-    return text.message({**message, "sender": results.address(message["sender"], message["member"])})
 
 
 def _given(value: str | None, name: str, action: str) -> str:

@@ -1,6 +1,5 @@
 """The server on standard input and output, and how it lists its tools. Every word of that list costs context."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 
 from mcp.server import MCPServer
@@ -9,6 +8,7 @@ from mcp.types import ToolAnnotations
 
 from agent_memory.mcp import consolidation, coordination, digests, knowledge, memory
 from agent_memory.operations import OPERATIONS
+from agent_memory.operations.declaring import documentation
 from agent_memory.version import __version__
 
 INSTRUCTIONS = (
@@ -22,7 +22,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)  # no tool erases: that is left to the user
 
 
-def main() -> None:
+def build() -> MCPServer:
     tools = [
         _tool(memory.brief, _READS, "get_context"),
         _tool(memory.recall, _READS, "recall"),
@@ -38,17 +38,14 @@ def main() -> None:
         _tool(coordination.tasks, _ADDS, "task_push"),
         _tool(coordination.messages, _ADDS, "msg_send"),
     ]
-    MCPServer("atlas", instructions=INSTRUCTIONS, version=__version__, tools=tools, log_level="WARNING").run()
+    return MCPServer("atlas", instructions=INSTRUCTIONS, version=__version__, tools=tools, log_level="WARNING")
 
 
 def _tool(function: Callable[..., Awaitable[str]], annotations: ToolAnnotations, operation: str | None = None) -> Tool:
     """A parameter is described by the function's docstring, else by that of the operation behind it."""
-    summary, _, details = (inspect.getdoc(function) or "").partition("\n\n")
-    meanings = OPERATIONS[operation].documentation()[1] if operation else {}
-    meanings |= dict(line.split(": ", 1) for line in details.splitlines())
-    tool = Tool.from_function(
-        function, description=" ".join(summary.split()), annotations=annotations, structured_output=False
-    )
+    summary, own = documentation(function)
+    meanings = (OPERATIONS[operation].documentation()[1] if operation else {}) | own
+    tool = Tool.from_function(function, description=summary, annotations=annotations, structured_output=False)
     for name, schema in tool.parameters["properties"].items():
         schema.update(schema.pop("anyOf", [{}])[0])  # to leave a parameter out says the same as null
         if not schema.get("default"):

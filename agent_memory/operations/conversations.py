@@ -1,18 +1,7 @@
 """Hooks, sessions and their gauges."""
 
 from agent_memory import results
-from agent_memory.arguments import (
-    Count,
-    Folder,
-    Limit,
-    Monotonic,
-    Name,
-    Paths,
-    Raw,
-    Text,
-    TextOrBlank,
-    Texts,
-)
+from agent_memory.arguments import Count, Folder, Limit, Monotonic, Name, Paths, Raw, Text, TextOrBlank, Texts
 from agent_memory.operations.declaring import served_by
 
 

@@ -33,10 +33,7 @@ class Operation(Generic[P, R]):
         return dict(zip(self._positional, args, strict=False), **kwargs)
 
     def documentation(self) -> tuple[str, dict[str, str]]:
-        """The docstring's summary, and what it says of each parameter."""
-        summary, _, details = (self.declaration.__doc__ or "").partition("\n\n")
-        lines = (line.strip().partition(": ") for line in details.splitlines())
-        return summary.strip(), {name: meaning for name, _, meaning in lines if meaning}
+        return documentation(self.declaration)
 
     if TYPE_CHECKING:  # each API class replaces the declarations by real methods
 
@@ -45,6 +42,13 @@ class Operation(Generic[P, R]):
         @overload
         def __get__(self, api: "AsyncMemoryAPI", owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
         def __get__(self, api: object, owner: type) -> Callable[P, Any]: ...
+
+
+def documentation(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
+    """Its docstring's summary, and what that says of each parameter."""
+    summary, _, details = (function.__doc__ or "").partition("\n\n")
+    lines = (line.strip().partition(": ") for line in details.splitlines())
+    return " ".join(summary.split()), {name: meaning for name, _, meaning in lines if meaning}
 
 
 def served_by(

@@ -1,13 +1,7 @@
 """Search, and the brief."""
 
 from agent_memory import results
-from agent_memory.arguments import (
-    Budget,
-    Kind,
-    Limit,
-    TextOrBlank,
-    Time,
-)
+from agent_memory.arguments import Budget, Kind, Limit, TextOrBlank, Time
 from agent_memory.operations.declaring import served_by
 
 

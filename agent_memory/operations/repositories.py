@@ -1,9 +1,7 @@
 """Watched repositories."""
 
 from agent_memory import results
-from agent_memory.arguments import (
-    Folder,
-)
+from agent_memory.arguments import Folder
 from agent_memory.operations.declaring import served_by
 
 

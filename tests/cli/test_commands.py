@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory import config, wire
-from agent_memory.cli import root
+from agent_memory import Unavailable, config, wire
+from agent_memory.cli import root, transfer
 from agent_memory.operations import OPERATIONS
+from tests.support.commands import run
 from tests.support.service import cli, cli_json, texts
 
 
@@ -21,7 +22,8 @@ def test_every_operation_has_a_command():
     assert OPERATIONS.keys() - {name for pair in used for name in pair} == for_the_dashboard | with_its_own_client
 
 
-def test_a_days_commands_print_what_a_person_needs(service, repo):
+def test_a_days_commands_print_what_a_person_needs(service, repo, monkeypatch):
+    monkeypatch.chdir(repo.path)
     repo.commit("First commit")
     ids = {}
     for line, expected in [
@@ -73,34 +75,51 @@ def test_a_days_commands_print_what_a_person_needs(service, repo):
         ("pressure tick Read 400", "ok: 100 of 150,000"),
         ("pressure flush", "ok: 0"),
         ("projects", "app"),
-        ("drain", "Replayed 0"),
+        ("drain", "Replayed 0 spooled writes"),
         ("status", "search +keyword"),
         ("ping", "agent_msgqueue +running"),
         ("git unwatch .", "No longer"),
     ]:
-        printed = cli("--agent", "ana", *shlex.split(line.format(**ids)), cwd=repo.path).stdout
+        printed = run("--agent", "ana", *shlex.split(line.format(**ids)))
         found = re.search(expected.format(**ids), printed)
         assert found, (line, printed)
         ids |= found.groupdict()
 
 
 def test_the_exit_status_tells_refusal_from_usage(service):
-    cli("claim", "x", "--agent", "ana")
-    assert "ana holds x" in cli("claim", "x", "--agent", "bo", status=1).stdout
-    cli("release", "x", "--agent", "bo", status=1)
+    run("claim", "x", "--agent", "ana")
+    assert "ana holds x" in run("claim", "x", "--agent", "bo", status=1)
+    run("release", "x", "--agent", "bo", status=1)
     assert "No memory has the id" in cli("get", "nothing", status=1).stderr
-    assert "blank" in cli("lesson", "", status=1).stderr
-    assert "not JSON" in cli("publish", "t", "{", status=1).stderr
-    assert "No such file" in cli("import", "atlas", "missing.jsonl", status=1).stderr
+    assert "blank" in run("lesson", "", status=1)
+    assert "not JSON" in run("publish", "t", "{", status=1)
+    assert "No such file" in run("import", "atlas", "missing.jsonl", status=1)
     for usage in (["nonsense"], ["lesson"], ["lesson", "x", "--blok"], ["recall", "x", "--limit", "many"], ["--json"]):
-        cli(*usage, status=2)
+        run(*usage, status=2)
+
+
+def test_an_export_that_fails_leaves_the_earlier_one(service, home, monkeypatch):
+    def cut_short(api):
+        yield {"type": "atlas"}
+        raise Unavailable("The service has stopped.")
+
+    (folder := home / "exports").mkdir()
+    (home / "latest").symlink_to(folder / "all.jsonl")
+    assert run("remember-many", input='{"text": "a"}') == "Stored 1 memory.\n"
+    assert run("export", home / "latest") == "Exported 1 memory and 0 notes.\n"
+    earlier = (folder / "all.jsonl").read_bytes()
+    monkeypatch.setattr(transfer, "_exported", cut_short)
+
+    run("export", home / "latest", status=1)
+
+    assert [path.read_bytes() for path in folder.iterdir()] == [earlier]
 
 
 def test_text_stays_text(service):
     assert cli_json("lesson", "--force is never safe")["text"] == "--force is never safe"
     assert cli_json("remember", "-", input="\ufefftwo\r\nlines\r\n")["text"] == "two\nlines"
     id = cli_json("remember", "escape \x1b]0;title\x07 here")["id"]
-    assert "\x1b" not in cli("recall", "escape").stdout + cli("get", id).stdout
+    assert "\x1b" not in run("recall", "escape") + run("get", id)
     assert texts(cli_json("remember-many", input='{"text": "a"}\n\n{"text": "b"}')) == ["a", "b"]
 
 

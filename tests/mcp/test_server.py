@@ -9,12 +9,14 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from agent_memory import NotFound
+from agent_memory.mcp.server import build
 from agent_memory.mcp.text import DATA
+from tests.support.commands import run
 from tests.support.service import cli
 
 
 class Session:
-    """The SDK's client on `agent-memory mcp`, without the awaiting."""
+    """The SDK's client, without the awaiting."""
 
     def __init__(self, portal, client):
         self._portal = portal
@@ -31,16 +33,23 @@ class Session:
 
 
 @contextmanager
-def session_in(folder, **variables):
-    command = ["-P", "-m", "agent_memory", "mcp"]
-    server = StdioServerParameters(command=sys.executable, args=command, env={**os.environ, **variables}, cwd=folder)
+def session_with(server):
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         yield Session(portal, client)
 
 
+def session_in(folder, **variables):
+    """With the server in a process of its own."""
+    command = ["-P", "-m", "agent_memory", "mcp"]
+    env = {**os.environ, **variables}
+    return session_with(StdioServerParameters(command=sys.executable, args=command, env=env, cwd=folder))
+
+
 @pytest.fixture
-def mcp(service, repo):
-    with session_in(repo.path, AGENT_NAME="bo") as session:
+def mcp(service, repo, monkeypatch):
+    monkeypatch.chdir(repo.path)
+    monkeypatch.setenv("AGENT_NAME", "bo")
+    with session_with(build()) as session:
         yield session
 
 
@@ -149,6 +158,16 @@ def test_mail_is_quoted_answered_and_acknowledged(mcp, api):
 
     assert [(mail["sender"], mail["thread"]) for mail in api.msg_inbox("ana")] == [("bo", asked["id"])]
     assert mcp("messages", action="inbox") == "No mail."
+
+
+def test_mail_to_a_name_that_nobody_has_is_sent_with_a_warning(mcp, api):
+    api.coord_presence("builder", "the parser")
+    for said in (
+        mcp("messages", action="send", recipient="biulder", subject="Hi"),
+        run("msg", "send", "biulder", "Hi"),
+    ):
+        assert re.search(r"Nobody called biulder .* Did you mean builder\?", said)
+    assert "Nobody" not in mcp("messages", action="send", recipient="builder", subject="Hi")
 
 
 def test_a_long_list_is_cut_and_says_so(mcp, api):
