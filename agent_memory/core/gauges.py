@@ -17,21 +17,23 @@ MOST = 10_000
 
 
 class Gauges:
-    def __init__(self, clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float], life: float = LIFE) -> None:
         self._clock = clock
+        self._life = life
         self._states: OrderedDict[str, tuple[dict[str, Any], float]] = OrderedDict()  # least recently set first
         self._unsaved: set[str] = set()
         self._changed = asyncio.Event()
 
-    def get(self, key: str, max_age: float = LIFE) -> dict[str, Any]:
-        """The state, or an empty one if it has not been set for `max_age` seconds."""
+    def get(self, key: str, max_age: float | None = None) -> dict[str, Any]:
+        """The state, or an empty one if it has not been set for `max_age` seconds, by default a gauge's life."""
         state, at = self._states.get(key, ({}, 0.0))
-        return state if self._clock() - at < max_age else {}
+        return state if self._clock() - at < (max_age or self._life) else {}
 
     def set(self, key: str, state: dict[str, Any]) -> None:
-        self._states[key] = (state, self._clock())
+        now = self._clock()
+        self._states[key] = (state, now)
         self._states.move_to_end(key)
-        if len(self._states) > MOST:
+        while len(self._states) > MOST or next(iter(self._states.values()))[1] < now - self._life:
             self._unsaved.discard(self._states.popitem(last=False)[0])
         self._unsaved.add(key)
         self._changed.set()
@@ -72,5 +74,5 @@ class Gauges:
                 log.warning("%s", error)
 
 
-def drop_old_gauges(db: Connection, now: float) -> None:
-    db.execute("DELETE FROM gauges WHERE at < ?", (now - LIFE,))
+def drop_old_gauges(db: Connection, now: float, life: float = LIFE) -> None:
+    db.execute("DELETE FROM gauges WHERE at < ?", (now - life,))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent_memory.core.gauges import Gauges
 from tests.support.service import cli_json
 
 
@@ -86,3 +87,12 @@ def test_gauges_outlive_a_restart_and_start_afresh_after_thirty_idle_minutes(ser
     assert (api.pressure_tick("Read")["tokens"], loops(api, [A])) == (100, [True])
     service.advance(31 * 60)
     assert (api.pressure_tick("Read")["tokens"], loops(api, [A])) == (0, [False])
+
+
+def test_expired_gauges_leave_memory():
+    now = [0.0]
+    gauges = Gauges(lambda: now[0], life=10)
+    for second in range(30):
+        now[0] = second
+        gauges.set(f"session {second}", {"tokens": 1})
+    assert [n for n in range(30) if gauges.get(f"session {n}", max_age=100)] == list(range(19, 30))

@@ -10,6 +10,7 @@ from sqlite3 import Connection
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
+from agent_memory.core.gauges import Gauges, drop_old_gauges
 from agent_memory.core.hub import GaugeDaemon, Hub, despite_outages
 from agent_memory.core.memories import present
 from agent_memory.daemons.md_writer import MdWriter
@@ -41,6 +42,7 @@ class Consolidating(GaugeDaemon):
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
+        self.gauges = Gauges(hub.clock, _GAUGE_LIFE)
         self._changing = asyncio.Lock()
 
     async def consolidate(self, caller: Caller, dry_run: bool, redo: bool) -> results.Consolidation:
@@ -151,7 +153,7 @@ class Consolidating(GaugeDaemon):
             self.log.exception("could not consolidate")
 
     def prune(self, db: Connection, now: float) -> None:
-        db.execute("DELETE FROM gauges WHERE at < ?", (now - _GAUGE_LIFE,))
+        drop_old_gauges(db, now, _GAUGE_LIFE)
 
     async def _consolidate_if_quiet(self) -> None:
         hub = self.hub
@@ -168,7 +170,7 @@ class Consolidating(GaugeDaemon):
             return
         # Lessons fire in conversations, and entries go stale by commits, which are memories.
         state = {"seq": seq, "talked_at": talked_at, "notes": await asyncio.to_thread(shelf.version, hub.settings)}
-        if state == self.gauges.get(_LAST_RUN, _GAUGE_LIFE):
+        if state == self.gauges.get(_LAST_RUN):
             return
         run = Run(hub, None, None, should_stop=someone_is_active)
         async with self._changing:
@@ -180,7 +182,7 @@ class Consolidating(GaugeDaemon):
         """Which of its project's conversations this is. Briefs asked for outside any have their own count."""
         key = f"{'conversations' if caller.session else 'sessions'} of {caller.project}"
         session = self.hub.sessions.of(caller)
-        recent: dict[str, int] = self.gauges.get(key, _GAUGE_LIFE)
+        recent: dict[str, int] = self.gauges.get(key)
         if session not in recent:
             recent = dict([*recent.items(), (session, max(recent.values(), default=0) + 1)][-_RECENT_CONVERSATIONS:])
             self.gauges.set(key, recent)
