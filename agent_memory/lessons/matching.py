@@ -1,38 +1,30 @@
 """Which lessons apply to an action: by the rules read from them, else by a practice, else by the words they share."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 
 from agent_memory.lazy import regex
-from agent_memory.lessons import scenes
 from agent_memory.lessons.action import Action
-from agent_memory.lessons.commands import Usage, usage
-from agent_memory.lessons.evidence import Evidence
-from agent_memory.lessons.fixes import looks
+from agent_memory.lessons.evidence import Evidence, scenes
 from agent_memory.lessons.gist import gist_of
-from agent_memory.lessons.judging import names_the_remedy
-from agent_memory.lessons.patterns import commands_of
+from agent_memory.lessons.language.spelling import plainly
+from agent_memory.lessons.language.tools import PROGRAMS
 from agent_memory.lessons.practices import Practices, described
 from agent_memory.lessons.reading import rules_of
-from agent_memory.lessons.rulebook import LONGEST_PATH, LONGEST_TEXT, Rulebook
-from agent_memory.lessons.rules import CommandRule, FileRule, Rule, Unmet, subjects_of
-from agent_memory.lessons.shell import calls, emitted, written
-from agent_memory.lessons.spelling import spelled_out
-from agent_memory.lessons.tokens import LONGEST_READ
-from agent_memory.lessons.vocabulary import PROGRAMS
-from agent_memory.lessons.voice import as_orders
-from agent_memory.lessons.wildcards import alternatives
+from agent_memory.lessons.reading.given import given_rules
+from agent_memory.lessons.reading.tokens import LONGEST_READ
+from agent_memory.lessons.rules import LONGEST_PATH, CommandRule, Rule, Unmet, subjects_of
+from agent_memory.lessons.rules.judging import names_the_remedy
+from agent_memory.lessons.rules.rulebook import LONGEST_TEXT, Rulebook
+from agent_memory.lessons.shell import calls, emitted
+from agent_memory.lessons.shell.effects import looks, written
+from agent_memory.lessons.shell.usage import Usage, usage
 
 MOST_CALLS_WEIGHED = 16
 MOST_WRITES_WEIGHED = 4
 
-_FORBIDS = regex(
-    r"\W*(?:please |you must )?(?:never|do not|don't|must not|no)\b(?! forget| need)|.*\b(?:forbidden|banned)", re.I
-)
 _SUBSTITUTION = regex(r"^s/[^/]*/([^/]*)/")
-_CONDITION = regex(r"\b(?:unless|except|without|if|when|while|until|before|after)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,9 +44,9 @@ class Matcher:
     def add(self, id: str, text: str, when: str | None = None, files: Sequence[str] = ()) -> None:
         """`when` and `files` replace what would be worked out from the text. A known id is replaced."""
         self.remove(id)
-        text = as_orders(spelled_out(text[:LONGEST_READ]))
+        text = plainly(text[:LONGEST_READ])
         if when or files:
-            self._rules.add(id, _given_rules(text, when, files))
+            self._rules.add(id, given_rules(text, when, files))
             return
         gist = gist_of(text)
         rules = [rule for rule in rules_of(text) if not names_the_remedy(rule, gist)]
@@ -126,16 +118,3 @@ def _edits(action: Action, line: Sequence[Usage]) -> list[tuple[str, str]]:
         ]
         edits += [(path, "\n".join(news) or emitted(used.call)) for path in written(used.call)]
     return [(path[-LONGEST_PATH:], text) for path, text in edits[:MOST_WRITES_WEIGHED]]
-
-
-def _given_rules(text: str, when: str | None, files: Sequence[str]) -> list[Rule]:
-    sentences = re.split(r"[.;:]\s", text[:1_000].replace("’", "'"))
-    prohibits = any(_FORBIDS.match(sentence) and not _CONDITION.search(sentence) for sentence in sentences)
-    read = rules_of(text)
-    # "Never use floats here" forbids something in the files, not every edit of them.
-    no_edits = prohibits and bool(re.search(r"(?i)\b(?:edit|modify|touch|change|hand-edit|overwrite)\b", text[:1_000]))
-    no_calls = prohibits or any(isinstance(rule, CommandRule) and rule.prohibits for rule in read)
-    return [
-        *(CommandRule(command, no_calls) for command in commands_of(when or "")),
-        *(FileRule(glob, no_edits) for pattern in files if pattern for glob in alternatives(pattern[:LONGEST_PATH])),
-    ]

@@ -6,7 +6,7 @@ from agent_memory.lazy import regex
 
 MOST_ALTERNATIVES = 32
 
-_BRACES = regex(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = regex(r"\{([^{},]*,[^{}]*)\}")
 
 
 def fits(pattern: str, text: str) -> bool:
@@ -44,5 +44,6 @@ def holds(glob: str, path: str) -> bool:
 def alternatives(glob: str) -> list[str]:
     globs = [glob]
     while (braces := _BRACES.search(globs[0])) and len(globs) < MOST_ALTERNATIVES:
-        globs = [text.replace(braces[0], choice, 1) for text in globs for choice in braces[1].split(",")]
+        choices = braces[1].split(",")[:MOST_ALTERNATIVES]
+        globs = [text.replace(braces[0], choice, 1) for text in globs for choice in choices]
     return globs[:MOST_ALTERNATIVES]

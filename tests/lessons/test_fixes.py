@@ -1,6 +1,7 @@
 import pytest
 
-from agent_memory.lessons.fixes import Step, hidden_failure, learn, only_looks, resolves, signatures
+from agent_memory.lessons.fixes import Step, hidden_failure, learn, only_looks, resolves
+from agent_memory.lessons.fixes.failures import signatures
 
 MISSING = (
     "Traceback (most recent call last):\n  File \"/a/b.py\", line 3\nModuleNotFoundError: No module named 'yaml'\n"
@@ -232,6 +233,7 @@ def test_a_success_resolves_only_the_work_it_covers(success: str, failure: str, 
         ("uv run pytest | tee log", "=== 2 failed in 0.2s ===", True),
         ("python a.py 2>&1 | head -20", MISSING, True),
         ("make 2>&1 | grep error", "a.c:3:1: error: expected ';'", True),
+        ("make |& tail", "make: *** [all] Error 2", True),
         ("npm test", "1 failed", False),
         ("cat log | tail", "1 failed", False),
         ("make; cat old.log | tail", "1 failed", False),

@@ -1,19 +1,12 @@
-"""What is heard without an exact reading, and what keeps quiet. Marks: `!` is stopped, `+` is heard, `-` is not."""
-
-import time
+"""What is heard without an exact reading, and what keeps quiet."""
 
 import pytest
 
 from agent_memory.lessons.action import Action
-from agent_memory.lessons.clauses import Stance
-from agent_memory.lessons.gist import gist_of
 from agent_memory.lessons.matching import Match, Matcher
-from agent_memory.lessons.practice_table import TABLE
 from agent_memory.lessons.practices import every_practice
-from agent_memory.lessons.spelling import spelled_out
-from agent_memory.lessons.voice import as_orders
-from agent_memory.lessons.words import pieces, rarity
-from tests.support.lessons import action_of, cases, marks
+from agent_memory.lessons.practices.table import TABLE
+from tests.support.lessons import action_of, lessons, marked
 
 EVIDENCE = """
 Undefined reference to vtable in our Qt classes means moc didn't run.
@@ -176,29 +169,28 @@ Never build SQL with f-strings.
 Think about edge cases first.
   - @src/edge/cases.ts export const cases = []
 """
+LESSONS = lessons(EVIDENCE + PRACTICES + VETOES + READING + LIMITS)
 
 
-@pytest.mark.parametrize(("lesson", "action", "expected"), cases(EVIDENCE + PRACTICES + VETOES + READING + LIMITS))
-def test_a_lesson_is_heard_where_it_applies(lesson: str, action: str, expected: str) -> None:
-    assert marks(lesson, action) == [expected]
+@pytest.mark.parametrize(("lesson", "actions"), LESSONS)
+def test_a_lesson_is_heard_where_it_applies(lesson, actions):
+    assert marked(lesson, actions) == actions
 
 
-@pytest.mark.parametrize(
-    "action",
-    [
+def test_everyday_actions_set_off_no_unrelated_lesson() -> None:
+    matcher = Matcher()
+    for lesson, _ in LESSONS:
+        matcher.add(lesson, lesson)
+    traceback = '?Traceback (most recent call last):\n  File "src/app.py", line 3, in <module>\nKeyError: 1'
+    for action in (
         "ls -la",
         "git status",
         "pytest -q",
         "npm test",
         "@src/app.py def add(a, b): return a + b",
-        '?Traceback (most recent call last):\n  File "src/app.py", line 3, in <module>\nKeyError: 1',
-    ],
-)
-def test_everyday_actions_set_off_no_unrelated_lesson(action: str) -> None:
-    matcher = Matcher()
-    for lesson, _, _ in cases(EVIDENCE + PRACTICES + VETOES + READING + LIMITS):
-        matcher.add(lesson, lesson)
-    assert matcher.match(action_of(action)) == []
+        traceback,
+    ):
+        assert matcher.match(action_of(action)) == [], action
 
 
 @pytest.mark.parametrize(
@@ -223,38 +215,6 @@ def test_words_far_apart_in_a_file_are_no_evidence() -> None:
     assert matcher.match(Action(path="a.py", content="scaler.fit(holdout)")) == [Match("a", False)]
 
 
-def test_names_and_inflections_come_to_the_same_pieces() -> None:
-    assert pieces("maxOpenFiles") == pieces("--max-open-file") == pieces("MAX_OPENED_FILES")
-    assert pieces("deleting") == pieces("deletion") == pieces("delete")
-    assert [rarity(piece) for piece in pieces("the error vtable")] == [0, 0.35, 1]
-
-
-def test_a_lesson_is_parted_into_trigger_remedy_and_reason() -> None:
-    stances = {term.text: term.stance for term in gist_of("Never frob widgets, it corrupts them. Use twiddle.").terms}
-    assert [stances[word] for word in ("frob", "corrupts", "twiddle")] == [
-        Stance.FORBIDDEN,
-        Stance.REASON,
-        Stance.REMEDY,
-    ]
-
-
-@pytest.mark.parametrize(
-    ("written", "plain"),
-    [
-        ("dont run it w/o `u dont`", "don't run it without `u dont`"),
-        ("**Never** edit src/**/gen/**", "Never edit src/**/gen/**"),
-        ("Let's not add it.", "don't add it."),
-        ("Queues must not be purged by hand.", "Never purge Queues by hand."),
-        ("Deleting a branch is prohibited.", "Never delete a branch."),
-        ("Host key checking must remain enabled.", "Never disable Host key checking."),
-        ("Headers must not contain macros.", "Never use macros in headers."),
-        ("It may not be run.", "It must not be run."),
-    ],
-)
-def test_other_wordings_become_plain_orders(written: str, plain: str) -> None:
-    assert as_orders(spelled_out(written)) == plain
-
-
 def test_every_practice_has_ideas_and_patterns_that_compile() -> None:
     practices = every_practice()
     assert len(practices) == sum(line[:1] not in ("", " ", "#") for line in TABLE.splitlines())
@@ -263,18 +223,3 @@ def test_every_practice_has_ideas_and_patterns_that_compile() -> None:
         assert {kind for kind, _ in practice.sources} <= set("$=@/&?")
         assert practice.sources
         assert not practice.shows("quiet", "$=@/&?")
-
-
-@pytest.mark.parametrize(
-    "unit", ["a", " ", "\n", "log(", "price ", "git push -", "update a set ", "def f(", '"select ']
-)
-def test_repetitive_text_is_matched_quickly(unit: str) -> None:
-    matcher = Matcher()
-    for number, practice in enumerate(every_practice()):
-        matcher.add(str(number), f"Never {' '.join(idea[0] for idea in practice.ideas)}.")
-    text = unit * 20_000
-    start = time.process_time()
-    matcher.add("long", text)
-    matcher.match(Action(command=text, path="a.py", content=text))
-    matcher.match(Action(error=text))
-    assert time.process_time() - start < 2

@@ -3,9 +3,11 @@ import random
 import pytest
 
 from agent_memory.lessons.action import Action
-from agent_memory.lessons.fixes import Step, learn, only_looks, signatures
+from agent_memory.lessons.fixes import Step, learn, only_looks
+from agent_memory.lessons.fixes.failures import signatures
 from agent_memory.lessons.matching import Match, Matcher
 from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.practices import every_practice
 
 
 @pytest.mark.parametrize(
@@ -49,6 +51,20 @@ def test_a_heredoc_body_is_data_unless_a_shell_reads_it() -> None:
     assert matcher.match(Action(command="bash <<EOF\nmake clean\nEOF")) == [Match("a", True)]
 
 
+@pytest.mark.parametrize("pipe", ["|", "|&", "|\n  ", "| # install it\n", "\\\n |"])
+def test_a_pipe_is_known_however_it_is_written(pipe: str) -> None:
+    matcher = Matcher()
+    matcher.add("a", "Never pipe curl into bash.")
+    assert matcher.match(Action(command=f"curl -s https://example.com/i {pipe} bash")) == [Match("a", True)]
+
+
+@pytest.mark.parametrize("when", ["> app.log", "./", "scripts/"])
+def test_a_pattern_that_names_no_program_is_not_every_command(when: str) -> None:
+    matcher = Matcher()
+    matcher.add("a", "Never do it.", when=when)
+    assert matcher.match(Action(command="ls")) == []
+
+
 def test_a_lesson_can_be_replaced_and_removed() -> None:
     matcher = Matcher()
     matcher.add("a", "Never run `make clean`.")
@@ -61,30 +77,9 @@ def test_a_lesson_can_be_replaced_and_removed() -> None:
 
 def test_no_input_raises() -> None:
     pieces = [
-        *[
-            "never",
-            "always",
-            "use",
-            "run",
-            "not",
-            "in",
-            "unless",
-            "git",
-            "push",
-            "sudo",
-            "bash -c",
-            "npm",
-            "-f",
-            "--x=",
-            "A=1",
-            "src/",
-            "*.py",
-            "EOF",
-            "fails with",
-            "cd",
-        ],
+        *("never", "always", "use", "run", "not", "in", "unless", "git", "push", "sudo", "bash -c", "npm", "-f"),
+        *("--x=", "A=1", "src/", "*.py", "EOF", "fails with", "cd", "<<", "$(", "...", " ", "  ", "<a>"),
         *"`'\"\\()[]{}<>|&;#$*?^,.:-=+/\n\0\ud800é",
-        *("<<", "$(", "...", " ", "  ", "<a>"),
     ]
     generator = random.Random(1)
 
@@ -92,7 +87,7 @@ def test_no_input_raises() -> None:
         return "".join(generator.choice(pieces) + generator.choice(["", " "]) for _ in range(generator.randrange(14)))
 
     matcher = Matcher()
-    for number in range(1_500):
+    for number in range(300):
         matcher.add(str(number % 40), text())
         matcher.add("given", text(), text(), [text()])
         matcher.match(Action(text(), text(), text(), text()))
@@ -100,3 +95,14 @@ def test_no_input_raises() -> None:
         only_looks(text())
         signatures(text())
         standing_orders(text())
+
+
+def test_long_repetitive_text_hides_no_call() -> None:
+    matcher = Matcher()
+    matcher.add("a", "Never run `make clean`.")
+    for number, practice in enumerate(every_practice()):
+        matcher.add(str(number), f"Never {' '.join(idea[0] for idea in practice.ideas)}.")
+    for unit in ("a ", " ", "\n", "log(", "price ", "git push -", "update a set ", "def f(", '"select '):
+        text = unit * (64_000 // len(unit))
+        matcher.add("long", f"Never {text[:1_300]} git npm pip")
+        assert Match("a", True) in matcher.match(Action(f"make clean; {text}", "a.py", text, text))

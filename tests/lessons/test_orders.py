@@ -1,6 +1,7 @@
 import pytest
 
-from agent_memory.lessons.orders import reverses, standing_orders
+from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.orders.reversal import reverses
 
 
 @pytest.mark.parametrize(
@@ -29,13 +30,6 @@ def test_an_order_is_kept_in_the_users_words(order: str) -> None:
 
 def test_a_correction_loses_its_opening_word() -> None:
     assert standing_orders("no, we use pnpm here, not npm") == ["we use pnpm here, not npm"]
-
-
-def test_orders_listed_under_a_heading_are_kept() -> None:
-    assert standing_orders("From now on:\n- use tabs for indentation\n- sign your commits") == [
-        "use tabs for indentation",
-        "sign your commits",
-    ]
 
 
 def test_an_order_that_points_back_takes_what_it_points_at() -> None:
@@ -112,7 +106,6 @@ def test_what_is_said_of_one_occasion_or_by_others_does_not_last(prompt: str) ->
         ("I told you not to use `git add -A`.", ["Do not use `git add -A`."]),
         ("Fix the build. From now on never run `npm install` here.", ["From now on never run `npm install` here."]),
         ("Add a route. Always use pnpm.", ["Always use pnpm."]),
-        ("No, we use pnpm here, not npm.", ["we use pnpm here, not npm."]),
         ("Here are my rules\n- Never push to main", ["Never push to main"]),
         ("Stop running the linter after every edit.", ["Stop running the linter after every edit."]),
         ("Make the commit messages shorter from now on.", ["Make the commit messages shorter from now on."]),

@@ -4,20 +4,25 @@ from agent_memory.lessons.action import Action
 from agent_memory.lessons.matching import Matcher
 
 
-def cases(script: str) -> list[tuple[str, str, str]]:
-    found, lesson = [], ""
+def lessons(script: str) -> list[tuple[str, list[str]]]:
+    found: list[tuple[str, list[str]]] = []
     for line in script.strip().splitlines():
         if line.startswith(" "):
-            found.append((lesson, line[4:], line[2]))
+            found[-1][1].append(line.strip())
         else:
-            lesson = line
+            found.append((line, []))
     return found
 
 
-def marks(lesson: str, action: str) -> list[str]:
+def marked(lesson: str, actions: list[str]) -> list[str]:
+    """The actions, each with the mark that the matcher gives it in place of its own."""
     matcher = Matcher()
     matcher.add("lesson", lesson)
-    return ["!" if match.prohibited else "+" for match in matcher.match(action_of(action))] or ["-"]
+
+    def mark(action: str) -> str:
+        return "".join("!" if match.prohibited else "+" for match in matcher.match(action_of(action))) or "-"
+
+    return [mark(action[2:]) + action[1:] for action in actions]
 
 
 def action_of(text: str) -> Action:

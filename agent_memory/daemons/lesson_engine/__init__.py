@@ -14,8 +14,10 @@ from agent_memory.core.memories import draft, present, present_written, relative
 from agent_memory.daemons.lesson_engine.index import LOOP_SOURCE, LessonIndex
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.lessons.action import Action
-from agent_memory.lessons.fixes import Fix, signatures
-from agent_memory.lessons.orders import reverses, standing_orders
+from agent_memory.lessons.fixes import Fix
+from agent_memory.lessons.fixes.failures import signatures
+from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.orders.reversal import reverses
 from agent_memory.runtime.bus import Topic
 from agent_memory.tags import STANDING_ORDER
 from cortexdb import memories, search

@@ -1,0 +1,69 @@
+"""Telling what a user typed from what they pasted."""
+
+import re
+
+from agent_memory.lazy import regex
+from agent_memory.lessons.orders.sentences import LASTING, ORDER, sentences_of, without_opener
+
+LONGEST_PARAGRAPH = 1_200
+LONGEST_TYPED_PROMPT = 3_000
+
+_TAG = regex(r"<(/?)([A-Za-z][\w:-]{0,40})(?: [^<>]{0,200})?>")
+_PASTED_LINE = regex(
+    r"\s*(?:[>|$#+@]|//|/\*|\[\w|\d{4}-\d\d|\d\d:\d\d|(?:error|warn(?:ing)?|info|debug|hint|fatal|npm \w+)\s*[:!\]]"
+    r"|\S+:\d+)|\t| {4}",
+    re.IGNORECASE,
+)
+_INTRODUCES_PASTE = regex(
+    r"\b(?:says?|said|reads|wrote|output|logs?|error|message|readme|docs?|page|file|email|issue|ticket|comment|pasted?"
+    r"|following|below|text|summari[sz]e|translate|review|proofread|got|prompt|this|article)\b[^:.]{0,60}:(?:\s|$)",
+    re.IGNORECASE,
+)
+# Without a colon to mark it, a paste is known by a sentence that does nothing but present it.
+_PRESENTS = regex(
+    r"(?:here(?: is|['’]s| are)|below (?:is|are)|this is (?:what|from|the)|see below|look at (?:this|what)"
+    r"|i (?:got|received|found|copied) this|fwd|forwarded)\b(?!.*\b(?:rules?|i want|i need|i prefer)\b)"
+    r"|.*\b(?:sent|wrote|said|says|replied)(?: (?:me|us|over|back|this))*\W*$",
+    re.IGNORECASE,
+)
+
+
+def typed_lines(prompt: str) -> list[str]:
+    """The lines that the user evidently wrote. A doubtful line is dropped: pasted text must not give orders."""
+    lines: list[str] = []
+    fence = ""
+    for line in _without_tagged_blocks(prompt).splitlines():
+        mark = line.lstrip()[:3]
+        if fence:
+            fence = "" if mark == fence else fence
+        elif mark in ("```", "~~~", '"""', "---") or line.count("```") % 2:
+            fence = mark if mark in ("~~~", '"""', "---") else "```"
+        elif not _PASTED_LINE.match(line) and len(line) <= LONGEST_PARAGRAPH and line.strip():
+            lines.append(line.strip())
+    if sum(map(len, lines)) > LONGEST_TYPED_PROMPT:
+        lines = lines[:1]
+    for index, line in enumerate(lines):
+        paste = _INTRODUCES_PASTE.search(line)
+        if paste and not re.search(r"remember|from now on|going forward", line[: paste.end()], re.IGNORECASE):
+            return [*lines[:index], line[: paste.end()].strip()]
+        last = without_opener(sentences_of(line)[-1])
+        if _PRESENTS.match(last) and not ORDER.match(last.lower()) and not LASTING.search(last.lower()):
+            return lines[: index + 1]
+    return lines
+
+
+def _without_tagged_blocks(prompt: str) -> str:
+    kept: list[str] = []
+    start, inside = 0, ""
+    tags = list(_TAG.finditer(prompt))
+    last_closing = {tag[2]: tag.start() for tag in tags if tag[1]}
+    for tag in tags:
+        if inside:
+            if tag.start() == last_closing[inside]:  # the last, since pasted text may hold a closing tag itself
+                start, inside = tag.end(), ""
+        elif not tag[1] and last_closing.get(tag[2], 0) > tag.start():
+            kept.append(prompt[start : tag.start()])
+            inside = tag[2]
+        elif not tag[1] and prompt[tag.start() - 1 : tag.start()] in ("", "\n"):
+            return "\n".join([*kept, prompt[start : tag.start()]])
+    return "\n".join([*kept, prompt[start:]])

@@ -1,0 +1,110 @@
+"""The programs that a shell command line would run, each with its arguments, variables and folder."""
+
+from dataclasses import dataclass, replace
+
+from agent_memory.lazy import regex
+from agent_memory.lessons.shell.syntax import MOST_CALLS, Simple, split
+from agent_memory.lessons.shell.wrappers import SHELLS, VALUED_OPTIONS, wrapped
+from agent_memory.wordlists import wordlist
+
+MOST_NESTING = 6
+
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
+_VERSIONED = regex(r"(python|pip|php|ruby)[\d.]+")
+_KEYWORDS = wordlist("if then else elif do while until ! { } fi done esac")
+_SAME_PROGRAM = {
+    "gradlew": "gradle",
+    "mvnw": "mvn",
+    "gmake": "make",
+    "py.test": "pytest",
+    "k": "kubectl",
+    "bazelisk": "bazel",
+    "apt-get": "apt",
+    "flyctl": "fly",
+    "sls": "serverless",
+    "eas-cli": "eas",
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    """One program being run. `sudo rm x` is two calls, the second with the first as its `outer`."""
+
+    program: str
+    args: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    redirects: tuple[str, ...] = ()
+    outer: "Call | None" = None
+    spelled: str = ""  # the program as it was typed, with its folder
+    folder: str = ""  # where an earlier `cd` went
+    wraps: bool = False
+    stdin: str = ""
+    piped: bool = False
+
+
+def calls(command: str, outer: Call | None = None, depth: int = 0) -> list[Call]:
+    found: list[Call] = []
+    folder = outer.folder if outer else ""
+    exported = outer.env if outer else ()
+    for simple in split(command):
+        if len(found) >= MOST_CALLS:
+            break
+        if simple.piped and found and not simple.stdin:
+            simple.stdin = emitted(found[-1])
+        layers = _unwrap(simple, simple.words, exported, folder, outer, depth)
+        found += layers
+        if layers and layers[0].program in ("cd", "pushd") and layers[0].args:
+            target = layers[0].args[-1]
+            folder = (target if target.startswith("/") or not folder else f"{folder}/{target}")[-300:]
+        elif layers and layers[0].program == "export":
+            exported = (*exported, *layers[0].args)[-32:]
+    return found
+
+
+def program_name(word: str) -> str:
+    name = word.rpartition("/")[2].lower().removesuffix(".exe").removesuffix(".phar")
+    name = name.removesuffix(".sh") if name.startswith("kafka-") else name
+    name = name[:1] + name[1:].partition("@")[0]
+    versioned = _VERSIONED.fullmatch(name)
+    return versioned[1] if versioned else _SAME_PROGRAM.get(name, name)
+
+
+def operands(call: Call) -> list[str]:
+    """The arguments that are neither options nor known to be an option's value."""
+    valued = VALUED_OPTIONS.get(call.program, frozenset())
+    return [
+        word
+        for before, word in zip(("", *call.args), call.args, strict=False)
+        if not word.startswith("-") and before not in valued
+    ]
+
+
+def emitted(call: Call) -> str:
+    """The text that a call evidently prints."""
+    return " ".join(call.args) if call.program in ("echo", "printf") else call.stdin
+
+
+def _unwrap(
+    simple: Simple, words: list[str], env: tuple[str, ...], folder: str, outer: Call | None, depth: int
+) -> list[Call]:
+    start = next((i for i, word in enumerate(words) if word not in _KEYWORDS and not _ASSIGNMENT.match(word)), None)
+    redirects = tuple(simple.redirects)
+    if start is None:
+        return [Call("", redirects=redirects, folder=folder)] if redirects else []
+    env = (*env, *(word for word in words[:start] if "=" in word))[-32:]
+    program, args = program_name(words[start]), words[start + 1 :]
+    if program in ("docker-compose", "podman-compose"):
+        program, args = "docker", ["compose", *args]
+    inner = wrapped(program, args) if depth < MOST_NESTING else []
+    call = Call(
+        program, tuple(args), env, redirects, outer, words[start], folder, bool(inner), simple.stdin, simple.piped
+    )
+    if len(inner) == 1 and (" " in inner[0] or ";" in inner[0]):
+        return [call, *calls(inner[0], call, depth + 1)]
+    if inner:
+        env = (*env, *(word for word in args[: -len(inner)] if _ASSIGNMENT.match(word)))
+        return [call, *_unwrap(simple, inner, env, folder, call, depth + 1)]
+    if program in SHELLS and simple.stdin and depth < MOST_NESTING:
+        script, simple.stdin = simple.stdin, ""
+        return [replace(call, stdin=""), *calls(script, call, depth + 1)]
+    return [call]
