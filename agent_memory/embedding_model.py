@@ -9,6 +9,8 @@ import logging
 import os
 import sys
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +28,21 @@ class ModelFiles(NamedTuple):
 
 
 def is_wanted(settings: Settings) -> bool:
-    return settings.embed_model != config.NO_MODEL
+    return why_unwanted(settings) is None
+
+
+def why_unwanted(settings: Settings) -> str | None:
+    if settings.embed_model == config.NO_MODEL:
+        return "AGENT_EMBED_MODEL is none."
+    if not has_runtime():
+        python = "Python {}.{}".format(*sys.version_info)
+        return f"ONNX Runtime is not available for {python}. Install with PYTHON=python3.14 for search by meaning."
+    return None
+
+
+@cache
+def has_runtime() -> bool:
+    return find_spec("onnxruntime") is not None
 
 
 def on_disk(settings: Settings) -> ModelFiles | None:

@@ -8,19 +8,20 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
 
-from cortexdb import memories, projects, search
+from cortexdb import fulltext, memories, projects, search
 from cortexdb.database import Database, Work
 from cortexdb.errors import InvalidMemory, StoreLocked, UnknownMemory
 from cortexdb.lock import WriterLock
-from cortexdb.model import GLOBAL, KINDS, Memory, expiry
-from cortexdb.redact import clean
+from cortexdb.model import GLOBAL, KINDS, LONGEST_TEXT, Memory, expiry, seconds_of
+from cortexdb.redact import clean, scrub
 
 FILE_NAME = "agent_system.db"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
-_LONGEST_TEXT = 64_000
 _LONGEST_NAME = 256
 _LONGEST_PATH = 4096
+_MOST_LABELS = 1000
+_LONGEST_TTL = 1e9
 
 
 class Cortex:
@@ -40,7 +41,7 @@ class Cortex:
         except StoreLocked:
             self._lock = None
         try:
-            self._db = Database(file, MIGRATIONS, read_only=self.read_only)
+            self._db = Database(file, MIGRATIONS, read_only=self.read_only, keep_old_in=file.parent / "set-aside")
         except BaseException:
             if self._lock:
                 self._lock.release()
@@ -65,14 +66,15 @@ class Cortex:
         project: str | None = None,
     ) -> dict[str, Any]:
         """Store a memory. A later one with the same `key` supersedes it."""
-        _check("text", text, _LONGEST_TEXT)
-        if kind not in KINDS:
-            raise InvalidMemory(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+        _check("text", text, LONGEST_TEXT)
+        _check_kind(kind)
         if not 0 <= importance <= 1:
             raise InvalidMemory(f"importance must be from 0 to 1, not {importance!r}.")
-        if ttl is not None and not 0 < ttl < 1e10:
-            raise InvalidMemory(f"ttl must be a positive number of seconds, not {ttl!r}.")
+        if ttl is not None and not 0 < ttl <= _LONGEST_TTL:
+            raise InvalidMemory(f"ttl must be a number of seconds from 0 to {_LONGEST_TTL:,.0f}, not {ttl!r}.")
         tags, files = ([value] if isinstance(value, str) else list(value) for value in (tags, files))
+        if max(len(tags), len(files)) > _MOST_LABELS:
+            raise InvalidMemory(f"A memory has at most {_MOST_LABELS:,} tags, and as many files. Give fewer.")
         for name in (*tags, *filter(None, (session, key, project))):
             _check("A name, tag or key", name, _LONGEST_NAME)
         for file in files:
@@ -98,8 +100,10 @@ class Cortex:
         project: str | None = None,
     ) -> list[dict[str, Any]]:
         """The best matches in `project` and the global memories; with no project, in the whole store."""
-        if len(query) > _LONGEST_TEXT:
-            raise InvalidMemory(f"query is over the limit of {_LONGEST_TEXT:,} characters. Shorten it.")
+        if len(query) > LONGEST_TEXT:
+            raise InvalidMemory(f"query is over the limit of {LONGEST_TEXT:,} characters. Shorten it.")
+        if kind is not None:
+            _check_kind(kind)
 
         def work(db: Connection) -> list[dict[str, Any]]:
             among = search.Filter(
@@ -116,19 +120,19 @@ class Cortex:
         return self._db.read(work)
 
     def get(self, id: str) -> dict[str, Any]:
-        return self._db.read(lambda db: _present(db, memories.get(db, id, time.time())))
+        return self._db.read(lambda db: _present(db, memories.get(db, clean(id), time.time())))
 
     def revise(self, id: str, text: str) -> dict[str, Any]:
         """Supersede a memory by a new wording."""
-        _check("text", text, _LONGEST_TEXT)
+        _check("text", text, LONGEST_TEXT)
         now = time.time()
-        return self._write(lambda db: memories.revise(db, memories.get(db, id, now), now, text=text))
+        return self._write(lambda db: memories.revise(db, memories.get(db, clean(id), now), now, text=text))
 
     def forget(self, id: str) -> dict[str, Any]:
         """Erase a memory and its earlier wordings."""
 
         def work(db: Connection) -> Memory:
-            memory = memories.get(db, id, time.time())
+            memory = memories.get(db, clean(id), time.time())
             memories.forget(db, memory.id, time.time())
             memories.compact_index(db)
             return memory
@@ -141,7 +145,7 @@ class Cortex:
 
     def rebuild_index(self) -> None:
         """Derive the full-text index from the memories again."""
-        self._db.submit(memories.rebuild_index).result()
+        self._db.submit(fulltext.rebuild).result()
 
     def close(self) -> None:
         self._db.close()
@@ -159,34 +163,37 @@ class Cortex:
 
 
 def _present(db: Connection, memory: Memory) -> dict[str, Any]:
-    row = db.execute("SELECT name FROM projects WHERE id = ?", (memory.project,)).fetchone()
-    return memory.as_dict(row[0] if row else None)
+    return memory.as_dict(projects.name_of(db, memory.project))
 
 
 def _project_id(db: Connection, name: str | None, *, create: bool = False) -> str:
     if not name or name == projects.GLOBAL_NAME:
         return GLOBAL
     name = clean(name)
-    if row := db.execute("SELECT id FROM projects WHERE name = ?", (name,)).fetchone():
-        return str(row[0])
+    if id := projects.named(db, name):
+        return id
     if not create:
         raise UnknownMemory(f"No project is called {name!r}. Leave `project` out to search them all.")
-    id = projects.create(db, name, time.time())
+    id = projects.create(db, name, time.time(), projects.id_for(name))
     projects.add_alias(db, id, f"name:{name}")
     return id
 
 
 def _check(what: str, text: str, longest: int) -> None:
-    if not isinstance(text, str) or not text.strip():
-        raise InvalidMemory(f"{what} must be text that is not blank.")
-    if len(text) > longest:
+    if isinstance(text, str) and len(text) > longest:
         raise InvalidMemory(f"{what} is over the limit of {longest:,} characters. Shorten it.")
+    if not isinstance(text, str) or not scrub(text).strip():
+        raise InvalidMemory(f"{what} must be text that is not blank.")
+
+
+def _check_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise InvalidMemory(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
 
 
 def _seconds(moment: datetime | str | None) -> float | None:
     if moment is None:
         return None
-    try:
-        return (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).timestamp()
-    except ValueError:
-        raise InvalidMemory(f"{moment!r} is not a time. Use ISO 8601, such as 2026-03-01T14:30.") from None
+    if (seconds := seconds_of(str(moment))) is None:
+        raise InvalidMemory(f"{moment!r} is not a time. Use ISO 8601, such as 2026-03-01T14:30.")
+    return seconds

@@ -7,26 +7,24 @@ from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any
 
-from cortexdb import outbox, overlay
+from cortexdb import fulltext, outbox, overlay
 from cortexdb.errors import InvalidMemory, Superseded, UnknownMemory
 from cortexdb.model import FIELDS, GLOBAL, JSON_FIELDS, Memory, digest, new_id
 from cortexdb.redact import is_harmless, scrub, scrub_all
-from cortexdb.terms import index_terms
 
 SHORTEST_ID_PREFIX = 6
+SAME_KEY = "project = ? AND category = ? AND key = ?"
 RECORDS = ("commit", "session")  # categories that tell of the past, which no later change to their files makes untrue
 
 _PLAIN_FIELDS = [name for name in FIELDS if name not in JSON_FIELDS]
 _COLUMNS = ", ".join(f'"{name}"' for name in ("digest", *JSON_FIELDS, *_PLAIN_FIELDS))
 # OR FAIL spares SQLite a statement journal for each row; the unit of work is undone as a whole anyway.
 _INSERT = f"INSERT OR FAIL INTO memories ({_COLUMNS}) VALUES (?{', ?' * len(FIELDS)})"
-_INDEX = "INSERT INTO memory_index (rowid, terms) VALUES (?, ?)"
 _FOLLOW = "INSERT OR IGNORE INTO subjects (seq, project, path, since) VALUES (?, ?, ?, ?)"
 _plain = attrgetter(*_PLAIN_FIELDS)
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
-_SAME_KEY = "project = ? AND category = ? AND key = ?"
 _LATEST_FIRST = "at DESC, created_at DESC, valid_until IS NULL DESC, seq DESC"
-_LATEST_TIME = f"SELECT max(at) FROM memories INDEXED BY memories_by_key WHERE {_SAME_KEY}"
+_LATEST_TIME = f"SELECT max(at) FROM memories INDEXED BY memories_by_key WHERE {SAME_KEY}"
 
 
 def add(db: Connection, memory: Memory, now: float) -> Memory:
@@ -83,7 +81,7 @@ def find(db: Connection, id: str) -> Memory | None:
 def by_key(db: Connection, project: str, category: str, key: str) -> Memory | None:
     """The latest memory with this key."""
     row = db.execute(
-        f"SELECT * FROM memories WHERE {_SAME_KEY} ORDER BY {_LATEST_FIRST} LIMIT 1", (project, category, key)
+        f"SELECT * FROM memories WHERE {SAME_KEY} ORDER BY {_LATEST_FIRST} LIMIT 1", (project, category, key)
     ).fetchone()
     return Memory.from_row(row) if row else None
 
@@ -124,29 +122,10 @@ def revise(db: Connection, old: Memory, now: float, **changes: Any) -> Memory:
     return new
 
 
-def history(db: Connection, id: str, now: float) -> list[Memory]:
-    """Every memory that this one replaced or was replaced by, at any remove, or that has its key; oldest first."""
-    found: dict[str, Memory] = {}
-    keys = set()
-    waiting = db.execute("SELECT * FROM memories WHERE id = ?", (id,)).fetchall()
-    while waiting:
-        if (row := waiting.pop())["id"] in found:
-            continue
-        memory = found[row["id"]] = Memory.from_row(row)
-        links = (memory.superseded_by, memory.revision_of, memory.id)
-        waiting += db.execute("SELECT * FROM memories WHERE id IN (?, ?) OR superseded_by = ?", links)
-        # A key bridges the gap that a forgotten or expired version leaves.
-        if memory.key is not None and (key := (memory.project, memory.category, memory.key)) not in keys:
-            keys.add(key)
-            waiting += db.execute(f"SELECT * FROM memories WHERE {_SAME_KEY}", key)
-    unexpired = (memory for memory in found.values() if memory.expires_at is None or memory.expires_at > now)
-    return sorted(unexpired, key=lambda memory: (memory.at, memory.valid_until is None, memory.created_at))
-
-
 def set_files(db: Connection, memory: Memory, files: Sequence[str]) -> None:
     query = "UPDATE memories SET files = ? WHERE id = ? RETURNING seq"
     for (seq,) in db.execute(query, (_to_json(list(files)), memory.id)).fetchall():
-        db.execute("UPDATE memory_index SET terms = ? WHERE rowid = ?", (_terms(replace(memory, files=files)), seq))
+        fulltext.update(db, seq, replace(memory, files=files))
 
 
 def retire(db: Connection, id: str, at: float | None, *, by: str | None = None) -> None:
@@ -216,15 +195,17 @@ def bury(db: Connection, id: str, project: str, text_digest: str, at: float) -> 
     db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, ?)", (id, project, text_digest, at))
 
 
+def is_buried(db: Connection, id: str) -> bool:
+    return db.execute("SELECT 1 FROM tombstones WHERE id = ?", (id,)).fetchone() is not None
+
+
 def delete(db: Connection, ids: Iterable[str]) -> None:
     """Remove memories without a tombstone."""
     ids = list(ids)
     outbox.note_deleted(db, ids)
     listed = json.dumps(ids)
     rows = db.execute("DELETE FROM memories WHERE id IN (SELECT value FROM json_each(?)) RETURNING seq", (listed,))
-    db.execute(
-        "DELETE FROM memory_index WHERE rowid IN (SELECT value FROM json_each(?))", (json.dumps([r[0] for r in rows]),)
-    )
+    fulltext.remove(db, [row[0] for row in rows])
 
 
 def delete_expired(db: Connection, now: float) -> int:
@@ -246,27 +227,9 @@ def compact_index(db: Connection) -> None:
     db.execute("INSERT INTO memory_index (memory_index) VALUES ('optimize')")
 
 
-def rebuild_index(db: Connection) -> None:
-    db.execute("DELETE FROM memory_index")
-    db.executemany(_INDEX, ((row["seq"], _terms(Memory.from_row(row))) for row in db.execute("SELECT * FROM memories")))
-
-
-def relink_keys(db: Connection, project: str) -> None:
-    """After two projects became one, leave one current memory for each key."""
-    rows = db.execute(
-        """SELECT id, superseded_by, lead(id) OVER history AS next_id, lead(at) OVER history AS next_at
-           FROM memories WHERE project = ? AND key IS NOT NULL
-           WINDOW history AS (PARTITION BY category, key ORDER BY at, created_at, seq)""",
-        (project,),
-    ).fetchall()
-    for row in rows:
-        if row["next_id"] not in (None, row["superseded_by"]):
-            retire(db, row["id"], row["next_at"], by=row["next_id"])
-
-
 def insert(db: Connection, new: list[Memory], now: float, *, as_they_are: bool = False) -> None:
     """Store and index memories that are already redacted. `as_they_are` leaves others with their keys alone."""
-    indexed = []
+    indexed: list[tuple[int, Memory]] = []
     subjects: list[tuple[object, ...]] = []
     for memory in new:
         key = (memory.project, memory.category, memory.key)
@@ -279,25 +242,24 @@ def insert(db: Connection, new: list[Memory], now: float, *, as_they_are: bool =
             _take_place_in_history(db, memory)
         lists = (_to_json(list(values)) if values else "[]" for values in (memory.tags, memory.files))
         values = (digest(memory.text), *lists, _to_json(memory.details) if memory.details else "{}", *_plain(memory))
-        seq = db.execute(_INSERT, values).lastrowid
-        indexed.append((seq, _terms(memory)))
+        seq = db.execute(_INSERT, values).lastrowid or 0
+        indexed.append((seq, memory))
         if memory.files and memory.category not in RECORDS and memory.project != GLOBAL:
             subjects += [(seq, memory.project, path, min(memory.at, memory.created_at)) for path in memory.files]
     db.executemany(_FOLLOW, subjects)
-    # Last and together: FTS5 writes out a segment whenever a statement on another table comes between two of its own.
-    db.executemany(_INDEX, indexed)
+    fulltext.add(db, indexed)
 
 
 def _take_place_in_history(db: Connection, memory: Memory) -> None:
     """Link it between its key's neighbours in time, so that the order of arrival does not matter."""
     place = (memory.project, memory.category, memory.key, memory.at, memory.created_at)
     before = db.execute(
-        f"""SELECT id, valid_until, superseded_by FROM memories WHERE {_SAME_KEY} AND (at, created_at) <= (?, ?)
+        f"""SELECT id, valid_until, superseded_by FROM memories WHERE {SAME_KEY} AND (at, created_at) <= (?, ?)
             ORDER BY {_LATEST_FIRST} LIMIT 1""",
         place,
     ).fetchone()
     after = db.execute(
-        f"SELECT id, at FROM memories WHERE {_SAME_KEY} AND (at, created_at) > (?, ?) ORDER BY at, created_at LIMIT 1",
+        f"SELECT id, at FROM memories WHERE {SAME_KEY} AND (at, created_at) > (?, ?) ORDER BY at, created_at LIMIT 1",
         place,
     ).fetchone()
     if before and (before["valid_until"] is None or before["valid_until"] > memory.at):
@@ -307,7 +269,7 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
         successor = memory.id if in_its_place else before["superseded_by"] or memory.id
         retire(db, before["id"], before["valid_until"], by=successor)
         # An earlier value may have come back then, as a private one does when the team's ends.
-        query = f"SELECT id FROM memories WHERE {_SAME_KEY} AND (at, created_at) <= (?, ?) AND valid_until IS NULL"
+        query = f"SELECT id FROM memories WHERE {SAME_KEY} AND (at, created_at) <= (?, ?) AND valid_until IS NULL"
         for (id,) in () if after else db.execute(query, place).fetchall():
             retire(db, id, memory.at, by=memory.id)
     if after:
@@ -320,8 +282,3 @@ def _scrub(memory: Memory) -> None:
     if memory.details or not is_harmless("\n".join(filter(None, labels))):
         memory.source, memory.key, memory.author, memory.session = scrub_all(labels[:4])
         memory.tags, memory.files, memory.details = scrub_all([memory.tags, memory.files, memory.details])
-
-
-def _terms(memory: Memory) -> str:
-    files = [path for path in memory.files if path not in memory.text]
-    return index_terms(" ".join((memory.text, *memory.tags, *files, memory.commit or "")), memory.category)

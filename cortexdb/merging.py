@@ -76,6 +76,10 @@ def part(db: Connection, copy_ids: Sequence[str], unfinished: str | None = None)
     return parted
 
 
+def is_kept_apart(db: Connection, id: str) -> bool:
+    return db.execute("SELECT 1 FROM kept_apart WHERE id = ?", (id,)).fetchone() is not None
+
+
 def _keepers_above(db: Connection, id: str) -> list[str]:
     """Nearest first."""
     above = []

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import Any
 
 from cortexdb import memories, merging, outbox, overlay, overruled
 from cortexdb.model import Memory, digest
@@ -35,6 +36,10 @@ class Row:
     forgotten_by: str | None
 
 
+def attached(db: Connection) -> set[str]:
+    return {row[0] for row in db.execute("SELECT project FROM shared_projects")}
+
+
 def attach(db: Connection, project: str, since: float, writable: bool) -> bool:
     """Says whether it was not attached before."""
     if db.execute("UPDATE shared_projects SET writable = ? WHERE project = ?", (writable, project)).rowcount:
@@ -52,6 +57,18 @@ def detach(db: Connection, project: str) -> None:
     )
     for table in ("shared_projects", "replicas", "outbox"):
         db.execute(f"DELETE FROM {table} WHERE project = ?", (project,))
+
+
+def position(db: Connection, project: str) -> tuple[str | None, list[Any]]:
+    """The server whose changes were last read, and how far."""
+    row = db.execute("SELECT server, position FROM shared_projects WHERE project = ?", (project,)).fetchone()
+    return (row[0], json.loads(row[1] or "[]")) if row else (None, [])
+
+
+def advance(db: Connection, project: str, position: Sequence[object]) -> bool:
+    """Says whether the project is still attached."""
+    query = "UPDATE shared_projects SET position = ? WHERE project = ?"
+    return db.execute(query, (json.dumps(position), project)).rowcount > 0
 
 
 def count_private(db: Connection, project: str, now: float) -> Counter[str]:
@@ -111,7 +128,7 @@ def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
             changed = True
         elif known:
             changed |= _update(db, row, known)
-        elif row.memory and (row.memory.category != "session" or not _waits(db, row.id, "drop")):
+        elif row.memory and (row.memory.category != "session" or not outbox.waits(db, row.id, "drop")):
             new.append((row, row.memory))
     _add(db, project, new, now)
     overlay.settle(db, overlay.keys_of([*here.values(), *(memory for _, memory in new)]))
@@ -160,14 +177,14 @@ def _needs_no_accepting(db: Connection, memory: Memory) -> bool:
 
 def _update(db: Connection, row: Row, known: Memory) -> bool:
     (edition,) = db.execute("SELECT edition FROM replicas WHERE id = ?", (row.id,)).fetchone() or (0,)
-    is_the_original = row.member is None and known.member is None and (edition == 0 or _waits(db, row.id, "put"))
+    is_the_original = row.member is None and known.member is None and (edition == 0 or outbox.waits(db, row.id, "put"))
     changed = False
     if row.memory and edition != row.edition and not is_the_original:
         _amend(db, known, row.memory, row.member)
         changed = True
     if edition != row.edition:
         db.execute("REPLACE INTO replicas VALUES (?, ?, ?)", (row.id, known.project, row.edition))
-    if _waits(db, row.id, "mark"):
+    if outbox.waits(db, row.id, "mark"):
         return changed
     if row.apart:
         db.execute("INSERT OR IGNORE INTO kept_apart VALUES (?)", (row.id,))
@@ -216,10 +233,6 @@ def _forget(db: Connection, project: str, id: str, known: Memory | None, now: fl
     if found:
         memories.delete(db, [memory.id for memory in found])
     return found
-
-
-def _waits(db: Connection, id: str, act: str) -> bool:
-    return db.execute("SELECT 1 FROM outbox WHERE id = ? AND act = ?", (id, act)).fetchone() is not None
 
 
 def _is_merged(memory: Memory) -> bool:

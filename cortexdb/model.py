@@ -15,6 +15,8 @@ FILE_COPIES = ("section", "directive")  # categories that follow a file, and are
 LONGEST_TEXT = 64_000
 WORKING_TTL = 24 * 3600.0
 
+_EARLIEST, _LATEST = -6e10, 221_845_392_000  # the years 68 and 9000
+
 
 def new_id() -> str:
     return os.urandom(8).hex()
@@ -26,6 +28,15 @@ def digest(text: str) -> str:
 
 def iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def seconds_of(text: str) -> float | None:
+    """From ISO 8601, in local time if it names no zone. `None` if it is no time, or one that `iso` may fail on."""
+    try:
+        seconds = datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+    return seconds if _EARLIEST < seconds < _LATEST else None
 
 
 def iso_or_none(seconds: float | None) -> str | None:

@@ -29,7 +29,8 @@ _OWNER = re.compile(r"(?:db|user|admin|root|smtp|mail|ftp|sql|redis|auth|proxy|s
 
 _NAMED = re.compile(
     rf"""(?:{_KEYWORD})[\w-]{{0,32}}+(?P<sign>
-        (?:\\?["'`]\]?|\*\*)?[ \t]{{0,60}}+
+        :[ ]{{1,8}}+[|>][-+]?\r?\n[ ]{{1,60}}+     # a block of YAML
+      | (?:\\?["'`]\]?|\*\*)?[ \t]{{0,60}}+
         (?::[ ]?(?:str|string)[ ]?=|=>|:=|=(?!=)|:(?!:))(?:\*\*(?=[ ]))?[ \t]{{0,60}}+
       | ["']?\r?\n[ ]{{0,60}}+value:[ ]+      # Kubernetes
       | [ ](?:is[ ])? | >

@@ -84,3 +84,23 @@ def note_deleted(db: Connection, ids: list[str]) -> None:
 def note_forgotten(db: Connection, id: str, project: str) -> None:
     """For an id that the server knows although `replicas` does not. A reader's waits until they may write."""
     db.execute(f"{_NOTE} SELECT ?, 'forget', project FROM shared_projects WHERE project = ?", (id, project))
+
+
+def waits(db: Connection, id: str, act: str) -> bool:
+    return db.execute("SELECT 1 FROM outbox WHERE id = ? AND act = ?", (id, act)).fetchone() is not None
+
+
+def oldest(db: Connection, project: str, limit: int) -> list[tuple[int, str, str]]:
+    """Each row's number, id and act."""
+    query = "SELECT number, id, act FROM outbox WHERE project = ? ORDER BY number LIMIT ?"
+    return db.execute(query, (project, limit)).fetchall()
+
+
+def backlog(db: Connection) -> int:
+    return int(db.execute(f"SELECT count(*) FROM outbox WHERE {_WRITABLE}").fetchone()[0])
+
+
+def acknowledge(db: Connection, numbers: Iterable[int], refused: Iterable[str]) -> None:
+    """A memory that the server has refused, and never had, is private again."""
+    db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in numbers])
+    db.executemany("DELETE FROM replicas WHERE id = ? AND edition = 0", [(id,) for id in refused])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 from sqlite3 import Connection
 
-from cortexdb.memories import relink_keys
-from cortexdb.model import new_id
+from cortexdb.model import digest, new_id
+from cortexdb.versions import relink_keys
 
 GLOBAL_NAME = "global"
 
@@ -25,6 +25,23 @@ def load(db: Connection) -> dict[str, Project]:
         aliases.setdefault(row["project"], {})[row["alias"]] = row["stamp"]
     rows = db.execute("SELECT * FROM projects ORDER BY created_at")
     return {row["id"]: Project(row["id"], row["name"], row["root"], aliases.get(row["id"], {})) for row in rows}
+
+
+def name_of(db: Connection, id: str) -> str | None:
+    row = db.execute("SELECT name FROM projects WHERE id = ?", (id,)).fetchone()
+    return row[0] if row else None
+
+
+def named(db: Connection, name: str) -> str | None:
+    """The id of the project that is called so, or was before a merge."""
+    query = "SELECT project FROM aliases WHERE alias = 'name:' || ?1 UNION ALL SELECT id FROM projects WHERE name = ?1"
+    row = db.execute(query, (name,)).fetchone()
+    return row[0] if row else None
+
+
+def id_for(name: str) -> str:
+    """Of a project that is known by its name alone. It can be read, and waited on, before it has been made."""
+    return digest(f"name:{name}")[:16]
 
 
 def create(db: Connection, name: str, now: float, id: str | None = None) -> str:

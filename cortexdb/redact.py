@@ -57,7 +57,23 @@ _HEADER = re.compile(
     re.IGNORECASE,
 )
 _CURL_USER = re.compile(r"""(\bcurl\b[^\n|;&]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:"']{1,128}:)([^\s"']+)""")
-_ATTACHED = re.compile(r"""(\b(?:mysql\w{0,5}\b[^\n|;&]{0,200}? -p|sshpass -p ?)["']?)([^\s"']+)""")
+_ARGUMENT = re.compile(
+    r"""((?: \bmysql\w{0,5}\b[^\n|;&]{0,200}?[ ]-p | \bsshpass[ ]-p[ ]?
+           | \bdocker[ ]login\b[^\n|;&]{0,200}?[ ]-p[ ] | \bredis-cli\b[^\n|;&]{0,200}?[ ]-a[ ]
+           | \b(?i:identified[ ]by)[ ](?=["'])
+         )["']?)([^\s"']+)""",
+    re.VERBOSE,
+)
+# These places hold much that is no secret, so the value must be a long run of letters and digits, and no commit's hash.
+_GENERATED = r"(?=[A-Za-z]{0,64}\d)(?=\d{0,64}[A-Za-z])(?![0-9a-f]{40}\b)[A-Za-z0-9]{16}"
+_URL_USER = re.compile(rf"(https?://)({_GENERATED}[\w-]{{0,256}}+)(?=@)")
+_VAGUELY_NAMED = re.compile(
+    rf"""((?: (?<!CACHE)(?<!PUBLIC)(?<!IDEMPOTENCY)_KEY["']?[ ]?[=:][ ]?["']?
+            | [?&](?i:key|sig|(?:x-amz-)?signature)=
+            | (?i:cookie:[^\n]{{0,200}}?(?:sess\w{{0,8}}|sid))=
+          ))({_GENERATED}[\w+/=%-]*+)""",
+    re.VERBOSE,
+)
 
 
 def clean(text: str) -> str:
@@ -73,7 +89,8 @@ def scrub(text: str) -> str:
     for hints, rule in _RULES:
         for hint in hints:
             if hint in lowered:
-                text = rule(text)
+                if (hidden := rule(text)) != text:  # what is left around a private part may join up into a hint
+                    text, lowered = hidden, hidden.lower()
                 break
     return text
 
@@ -110,6 +127,8 @@ _RULES: tuple[tuple[list[str], Callable[[str], str]], ...] = (
     (["://"], _hiding_second_group(_URL_PASSWORD)),
     (["authorization", "bearer"], _hiding_second_group(_HEADER)),
     (["curl"], _hiding_second_group(_CURL_USER)),
-    (["mysql", "sshpass"], _hiding_second_group(_ATTACHED)),
+    (["mysql", "sshpass", "docker login", "redis-cli", "identified by"], _hiding_second_group(_ARGUMENT)),
+    (["://"], _hiding_second_group(_URL_USER)),
+    (["_key", "key=", "sig=", "signature=", "cookie:"], _hiding_second_group(_VAGUELY_NAMED)),
     (named_secrets.HINTS, _hide_named),
 )

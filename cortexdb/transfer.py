@@ -5,12 +5,11 @@ from sqlite3 import Connection, Row
 from typing import Literal
 
 from cortexdb import memories, outbox
-from cortexdb.model import Memory
+from cortexdb.model import FILE_COPIES, Memory
 
 Outcome = Literal["added", "known", "forgotten"]
 
-# Sections are copies of files, and are made again from them.
-_EXPORTED = "category NOT IN ('section', 'directive') AND (expires_at IS NULL OR expires_at > ?)"
+_EXPORTED = f"category NOT IN {FILE_COPIES} AND (expires_at IS NULL OR expires_at > ?)"
 
 
 def count(db: Connection, now: float) -> int:

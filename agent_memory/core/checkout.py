@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from agent_memory.core.git import GitError, git
+from agent_memory.errors import Unavailable
+
 _REMOTE = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?(\[[^\]]+\]|[^/:]+)(?::\d*)?/|(?:[^/:]*@)?([^/:]+):(?!//))(.*)", re.I)
 _SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com", "ssh.dev.azure.com": "dev.azure.com"}
 
@@ -33,6 +36,18 @@ def locate(path: str) -> Checkout | None:
         except OSError:
             continue
     return None
+
+
+async def origin_url(checkout: Checkout) -> str:
+    """Empty if it has no origin."""
+    try:
+        # With --file, git reads a repository that another user owns too.
+        answer = await git("/", "config", "--file", f"{checkout.git_dir}/config", "--get", "remote.origin.url")
+    except GitError as error:
+        if error.status is None:
+            raise Unavailable(str(error)) from None
+        return ""
+    return os.fsdecode(answer).strip()
 
 
 def remote_name(url: str) -> str | None:

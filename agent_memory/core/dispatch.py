@@ -23,6 +23,14 @@ _OFF_THE_LOOP = 16_384  # bytes from which a request is read in a thread
 _RESTART_PATIENCE = 2.0
 _PLACE_LIFE = 2.0  # seconds for which a connection trusts what it found on the disk
 _SIGNED = ("task_push", "task_next", "msg_send", "publish")  # teammates see the name of the agent that does these
+READS = frozenset(  # these leave no project behind for a name that is not known
+    """browse_lessons browse_memories consolidate_findings consolidate_log coord_claims coord_who digest events
+    export_page get get_context get_hot get_journal get_knowledge get_session get_session_file get_timeline get_warm
+    git_status history import_status knowledge_backlinks knowledge_broken_links knowledge_graph lessons_for
+    list_conversations list_knowledge list_memories list_projects log_tail msg_inbox msg_list msg_outbox overview
+    read_knowledge recall recall_for_prompt status task_get task_list task_next task_output team_status
+    wait_for_change watched_folders whoami""".split()  # noqa: SIM905
+)
 _MEANINGS: dict[type[CortexError], type[AtlasError]] = {
     InvalidMemory: InvalidInput,
     UnknownMemory: NotFound,
@@ -71,8 +79,9 @@ class Dispatcher:
             caller = await self._caller(request)
             if request.operation.daemon is None:
                 return await _status(self._hub, caller)
-            if request.operation.name in _SIGNED and (team := self._hub.team).standing and team.shared(caller.project):
-                team.standing.check_own(request.args.get("agent") or request.args.get("sender") or caller.agent)
+            if request.operation.name in _SIGNED:
+                signer = request.args.get("agent") or request.args.get("sender") or caller.agent
+                self._hub.team.check_name(caller.project, signer)
             daemon = await self._running(request.operation.daemon)
             return await getattr(daemon, request.operation.name)(caller, **request.args)
         except CortexError as error:
@@ -90,18 +99,24 @@ class Dispatcher:
             await self._hub.bus.until(Topic.STATES, settled, _RESTART_PATIENCE, self._peer)
         return self._hub.named(name)
 
-    async def _caller(self, request: Request) -> Caller:
+    async def _place(self, request: Request) -> Place:
         projects, now = self._hub.projects, asyncio.get_running_loop().time()
         located = self._located
-        if not located or located[:2] != (request.project, projects.version) or now > located[2]:
-            place = await projects.resolve(request.project)
-            located = self._located = (request.project, projects.version, now + _PLACE_LIFE, place)
-        place, (agent, conversation) = located[3], self._identity(request)
+        if located and located[:2] == (request.project, projects.version) and now <= located[2]:
+            return located[3]
+        place = await projects.resolve(request.project, only_reading=request.operation.name in READS)
+        if not place.project or place.project in projects.by_id:
+            self._located = (request.project, projects.version, now + _PLACE_LIFE, place)
+        return place
+
+    async def _caller(self, request: Request) -> Caller:
+        place = await self._place(request)
+        agent, conversation = self._identity(request)
         live = self._hub.conversations.live.get(conversation or "")
         if live and "cwd" in request.project and not place.project:  # clients start MCP servers in any folder
             place = Place(live.project, live.root)
         caller = Caller(agent, "", None, (), request.id, request.zone, request.spooled_at, self._peer, conversation)
-        return caller.moved(projects, place)
+        return caller.moved(self._hub.projects, place)
 
     def _identity(self, request: Request) -> tuple[str, str | None]:
         """The agent, and the conversation that it is part of. A hook's is for the hook's input to say."""

@@ -16,9 +16,8 @@ from agent_memory.errors import InvalidInput
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once
 from cortexdb import memories, subjects
-from cortexdb.model import Memory
+from cortexdb.model import LONGEST_TEXT, Memory
 
-LONGEST_TEXT = 64_000
 ON_BOARDS = ("lesson", "session")  # the categories that hot.md and session.md show
 READ_ONLY = "You may only read the team's memory of this project, so what you store or change stays on this machine."
 

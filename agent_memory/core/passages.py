@@ -32,7 +32,7 @@ def telling(text: str) -> Iterator[str]:
 
 def mark(passage: str) -> str:
     """The same whatever its case, accents, spacing and punctuation."""
-    return _mark(_letters(_unmarked(passage)) or passage)
+    return _mark(letters_of(_unmarked(passage)) or passage)
 
 
 def without(text: str, marks: Container[str]) -> tuple[str, list[int]]:
@@ -41,7 +41,7 @@ def without(text: str, marks: Container[str]) -> tuple[str, list[int]]:
         return "", [0]
     ends = [match.end() for match in _CLAUSE_END.finditer(text)]
     clauses = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-    letters = [_letters(clause) for clause in clauses]
+    letters = [letters_of(clause) for clause in clauses]
     gone: set[int] = set()
     for first in (number for number, each in enumerate(letters) if each):
         for end in range(first + 1, min(first + _LONGEST_RUN, len(clauses)) + 1):
@@ -52,7 +52,7 @@ def without(text: str, marks: Container[str]) -> tuple[str, list[int]]:
         return text, []
     left = "".join("\n" * clause.count("\n") if n in gone else clause for n, clause in enumerate(clauses))
     pairs = list(zip(text.split("\n"), left.split("\n"), strict=True))
-    kept = (old if new == old else new.rstrip() for old, new in pairs if new == old or _letters(_unmarked(new)))
+    kept = (old if new == old else new.rstrip() for old, new in pairs if new == old or letters_of(_unmarked(new)))
     return "\n".join(kept).strip(), [number for number, (old, new) in enumerate(pairs) if new != old]
 
 
@@ -60,7 +60,7 @@ def _unmarked(line: str) -> str:
     return _MARKER.sub("", line, count=1).strip()
 
 
-def _letters(text: str) -> str:
+def letters_of(text: str) -> str:
     return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", text).casefold())
 
 

@@ -10,11 +10,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from agent_memory.config import CONTROL_CHARACTERS
-from agent_memory.core.checkout import Checkout, and_parents, local_path, locate, remote_name
+from agent_memory.core import recognition
+from agent_memory.core.checkout import Checkout, and_parents, local_path, locate, origin_url, remote_name
 from agent_memory.core.exclusion import is_excluded
-from agent_memory.core.git import GitError, git
-from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.core.recognition import has_moved_on, has_remote, has_work_tree, name_for
+from agent_memory.errors import InvalidInput
 from agent_memory.runtime.bus import Bus, Topic
 from agent_memory.runtime.requests import Locator
 from agent_memory.runtime.store import Store
@@ -25,6 +25,7 @@ from cortexdb.redact import clean
 
 _LONGEST_CLONE_CHAIN = 4
 _MOST_WORK_TREES = 100
+_MOST_UNMADE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +46,14 @@ class Projects:
         self.by_id: Mapping[str, Project] = {}
         self.version = 0
         self._visited: dict[Place, None] = {}
+        self._unmade: dict[str, str] = {}  # by id, the names that have only been read
 
     async def load(self) -> None:
         self._adopt(await self._store.read(projects.load))
 
     def name(self, project: str) -> str | None:
         found = self.by_id.get(project)
-        return found.name if found else None
+        return found.name if found else self._unmade.get(project)
 
     def named(self, name: str) -> Project | None:
         return self._owners.get(f"name:{name}") or next((p for p in self.by_id.values() if p.name == name), None)
@@ -70,13 +72,10 @@ class Projects:
             if alias.startswith("merged:"):
                 projects.move_rows(db, alias.removeprefix("merged:"), heir.id)
 
-    async def resolve(self, locator: Locator) -> Place:
+    async def resolve(self, locator: Locator, *, only_reading: bool = False) -> Place:
+        """A project is made when it is first used; but not by reading a name, which may be mistyped."""
         if (name := locator.get("name")) is not None:
-            if name == GLOBAL_NAME:
-                return Place(GLOBAL, None)
-            async with self._changing:
-                project = self.named(name) or await self._record(None, name, {f"name:{name}": ""})
-            return Place(project.id, project.root)
+            return Place(GLOBAL, None) if name == GLOBAL_NAME else await self._called(name, only_reading)
         path = str(locator.get("folder") or locator.get("cwd") or "")
         if not path:
             return Place(GLOBAL, None)
@@ -92,13 +91,22 @@ class Projects:
             raise InvalidInput(f"The project folder {path} does not exist. Give a folder, or a name without a slash.")
         async with self._changing:
             alias = f"folder:{path}"
-            project = self._owners.get(alias) or await self._record(None, _name_for(path), {alias: ""}, path)
+            project = self._owners.get(alias) or await self._record(None, name_for(path), {alias: ""}, path)
         return Place(project.id, path)
 
     def work_trees(self) -> dict[str, str]:
         """The project of each project's root, and of each other work tree that has been used lately."""
         places = [*(Place(project.id, project.root) for project in self.by_id.values()), *self._visited]
         return {place.root: project.id for place in places if place.root and (project := self.with_id(place.project))}
+
+    async def _called(self, name: str, only_reading: bool) -> Place:
+        id = projects.id_for(name)
+        if only_reading and not self.named(name):
+            self._unmade = dict([*self._unmade.items(), (id, name)][-_MOST_UNMADE:])
+            return Place(id, None)
+        async with self._changing:
+            project = self.named(name) or await self._record(self.with_id(id), name, {f"name:{name}": ""}, id=id)
+        return Place(project.id, project.root)
 
     def _visit(self, place: Place) -> Place:
         if place not in self._visited:
@@ -116,18 +124,20 @@ class Projects:
         origin = await self._origin_alias(checkout, clones)
         async with self._changing:
             by_origin = self._owners.get(origin or "")
-            by_folder = await asyncio.to_thread(self._by_folder, checkout, origin)
-            if by_origin and by_folder and by_origin is not by_folder and not _has_remote(by_folder):
+            by_folder = await asyncio.to_thread(
+                recognition.by_folder, checkout, origin, self.by_id.values(), self._owners
+            )
+            if by_origin and by_folder and by_origin is not by_folder and not has_remote(by_folder):
                 by_origin = await self._merge(by_folder, by_origin)
             introduced = clean(f"by {checkout.git_dir}")
-            if origin and not by_origin and by_folder and _has_moved_on(by_folder, introduced):
+            if origin and not by_origin and by_folder and has_moved_on(by_folder, introduced):
                 by_folder = None
             found = by_origin or by_folder
             aliases = {origin: introduced} if origin and not by_origin else {}
             aliases[clean(f"git:{checkout.git_dir}")] = checkout.stamp
-            has_root = await asyncio.to_thread(_has_work_tree, found)
+            has_root = await asyncio.to_thread(has_work_tree, found)
             root = None if has_root or clones else clean(checkout.main_root)
-            project = (await self._record(found, _name_for((*clones, checkout)[0].main_root), aliases, root)).id
+            project = (await self._record(found, name_for((*clones, checkout)[0].main_root), aliases, root)).id
         self._identified[checkout.git_dir] = (checkout, project)
         return project
 
@@ -138,7 +148,7 @@ class Projects:
         if place.project or exists:
             return place
         async with self._changing:
-            return Place((await self._record(None, _name_for(folder), {f"folder:{folder}": ""})).id, folder)
+            return Place((await self._record(None, name_for(folder), {f"folder:{folder}": ""})).id, folder)
 
     def is_excluded(self, id: str, patterns: Sequence[str] | None) -> bool:
         """One that is excluded by its name or its folder is so in every worktree and clone."""
@@ -182,19 +192,6 @@ class Projects:
             await self.identify(upstream, (*clones, checkout))
         return clean(f"git:{upstream.git_dir}")
 
-    def _by_folder(self, checkout: Checkout, origin: str | None) -> Project | None:
-        alias = clean(f"git:{checkout.git_dir}")
-        here = self._owners.get(alias)
-        if here and here.aliases[alias] in (checkout.stamp, ""):
-            return here
-        for project in self.by_id.values():
-            for old, stamp in project.aliases.items():
-                if stamp == checkout.stamp and not os.path.exists(old.removeprefix("git:")):
-                    return project  # it moved
-        if here and not origin and not _has_remote(here):
-            return here  # made again in its place, with nothing to tell the two apart
-        return self._owners.get(f"folder:{checkout.main_root}") if not here else None
-
     async def _merge(self, one: Project, other: Project) -> Project:
         heir, merged = (project for project in self.by_id.values() if project in (one, other))  # the older stays
 
@@ -232,33 +229,3 @@ class Projects:
         self.version += 1
         for topic in (Topic.PROJECTS, Topic.FILES, Topic.EVENTS):
             self._bus.wake(topic)
-
-
-async def origin_url(checkout: Checkout) -> str:
-    """Empty if it has no origin."""
-    try:
-        # With --file, git reads a repository that another user owns too.
-        answer = await git("/", "config", "--file", f"{checkout.git_dir}/config", "--get", "remote.origin.url")
-    except GitError as error:
-        if error.status is None:
-            raise Unavailable(str(error)) from None
-        return ""
-    return os.fsdecode(answer).strip()
-
-
-def _has_remote(project: Project) -> bool:
-    return any(alias.startswith("origin:") for alias in project.aliases)
-
-
-def _has_moved_on(project: Project, introduced: str) -> bool:
-    """Whether another clone has taken the project to a new origin, as when two begin from one starter."""
-    introducers = [stamp for alias, stamp in project.aliases.items() if alias.startswith("origin:")]
-    return len(introducers) > 1 and introducers[-1] != introduced
-
-
-def _has_work_tree(project: Project | None) -> bool:
-    return project is not None and project.root is not None and os.path.exists(os.path.join(project.root, ".git"))
-
-
-def _name_for(root: str) -> str:
-    return CONTROL_CHARACTERS.sub("", clean(os.path.basename(root))).removesuffix(".git")[:200] or "project"

@@ -5,7 +5,6 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Required, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -14,12 +13,12 @@ from agent_memory.arguments import Between, Chars, Document, Items, Moment
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.errors import InvalidInput
 from agent_memory.operations import OPERATIONS
+from cortexdb.model import seconds_of
 from cortexdb.redact import clean, scrub, scrub_all
 
 Check = Callable[[str, Any], Any]  # (what to call the value in an error, the value) -> the value to use
 
 _LINE_BREAKS = re.compile("[\u2028\u2029]")
-_YEAR_9000 = 221_845_392_000
 
 
 @cache
@@ -116,12 +115,8 @@ def _choice(allowed: tuple[object, ...]) -> Check:
     return check
 
 
-def _moment(name: str, value: Any) -> float:
-    try:
-        seconds = datetime.fromisoformat(value).timestamp()
-    except (TypeError, ValueError, OverflowError, OSError):
-        seconds = math.nan
-    if not -6e10 < seconds < _YEAR_9000:
+def _moment(name: str, value: object) -> float:
+    if not isinstance(value, str) or (seconds := seconds_of(value)) is None:
         raise _refuse(name, "a time in ISO 8601, such as 2026-03-01T14:30", value)
     return seconds
 

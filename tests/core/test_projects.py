@@ -1,9 +1,12 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from agent_memory import InvalidInput, MemoryAPI
 from agent_memory.core.checkout import remote_name
+from agent_memory.core.dispatch import READS
+from agent_memory.operations import OPERATIONS
 from tests.support.repos import Repo
 from tests.support.service import texts
 
@@ -114,13 +117,23 @@ def test_the_default_is_the_repository_around_the_current_folder_else_global(api
     outside = MemoryAPI()
     monkeypatch.chdir(repo.path)
     assert [each.remember("word")["project"] for each in (outside, MemoryAPI())] == [None, "app"]
-    assert [len(outside.recall("word")), len(api.recall("word")), len(outside.recall("word", all_projects=True))] == [
-        1,
-        2,
-        2,
-    ]
+    found = outside.recall("word"), api.recall("word"), outside.recall("word", all_projects=True)
+    assert list(map(len, found)) == [1, 2, 2]
 
 
 def test_a_folder_that_never_existed_is_refused(service, home):
     with pytest.raises(InvalidInput, match="does not exist"):
         service.api("ana", home / "typo").remember("x")
+
+
+def test_reading_a_name_makes_no_project_and_sees_what_is_written_later(service):
+    reader = service.api("ana", "tpyo")
+    assert (reader.recall("word"), reader.task_list(), reader.status()["project"]) == ([], [], "tpyo")
+    assert "tpyo" in reader.digest() + reader.get_context()
+    assert reader.list_projects() == []
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(service.api("bo", "tpyo").task_next, "bo", wait=30)
+        reader.task_push("after all")
+        assert waiting.result()["title"] == "after all"
+    assert [project["name"] for project in reader.list_projects()] == ["tpyo"]
+    assert not READS - OPERATIONS.keys()

@@ -1,10 +1,12 @@
 import sqlite3
 from contextlib import closing
+from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_memory import InvalidInput
 from cortexdb import Cortex, InvalidMemory, StoreUnavailable, Superseded, UnknownMemory
 from tests.support.service import files_holding, texts
 
@@ -120,11 +122,38 @@ def test_the_index_can_be_rebuilt(home):
         assert texts(cortex.recall("http")) == texts(cortex.recall("wire")) == ["parseHttp"]
 
 
-@pytest.mark.parametrize("bad", [{"text": " "}, {"text": "x" * 64_001}, {"kind": "odd"}, {"at": "soon"}, {"ttl": -1}])
-def test_bad_input_is_refused(cortex, bad):
-    with pytest.raises(InvalidMemory):
-        cortex.remember(**{"text": "fine", **bad})
-    assert cortex.count() == 0
+def test_it_takes_and_refuses_what_the_service_does(api, home):
+    def edges(most):
+        return "x" * most, "x" * (most + 1)
+
+    pairs = {
+        "text": [edges(64_000), ("a<private>b", "<private>b"), ("a", " ")],
+        "key": [edges(256)],
+        "files": [edges(4096), (["a"] * 1000, ["a"] * 1001)],
+        "tags": [edges(256), (["a"] * 1000, ["a"] * 1001)],
+        "kind": [("working", "odd")],
+        "importance": [(1, 1.1)],
+        "ttl": [(1e9, 2e9), (60, -1)],
+        "at": [(date(2020, 1, 1), 5), ("2020-01-01", "soon"), ("8999-01-01", "9999-12-31T23:00-12:00")],
+    }
+    cases = [(name, *pair) for name in pairs for pair in pairs[name]]
+    with Cortex(home / "apart") as cortex:
+        for store, error in ((cortex, InvalidMemory), (api, InvalidInput)):
+            for name, good, bad in cases:
+                store.remember(**{"text": "fine", name: good})
+                with pytest.raises(error):
+                    store.remember(**{"text": "fine", name: bad})
+        assert cortex.count() == len(cases)
+
+
+def test_a_merged_projects_name_still_means_its_heir(service):
+    for name in ("one", "two"):
+        service.api(project=name).remember(f"of {name}")
+    projects = service.orchestrator.hub.projects
+    service.run(projects.unite(*projects.by_id))
+    service.stop()
+    with Cortex() as cortex:
+        assert cortex.remember("later", project="two")["project"] == "one"
 
 
 def test_beside_a_service_it_is_read_only(api):

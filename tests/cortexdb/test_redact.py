@@ -64,6 +64,14 @@ def test_a_token_goes_by_its_shape(token):
         "curl -s -u me:{} https://example.invalid",
         "login --password {} now",
         "https://hooks.slack.com/services/{}",
+        "STRIPE_KEY={} make",
+        "git clone https://{}@example.invalid/a/b",
+        "https://example.invalid/file?a=1&sig={}&b=2",
+        "Cookie: theme=dark; sessionid={}; a=b",
+        "docker login -u me -p {} registry",
+        "redis-cli -h db -a {} ping",
+        "CREATE USER a IDENTIFIED BY '{}';",
+        "password: |\n  {}\nuser: me",
     ],
 )
 def test_a_value_goes_by_what_stands_before_it(template):
@@ -104,6 +112,10 @@ def test_a_password_may_hold_anything(password):
         "git@github.com:acme/app.git",
         "task-runner-for-the-nightly-builds",
         "Bearer authentication is used",
+        "SORT_KEY=created_at_2 CACHE_KEY=a1b2c3d4e5f6a7b8c9 BUILD_KEY=3f2a9c1d5e7b8a6f4c2d0e9b7a5c3e1f2d4b6a8c",
+        "https://dana2024@example.invalid/a?key=title and docker run -p 80:80",
+        "secret: >\n  what the app signs with",
+        "a row is identified by its id",
     ],
 )
 def test_what_is_no_secret_is_left_alone(text):
@@ -118,6 +130,7 @@ def test_a_password_may_be_a_plain_word(text):
 def test_private_text_goes_even_if_it_is_never_closed():
     assert scrub("a<private>x\ny</private>b `<private>` c<PRIVATE>z") == "ab `<private>` c"
     assert scrub("a<private>x<private>y</private>z</private>b") == "ab"
+    assert scrub("SEC<private>x</private>RET=b") == f"SECRET={REDACTED}"
 
 
 def test_json_is_scrubbed_by_key_and_by_value():

@@ -231,3 +231,12 @@ def test_a_forgotten_section_stays_out_of_the_index(api):
     api.forget(section["id"])
     api.reindex()
     assert api.recall("yak") == []
+
+
+def test_what_was_noted_of_a_file_goes_once_it_is_deleted(service, api, memory):
+    for slug in ("deleted", "kept"):
+        api.write_warm(slug, "old\n")
+    (memory / "projects/deleted.md").unlink()
+    service.run(service.orchestrator.tidy())
+    (memory / "projects/deleted.md").write_text("old\n")
+    assert [api.write_warm(slug, "new\n") for slug in ("deleted", "kept")] == ["old\nnew\n", "new\n"]

@@ -45,7 +45,7 @@ def test_a_refused_write_is_set_aside_and_holds_up_no_other(api):
     api.spool("remember", "fine")
     api.drain_spool()
     assert texts(api.recall("fine")) == ["fine"]
-    assert "2 spooled write(s) were refused" in api.status()["problems"][0]
+    assert "refused 2 spooled writes" in api.status()["problems"][0]
     assert "precious words" in max(api.settings.spool_dir.glob("*.refused")).read_text()
 
 

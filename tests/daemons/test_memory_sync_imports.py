@@ -70,6 +70,15 @@ def test_sections_are_superseded_and_retired_and_a_revision_stands(api, home):
     assert current(api).keys() == {"Ports\nweb is 81", "web is beta"}
 
 
+def test_what_the_user_retired_stays_so_when_its_file_changes(api, home):
+    file = write(home / "a.md", "# Ports\nweb is 80\n")
+    run(api, "markdown", file)
+    api.retire(current(api)["Ports\nweb is 80"]["id"])
+    append(file, "# Hosts\nweb is alpha\n")
+    run(api, "markdown", file)
+    assert list(current(api)) == ["Hosts\nweb is alpha"]
+
+
 def test_what_is_forgotten_stays_so_and_leaves_no_trace(service, api, home):
     log = learnings(home, "app", learning("a", "The zanzibar host is flaky"))
     page = write(home / "a.md", "# Hosts\n- zanzibar is down\n")

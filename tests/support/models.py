@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from agent_memory import config, embedding_model
 from tests.support.tools import need
 
@@ -10,6 +12,8 @@ HUB = Path(sys.prefix, "huggingface")  # beside the tests' packages, so that it 
 
 
 def real_model():
+    if sys.version_info >= (3, 15) and not embedding_model.has_runtime():
+        pytest.skip("ONNX Runtime has no wheel for this Python")
     folder = HUB / str(os.getpid())
     environ = {**os.environ, "HOME": str(folder), "HF_HOME": str(HUB), "AGENT_EMBED_MODEL": config.DEFAULT_MODEL}
     environ = {name: value for name, value in environ.items() if name not in ("AGENT_CORTEX_DIR", "HF_HUB_CACHE")}

@@ -15,7 +15,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.runtime.bus import Topic, nap
 from agent_memory.runtime.store import drop_old_receipts, once
 from cortexdb import memories, outbox, search
-from cortexdb.model import Memory, expiry, iso
+from cortexdb.model import FILE_COPIES, Memory, expiry, iso
 
 _SLACK = 86_400  # a time in another zone than was meant is not the future
 _ERASURE_RETRY = 60.0
@@ -103,7 +103,7 @@ class ContextRecall(Searching):
     async def revise(self, caller: Caller, id: str, text: str) -> results.Memory:
         def work(db: Connection, now: float) -> list[Memory]:
             old = memories.get(db, id, now)
-            if old.category in ("section", "directive"):
+            if old.category in FILE_COPIES:
                 raise InvalidInput(f"Memory {old.id} is a copy of {old.source}. Edit that file instead.")
             details = {**old.details, "summary": text} if old.category == "session" else old.details
             changes: dict[str, Any] = {"text": full_text(text, details), "details": details, "author": caller.agent}
@@ -122,9 +122,8 @@ class ContextRecall(Searching):
 
     def _is_held_back(self, db: Connection, memory: Memory) -> bool:
         share = self.hub.team.shared(memory.project)
-        return bool(share and not share.read_only and outbox.is_shareable(memory)) and not outbox.is_shared(
-            db, memory.id
-        )
+        could_go = share is not None and not share.read_only and outbox.is_shareable(memory)
+        return could_go and not outbox.is_shared(db, memory.id)
 
     async def mute(self, caller: Caller, id: str, muted: bool) -> results.Memory:
         def work(db: Connection, now: float) -> list[Memory]:

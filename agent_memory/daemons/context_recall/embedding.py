@@ -56,8 +56,8 @@ class Embedding:
     def why_keywords(self) -> str | None:
         if self.index:
             return None
-        if not embedding_model.is_wanted(self._hub.settings):
-            return "AGENT_EMBED_MODEL is none."
+        if why := embedding_model.why_unwanted(self._hub.settings):
+            return why
         if self.trouble:
             return f"{self.trouble} Atlas keeps trying; check the network and AGENT_EMBED_MODEL."
         return f"{self._hub.settings.embed_model} is being {'fetched' if self._fetching else 'loaded'}."

@@ -1,7 +1,8 @@
 """The half of context_recall that searches."""
 
+import asyncio
 from collections.abc import Iterable
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from sqlite3 import Connection
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub, despite_outages
 from agent_memory.core.memories import present
+from agent_memory.core.spoken_times import past_time
 from agent_memory.core.zones import zone_of
 from agent_memory.daemons.context_recall.embedding import Embedding
 from agent_memory.errors import InvalidInput
@@ -42,6 +44,9 @@ class Searching(Daemon):
         self, caller: Caller, query: str, limit: int, all_projects: bool, explain: bool, **filters: Any
     ) -> list[results.Hit]:
         where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
+        if isinstance(since := filters["since"], str):
+            now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
+            filters["since"] = past_time(since, now).timestamp()
         among = search.Filter(now=self.hub.clock(), **filters | where)
         index = await self._embedding.loaded()
 

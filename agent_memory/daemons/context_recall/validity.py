@@ -7,8 +7,8 @@ from typing import Literal, get_args
 
 from agent_memory.arguments import Category
 from agent_memory.errors import Conflict, InvalidInput, NotFound
-from cortexdb import UnknownMemory, memories, outbox, overlay, subjects
-from cortexdb.model import Memory, iso
+from cortexdb import UnknownMemory, memories, outbox, overlay, subjects, versions
+from cortexdb.model import FILE_COPIES, Memory, iso
 
 
 def history(db: Connection, projects: Sequence[str], id_or_key: str, now: float) -> list[Memory]:
@@ -16,14 +16,14 @@ def history(db: Connection, projects: Sequence[str], id_or_key: str, now: float)
     try:
         # A key such as "deadbe" must not be taken for the start of an id.
         memory = memories.find(db, id_or_key) or next(filter(None, keyed), None) or memories.get(db, id_or_key, now)
-        versions = memories.history(db, memory.id, now)
+        found = versions.history(db, memory.id, now)
     except UnknownMemory:
-        versions = []
-    if not versions:
+        found = []
+    if not found:
         raise NotFound(
             f"No memory has the id or key {id_or_key!r}; it may have expired or been forgotten. `recall` finds ids."
         )
-    return versions
+    return found
 
 
 def state(memory: Memory) -> Literal["current", "replaced", "merged", "ended"]:
@@ -35,7 +35,7 @@ def state(memory: Memory) -> Literal["current", "replaced", "merged", "ended"]:
 def successor_gone(db: Connection, memory: Memory, now: float) -> Literal["forgotten", "expired"] | None:
     if memory.superseded_by is None:
         return None
-    if db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory.superseded_by,)).fetchone():
+    if memories.is_buried(db, memory.superseded_by):
         return "forgotten"
     successor = memories.find(db, memory.superseded_by)
     return None if successor and (successor.expires_at is None or successor.expires_at > now) else "expired"
@@ -87,6 +87,6 @@ def confirm(db: Connection, id: str, now: float) -> Memory:
 
 def _stated(db: Connection, id: str, now: float) -> Memory:
     memory = memories.get(db, id, now)
-    if memory.category in ("section", "directive", "commit"):
+    if memory.category in (*FILE_COPIES, "commit"):
         raise InvalidInput(f"Memory {memory.id} is a copy of {memory.source}, and follows it. Mute or forget it.")
     return memory

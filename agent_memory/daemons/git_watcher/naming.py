@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from agent_memory.core.hub import Hub
-from cortexdb import memories, search
+from cortexdb import memories, search, versions
 from cortexdb.model import digest
 
 
@@ -23,11 +23,5 @@ def id_of(scope: str, sha: str) -> str:
 def rename(db: Connection, project: str, scope: str, shas: Sequence[str], now: float) -> None:
     """Give the team's ids to commits that were read under another scope. A revision keeps its own."""
     found = search.by_keys(db, project, "commit", shas)
-    misnamed = [m for m in found if m.revision_of is None and not memories.find(db, id_of(scope, str(m.key)))]
-    seq_of = "SELECT seq FROM memories WHERE id = ?"  # which orders the commits of one second
-    misnamed.sort(key=lambda memory: db.execute(seq_of, (memory.id,)).fetchone()[0])
-    memories.delete(db, [memory.id for memory in misnamed])
-    for memory in misnamed:
-        old, memory.id = memory.id, id_of(scope, str(memory.key))
-        db.execute("UPDATE memories SET superseded_by = ? WHERE superseded_by = ?", (memory.id, old))
-    memories.insert(db, misnamed, now, as_they_are=True)
+    new_ids = {memory.id: id_of(scope, str(memory.key)) for memory in found if memory.revision_of is None}
+    versions.change_ids(db, {old: new for old, new in new_ids.items() if not memories.find(db, new)}, now)

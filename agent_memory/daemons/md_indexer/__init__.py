@@ -13,10 +13,9 @@ from agent_memory.daemons.md_indexer.sections import Slot, memories_of
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.runtime.bus import Topic
 from cortexdb import memories, search
-from cortexdb.model import GLOBAL, Memory
+from cortexdb.model import FILE_COPIES, GLOBAL, Memory
 
 _BATCH = 500
-_CATEGORIES = ("section", "directive")
 
 
 class MdIndexer(Daemon):
@@ -42,7 +41,7 @@ class MdIndexer(Daemon):
 
     async def reindex(self, caller: Caller) -> results.IndexReport:
         files = await self._catch_up(afresh=True)
-        among = search.Filter(now=self.hub.clock(), categories=_CATEGORIES)
+        among = search.Filter(now=self.hub.clock(), categories=FILE_COPIES)
         sections = await self.hub.cortex.read(lambda db: search.count(db, among))
         return {"files": files, "sections": sections, "problems": self.problems()}
 
@@ -109,6 +108,6 @@ def _slots(db: Connection, projects: set[str]) -> set[Slot]:
     return {
         Slot(project, category, key.partition(":")[0] + ":")
         for project in projects
-        for category in _CATEGORIES
+        for category in FILE_COPIES
         for key in search.keyed(db, project, category)
     }

@@ -1,19 +1,18 @@
 """Writes the Markdown files: one at a time, atomically, and around whatever the user has written there."""
 
 import asyncio
-import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from sqlite3 import Connection
 
 from agent_memory import files
 from agent_memory.core import markdown, notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.traces import Traces
-from agent_memory.daemons.md_writer import boards, erasing, merge, promoted
+from agent_memory.daemons.md_writer import boards, erasing, merge, promoted, store
 from agent_memory.daemons.md_writer.rewrite import rewrite
 from agent_memory.errors import AtlasError, NotFound
 from agent_memory.runtime.bus import Topic
@@ -43,6 +42,18 @@ class MdWriter(Daemon):
 
     def problems(self) -> list[str]:
         return list(self._problems.values())
+
+    async def tidy(self) -> None:
+        """A file's marks go with it. One whose folder is missing too may be on a disk that is not mounted."""
+
+        def is_deleted(file: str) -> bool:
+            path = self.hub.settings.memory_dir / file
+            return not os.path.lexists(path) and os.access(path.parent, os.X_OK)
+
+        async with self._writing:
+            written = await self.store.read(store.files)
+            if deleted := await asyncio.to_thread(list, filter(is_deleted, written)):
+                await self.store.write(lambda db: store.drop(db, deleted))
 
     async def write_warm(self, caller: Caller, slug: str, text: str, overwrite: bool) -> str:
         return await self._write(notes.WARM, slug, text, overwrite)
@@ -127,8 +138,7 @@ class MdWriter(Daemon):
         """Gives where the additions to a lesson's note are kept. The name goes first, so a crash cannot leave it."""
         async with self._writing:
             kept = await asyncio.to_thread(lambda: path.rename(promoted.neutral_path(path)))
-            query, names = "UPDATE OR REPLACE written SET file = ? WHERE file = ?", (self._file(kept), self._file(path))
-            await self.store.write(lambda db: db.execute(query, names).rowcount)
+            await self.store.write(lambda db: store.rename(db, self._file(path), self._file(kept)))
 
         def change(current: str | None, written: set[str]) -> tuple[str, set[str]]:
             if current is None:
@@ -140,14 +150,10 @@ class MdWriter(Daemon):
 
     async def _remove_if_empty(self, path: Path) -> bool:
         """Its name may tell what it said."""
-
-        def drop_marks(db: Connection) -> None:
-            db.execute("DELETE FROM written WHERE file = ?", (self._file(path),))
-
         async with self._writing:
             if (await asyncio.to_thread(notes.read, path)).strip():
                 return False
-            await self.store.write(drop_marks)
+            await self.store.write(lambda db: store.drop(db, [self._file(path)]))
             await asyncio.to_thread(path.unlink)
         return True
 
@@ -177,15 +183,11 @@ class MdWriter(Daemon):
     async def _change(self, path: Path, change: Change) -> str:
         file = self._file(path)
         async with self._writing:
-            row = await self.store.read(
-                lambda db: db.execute("SELECT lines FROM written WHERE file = ?", (file,)).fetchone()
-            )
-            before = set(json.loads(row[0])) if row else set()
+            before = await self.store.read(lambda db: store.marks(db, file))
             text, after = await asyncio.to_thread(rewrite, path, lambda text: change(text, before))
             # After the file: a crash in between makes Atlas's lines look like the user's, and never the reverse.
             if after != before:
-                values = (file, json.dumps(list(after)))
-                await self.store.write(lambda db: db.execute("REPLACE INTO written VALUES (?, ?)", values).rowcount)
+                await self.store.write(lambda db: store.save(db, file, after))
         return text
 
     def _prepare_folders(self) -> None:
@@ -196,5 +198,4 @@ class MdWriter(Daemon):
                 files.make_folder(settings.memory_dir / shelf)
             folders += [folder for folder, _ in notes.shelved(settings, shelf)]
         for folder in folders:
-            for leftover in folder.glob(f"{files.TEMPORARY_PREFIX}*"):
-                leftover.unlink(missing_ok=True)
+            files.remove_temporaries(folder)

@@ -32,9 +32,8 @@ def entries(db: Connection, projects: Mapping[str, Project], now: float) -> dict
 
     def lines(pairs: Iterable[tuple[str, str]]) -> list[str]:
         named = (f"[{projects[id].name if id in projects else GLOBAL_NAME}] {text}" for id, text in pairs)
-        return list(dict.fromkeys(markdown.entry(markdown.one_line(line, LONGEST_ENTRY)) for line in named))[
-            :MOST_ENTRIES
-        ]
+        distinct = dict.fromkeys(markdown.one_line(line, LONGEST_ENTRY) for line in named)
+        return [markdown.entry(line) for line in list(distinct)[:MOST_ENTRIES]]
 
     def listed(field: str) -> list[tuple[str, str]]:
         return [(state.project, text) for state in states for text in state.details.get(field, ())]

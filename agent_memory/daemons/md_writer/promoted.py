@@ -1,12 +1,12 @@
 """The note that a lesson was promoted to. It names its lesson, so it is known even if it was moved or edited."""
 
 import json
-import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from agent_memory.core import markdown
+from agent_memory.core.passages import letters_of
 from agent_memory.knowledge import front_matter
 from cortexdb.model import Memory
 
@@ -33,14 +33,10 @@ def additions(lesson: Memory, text: str) -> str:
 
 def names(lesson: Memory, path: Path, text: str) -> list[str]:
     """Its title and its file's name, where they were cut from the lesson's own words."""
-    said = _letters(lesson.text)
-    return [name for name in (front_matter.read(text).title, path.stem) if said.startswith(_letters(name))]
+    said = letters_of(lesson.text)
+    return [name for name in (front_matter.read(text).title, path.stem) if said.startswith(letters_of(name))]
 
 
 def neutral_path(path: Path) -> Path:
     paths = (path.with_name("kept.md" if number == 1 else f"kept-{number}.md") for number in count(1))
     return next(each for each in paths if not each.exists())
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.lower())

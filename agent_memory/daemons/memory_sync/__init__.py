@@ -12,6 +12,7 @@ from agent_memory.daemons.memory_sync import exporting
 from agent_memory.daemons.memory_sync.importing import Importer
 from agent_memory.daemons.memory_sync.sharing import Sharing
 from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.plurals import counted
 from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.spool import REFUSED
 from cortexdb.redact import scrub
@@ -37,9 +38,8 @@ class MemorySync(Sharing):
     def problems(self) -> list[str]:
         if not self._refused:
             return super().problems()
-        where = f"{self.hub.settings.spool_dir}/*{REFUSED}"
-        refused = f"{len(self._refused)} spooled write(s) were refused. Read why in {where}, then delete those files."
-        return [refused, *super().problems()]
+        writes, where = counted(len(self._refused), "spooled write"), f"{self.hub.settings.spool_dir}/*{REFUSED}"
+        return [f"Atlas refused {writes}. Read why in {where}, then delete those files.", *super().problems()]
 
     async def export_page(self, caller: Caller, cursor: str | None) -> results.ExportPage:
         return await exporting.page(self.hub, cursor)

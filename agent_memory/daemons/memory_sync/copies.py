@@ -27,6 +27,7 @@ class Copy:
     at: float
     fingerprint: str | None  # with none, the user has made it theirs
     retired: bool
+    absent: bool  # it was retired because its entry had left the file, and not by the user
     replaced: bool
     unrevised: bool
     muted: bool
@@ -48,7 +49,7 @@ def latest(db: Connection, file: Cursor, keys: Collection[str] | None = None) ->
     values = (file.prefix, f"{file.prefix}~") if keys is None else (json.dumps(list(keys)),)
     rows = db.execute(
         f"""SELECT key, id, category, at, json_extract(details, '$.imported'), valid_until IS NOT NULL,
-                   superseded_by IS NOT NULL, author IS ?, muted, fired
+                   json_extract(details, '$.absent'), superseded_by IS NOT NULL, author IS ?, muted, fired
             FROM memories INDEXED BY memories_by_key
             WHERE project = ? AND category {_LISTED} AND {which} ORDER BY at, seq""",
         (author(file), file.project, _CATEGORIES, *values),
@@ -64,13 +65,15 @@ def add(db: Connection, new: list[tuple[Memory, Copy | None]], now: float) -> se
             if memory.id in added:
                 memories.retire(db, old.id, memory.at, by=memory.id)
             elif old.unrevised and not old.retired:
-                memories.retire(db, old.id, now)
+                set_validity(db, [old], now)
     return added
 
 
 def set_validity(db: Connection, some: Iterable[Copy], until: float | None) -> None:
+    details = "json_remove(details, '$.absent')" if until is None else "json_set(details, '$.absent', json('true'))"
     for copy in some:
         memories.retire(db, copy.id, until)
+        db.execute(f"UPDATE memories SET details = {details} WHERE id = ?", (copy.id,))
 
 
 def hand_over(db: Connection, old: Cursor, new: Cursor) -> None:

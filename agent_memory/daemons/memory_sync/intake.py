@@ -183,6 +183,6 @@ def _compare(wanted: dict[str, _Wanted], stored: dict[str, Copy]) -> tuple[dict[
         old = stored.get(key)
         if old is None or old.fingerprint not in (entry.fingerprint, None):
             changed[key] = entry
-        elif old.retired and not old.replaced:
+        elif old.retired and old.absent and not old.replaced:
             returned.append(old)
     return changed, returned, [old for key, old in stored.items() if key not in wanted and old.fingerprint]

@@ -14,7 +14,7 @@ from agent_memory.daemons.memory_sync.records import Label, Stored
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.validation import check_for
 from cortexdb import memories, outbox
-from cortexdb.merging import MERGED
+from cortexdb.merging import MERGED, is_kept_apart
 from cortexdb.mirror import Row
 from cortexdb.model import Memory
 
@@ -67,8 +67,7 @@ class Parcel:
 def waiting(db: Connection, project: str, now: float, places: Mapping[str, str]) -> list[Parcel]:
     """The next batch. `places` has this machine's folders, each with what to call it."""
     parcels, room = [], _BATCH_BYTES
-    query = "SELECT number, id, act FROM outbox WHERE project = ? ORDER BY number LIMIT ?"
-    for number, id, act in db.execute(query, (project, BATCH)).fetchall():
+    for number, id, act in outbox.oldest(db, project, BATCH):
         op = _op(db, id, act, now, places)
         parcels.append(Parcel(number, id, json.dumps(op, ensure_ascii=False) if op else None))
         if (room := room - len(parcels[-1].op or "")) < 0:
@@ -106,7 +105,7 @@ def _op(db: Connection, id: str, act: str, now: float, places: Mapping[str, str]
         "valid_until": memory.valid_until,
         "superseded_by": memory.superseded_by,
         "merged": memory.details.get(MERGED) or None,
-        "apart": db.execute("SELECT 1 FROM kept_apart WHERE id = ?", (id,)).fetchone() and True,
+        "apart": is_kept_apart(db, id) or None,
         "age": now - (memory.created_at or now) if act == "carry" else None,
         "body": None if act == "mark" else _body(memory, places),
     }

@@ -12,11 +12,11 @@ from pathlib import Path
 from agent_memory import wire
 from agent_memory.arguments import LARGEST_MARKDOWN
 from agent_memory.core import notes
-from agent_memory.core.memories import LONGEST_TEXT
 from agent_memory.errors import InvalidInput
 from agent_memory.importers.model import Document, Entry, Log, Skip
 from agent_memory.importers.overrides import override_in
 from agent_memory.importers.screening import screened
+from cortexdb.model import LONGEST_TEXT
 from cortexdb.redact import is_harmless, scrub
 
 LARGEST_LOG = 256 << 20

@@ -63,6 +63,7 @@ class _Details(TypedDict, total=False):
     open_questions: Texts
     worktree: Folder | None
     imported: Name
+    absent: bool
     advisory: bool
     commands: Count
     merged: bool

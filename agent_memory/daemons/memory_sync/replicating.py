@@ -1,6 +1,5 @@
 """Exchanging one shared project's memories with the team's Postgres."""
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -15,7 +14,7 @@ from agent_memory.daemons.memory_sync import parcels
 from agent_memory.daemons.memory_sync.parcels import Parcel
 from agent_memory.errors import AtlasError
 from agent_memory.runtime.bus import Topic
-from cortexdb import mirror
+from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
 _PATIENCE = 60.0  # for a page of megabytes on a slow line; nobody waits for it
@@ -89,9 +88,8 @@ class Replica:
         async with self._hub.team.connection() as db:
             [(server, next_xid, clock)] = await db.fetch("SELECT * FROM atlas.open_memories($1)", self.share.id)
         self._skew = self._hub.clock() - clock
-        query = "SELECT server, position FROM shared_projects WHERE project = ?"
-        known, saved = await self._hub.cortex.read(lambda db: db.execute(query, (project,)).fetchone()) or (None, None)
-        position = Position(*json.loads(saved or "[]"))
+        known, saved = await self._hub.cortex.read(lambda db: mirror.position(db, project))
+        position = Position(*saved)
         if known != server or position.xid >= next_xid:
             await self._hub.cortex.write(lambda db: mirror.start_over(db, project, server, resend=known is not None))
             position = Position()
@@ -131,12 +129,10 @@ class Replica:
         db: Connection,
     ) -> bool:
         """The acknowledgement, the page and the position commit together."""
-        query = "UPDATE shared_projects SET position = ? WHERE project = ?"
-        if not db.execute(query, (json.dumps(position), self.share.project)).rowcount:
-            return False  # it has been unshared meanwhile
-        db.executemany("DELETE FROM outbox WHERE number = ?", [(parcel.number,) for parcel in sent])
+        if not mirror.advance(db, self.share.project, position):
+            return False
+        outbox.acknowledge(db, [parcel.number for parcel in sent], refused)
         for id, why in refused.items():
-            db.execute("DELETE FROM replicas WHERE id = ? AND edition = 0", (id,))
             self._log.warning("the team's server refused memory %s: %s", id, why)
             self._refused = dict([*self._refused.items(), (id, why)][-_MOST_NAMED:])
         rows = []

@@ -15,7 +15,7 @@ from agent_memory.core.team import Share
 from agent_memory.daemons.memory_sync.following import Following
 from agent_memory.errors import AtlasError
 from agent_memory.runtime.bus import Topic, nap
-from cortexdb import mirror
+from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
 if TYPE_CHECKING:
@@ -65,8 +65,7 @@ class Sharing(Following):
         await self.hub.cortex.write(partial(mirror.detach, project=project))
 
     async def team_backlog(self) -> int:
-        query = "SELECT count(*) FROM outbox JOIN shared_projects USING (project) WHERE writable"
-        return await self.hub.cortex.read(lambda db: int(db.execute(query).fetchone()[0]))
+        return await self.hub.cortex.read(outbox.backlog)
 
     async def tidy(self) -> None:
         await super().tidy()
@@ -96,15 +95,14 @@ class Sharing(Following):
             shares = dict(team.shares)
             if shares == self._attached and shares.keys() == self._replicas.keys():
                 return
-            query = "SELECT project FROM shared_projects"
-            if not shares and not await self.hub.cortex.read(lambda db: db.execute(query).fetchall()):
+            if not shares and not await self.hub.cortex.read(mirror.attached):
                 self._attached, self._replicas = shares, {}
                 return
             if team.standing is None and team.trouble:  # its record cannot be read, which ends no sharing
                 return
 
             def work(db: Connection) -> list[Share]:
-                for project in {row[0] for row in db.execute(query)} - shares.keys():
+                for project in mirror.attached(db) - shares.keys():
                     mirror.detach(db, project)
                 return [s for s in shares.values() if mirror.attach(db, s.project, s.since, not s.read_only)]
 
