@@ -8,6 +8,7 @@ from agent_memory import MemoryAPI, mail, results
 from agent_memory.cli import context
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, fields, local, say, table
+from agent_memory.plurals import counted
 
 commands = context.Group()
 
@@ -54,19 +55,19 @@ def _inbox(messages: list[results.Message]) -> None:
     say("\n\n".join(letters) or "No mail.")
 
 
-def mail_warning(message: results.Message) -> str:
+def _mail_warning(message: results.Message) -> str:
     if not (warning := mail.warning(message, context.api().coord_who())):
         return ""
     with MemoryAPI(project="global") as everywhere:
         return mail.misdirected(message, everywhere.coord_who()) or warning
 
 
-def _sent(message: results.Message) -> None:
+def show_sent(message: results.Message) -> None:
     if message["queued"]:
         say(f"Queued {message['id']}. It goes out once the team can be reached; see `agent-memory team status`.")
         return
-    say(f"Sent {message['id']}.")
-    if warning := mail_warning(message):
+    say(f"Sent {message['id']} to {_recipient(message)}.")
+    if warning := _mail_warning(message):
         say(warning)
 
 
@@ -93,7 +94,7 @@ _claims = table(
 expose(commands, "whoami", "whoami", fields)
 expose(commands, "presence", "coord_presence", lambda entry: _who([entry]), words=True)
 expose(commands, "who", "coord_who", _who)
-expose(commands, "leave", "coord_leave", lambda claims: say(f"Left, and released {len(claims)} claim(s)."))
+expose(commands, "leave", "coord_leave", lambda claims: say(f"Left, and released {counted(len(claims), 'claim')}."))
 expose(commands, "claim", "coord_claim", _claim, failed=lambda claim: not claim["granted"])
 expose(commands, "release", "coord_release", _claim, failed=lambda claim: claim["holder"] and not claim["released"])
 expose(commands, "claims", "coord_claims", _claims)
@@ -132,7 +133,7 @@ def msg() -> None:
 _recipient = _named("recipient", "recipient_member")
 _outbox = table("Nothing sent.", id="id", sent=local("at"), to=_recipient, read_by="acked_by", subject="subject")
 _messages = table("No messages.", id="id", sent=local("at"), sender=_named("sender"), to=_recipient, subject="subject")
-expose(msg, "send", "msg_send", _sent, positional=["body"])
+expose(msg, "send", "msg_send", show_sent, positional=["body"])
 expose(msg, "inbox", "msg_inbox", _inbox)
 expose(msg, "ack", "msg_ack", lambda message: say(f"Acknowledged {message['id']}."))
 expose(msg, "outbox", "msg_outbox", _outbox)

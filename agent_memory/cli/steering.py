@@ -8,9 +8,9 @@ from datetime import datetime
 
 import click
 
-from agent_memory import hook, results
+from agent_memory import hook, mail, results
 from agent_memory.cli import context
-from agent_memory.cli.coordination import mail_warning
+from agent_memory.cli.coordination import show_sent
 from agent_memory.cli.expose import read_stdin
 from agent_memory.cli.output import clipped, local, report, say, table
 from agent_memory.errors import InvalidInput
@@ -60,10 +60,12 @@ def handoff(name: str, receiver: str | None, to: str | None, reason: str, sessio
 
     def show(task: results.Task) -> None:
         say(f"Handed the work of {name} to {to or 'the queue'}, in task {task['id']}.\n{task['body']}")
-        if to and to not in (names := [entry["agent"] for entry in api.coord_who()]):
+        if to and to not in mail.names(present := api.coord_who()):
+            here = (results.address(entry["agent"], entry["member"]) for entry in present)
+            others = clipped(", ".join(each for each in here if each != name))
             say(
                 f"\nNobody called {to} is here now. Start a client with AGENT_NAME={shlex.quote(to)}, or hand the work "
-                f"to another.{f' Here now: {_others(names, name)}.' if _others(names, name) else ''}"
+                f"to another.{others and f' Here now: {others}.'}"
             )
 
     report(api.handoff(name, to, reason, session_id=session_id), show)
@@ -79,13 +81,7 @@ def send(recipient: str, subject: str | None) -> None:
     if not (text := read_stdin().strip("\n")).strip():
         raise InvalidInput("Standard input is empty. Pipe the message in, as in `git diff | agent-memory send AGENT`.")
     api = context.api()
-
-    def show(message: results.Message) -> None:
-        say(f"Sent {message['id']} to {recipient}.")
-        if warning := mail_warning(message):
-            say(warning)
-
-    report(api.msg_send(api.agent or api.whoami()["agent"], recipient, subject or _subject(text), text), show)
+    report(api.msg_send(api.agent or api.whoami()["agent"], recipient, subject or _subject(text), text), show_sent)
 
 
 @commands.command()
@@ -155,7 +151,3 @@ def _subject(text: str) -> str:
     """Cut between words, so that no secret is cut in two before the service redacts it."""
     line = text.strip().splitlines()[0]
     return line if len(line) <= _LONGEST_SUBJECT else line[:_LONGEST_SUBJECT].rpartition(" ")[0] or "Message"
-
-
-def _others(names: list[str], giver: str) -> str:
-    return clipped(", ".join(name for name in names if name != giver))

@@ -45,7 +45,7 @@ class TeamOperations:
         all_projects: bool = False,
         host: Name | None = None,
     ) -> results.Invitation:
-        """Make the token with which one teammate's machine joins. It works once.
+        """Make the token with which one teammate's machine joins. It works once, within a week.
 
         projects: The team's projects that it covers. By default, those that are shared now.
         read_only: They receive, and send nothing.

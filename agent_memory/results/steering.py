@@ -4,6 +4,8 @@ from agent_memory.results.conversations import Pressure
 from agent_memory.results.coordination import Presence
 
 HANDED_OFF = "Handed off in task "  # how a leased task's `error` begins while a handoff carries it
+HANDOFF_FROM = "Handoff from "  # how the title of a handoff's task begins
+WORK_TREE = "Work tree: "  # and the last line of its body, if it has one
 
 
 class Agent(Presence):

@@ -5,7 +5,7 @@ TeamState = Literal["online", "offline", "revoked", "none"]
 
 class TeamMember(TypedDict):
     name: str
-    state: Literal["online", "away", "invited"]
+    state: Literal["online", "away", "invited", "expired"]
     founder: bool
     all_projects: bool
     writes: list[str]  # of the projects that the caller can see
@@ -87,6 +87,7 @@ class Granted(TypedDict):
 
 class Invitation(Granted):
     token: str
+    expires_at: str  # unless it has been used by then
     server: str
     warnings: list[str]
 

@@ -12,19 +12,22 @@ import asyncpg
 from agent_memory import results
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
-from agent_memory.team import address, invites, postgres, records, roles, roster, schema
+from agent_memory.team import address, credentials, invites, postgres, roles, roster, schema
 from agent_memory.team.address import SYSTEM_ROOTS, Address
+from agent_memory.team.credentials import Credentials
 from agent_memory.team.invites import Invite
 from agent_memory.team.postgres import Connection, Refused, Retired, WrongPassword
-from agent_memory.team.records import Credentials
 from agent_memory.team.roles import Access
 from agent_memory.team.roster import Roster
+from cortexdb.model import iso
 
 _PATIENCE = 20.0
 _LONG_PATIENCE = 540.0  # for work that grows with the team's data
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 _REVOKED = "This invite has been revoked, or replaced by a newer one. Ask for a new one."
-_USED = "This invite has been used already, or was revoked long ago. Each machine needs its own: ask for a new one."
+_USED = (
+    "This invite has been used already, or has expired. Each machine needs its own, within a week: ask for a new one."
+)
 
 
 async def with_defaults(settings: Settings, admin: Address) -> Address:
@@ -43,21 +46,18 @@ async def migrate(admin: Address, role: str | None) -> tuple[list[str], bool]:
         if role and not role.startswith(f"{await roles.group(db)}_"):
             raise Conflict("This machine is in another team. Run `agent-memory team leave` first.")
         await roles.open_to_members(db)
-        query = "SELECT true FROM atlas.members JOIN pg_roles ON rolname = role WHERE role = $1"
-        if is_member := bool(await db.fetchval(query, role)):
-            await db.execute("UPDATE atlas.members SET founder = true, everywhere = 'write' WHERE role = $1", role)
-        return applied, is_member
+        return applied, await roles.make_founder(db, role)
 
 
-async def found(settings: Settings, admin: Address, name: str) -> tuple[Credentials, Roster]:
+async def found(settings: Settings, admin: Address, name: str) -> tuple[Address, Roster]:
     """A founder works through a role like any member's, so row-level security binds them too."""
     password = roles.new_password()
     async with _administering(admin) as db, db.transaction():
         try:
-            name, role = await roles.enrol(db, name, password, founder=True)
+            name, role = await roles.enrol(db, name, password)
         except Conflict:
             raise Conflict(f"The team has a member named {name} already. Give this machine another --name.") from None
-        await db.execute("UPDATE atlas.members SET everywhere = 'write' WHERE role = $1", role)
+        await roles.make_founder(db, role)
         group, invite = await roles.group(db), await _invite(db, admin, role, password)
     try:
         return await accept(settings, invite, admin)
@@ -76,18 +76,18 @@ async def renew(settings: Settings, admin: Address, role: str) -> Address:
     async with _administering(admin) as db:
         invite = await _invite(db, admin, role, password)
         await roles.change_password(db, role, password)
-    login = await asyncio.to_thread(records.trusting, settings, invite.login, invite.roots)
-    await asyncio.to_thread(records.save_credentials, settings, Credentials(login, admin))
+    login = await asyncio.to_thread(credentials.trusting, settings, invite.login, invite.roots)
+    await asyncio.to_thread(credentials.save, settings, Credentials(login, admin))
     return login
 
 
-async def accept(settings: Settings, invite: Invite, admin: Address | None = None) -> tuple[Credentials, Roster]:
+async def accept(settings: Settings, invite: Invite, admin: Address | None = None) -> tuple[Address, Roster]:
     """The password is changed, so that the token is of no use to whoever finds it later."""
-    if await asyncio.to_thread(records.credentials_file(settings, invite.login.user).exists):  # another store's
+    if await asyncio.to_thread(credentials.file_for(settings, invite.login.user).exists):  # another store's
         raise InvalidInput(_USED)
     try:
-        login = await asyncio.to_thread(records.trusting, settings, invite.login, invite.roots)
-        credentials = Credentials(replace(login, password=roles.new_password()), admin)
+        login = await asyncio.to_thread(credentials.trusting, settings, invite.login, invite.roots)
+        own = replace(login, password=roles.new_password())
         async with postgres.session(login, _PATIENCE) as db, db.transaction():
             try:
                 await schema.check(db)
@@ -95,25 +95,25 @@ async def accept(settings: Settings, invite: Invite, admin: Address | None = Non
                 raise InvalidInput(f"The invite's team is no longer at {login.server}. Ask for a new one.") from None
             if not await db.fetchval("SELECT atlas.accept_invite()"):
                 raise InvalidInput(_USED if await db.fetchval("SELECT atlas.me()") else _REVOKED)
-            await roles.change_password(db, login.user, credentials.login.password)
+            await roles.change_password(db, login.user, own.password)
             seen = await roster.read(db)
-            await asyncio.to_thread(records.save_credentials, settings, credentials)
+            await asyncio.to_thread(credentials.save, settings, Credentials(own, admin))
     except (AtlasError, OSError) as error:
-        await asyncio.to_thread(records.drop_credentials, settings, invite.login.user)
+        await asyncio.to_thread(credentials.drop, settings, invite.login.user)
         if isinstance(error, Retired | WrongPassword):
             raise InvalidInput(_REVOKED if isinstance(error, Retired) else _USED) from None
         raise
-    return credentials, seen
+    return own, seen
 
 
 async def invite(admin: Address, name: str, access: Access, host: str | None) -> results.Invitation:
     password = roles.new_password()
     async with _administering(admin) as db:
         async with db.transaction():
-            before = await db.fetchval("SELECT role FROM atlas.members WHERE lower(name) = lower($1)", name)
+            before = await roles.role_of(db, name)
             name, role = await roles.enrol(db, name, password)
             projects = await roles.allow(db, name, access)
-            made = await _invite(db, admin, role, password)
+            made, ends = await _invite(db, admin, role, password), await roles.valid_until(db, role)
             login = _at(made.login, host) if host else made.login
         if before:
             await roles.hang_up(db, before)
@@ -125,7 +125,13 @@ async def invite(admin: Address, name: str, access: Access, host: str | None) ->
     elif not login.sslmode.startswith("verify"):
         warnings.append("The server's certificate is not checked. Run `team init` with sslmode=verify-full in the DSN.")
     token = invites.encode(replace(made, login=login))
-    return {**_granted(name, projects, access), "token": token, "server": login.server, "warnings": warnings}
+    return {
+        **_granted(name, projects, access),
+        "token": token,
+        "expires_at": iso(ends),
+        "server": login.server,
+        "warnings": warnings,
+    }
 
 
 async def grant(admin: Address, name: str, access: Access) -> results.Granted:

@@ -44,9 +44,10 @@ async def open_to_members(db: Connection) -> None:
     await _run(db, "GRANT CONNECT ON DATABASE %I TO %I", await db.fetchval("SELECT current_database()"), name)
 
 
-async def enrol(db: Connection, name: str, password: str, *, founder: bool = False) -> tuple[str, str]:
+async def enrol(db: Connection, name: str, password: str) -> tuple[str, str]:
     """The member's name as the team spells it, and their new role. An invite of theirs that is unused lapses."""
     await db.execute("SELECT FROM atlas.team FOR UPDATE")
+    await _retire_lapsed_invites(db)
     await _drop_retired(db)
     if known := await db.fetchrow("SELECT * FROM atlas.members WHERE lower(name) = lower($1)", name):
         name = known["name"]
@@ -62,11 +63,10 @@ async def enrol(db: Connection, name: str, password: str, *, founder: bool = Fal
     await _run(db, creation, role, _verifier(password), team)
     await _run(db, "GRANT %I TO CURRENT_USER", role)  # or only a superuser could end its connections
     await db.execute(
-        """INSERT INTO atlas.members (name, role, founder) VALUES ($1, $2, $3)
-           ON CONFLICT (name) DO UPDATE SET role = $2, founder = $3, joined_at = NULL, seen_at = NULL""",
+        """INSERT INTO atlas.members (name, role) VALUES ($1, $2)
+           ON CONFLICT (name) DO UPDATE SET role = $2, founder = false, joined_at = NULL, seen_at = NULL""",
         name,
         role,
-        founder,
     )
     return name, role
 
@@ -101,6 +101,18 @@ async def find(db: Connection, name: str) -> tuple[str, str]:
     return found["name"], found["role"]
 
 
+async def role_of(db: Connection, name: str) -> str | None:
+    role: str | None = await db.fetchval("SELECT role FROM atlas.members WHERE lower(name) = lower($1)", name)
+    return role
+
+
+async def make_founder(db: Connection, role: str | None) -> bool:
+    """False if that is no member's role."""
+    query = """UPDATE atlas.members SET founder = true, everywhere = 'write'
+               WHERE role = $1 AND role IN (SELECT rolname FROM pg_roles) RETURNING true"""
+    return bool(await db.fetchval(query, role))
+
+
 async def revoke(db: Connection, role: str) -> int:
     """Returns how many connections it ended. They go first too, since one could hold a lock against this."""
     ended = 0
@@ -130,11 +142,22 @@ async def change_password(db: Connection, role: str, password: str) -> None:
     await _run(db, "ALTER ROLE %I PASSWORD %L", role, _verifier(password))
 
 
+async def valid_until(db: Connection, role: str) -> float:
+    return float(await db.fetchval("SELECT extract(epoch FROM rolvaliduntil) FROM pg_roles WHERE rolname = $1", role))
+
+
 async def _end_work(db: Connection, role: str) -> None:
     """Retiring did this already, but not to what the role's connections had locked, or were just then taking."""
     await hang_up(db, role, _EXIT_PATIENCE_MS)
     with suppress(asyncpg.UndefinedFunctionError):  # revoking works on a schema of any version
         await db.execute("SELECT atlas.end_work()")
+
+
+async def _retire_lapsed_invites(db: Connection) -> None:
+    await db.execute(
+        """SELECT atlas.retire(role) FROM atlas.members JOIN pg_roles ON rolname = role
+           WHERE joined_at IS NULL AND rolvaliduntil < now()"""
+    )
 
 
 async def _drop_retired(db: Connection) -> None:

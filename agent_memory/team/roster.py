@@ -2,14 +2,11 @@
 
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from agent_memory import results
 from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.team.postgres import Connection
 from cortexdb.model import iso
-
-if TYPE_CHECKING:
-    from agent_memory.team.postgres import Connection
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +43,7 @@ def remote_in(alias: str) -> str | None:
     return alias.removeprefix("origin:") if alias.startswith("origin:") else None
 
 
-async def read(db: "Connection") -> Roster:
+async def read(db: Connection) -> Roster:
     (session,) = await db.fetch(
         """SELECT atlas.me(), ssl, (SELECT everywhere FROM atlas.members WHERE role = session_user)
            FROM pg_stat_ssl WHERE pid = pg_backend_pid()"""
@@ -58,7 +55,8 @@ async def read(db: "Connection") -> Roster:
     members = await db.fetch(
         """SELECT m.name, founder, everywhere IS NOT NULL AS all_projects, backlog,
                   extract(epoch FROM seen_at)::float8 AS seen_at,
-                  CASE WHEN joined_at IS NULL THEN 'invited'
+                  CASE WHEN role IN (SELECT rolname FROM pg_roles WHERE rolvaliduntil < now()) THEN 'expired'
+                       WHEN joined_at IS NULL THEN 'invited'
                        WHEN seen_at > now() - interval '90 seconds'
                             AND role IN (SELECT usename FROM pg_stat_activity) THEN 'online'
                        ELSE 'away' END AS state,

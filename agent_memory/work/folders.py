@@ -5,8 +5,7 @@ import subprocess
 
 from agent_memory import results
 from agent_memory.errors import NotFound
-
-_HANDOFF, _WORK_TREE = "Handoff from ", "Work tree: "
+from agent_memory.results.steering import HANDOFF_FROM, WORK_TREE
 
 
 def folder_for(task: results.Task, project: results.Project | None, start: str) -> str:
@@ -14,8 +13,8 @@ def folder_for(task: results.Task, project: results.Project | None, start: str) 
     if project is None:
         return _checkout(start)[0] or start
     last_line = task["body"].rpartition("\n")[2]
-    is_handoff = task["title"].startswith(_HANDOFF) and last_line.startswith(_WORK_TREE) and not task["member"]
-    for folder in [last_line.removeprefix(_WORK_TREE), start] if is_handoff else [start]:
+    is_handoff = task["title"].startswith(HANDOFF_FROM) and last_line.startswith(WORK_TREE) and not task["member"]
+    for folder in [last_line.removeprefix(WORK_TREE), start] if is_handoff else [start]:
         top, git_dir = _checkout(folder)
         if top and f"git:{git_dir}" in project["aliases"]:
             return top

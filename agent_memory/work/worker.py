@@ -141,9 +141,8 @@ class Worker:
 
     async def _lease_anywhere(self, name: str, projects: list[results.Project]) -> tuple[str, results.Task] | None:
         """Projects take turns, and one whose team cannot be reached holds up no other."""
-        for _ in projects:
-            self._turn += 1
-            project = projects[self._turn % len(projects)]
+        for turn in range(self._turn, self._turn + len(projects)):
+            project = projects[turn % len(projects)]
             locator = project["root"] if project["root"] and os.path.isdir(project["root"]) else project["name"]  # noqa: ASYNC240
             try:
                 async with self._api(name, locator) as api:
@@ -153,6 +152,7 @@ class Worker:
                 continue
             self._notice(project["id"], "")
             if task:
+                self._turn = turn + 1
                 return locator if task["project"] else _GLOBAL, task
         return None
 

@@ -38,11 +38,28 @@ def test_the_local_feed_is_per_project_ordered_and_lasting(service, api):
         assert [api.publish("t", None)] == waiting.result(20)
 
 
-@pytest.mark.parametrize("cursor", ["nonsense", "e000000009999"])
+@pytest.mark.parametrize("cursor", ["nonsense", "e" + "9" * 18])
 @pytest.mark.parametrize("backend", ["sqlite"])  # refused before either is reached
 def test_a_wrong_cursor_is_an_error_and_not_an_empty_feed(api, cursor):
     with pytest.raises(InvalidInput, match="after"):
         api.events(cursor)
+
+
+def test_a_cursor_from_before_a_restore_hides_no_new_event(services):
+    service = services()
+    api, file = service.api(), service.settings.memory_dir / "events.db"
+    api.publish("t", "backed up")
+    service.stop()
+    backup = file.read_bytes()
+    service.start()
+    cursor = [api.publish("t", "lost")["id"] for _ in range(2)][-1]
+    service.stop()
+    file.write_bytes(backup)
+    service.start()
+
+    assert api.events(cursor) == []
+    assert [api.publish("t", number) for number in range(3)] == api.events(cursor)
+    assert data(api) == ["backed up", 0, 1, 2]
 
 
 def test_events_cross_once_to_the_same_project_whatever_their_size(pair):
@@ -84,7 +101,7 @@ def test_an_event_that_commits_late_is_not_skipped(pair, postgres):
             insert = (
                 "INSERT INTO atlas_events (id, audience, topic, data, author, at) VALUES ($1, '', 't', $2, 'c', $3)"
             )
-            await connection.executemany(insert, [("broken", "{", time.time()), ("slow", '"slow"', time.time())])
+            await connection.executemany(insert, [(text, text, time.time()) for text in ("{", "NaN", '"slow"')])
             a.publish("t", "quick")
             eventually(lambda: "quick" in data(b))
             await connection.execute("NOTIFY atlas_events")

@@ -3,7 +3,7 @@
 import os
 
 from agent_memory import config
-from agent_memory.team import records
+from agent_memory.team import credentials
 from tests.support.postgres import sql
 from tests.support.repos import Repo
 from tests.support.service import Service, eventually
@@ -39,7 +39,7 @@ class Machine:
     @property
     def dsn(self):
         """What this member would give to psql."""
-        return records.load_credentials(self.settings, self.hub.team.standing.role).login.url
+        return credentials.load(self.settings, self.hub.team.standing.role).login.url
 
     def sql(self, query, *values):
         return sql(self.dsn, query, *values)

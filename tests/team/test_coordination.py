@@ -62,7 +62,7 @@ def test_agents_of_one_name_are_told_apart_and_a_plain_name_finds_the_only_one(t
     for meddle in (lambda: ben.task_done("ci", id), lambda: ben.task_cancel(id)):
         with pytest.raises(Conflict, match="ci@ana"):
             meddle()
-    question = ben.msg_send("ci", "ci@ana", "question")
+    question = ben.msg_send("ci", "ci@Ana", "question")
     with pytest.raises(NotFound, match="only ci@ana"):
         ben.msg_ack("ci", question["id"])
     assert ana.msg_send("ci", "ci", "answer", reply_to=question["id"])["recipient_member"] == "ben"
@@ -98,7 +98,13 @@ def test_a_member_with_psql_can_do_no_more_than_through_atlas(team):
             with pytest.raises(asyncpg.InsufficientPrivilegeError):
                 ben.sql(change)
     change = "SELECT atlas.task_change($1, 'r', $2, 1, atlas.now(), $3)"
-    for changes in ({"status": "done"}, {"status": "pending"}, {"status": "cancelled"}, {"lease_until": 1}):
+    for changes in (
+        {"status": "done"},
+        {"status": "pending"},
+        {"status": "cancelled"},
+        {"lease_until": 1},
+        {"agent": "b"},
+    ):
         with pytest.raises(asyncpg.InsufficientPrivilegeError):
             ben.sql(change, app, task["id"], json.dumps(changes))
     for machine, project in ((ben, other), (reader, app)):

@@ -123,7 +123,8 @@ def test_a_handoff_to_a_teammate_leaves_no_claim_here_in_their_name(team, conver
     ana, ben = team.found(), team.join("ben")
     converse(folder=ben.repo.path, **{**ben.environ, "AGENT_NAME": "b"}).write("edited.py")
     ben.api.coord_claim("b", "a.py")
-    ben.api.handoff("b", "k@ana")
+    ana.api.coord_presence("k", "")
+    assert "Nobody called" not in cli("handoff", "b", "k@ana", env=ben.environ, cwd=ben.repo.path).stdout
     assert [claim[:3] for claim in held(ben)] == [("a.py", "k", "ana")]
     assert [claim[:3] for claim in held(ana)] == [("a.py", "k", None)]
 

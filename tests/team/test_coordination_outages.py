@@ -12,7 +12,7 @@ from agent_memory import Unavailable
 from agent_memory.daemons.agent_coord import AgentCoord, store
 from agent_memory.daemons.agent_taskqueue import moving
 from agent_memory.team.postgres import Connection
-from tests.support.service import eventually
+from tests.support.service import cli, eventually
 
 
 def copied_claims(machine):
@@ -61,7 +61,7 @@ def test_nothing_is_lost_or_doubled_when_postgres_is_killed_in_mid_write(team):
     assert "The team cannot be reached" in ana.api.get_context()
     own = ana.service.api().task_push("global")
     assert ana.api.task_done("a", ana.api.task_next("a")["id"])["id"] == own["id"]
-    assert ana.api.msg_send("a", "b", "offline")["queued"]
+    assert cli("send", "b", input="offline", env=ana.environ, cwd=ana.repo.path).stdout.startswith("Queued")
     ana.api.msg_ack("c", ana.api.msg_send("a", "c", "between two local agents")["id"])
     ana.api.publish("t", "offline")
     ana.api.coord_presence("a", "offline")

@@ -1,10 +1,16 @@
 import json
 import stat
+import subprocess
+import sys
+import time
+from datetime import datetime
 
+import asyncpg
 import pytest
 
 from agent_memory import Conflict, InvalidInput, NotFound, Unavailable
-from agent_memory.team import address, invites, records
+from agent_memory.team import address, credentials, invites
+from tests.support.postgres import sql
 from tests.support.repos import Repo
 from tests.support.service import cli, cli_json, eventually, files_holding, texts
 
@@ -108,6 +114,26 @@ def test_a_bad_token_names_its_cause_and_leaves_nothing(team):
         ana.api.team_join(again)
 
 
+def test_an_unused_invite_expires_and_a_used_one_does_not(team):
+    ana, ben = team.found(), team.machine("ben")
+    invitation = ana.api.team_invite("ben")
+    login = invites.decode(invitation["token"]).login
+    assert round((datetime.fromisoformat(invitation["expires_at"]).timestamp() - time.time()) / 86_400) == 7
+    with pytest.raises(asyncpg.InsufficientPrivilegeError):
+        sql(login.url, "ALTER ROLE CURRENT_USER VALID UNTIL 'infinity'")
+
+    team.sql(f"ALTER ROLE {login.user} VALID UNTIL 'yesterday'")
+    with pytest.raises(InvalidInput, match="has expired"):
+        ben.api.team_join(invitation["token"])
+    assert [member["state"] for member in ana.api.team_status()["members"]] == ["online", "expired"]
+    ana.api.team_invite("cy")
+    assert team.sql("SELECT role FROM atlas.retired_roles") == [(login.user,)]
+
+    team.join(ben)
+    lasting = "SELECT name FROM atlas.members JOIN pg_roles ON rolname = role WHERE rolvaliduntil = 'infinity'"
+    assert sorted(team.sql(lasting)) == [("ana",), ("ben",)]
+
+
 def test_init_again_loses_nothing_and_another_release_is_told_so(team):
     ana = team.found()
     assert ana.api.team_init()["migrated"] == []
@@ -167,7 +193,7 @@ def test_the_commands_and_where_secrets_go(team):
     for machine in (ana, ben):
         (file,) = secrets_of(machine)
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
-        own = records.load_credentials(machine.settings, machine.hub.team.standing.role).login.password
+        own = credentials.load(machine.settings, machine.hub.team.standing.role).login.password
         assert files_holding(machine.home, own) == [str(file)]
         assert own not in printed
         assert files_holding(machine.home, token[20:60]) == []
@@ -216,3 +242,11 @@ def test_unsharing_and_leaving_keep_the_copies_and_need_no_server(team):
     for machine in (ana, ben):
         assert texts(machine.api.recall("invoices")) == ["Invoices are rounded to whole cents"]
         assert machine.api.coord_claim("someone", "a.py")["granted"]
+
+
+def test_a_service_in_no_team_loads_nothing_of_postgres():
+    probe = "import sys, agent_memory.service.orchestrator; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
+    assert [name for name in loaded if name.startswith(("asyncpg", "agent_memory.team."))] == [
+        "agent_memory.team.records"
+    ]

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_memory import InvalidInput
+from agent_memory import Conflict, InvalidInput
 from tests.support.service import eventually
 
 
@@ -32,6 +32,8 @@ def test_a_teams_leased_task_ends_with_the_handoff_that_a_teammate_takes(team):
     task = ana.handoff("builder")
 
     assert ben.task_get(leased)["error"] == f"Handed off in task {task['id']}."
+    with pytest.raises(Conflict, match=f"leased to handoff:{task['id']}"):
+        ana.task_done("builder", leased)
     assert "Half goes to even." in ben.task_next("taker")["body"]
     assert ben.task_next("other") is None
     ben.task_done("taker", task["id"], "Rounded")

@@ -34,15 +34,6 @@ class AgentCoord(Daemon):
         self.claims = Claims(self, self._shared)
         self.handoffs = Handoffs(self, self.claims, self.agents)
         self._pauses = Pauses(self, self.agents)
-        # FORMER NAMES
-        a, self.has_heard, self.handoffs_for = self.agents, self.handoffs.has_heard, self.handoffs.unheard
-        self.known_agents, self.announce, self.withdraw, self.called = a.known, a.announce, a.withdraw, a.called
-        self.acting_as, self.in_place, self.nobody_called = a.acting_as, a.in_place, a.nobody_called
-        self.known_claims, self.release_automatic = self.claims.known, self.claims.release_automatic
-        self.was_handed_work = self.handoffs.held_by
-
-    async def look_for_takers(self, for_hook: bool) -> None:
-        await self.handoffs.look_for_takers(for_hook=for_hook)
 
     async def open(self) -> None:
         await super().open()

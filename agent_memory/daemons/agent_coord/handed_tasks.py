@@ -39,9 +39,7 @@ async def hold(hub: Hub, caller: Caller, leases: Mapping[str, int], carrier: str
     """Keep these leases, by task and token, for the task `carrier`. Gives the tasks whose lease had not ended."""
 
     def rule(task: rules.Task, now: float) -> rules.Changes:
-        # The team's database lets no lease change its holder, so there only the note tells a worker to let go.
-        holder = {} if "agent_member" in task else {"agent": holder_for(carrier)}
-        return {**holder, "lease_until": now + _LEASE, "error": f"{HANDED_OFF}{carrier}."}
+        return {"agent": holder_for(carrier), "lease_until": now + _LEASE, "error": f"{HANDED_OFF}{carrier}."}
 
     held = await _still_leased(hub, caller, leases)
     for task in held:
@@ -59,7 +57,7 @@ async def settle(hub: Hub, caller: Caller, leases: Mapping[str, int], carrier: r
             return rules.finish(task, carrier["result"], now)
         if carrier["status"] == "dead":
             return rules.fail(task, carrier["error"], now)
-        return {"status": "pending", "lease_until": None, "error": "", "attempts": max(task["attempts"] - 1, 0)}
+        return rules.release(task) | {"error": ""}
 
     for task in await _still_leased(hub, caller, leases):
         await _change(hub, caller, task, rule)

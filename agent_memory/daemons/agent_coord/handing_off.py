@@ -20,8 +20,6 @@ from agent_memory.daemons.agent_taskqueue import AgentTaskqueue
 from agent_memory.errors import InvalidInput
 from cortexdb.model import GLOBAL
 
-HOOK_PATIENCE = True
-
 
 @dataclass(frozen=True, slots=True)
 class HandingOff:

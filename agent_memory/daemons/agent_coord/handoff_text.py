@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agent_memory import results
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.agent_coord.steering_store import Handoff, Work
+from agent_memory.results.steering import HANDOFF_FROM, WORK_TREE
 
 _MOST_STEPS = 10
 _MOST_NAMES = 50
@@ -37,7 +38,7 @@ def joined(own: Work, inherited: Work, giver: str, *, is_taken_up: bool) -> Work
 
 
 def title(giver: str, goal: str) -> str:
-    return f"Handoff from {giver}" + (f": {one_line(goal, 160)}" if goal else "")
+    return f"{HANDOFF_FROM}{giver}" + (f": {one_line(goal, 160)}" if goal else "")
 
 
 def body(work: Work, reason: str, claims: Sequence[str], worktree: str | None) -> str:
@@ -55,7 +56,7 @@ def body(work: Work, reason: str, claims: Sequence[str], worktree: str | None) -
         parts.append("Leased: each task below ends with this one, so do its work and end only this one.")
         room = _LONGEST_TASKS // len(work.tasks)
         parts += [t if len(t) <= room else f"{t[:room]}… (`agent-memory task get` has the rest)" for t in work.tasks]
-    return "\n".join([*parts, *([f"Work tree: {one_line(worktree, 4096)}"] if worktree else [])])
+    return "\n".join([*parts, *([f"{WORK_TREE}{one_line(worktree, 4096)}"] if worktree else [])])
 
 
 def heading(handoff: Handoff) -> str:

@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 
 from agent_memory.core.authority import Mirror
 from agent_memory.core.hub import Daemon, despite_outages
+from agent_memory.core.team import Share
 from agent_memory.daemons.agent_coord import copies, store
 from agent_memory.daemons.agent_coord.store import Claim
 from agent_memory.runtime.bus import Topic
-from agent_memory.team.records import Share
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from agent_memory.core.authority import Mirror, Page
 from agent_memory.core.hub import Daemon
+from agent_memory.core.team import Share
 from agent_memory.daemons.agent_msgqueue import copies
 from agent_memory.runtime.bus import Topic
-from agent_memory.team.records import Share
 from cortexdb.redact import scrub
 
 _COLUMNS = "id, member, sender, recipient, recipient_member, subject, body, reply_to, thread, at, expires_at, acks"

@@ -14,14 +14,14 @@ from typing import Any, TypeVar
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
-from agent_memory.daemons.agent_taskqueue import rules, schedule, store
+from agent_memory.core.team import Share
+from agent_memory.daemons.agent_taskqueue import output, redacting, rules, schedule, store
 from agent_memory.daemons.agent_taskqueue.following import Following
-from agent_memory.daemons.agent_taskqueue.output import KeepingOutput
 from agent_memory.daemons.agent_taskqueue.rules import Rule, Task
-from agent_memory.errors import InvalidInput, NotFound, Unavailable
+from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
+from agent_memory.operations.working import LONGEST_APPEND
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import has_receipt, once
-from agent_memory.team.records import Share
 from cortexdb.model import iso, iso_or_none, new_id
 
 T = TypeVar("T")
@@ -30,12 +30,13 @@ _SECONDS = re.compile(r"[1-9][0-9]{0,8}(?:\.[0-9]+)?")
 _OFF_THE_LOOP = 500
 
 
-class AgentTaskqueue(Following, KeepingOutput):
+class AgentTaskqueue(Following):
     name = "agent_taskqueue"
     database = "taskqueue.db"
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
+        output.prune(db, now)
 
     async def task_push(
         self, caller: Caller, every: float | str | None, after: list[str], timezone: str | None, **task: Any
@@ -110,6 +111,9 @@ class AgentTaskqueue(Following, KeepingOutput):
             caller, id, lambda task, now: rules.renew(rules.held(task, agent, token), lease, now)
         )
 
+    async def task_release(self, caller: Caller, agent: str, id: str, token: int | None) -> results.Task:
+        return await self.apply_rule(caller, id, lambda task, now: rules.release(rules.held(task, agent, token)))
+
     async def task_cancel(self, caller: Caller, id: str) -> results.Task:
         return await self.apply_rule(caller, id, rules.cancel)
 
@@ -137,11 +141,52 @@ class AgentTaskqueue(Following, KeepingOutput):
         own = await self._current(lambda db, now: store.find(db, id, caller.overseen))
         return self._present(own or await self._with_team(caller, id))
 
+    async def task_output(self, caller: Caller, id: str, offset: int) -> results.TaskOutput:
+        task = await self.task_get(caller, id)  # first, so that no output is missed once it is said not to run
+        text, offset = await self.store.read(lambda db: output.read(db, id, offset))
+        return {"text": text, "offset": offset, "running": task["status"] == "leased"}
+
+    async def task_append(
+        self, caller: Caller, agent: str, id: str, text: str, token: int | None, position: int | None, more: bool
+    ) -> results.Appended:
+        task = await self.task_get(caller, id)
+        run = task["token"]
+        if (task["agent"], task["agent_member"]) != (agent, None) or token not in (None, run):
+            raise Conflict(f"The last lease of task {id} is not this one of {agent}. Lease a task with `task next`.")
+        received = await self.store.read(lambda db: output.taken(db, id, run))
+        start = received if position is None else position
+        fresh = text[max(received - start, 0) :]
+        taken, kept = await asyncio.to_thread(redacting.settled, fresh, more=more, is_full=len(text) == LONGEST_APPEND)
+        end, now = max(start, received) + taken, self.hub.clock()
+        if not taken:
+            return {"position": end}
+
+        def add(db: Connection) -> int:
+            if position is not None and (latest := output.taken(db, id, run)) != received:
+                return latest  # it was sent again while the first was still being written
+            return output.add(db, id, run, end, kept, now)
+
+        if position is None:
+            return {"position": await self.store.write(lambda db: once(db, caller.request, now, lambda: add(db)))}
+        return {"position": await self.store.write(add)}
+
     async def due(self, caller: Caller) -> tuple[list[results.Task], int]:
         """The first tasks that the caller could take now, and how many there are. It never waits on the network."""
         own, total = await self._current(lambda db, now: store.due(db, caller.visible, caller.agent, now))
         theirs, more = self.known_due(caller)
         return [self._present(task) for task in sorted(own + theirs, key=rules.turn)[: store.MOST_DUE]], total + more
+
+    async def apply_rule(self, caller: Caller, id: str, rule: Rule) -> results.Task:
+        share = self.hub.team.shared(caller.project)
+        if not (share and self.shared.has_leased(share, id)):
+            with suppress(NotFound):
+                own = await self._change(
+                    caller, lambda db, now: store.change(db, id, rule(store.get(db, id, caller.overseen), now))
+                )
+                return self._present(own)
+            if not (share := self.hub.team.shared((await self._with_team(caller, id))["project"])):
+                raise rules.missing(id)
+        return self._present(await self.shared.edit(share, caller.request, id, rule))
 
     async def _current(self, work: Callable[[Connection, float], T]) -> T:
         """Do `work` after leases that have run out are returned."""
@@ -159,18 +204,6 @@ class AgentTaskqueue(Following, KeepingOutput):
         )
         self.hub.bus.wake(Topic.TASKS)
         return task
-
-    async def apply_rule(self, caller: Caller, id: str, rule: Rule) -> results.Task:
-        share = self.hub.team.shared(caller.project)
-        if not (share and self.shared.has_leased(share, id)):
-            with suppress(NotFound):
-                own = await self._change(
-                    caller, lambda db, now: store.change(db, id, rule(store.get(db, id, caller.overseen), now))
-                )
-                return self._present(own)
-            if not (share := self.hub.team.shared((await self._with_team(caller, id))["project"])):
-                raise rules.missing(id)
-        return self._present(await self.shared.edit(share, caller.request, id, rule))
 
     async def _with_team(self, caller: Caller, id: str) -> Task:
         if shares := self.authority.shares(caller.overseen):

@@ -9,11 +9,11 @@ from functools import partial
 from agent_memory.core.authority import Authority
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
+from agent_memory.core.team import Share
 from agent_memory.daemons.agent_taskqueue import moving, store
 from agent_memory.daemons.agent_taskqueue.rules import Task
 from agent_memory.daemons.agent_taskqueue.shared import SharedTasks
 from agent_memory.runtime.bus import Topic
-from agent_memory.team.records import Share
 
 _SHORTEST_REST = 0.1
 _REST_PER_TASK = 0.001
@@ -55,9 +55,7 @@ class Following(Daemon):
         return {"tasks": len(await self.store.read(lambda db: moving.movable(db, project)))}
 
     async def on_share(self, project: str) -> None:
-        await self.authority.value(
-            "SELECT atlas.now()"
-        )  # while it cannot be reached, they had better stay at work here
+        await self.authority.now()  # while the team cannot be reached, they had better stay at work here
         async with self._carrying:
             self._frozen.add(project)
             await self.store.write(lambda db: moving.freeze(db, project))

@@ -8,6 +8,7 @@ from agent_memory.errors import Conflict, InvalidInput, NotFound
 from agent_memory.results import address
 
 LONGEST_BACKOFF = 3600.0
+ENDED = ("done", "dead", "cancelled")
 
 Task = Mapping[str, Any]  # its columns; a `member` is None, or absent, for one's own
 Changes = dict[str, Any]
@@ -16,9 +17,6 @@ Rule = Callable[[Task, float], Changes]
 
 def missing(id: str) -> NotFound:
     return NotFound(f"No task of this project has the id {id!r}. `agent-memory task list` shows them.")
-
-
-ENDED = ("done", "dead", "cancelled")
 
 
 def turn(task: Task) -> tuple[int, float]:
@@ -33,10 +31,6 @@ def order(status: str | None) -> str:
 def place(status: str | None, task: Task) -> tuple[float, float]:
     """`order`, for lists that are merged."""
     return (-(task["ended_at"] or 0), 0) if status in ENDED else turn(task)
-
-
-def has_lapsed(task: Task, now: float) -> bool:
-    return bool(task["status"] == "leased" and task["lease_until"] <= now)
 
 
 def held(task: Task, agent: str, token: int | None) -> Task:
@@ -55,7 +49,7 @@ def holder(task: Task) -> str:
 
 def lapse(task: Task, now: float) -> Changes:
     """A lease that has run out counts as an attempt, and the task is due again at once."""
-    if not has_lapsed(task, now):
+    if task["status"] != "leased" or task["lease_until"] > now:
         return {}
     error = f"The lease of {task['agent']} ran out."
     try:
@@ -76,6 +70,11 @@ def fail(task: Task, error: str, now: float) -> Changes:
 
 def renew(task: Task, seconds: float, now: float) -> Changes:
     return {"status": "leased", "lease_until": now + seconds, "ended_at": None}
+
+
+def release(task: Task) -> Changes:
+    """It is due at once, and the attempt does not count."""
+    return {"status": "pending", "lease_until": None, "ended_at": None, "attempts": max(task["attempts"] - 1, 0)}
 
 
 def cancel(task: Task, now: float) -> Changes:

@@ -47,7 +47,7 @@ class _Seen:
 
 class SharedTasks:
     def __init__(self, hub: Hub, changed: Callable[[Share, Task, float], None]) -> None:
-        self._team = Authority(hub)
+        self._authority = Authority(hub)
         self._hub = hub
         self._changed = changed
         self._leases: dict[tuple[str, str], _Seen] = {}
@@ -60,10 +60,10 @@ class SharedTasks:
         if task.get("cron"):
             task["timezone"] = await asyncio.to_thread(schedule.portable, task["timezone"])
             if task["run_at"] is None:
-                now = await self._team.value("SELECT atlas.now()")
+                now = await self._authority.now()
                 task["run_at"] = await asyncio.to_thread(schedule.next_cron, task["cron"], task["timezone"], now)
         given = json.dumps({**task, "needs": list(dict.fromkeys(needs))})
-        reply = await self._team.change(share, "SELECT atlas.task_push($1, $2, $3)", [request], given)
+        reply = await self._authority.change(share, "SELECT atlas.task_push($1, $2, $3)", [request], given)
         return self._report(share, self._see(share, reply), reply)
 
     async def lease(
@@ -74,7 +74,7 @@ class SharedTasks:
         call = "SELECT atlas.task_next($1, $2, $3, $4, $5, $6, $7, $8)"
         is_new = self._noted.get(worker := (share.id, agent), 0) < time.monotonic()
         arguments = (request, agent, seconds, *bound, is_new, teammates)
-        while "lapsed" in (reply := await self._team.change(share, call, *arguments)):
+        while "lapsed" in (reply := await self._authority.change(share, call, *arguments)):
             await self.lapse([share])
         if reply.get("task"):
             if is_new:
@@ -101,7 +101,7 @@ class SharedTasks:
                     if is_fresh:
                         raise
             call = "SELECT atlas.task_change($1, $2, $3, $4, $5, $6)"
-            reply = await self._team.change(share, call, request, id, *proposal)
+            reply = await self._authority.change(share, call, request, id, *proposal)
             if seen and reply.get("applied") and "task" not in reply:
                 changed = {**seen.task, **changes, "version": seen.task["version"] + 1}
                 return self._report(share, self._keep(share, changed, reply), reply)
@@ -113,7 +113,9 @@ class SharedTasks:
 
     async def lapse(self, shares: Sequence[Share]) -> None:
         for share in (share for share in shares if not share.read_only):
-            for row in await self._team.rows(f"SELECT id FROM atlas.tasks WHERE project = $1 AND {_LAPSED}", share.id):
+            for row in await self._authority.rows(
+                f"SELECT id FROM atlas.tasks WHERE project = $1 AND {_LAPSED}", share.id
+            ):
                 with suppress(NotFound):  # its member has just taken it back
                     await self.edit(share, None, row["id"], lambda task, now: {})
 
@@ -129,16 +131,16 @@ class SharedTasks:
     async def due(self, share: Share) -> tuple[list[Task], float | None]:
         """The first due tasks of each owner and of none, each with their `total`; and the seconds to a change."""
         await self.lapse([share])
-        rows = await self._team.rows(_DUE, share.id, self._hub.team.member)
-        return [self._task(share, dict(row)) for row in rows], await self._team.value(_NEXT_CHANGE, share.id)
+        rows = await self._authority.rows(_DUE, share.id, self._hub.team.member)
+        return [self._task(share, dict(row)) for row in rows], await self._authority.value(_NEXT_CHANGE, share.id)
 
     async def own_open(self, share: Share) -> set[str]:
         query = """SELECT ARRAY(SELECT id::text FROM atlas.tasks
                                 WHERE project = $1 AND member = $2 AND status::text = ANY ($3))"""
-        return set(await self._team.value(query, share.id, self._hub.team.member, moving.OPEN))
+        return set(await self._authority.value(query, share.id, self._hub.team.member, moving.OPEN))
 
     async def announce(self, share: Share) -> None:
-        await self._team.value("SELECT atlas.wake($1, 'tasks')", share.id)
+        await self._authority.value("SELECT atlas.wake($1, 'tasks')", share.id)
 
     async def carry(self, share: Share, tasks: Sequence[tuple[Task, list[str]]]) -> None:
         skew = await self._skew()
@@ -155,19 +157,19 @@ class SharedTasks:
 
     async def withdraw(self, share: Share, received: Sequence[str] = ()) -> list[Task]:
         skew = await self._skew()
-        tasks = await self._team.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
+        tasks = await self._authority.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
         return [
             moving.shifted(self._task(share, task), -skew) | {"status": task["withdrawn"], "ended_at": None}
             for task in tasks
         ]
 
     async def _skew(self) -> float:
-        skew: float = await self._team.value("SELECT atlas.now()") - self._hub.clock()
+        skew = await self._authority.now() - self._hub.clock()
         return skew if abs(skew) > _SAME_CLOCK else 0.0
 
     async def _read(self, shares: Sequence[Share], rest: str, *values: Any) -> list[Task]:
         by_id = {share.id: share for share in shares}
-        rows = await self._team.rows(f"{_SELECT} {rest}", list(by_id), *values)
+        rows = await self._authority.rows(f"{_SELECT} {rest}", list(by_id), *values)
 
         def convert() -> list[Task]:
             """A lease that has run out is shown as returned, even to a member who may not return it."""
@@ -195,6 +197,6 @@ class SharedTasks:
 
     def _task(self, share: Share, row: dict[str, Any]) -> dict[str, Any]:
         for column in ("member", "owner_member", "agent_member"):
-            row[column] = self._team.teammate(row[column])
+            row[column] = self._authority.teammate(row[column])
         row["project"] = share.project
         return row

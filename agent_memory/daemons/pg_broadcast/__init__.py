@@ -1,16 +1,17 @@
 """The event feed: local always, and shared with the team, or through the Postgres of AGENT_PG_DSN."""
 
 import asyncio
+import importlib
 import json
 import re
 from sqlite3 import Connection, Row
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
-from agent_memory.core.hub import Hub
-from agent_memory.daemons.pg_broadcast import store
-from agent_memory.daemons.pg_broadcast.membership import Membership, load_driver
+from agent_memory.core.hub import Daemon, Hub
+from agent_memory.daemons.pg_broadcast import status, store
 from agent_memory.daemons.pg_broadcast.shared import SharedEvents
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.bus import Topic
@@ -19,36 +20,48 @@ from cortexdb.model import iso, new_id
 
 if TYPE_CHECKING:
     from agent_memory.daemons.pg_broadcast.bridge import Bridge
+    from agent_memory.daemons.pg_broadcast.membership import Membership
 
 _CURSOR = re.compile(r"e([0-9]{12,18})")
 
 
-class PgBroadcast(Membership):
+class PgBroadcast(Daemon):
     name = "pg_broadcast"
     database = "events.db"
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
-        self._bridge: Bridge | None = None
         self._shared = SharedEvents(self)
+        self._bridge: Bridge | None = None
+        self._loaded: Membership | None = None
+        self._is_loaded = asyncio.Event()
+
+    async def open(self) -> None:
+        await super().open()
+        await self.store.write(lambda db: store.number_from_the_clock(db, self.hub.clock()))
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(super().run(), name="membership")
+            group.create_task(self._keep_membership(), name="membership")
             group.create_task(self._shared.follow(), name="the team's events")
             if self.hub.settings.pg_dsn:
-                await load_driver()
-                from agent_memory.daemons.pg_broadcast.bridge import Bridge
-
-                self._bridge = Bridge(self.hub, self.store, self.log)
-                await self._bridge.run()
+                self._bridge = bridge = (await _load("bridge")).Bridge(self.hub, self.store, self.log)
+                await bridge.run()
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
 
     def problems(self) -> list[str]:
-        bridged = [self._bridge.problem] if self._bridge and self._bridge.problem else []
-        return [*super().problems(), *bridged]
+        stuck = self._loaded.problems() if self._loaded else []
+        return [each for each in (self.hub.team.trouble, *stuck, self._bridge and self._bridge.problem) if each]
+
+    def facts(self) -> dict[str, object]:
+        if not (standing := self.hub.team.standing):
+            return {}
+        state = (
+            self._loaded.state(answers=self.hub.team.online) if self._loaded else status.unreached(self.hub)["state"]
+        )
+        return {"team": f"{standing.member} at {standing.server}, {state}"}
 
     async def share_preview(self, project: str) -> dict[str, int]:
         return {"events": await self.store.read(lambda db: store.count_placed(db, project, "local"))}
@@ -95,6 +108,45 @@ class PgBroadcast(Membership):
         await self._shared.refresh([caller.project])
         return await self.hub.bus.until(Topic.EVENTS, lambda: self.store.read(page), wait, caller.peer)
 
+    async def team_init(self, caller: Caller, **given: Any) -> results.TeamFounded:
+        return await (await self._membership()).init(caller, **given)
+
+    async def team_join(self, caller: Caller, **given: Any) -> results.Joined:
+        return await (await self._membership()).join(caller, **given)
+
+    async def team_invite(self, caller: Caller, **given: Any) -> results.Invitation:
+        return await (await self._membership()).invite(**given)
+
+    async def team_grant(self, caller: Caller, **given: Any) -> results.Granted:
+        return await (await self._membership()).grant(**given)
+
+    async def team_revoke(self, caller: Caller, **given: Any) -> results.Revoked:
+        return await (await self._membership()).revoke(**given)
+
+    async def team_share(self, caller: Caller, **given: Any) -> results.Sharing:
+        return await (await self._membership()).share(caller, **given)
+
+    async def team_unshare(self, caller: Caller, **given: Any) -> results.Unshared:
+        return await (await self._membership()).unshare(caller, **given)
+
+    async def team_leave(self, caller: Caller) -> results.Left:
+        return await (await self._membership()).leave()
+
+    async def team_status(self, caller: Caller) -> results.TeamStatus:
+        return await (await self._membership()).status(caller) if self.hub.team.standing else status.unreached(self.hub)
+
+    async def _keep_membership(self) -> None:
+        if not self.hub.team.standing:
+            await self._is_loaded.wait()
+        await (await self._membership()).run()
+
+    async def _membership(self) -> "Membership":
+        if not self._loaded:
+            module = await _load("membership")
+            self._loaded = self._loaded or module.Membership(self.hub, self.log)
+            self._is_loaded.set()
+        return self._loaded
+
     def _present(self, caller: Caller, row: Row) -> results.Event:
         return {
             "id": f"e{row['seq']:012}",
@@ -105,3 +157,8 @@ class PgBroadcast(Membership):
             "at": iso(row["at"]),
             "member": row["member"],
         }
+
+
+async def _load(module: str) -> ModuleType:
+    """One of those that need asyncpg. That is slow to import, so not on the loop."""
+    return await asyncio.to_thread(importlib.import_module, f"{__name__}.{module}")

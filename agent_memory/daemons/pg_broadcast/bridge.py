@@ -1,10 +1,7 @@
 """Carrying events between services through one Postgres table. NOTIFY only wakes; the table holds them."""
 
 import asyncio
-import json
 import logging
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
@@ -16,7 +13,7 @@ from agent_memory.daemons.pg_broadcast.store import EVENT_LIFE, Envelope
 from agent_memory.runtime.bus import Topic, nap
 from agent_memory.runtime.store import Store
 from agent_memory.team.postgres import TROUBLE, Connection, cause
-from cortexdb.redact import scrub, scrub_all
+from cortexdb.redact import scrub
 
 CHANNEL = "atlas_events"
 _HEARTBEAT = 30.0  # finds a connection that died silently, and anything whose notification was lost
@@ -105,15 +102,9 @@ class Bridge:
                 self._hub.clock() - EVENT_LIFE,
             )
             while page := await rows.fetch(200):
-                await self._local.write(partial(store.receive, events=_readable(page)))
+                events = filter(None, (Envelope(*row).checked() for row in page))
+                await self._local.write(partial(store.receive, events=events))
                 self._hub.bus.wake(Topic.EVENTS)
                 received = True
         if received:
             await self._local.write(lambda db: store.set_position(db, server, oldest_open))
-
-
-def _readable(rows: list[asyncpg.Record]) -> Iterator[Envelope]:
-    for id, audience, topic, data, author, at in rows:
-        with suppress(ValueError, RecursionError):  # a row that Atlas did not write
-            if at < 1e11:
-                yield Envelope(id, audience, scrub(topic), json.dumps(scrub_all(json.loads(data))), scrub(author), at)

@@ -3,15 +3,13 @@
 import asyncio
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
 from agent_memory.core.authority import Mirror, Page
+from agent_memory.core.team import Share
 from agent_memory.daemons.pg_broadcast import store
 from agent_memory.daemons.pg_broadcast.store import Envelope
 from agent_memory.runtime.bus import Topic
-from agent_memory.team.records import Share
-from cortexdb.redact import scrub, scrub_all
 
 
 class SharedEvents(Mirror):
@@ -37,9 +35,7 @@ class SharedEvents(Mirror):
 
     def _events(self, page: Page) -> Iterator[tuple[Envelope, str | None]]:
         for row in page.rows:
-            with suppress(ValueError, RecursionError):  # a row that Atlas did not write
-                data = json.dumps(scrub_all(json.loads(row["data"])), allow_nan=False)
-                event = Envelope(row["id"], "team", scrub(row["topic"]), data, row["author"], row["at"])
+            if event := Envelope(row["id"], "team", row["topic"], row["data"], row["author"], row["at"]).checked():
                 yield event, self.authority.teammate(row["member"])
 
     async def let_go(self) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.store import among, drop_old_receipts
+from cortexdb.redact import scrub, scrub_all
 
 EVENT_LIFE = 7 * 86_400
 _LARGEST_PAGE = 8 << 20  # characters of data
@@ -22,8 +23,22 @@ class Envelope(NamedTuple):
     author: str
     at: float
 
+    def checked(self) -> "Envelope | None":
+        """As it is kept when another has sent it; None for a row that Atlas did not write."""
+        try:
+            data = json.dumps(scrub_all(json.loads(self.data)), allow_nan=False)
+        except (ValueError, RecursionError):
+            return None
+        return self._replace(topic=scrub(self.topic), data=data, author=scrub(self.author)) if self.at < 1e11 else None
+
 
 _COLUMNS = ", ".join(Envelope._fields)
+
+
+def number_from_the_clock(db: Connection, now: float) -> None:
+    """A reader's cursor must stay behind every new event, even in a store that was put back from a backup."""
+    last = db.execute("DELETE FROM sqlite_sequence WHERE name = 'events' RETURNING seq").fetchall()
+    db.execute("INSERT INTO sqlite_sequence VALUES ('events', ?)", (max(int(now * 1e6), last[0][0] if last else 0),))
 
 
 def append(db: Connection, event: Envelope, project: str, unsent: bool, for_team: bool) -> int | None:

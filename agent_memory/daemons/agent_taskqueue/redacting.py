@@ -1,0 +1,32 @@
+"""Redacting output that arrives in pieces."""
+
+import re
+
+from cortexdb.redact import scrub
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY")
+_LONGEST_KEY = 16_000
+_NEXT_LINES = [f"  {lead}{'x7Q' * 16}\n" for lead in ("", "value: ")]  # which are secret only after certain others
+
+
+def settled(text: str, *, more: bool, is_full: bool) -> tuple[int, str]:
+    """How much of the text is redacted the same whatever follows it, and what is kept of that.
+
+    The rest is not held here but sent again, so that a restart cannot part a secret from its beginning.
+    """
+    if not more:
+        return len(text), scrub(_plain(text))
+    end = text.rfind("\n") + 1
+    if is_full and not end:
+        end = text.rfind(" ", 0, -1000) + 1 or len(text)
+    plain = _plain(text[:end])
+    kept = scrub(plain)
+    in_key = _KEY_EDGE.findall(plain[-_LONGEST_KEY:])[-1:] == ["BEGIN"]
+    is_open = in_key or any(scrub(plain + line) != kept + line for line in _NEXT_LINES)
+    return (0, "") if is_open and not is_full else (end, kept)
+
+
+def _plain(text: str) -> str:
+    """A colour code in or before a secret would hide it from the redaction."""
+    return _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
