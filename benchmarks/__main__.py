@@ -9,6 +9,7 @@ from pathlib import Path
 import agent_memory
 import cortexdb
 from benchmarks import (
+    backups,
     consolidation,
     dashboard,
     embedding,
@@ -42,6 +43,7 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
         "prompts": partial(prompts.prompts, sets(".json"), keyword=options.keyword),
         "embedding": embedding.embedding,
         "consolidation": consolidation.consolidation,
+        "backup": backups.backup,
         "dashboard": dashboard.dashboard,
         "team_recall": team_memory.team_recall,
         "team_joining": team_memory.team_joining,

@@ -7,7 +7,7 @@ from itertools import islice
 from agent_memory.arguments import NewMemory
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import sentences
-from benchmarks.harness import medians, resident_megabytes, service, timed
+from benchmarks.harness import medians, remember_all, resident_megabytes, service, timed
 
 SMALL, LARGE = 25_000, 100_000
 
@@ -43,9 +43,7 @@ def _items(count: int) -> Iterator[NewMemory]:
 
 def _measure(count: int) -> _Cost:
     with service() as api:
-        new = islice(_items(count), count)
-        while batch := list(islice(new, 2000)):
-            api.remember_many(batch)
+        remember_all(api, islice(_items(count), count))
         pid, merged = api.status()["pid"], []
         before = resident_megabytes(pid)
         first = timed(lambda: merged.append(api.consolidate()["merged"]))

@@ -8,9 +8,11 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from agent_memory import MemoryAPI, config, control, embedding_model
+from agent_memory.arguments import NewMemory
 from agent_memory.errors import Unavailable
 from benchmarks.figures import Skipped
 
@@ -35,6 +37,14 @@ def default_model() -> str:
     return str(found.tokenizer.parent)
 
 
+def remember_all(api: MemoryAPI, items: Iterator[NewMemory]) -> str:
+    """The id of the last."""
+    last = ""
+    while batch := list(islice(items, 1000)):
+        last = api.remember_many(batch)[-1]["id"]
+    return last
+
+
 def caught_up(api: MemoryAPI) -> None:
     while api.status()["pending_index"]:
         time.sleep(0.5)
@@ -44,9 +54,11 @@ def resident_megabytes(pid: int, field: str = "VmRSS") -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
 
-def cpu_seconds(pid: int) -> float:
-    own_and_childrens = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-    return sum(map(int, own_and_childrens)) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(pid: int) -> tuple[float, float]:
+    """Its own, and those of its children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    user, system, *childrens = (int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields)
+    return user + system, sum(childrens)
 
 
 @contextmanager

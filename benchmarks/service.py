@@ -150,9 +150,9 @@ def idle() -> Iterator[Figure]:
         api.get_context()
         pid = api.status()["pid"]
         time.sleep(3)
-        before = cpu_seconds(pid)
+        before = sum(cpu_seconds(pid))
         seconds = timed(lambda: time.sleep(65))
-        busy = (cpu_seconds(pid) - before) / seconds
+        busy = (sum(cpu_seconds(pid)) - before) / seconds
         resident = resident_megabytes(pid)
     yield Figure("Idle, resident", resident, 70, " MB", "after taking in 10,000 commits")
     yield Figure("Idle, of a core", busy * 100, 0.2, "%", f"over {seconds:.0f} s")

@@ -14,6 +14,7 @@ from agent_memory.errors import NotFound
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import sentences
 from benchmarks.harness import (
+    remember_all,
     resident_megabytes,
     service,
     timed,
@@ -80,9 +81,7 @@ def team_recall() -> Iterator[Figure]:
 def team_joining() -> Iterator[Figure]:
     """The import is given records that are already parsed, in pages as the export made them."""
     with _team() as (_, founder), service() as member:
-        texts = sentences(MEMORIES, 30)
-        while batch := list(islice(texts, 1000)):
-            last = founder.remember_many([{"text": text} for text in batch])[-1]["id"]
+        last = remember_all(founder, ({"text": text} for text in sentences(MEMORIES, 30)))
         with service() as early:  # once it has the last, the server has all
             early.team_join(founder.team_invite("early")["token"])
             _wait_for(early, last)
