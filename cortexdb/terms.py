@@ -25,7 +25,7 @@ _UNSPACED = (
     "\uf900-\ufaff\U00020000-\U0003134f"
 )
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
-_WORD = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+_WORD = f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)"  # slow to compile, so that is left to its first use
 _VERSIONED = re.compile(r"\b([A-Za-z]{3,20}+)\d{1,3}\b")  # OAuth2 is also found by "oauth"
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")  # with Hebrew and Arabic vowel signs
@@ -92,7 +92,7 @@ def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:
 
 def _terms(text: str, *, for_query: bool) -> list[str]:
     terms: list[str] = []
-    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).translate(_SEPARATORS)):
+    for run, word in re.findall(_WORD, unicodedata.normalize("NFKC", text).translate(_SEPARATORS)):
         if word:
             terms.append(_expand(word))
             continue

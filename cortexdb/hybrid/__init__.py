@@ -4,3 +4,5 @@ import os
 
 # The products here are small: BLAS's threads would only take memory and spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# ONNX Runtime would otherwise report to its makers, under a lasting id for this machine.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

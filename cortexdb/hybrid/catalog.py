@@ -19,6 +19,7 @@ NOWHERE = 0  # a row that no filter allows, which stands for a missing neighbour
 
 _BATCH = 1000
 _TURNS = 3
+_MOST_GONE = 1000  # rows of deleted memories, beyond a quarter of the others
 _SPEAKER = re.compile(r"([^\W\d_][\w'.-]{1,24}(?: [^\W\d_][\w'.-]{1,24})?): ")
 _SELECT = """
     SELECT memories.seq, project, category, kind, at, ifnull(valid_until, 9e999), ifnull(expires_at, 9e999), muted,
@@ -115,6 +116,11 @@ class Catalog:
 
     def unembedded(self) -> Rows:
         return np.flatnonzero(self["exists"] & ~self["embedded"])
+
+    def is_littered(self) -> bool:
+        """A deleted memory keeps its row, and a conversation's summary is deleted and stored anew after every turn."""
+        existing = int(np.count_nonzero(self["exists"]))
+        return self._size - existing > _MOST_GONE + existing // 4
 
     def _append(self, records: list[Row]) -> None:
         rows = np.arange(self._size, self._size + len(records))

@@ -72,10 +72,13 @@ def person(query: str, people: Mapping[str, int]) -> list[int]:
     """The codes of the first person whom the query names: by the whole name, or by a capitalised part of it."""
     words = re.findall(r"\w[\w.-]*\w", query[:1000])
     lowered = [word.lower() for word in words]
+    known = set(lowered)
     places: dict[int, list[int]] = {}
     for name, code in people.items():
+        if " " not in name and name.lower() not in known:  # every conversation is an author, so there are thousands
+            continue
         parts = [part.lower() for part in name.split() if part.istitle() and part in words]
-        if said := [word for word in (name.lower(), *parts) if word in lowered]:
+        if said := [word for word in (name.lower(), *parts) if word in known]:
             places.setdefault(lowered.index(said[0]), []).append(code)
     return places[min(places)] if places else []
 

@@ -48,6 +48,9 @@ class Index:
 
     def unembedded(self, db: Connection, most: int) -> list[Unembedded]:
         """The newest first, and what has been superseded last."""
+        with self._lock:  # here, since whoever embeds has the time to read the catalog again
+            if self._catalog.is_littered():
+                self._catalog, self._postings = Catalog(self.encoder), Postings()
         with self._current(db):
             catalog = self._catalog
             rows = catalog.unembedded()
@@ -78,10 +81,11 @@ class Index:
         with self._current(db, hasty) as current:
             if not current:
                 return None
-            allowed = self._catalog.allowed(among)
-            keywords = self._postings.search(db, self._catalog, allowed, phrases)
+            catalog = self._catalog
+            allowed = catalog.allowed(among)
+            keywords = self._postings.search(db, catalog, allowed, phrases)
             now = datetime.fromtimestamp(among.now, zone)
-            found = shortlist(self._catalog, allowed, query, reading, keywords, now, limit)
+            found = shortlist(catalog, allowed, query, reading, keywords, now, limit)
         if not found.seqs:
             return []
         rows = db.execute(
@@ -93,7 +97,7 @@ class Index:
             (json.dumps(found.seqs), self.encoder.fingerprint),
         ).fetchall()
         texts, signs, tokens, standing, at = zip(*rows, strict=True)
-        rarity = self._catalog.token_rarity(np.frombuffer(b"".join(tokens), TOKEN_ID))
+        rarity = catalog.token_rarity(np.frombuffer(b"".join(tokens), TOKEN_ID))
         matched = match(self.encoder, reading, keywords, found, signs, rarity)
         evidence = weigh(query, found, matched, texts)
         parts = {name: evidence.signals[name] * weight for name, weight in self._weights.items()}

@@ -154,3 +154,21 @@ def test_what_is_no_repository_is_refused(api, repo, home):
             api.git_watch(path)
     with pytest.raises(NotFound):
         api.git_unwatch(repo.path)
+
+
+def test_a_repository_that_stays_gone_for_three_months_is_given_up_and_its_memories_stay(service, api, repo):
+    def watched_after(days):
+        service.advance(days * 86_400)
+        service.run(service.orchestrator.tidy())
+        return len(api.git_status())
+
+    repo.commit("First")
+    clone = repo.clone(repo.path.with_name("clone")).path
+    api.git_watch(clone)
+    away = clone.rename(clone.with_name("away"))
+    assert [watched_after(0), watched_after(89)] == [1, 1]
+    away.rename(clone)
+    assert watched_after(2) == 1
+    shutil.rmtree(clone)
+    assert [watched_after(0), watched_after(89), watched_after(2)] == [1, 1, 0]
+    assert [memory["text"].partition("\n")[0] for memory in api.list_memories()] == ["First"]

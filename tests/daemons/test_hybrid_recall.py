@@ -3,6 +3,8 @@
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -12,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_memory import config
+from cortexdb.hybrid import catalog, index
 from tests.support.models import HUB, tiny_model
 from tests.support.service import cli, cli_json, eventually, texts
 
@@ -233,3 +236,24 @@ def test_the_service_takes_a_hub_name_from_the_hubs_cache_or_says_why_not(servic
     without.stop()
     api = services(**offline, HF_HOME=HUB).api()
     eventually(lambda: api.status()["search"] == "hybrid")
+
+
+def test_deleted_memories_do_not_pile_up_in_the_catalog(service, api, monkeypatch):
+    monkeypatch.setattr(catalog, "_MOST_GONE", 3)
+    made = []
+    monkeypatch.setattr(index, "Catalog", lambda encoder: made.append(catalog.Catalog(encoder)) or made[-1])
+    store(api, NOTES)
+    for number in range(12):
+        api.remember(f"Scratch {number}", kind="working", ttl=60)
+    eventually(lambda: api.status()["pending_index"] == 0)
+    service.advance(61)
+    service.run(service.orchestrator.tidy())
+    eventually(lambda: store(api, ["One more"]) and made and len(made[-1]["exists"]) - made[-1]["exists"].sum() == 1)
+    assert texts(api.recall("billing"))[:1] == NOTES[:1]
+
+
+@pytest.mark.usefixtures("model")
+def test_the_models_runtime_starts_no_telemetry(home, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    subprocess.run([sys.executable, "-c", "import cortexdb.hybrid.encoder"], check=True)
+    assert list(home.iterdir()) == []  # it would have made an id for the machine

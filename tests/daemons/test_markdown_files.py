@@ -146,17 +146,16 @@ def test_all_operator_notes_are_in_a_brief_that_has_room(api, memory):
     assert len(re.findall(r"^- Rule \d+ of the house", api.get_context(), re.MULTILINE)) == 20
 
 
-@pytest.mark.parametrize(
-    "slug", ["../hot", "../../outside", "/etc/passwd", "a/../../x", "link", "folder/x", "db", ".\0./x", "x" * 300]
-)
-def test_a_way_out_of_the_folder_is_refused(api, memory, home, slug):
+def test_a_way_out_of_the_folder_is_refused(api, memory, home):
     (home / "outside.md").write_text("aardvark")
     (memory / "projects/link.md").symlink_to(home / "outside.md")
     (memory / "projects/folder").symlink_to(home)
     (memory / "projects/db.md").symlink_to(memory / "taskqueue.db")
-    for call in (lambda: api.get_warm(slug), lambda: api.write_warm(slug, "x")):
+    for slug in ("../hot", "../../outside", "/etc/passwd", "a/../../x", "link", "folder/x", "db", ".\0./x", "x" * 300):
         with pytest.raises(InvalidInput):
-            call()
+            api.get_warm(slug)
+        with pytest.raises(InvalidInput):
+            api.write_warm(slug, "x")
     api.reindex()
     assert (api.recall("aardvark"), (home / "outside.md").read_text()) == ([], "aardvark")
 

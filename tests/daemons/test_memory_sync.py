@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory import MemoryAPI, Unavailable, config, control, spool
+from agent_memory import MemoryAPI, Unavailable, config, control, files, spool
 from tests.support.service import cli, cli_json, eventually, texts
 
 
@@ -47,6 +47,16 @@ def test_a_refused_write_is_set_aside_and_holds_up_no_other(api):
     assert texts(api.recall("fine")) == ["fine"]
     assert "refused 2 spooled writes" in api.status()["problems"][0]
     assert "precious words" in max(api.settings.spool_dir.glob("*.refused")).read_text()
+
+
+def test_what_a_killed_hook_left_in_the_spool_is_removed(api):
+    api.spool("lesson", "makes the folder")
+    old, new = (api.settings.spool_dir / f"{files.TEMPORARY_PREFIX}{name}" for name in ("old", "new"))
+    for path in (old, new):
+        path.touch()
+    os.utime(old, (0, 0))
+    api.drain_spool()
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_the_spool_is_bounded(monkeypatch):

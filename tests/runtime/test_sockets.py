@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 import pytest
 
 from agent_memory import MemoryAPI, Unavailable, wire
+from agent_memory.service import orchestrator
 from tests.support.service import Raw, eventually, request, texts
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user needs root")
@@ -21,9 +22,8 @@ def test_sixteen_private_sockets(service):
     assert len(modes) == 16
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
+def test_a_malformed_request_is_refused_and_the_connection_goes_on(service):
+    causes = [
         (b"hello\n", "not JSON"),
         (b"\xff\xfe\xfa\n", "not JSON"),
         (b"\n", "not JSON"),
@@ -37,17 +37,16 @@ def test_sixteen_private_sockets(service):
         (request("recall"), "needs query"),
         (request("recall", query="x", caller="y"), "has no 'caller'"),
         (request("task_list"), "agent-taskqueue.sock"),
-        pytest.param(b"[" * 100_000 + b"\n", "64 levels", id="deep"),
-        pytest.param(b"x" * (40 << 20) + b"\n", "16 MiB", id="large"),
-        pytest.param(b'{"id": ' + b"9" * 5000 + b"}\n", "not JSON", id="long number"),
-    ],
-)
-def test_a_malformed_request_is_refused_and_the_connection_goes_on(service, line, cause):
+        (b"[" * 100_000 + b"\n", "64 levels"),
+        (b"x" * (40 << 20) + b"\n", "16 MiB"),
+        (b'{"id": ' + b"9" * 5000 + b"}\n", "not JSON"),
+    ]
     with closing(Raw(service.settings, "context_recall")) as raw:
-        error = raw.ask(line)["error"]
-        assert error["type"] == "InvalidInput"
-        assert cause in error["message"]
-        assert raw.ask(request("recall", query="x"))["result"] == []
+        for line, cause in causes:
+            error = raw.ask(line)["error"]
+            assert error["type"] == "InvalidInput"
+            assert cause in error["message"]
+            assert raw.ask(request("recall", query="x"))["result"] == []
 
 
 def test_a_nul_and_a_lone_surrogate_are_cleaned(api):
@@ -77,7 +76,9 @@ def test_a_client_that_has_stopped_sending_still_gets_its_reply(service):
         assert b'"piped"' in raw.socket.recv(65_536)
 
 
-def test_deleted_sockets_come_back(service):
+def test_deleted_sockets_come_back(services, monkeypatch):
+    monkeypatch.setattr(orchestrator, "_SOCKET_CHECK", 0.05)
+    service = services()
     folder = service.settings.socket_dir
     shutil.rmtree(folder.rename(folder.with_name("gone")))  # at once, or the service may bind one again meanwhile
     eventually(lambda: len(list(service.settings.socket_dir.glob("*.sock"))) == 16)

@@ -1,4 +1,5 @@
 import asyncio
+from collections import Counter
 
 import pytest
 
@@ -8,19 +9,22 @@ from agent_memory.runtime import supervisor
 from tests.support.service import eventually
 
 
-@pytest.mark.parametrize("kind", DAEMONS, ids=lambda kind: kind.name)
-def test_a_daemon_that_crashes_is_restarted(services, monkeypatch, kind):
-    real, runs = kind.run, []
+def test_each_daemon_that_crashes_is_restarted(services, monkeypatch):
+    runs = Counter()
 
-    async def crash_twice(self):
-        runs.append(self)
-        if len(runs) <= 2:
-            raise RuntimeError("boom")
-        await real(self)
+    def crashing_twice(real):
+        async def run(self):
+            runs[self.name] += 1
+            if runs[self.name] <= 2:
+                raise RuntimeError("boom")
+            await real(self)
 
-    monkeypatch.setattr(kind, "run", crash_twice)
+        return run
+
+    for kind in DAEMONS:
+        monkeypatch.setattr(kind, "run", crashing_twice(kind.run))
     api = services().api()
-    eventually(lambda: len(runs) == 3)
+    eventually(lambda: runs == {kind.name: 3 for kind in DAEMONS})
     assert set(api.ping().values()) == {"running"}
 
 

@@ -21,6 +21,8 @@ from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.runtime.bus import Topic
 from cortexdb import bookmarks
 
+MISSING_LIFE = 90 * 86_400  # every throwaway clone that a conversation was in gets watched
+
 
 class GitWatcher(Daemon):
     name = "git_watcher"
@@ -32,6 +34,20 @@ class GitWatcher(Daemon):
 
     async def run(self) -> None:
         await self.hub.bus.follow(Topic.REPOSITORIES, self._poll, every=self.hub.settings.git_poll_interval)
+
+    async def tidy(self) -> None:
+        """A repository that has long been gone is given up. Its memories stay."""
+        now = self.hub.clock()
+        for repository in await self.store.read(store.watched):
+            id, since = repository.id, repository.missing_since
+            is_missing = await asyncio.to_thread(self._locate, repository) is None
+            if is_missing != (since is not None):
+                await self.store.write(partial(store.set_missing, id=id, since=now if is_missing else None))
+            elif since is not None and now - since > MISSING_LIFE:
+                for name in map(repository.bookmark, get_args(store.Stage)):
+                    await self.hub.cortex.write(partial(bookmarks.drop, project=repository.project, name=name))
+                await self.store.write(partial(store.drop, id=id))
+                self._progress.pop(id, None)
 
     async def backlog(self) -> int:
         return sum(self._pending(repository) for repository in await self.store.read(store.watched))

@@ -19,6 +19,7 @@ class Repository:
     stamp: str
     project: str
     watched_at: float
+    missing_since: float | None
 
     def bookmark(self, stage: Stage) -> str:
         """The name under which CortexDB keeps where its branches stood when they were last read for this."""
@@ -57,6 +58,14 @@ def move(db: Connection, id: int, checkout: Checkout) -> None:
 
 def set_project(db: Connection, id: int, project: str) -> None:
     db.execute("UPDATE repositories SET project = ? WHERE id = ?", (project, id))
+
+
+def set_missing(db: Connection, id: int, since: float | None) -> None:
+    db.execute("UPDATE repositories SET missing_since = ? WHERE id = ?", (since, id))
+
+
+def drop(db: Connection, id: int) -> None:
+    db.execute("DELETE FROM repositories WHERE id = ?", (id,))
 
 
 def unwatch(db: Connection, id: int) -> None:

@@ -19,6 +19,7 @@ from cortexdb.redact import scrub
 
 MOST_REFUSED = 100
 _RETRY = 60.0
+_ABANDONED = 60.0  # seconds
 
 
 class MemorySync(Sharing):
@@ -69,7 +70,7 @@ class MemorySync(Sharing):
                     self.log.warning("a spooled write was refused: %s", error)
                     await asyncio.to_thread(_set_aside, path, str(error))
                 await asyncio.to_thread(path.unlink, missing_ok=True)
-            self._refused = await asyncio.to_thread(_trim_refused, self.hub.settings.spool_dir)
+            self._refused = await asyncio.to_thread(_trim, self.hub.settings.spool_dir)
         return applied
 
 
@@ -88,7 +89,9 @@ def _set_aside(path: Path, reason: str) -> None:
     files.write(path.with_suffix(REFUSED), f"{reason}\n{text}".encode(errors="replace"))
 
 
-def _trim_refused(folder: Path) -> list[Path]:
+def _trim(folder: Path) -> list[Path]:
+    """Gives the refused writes that are kept. A hook that was killed may have left its text, unredacted."""
+    files.remove_temporaries(folder, older_than=_ABANDONED)
     refused = sorted(folder.glob(f"*{REFUSED}"))
     for path in refused[:-MOST_REFUSED]:
         path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+ALTER TABLE repositories ADD COLUMN missing_since REAL;  -- NULL while it is in place
