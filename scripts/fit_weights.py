@@ -1,4 +1,4 @@
-"""Fits agent_memory/lessons/weights.py by logistic regression: `python scripts/fit_weights.py FILE...`."""
+"""Fits agent_memory/lessons/evidence/weights.py by logistic regression: `python scripts/fit_weights.py FILE...`."""
 
 import argparse
 import json
@@ -11,15 +11,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from agent_memory.lessons import weights
 from agent_memory.lessons.action import Action
-from agent_memory.lessons.clues import Clues
-from agent_memory.lessons.evidence import Evidence
+from agent_memory.lessons.evidence import Evidence, weights
+from agent_memory.lessons.evidence.clues import Clues
+from agent_memory.lessons.evidence.scenes import Medium
 from agent_memory.lessons.gist import gist_of
+from agent_memory.lessons.language.spelling import plainly
 from agent_memory.lessons.matching import Matcher, line_of, scenes_of
-from agent_memory.lessons.scenes import Medium
-from agent_memory.lessons.spelling import spelled_out
-from agent_memory.lessons.voice import as_orders
 
 SHRINKAGE = 0.3
 UNREAD = 0.3  # an example as it would look had its sentence been too hard for the rules
@@ -44,7 +42,7 @@ def examples(cases: list[Case]) -> Iterator[Example]:
     for number, case in enumerate(cases):
         alone, unread = Matcher(), Evidence()
         alone.add("", case["lesson"])
-        unread.add("", gist_of(as_orders(spelled_out(case["lesson"]))), frozenset(), frozenset())
+        unread.add("", gist_of(plainly(case["lesson"])), frozenset(), frozenset())
         for labelled in case["actions"]:
             action = action_of(labelled)
             line = line_of(action)

@@ -1,1 +1,0 @@
-from agent_memory.lessons.evidence.clues import Clues  # noqa: F401

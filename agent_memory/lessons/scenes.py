@@ -1,1 +1,0 @@
-from agent_memory.lessons.evidence.scenes import Medium  # noqa: F401

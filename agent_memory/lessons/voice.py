@@ -1,1 +1,0 @@
-from agent_memory.lessons.language.voice import as_orders  # noqa: F401

@@ -1,1 +1,0 @@
-from agent_memory.lessons.evidence.weights import WEIGHTS  # noqa: F401
