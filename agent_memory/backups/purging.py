@@ -10,8 +10,7 @@ from agent_memory import files
 from agent_memory.backups import contents, inspection, ledger, news, snapshots, taking, workspace
 from agent_memory.backups.stopping import stopped
 from agent_memory.config import Settings
-from agent_memory.errors import Unavailable
-from agent_memory.team import records
+from agent_memory.team import credentials
 
 
 def backups(settings: Settings) -> list[snapshots.Snapshot]:
@@ -45,7 +44,7 @@ def _everything(settings: Settings) -> Iterator[Path]:
     yield from (workspace.restoring(settings), workspace.taking(settings), settings.aside_dir, settings.spool_dir)
     yield from (taking.last_state(settings), news.file(settings), settings.cortex_dir / "llm")
     yield from settings.cortex_dir.glob(f"{settings.log_file.name}*")
-    yield from _membership(settings)
+    yield from credentials.files_of_membership(settings)
     for name in contents.DATABASES:
         yield from contents.with_companions(contents.place(settings, name))
     # A shelf that is a link leads to the user's own vault: the link goes, and the vault stays.
@@ -57,13 +56,6 @@ def _everything(settings: Settings) -> Iterator[Path]:
 
 def is_in_a_team(settings: Settings) -> bool:
     return contents.place(settings, contents.STANDING).exists()
-
-
-def _membership(settings: Settings) -> Iterator[Path]:
-    with suppress(Unavailable):
-        if standing := records.load_standing(settings):
-            yield from (records.credentials_file(settings, standing.role).with_suffix(s) for s in (".json", ".crt"))
-    yield contents.place(settings, contents.STANDING)
 
 
 def _identity(settings: Settings) -> set[str]:

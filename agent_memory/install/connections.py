@@ -111,6 +111,17 @@ def on_uninstall(settings: Settings) -> Iterator[str]:
     ledger.path(settings).unlink(missing_ok=True)
 
 
+def mend_launchers(settings: Settings) -> None:
+    """They go when the memory folder does, and without them no hook is heard."""
+    installed = record.read(settings)
+    for name in assets.LAUNCHERS:
+        path = settings.memory_dir / name
+        if installed and str(path) in installed.files and not path.exists():
+            files.write(path, assets.launcher(name).encode())
+    if ledger.load(settings).connected:
+        _deploy_launchers(settings)
+
+
 def _base_python() -> str:
     """Each update has a new venv, and Codex stops trusting a hook whose command changes."""
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))

@@ -103,10 +103,11 @@ def _databases(settings: Settings) -> Remarks:
             yield "problem", f"{path} cannot be read ({error}). Check the free space and permissions of its folder."
             continue
         if damage:
+            name = shlex.quote(str(path))
             yield (
                 "problem",
                 f"{path} is damaged ({damage}). `agent-memory restart` restores it from the latest backup. With none, "
-                f'start it empty: `agent-memory stop; for f in {shlex.quote(str(path))}*; do mv "$f" "$f.damaged"; done`.',
+                f'start it empty: `agent-memory stop; for f in {name}*; do mv "$f" "$f.damaged"; done`.',
             )
 
 

@@ -5,6 +5,7 @@ ready. With `--child` it prints `ready`, and stops when its standard input close
 """
 
 import asyncio
+import ctypes
 import gc
 import importlib.util
 import logging
@@ -21,6 +22,8 @@ from agent_memory.errors import AtlasError, Conflict, InvalidInput
 
 BAD_SETTING = 78  # the unit does not restart on this status
 
+_M_ARENA_MAX = -8
+
 
 def main(options: list[str]) -> int:
     os.umask(0o077)
@@ -33,6 +36,8 @@ def main(options: list[str]) -> int:
     with suppress(ValueError, OSError):  # so that clients that stall cannot use up the descriptors
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
+    with suppress(AttributeError):  # glibc gives each thread a heap, and each would keep the most that it ever held
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
     if settings.cortex_root:
         _load_cortexdb(settings.cortex_root)
     ready = _detach() if "--detach" in options else _announce if "--child" in options else lambda: None

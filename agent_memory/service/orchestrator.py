@@ -94,8 +94,8 @@ class Orchestrator:
             tasks = [asyncio.create_task(each.keep_running(), name=name) for name, each in hub.daemons.items()]
             stack.push_async_callback(_end, tasks)
             await hub.bus.until(Topic.STATES, self._all_have_tried, 60, Peer())
-            if restored:  # no brief may quote what was forgotten after the backup
-                await hub.bus.until(Topic.MEMORIES, self._has_erased_all, _ERASING_PATIENCE, Peer())
+            if restored:
+                await self._finish_restoring()
 
             listeners = [
                 sockets.Listener(settings.socket_dir / file, hub.bus, partial(self._answerer, name))
@@ -119,8 +119,18 @@ class Orchestrator:
     async def _all_have_tried(self) -> bool:
         return all(each.state is not State.STARTING for each in self.hub.daemons.values())
 
-    async def _has_erased_all(self) -> bool:
-        return not (await self.hub.cortex.read(memories.queued_erasures))[1]
+    async def _finish_restoring(self) -> None:
+        from agent_memory.install.connections import mend_launchers
+
+        async def has_erased_all() -> bool:
+            return not (await self.hub.cortex.read(memories.queued_erasures))[1]
+
+        # No brief may quote what was forgotten after the backup.
+        await self.hub.bus.until(Topic.MEMORIES, has_erased_all, _ERASING_PATIENCE, Peer())
+        try:
+            await asyncio.to_thread(mend_launchers, self._settings)
+        except (AtlasError, OSError) as error:
+            log.error("cannot put the launchers back: %s", error)
 
     def _summary(self) -> str:
         down = [name for name, each in self.hub.daemons.items() if each.state is not State.RUNNING]

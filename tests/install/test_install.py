@@ -75,7 +75,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     assert all(words in brief for words in ("about tabs", "the migrations", "the lexer", "Prefer ocelots"))
     assert "Teach the parser" in run(command, "recall", "parsers")
     assert "app" in run(PYTHON, memory / "git_watcher.py", "--status")
-    assert "Indexed 1 sections" in run(PYTHON, memory / "directive_indexer.py", "--reindex")
+    assert "Indexed 1 section " in run(PYTHON, memory / "directive_indexer.py", "--reindex")
     assert "running already" in run(PYTHON, memory / "agent_memory_daemon.py", status=1)
     settings = json.loads(run(PYTHON, memory / "config.py", "--json"))
     assert (settings["AGENT_LOOP_THRESHOLD"]["value"], settings["AGENT_NAME"]["value"]) == ("4", "")

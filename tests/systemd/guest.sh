@@ -64,6 +64,18 @@ says "md_indexer" <~/.cortexdb/memory-daemon.log
 rm ~/.gemini/memory/knowledge/latin.md
 journalctl --user -u $unit
 
+echo "STEP a store that is lost comes back, and a restore goes through the unit"
+agent-memory backup | says "backup.key"
+agent-memory stop
+rm -r ~/.cortexdb
+systemctl --user start $unit
+agent-memory context | tee ~/brief
+for words in "was missing" "Run the migrations first"; do says "$words" <~/brief; done
+agent-memory lesson "Written after the backup"
+agent-memory restore --yes
+agent-memory status | says "^pid *$(property MainPID)$"
+agent-memory recall "written after" | says "Nothing matches"
+
 echo "STEP update"
 pid=$(property MainPID)
 agent-memory update /opt/atlas

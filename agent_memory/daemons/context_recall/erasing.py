@@ -14,7 +14,6 @@ from agent_memory.config import Settings
 from agent_memory.core import passages, sweeping
 from agent_memory.core.hub import Hub
 from agent_memory.core.traces import Traces, is_distinctive
-from agent_memory.daemons.lesson_engine.index import LOOP_SOURCE
 from agent_memory.daemons.md_writer import MdWriter
 from agent_memory.daemons.session_journal import SessionJournal
 from agent_memory.daemons.session_journal import store as journal
@@ -184,7 +183,7 @@ def _erase_from_cortex(db: Connection, traces: Traces, projects: set[str], now: 
         is_order = STANDING_ORDER in memory.tags and not outbox.is_read_only(db, memory.id)
         if is_order and memory.project in projects and is_mostly_it:
             memories.forget(db, memory.id, now)
-        elif memory.category in ("session", "fix") or memory.source == LOOP_SOURCE:
+        elif memory.category in ("session", "fix") or memory.source == outbox.LOOP_SOURCE:
             memories.delete(db, [memory.id])  # with all that was derived from its text, such as its vector
             erased = replace(memory, text=traces.erased(memory.text), details=traces.erased_within(memory.details))
             memories.add(db, erased, now)

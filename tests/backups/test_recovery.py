@@ -1,0 +1,204 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent_memory import Conflict, NotFound, Unavailable
+from agent_memory.backups import contents, snapshots, swap, taking
+from agent_memory.install import connections, doctor
+from cortexdb import Cortex, StoreUnavailable, cortex
+from tests.support.backups import numbers, opened, spoil
+from tests.support.service import eventually, files_holding, texts
+
+SECRET = "the quokka sleeps under the third floorboard"
+
+
+def back_up(service):
+    return taking.take(service.settings, "regular", service.now())
+
+
+@pytest.fixture
+def settings(service, api):
+    """Of a store with one of each thing, and a backup of it."""
+    api.lesson("Never run make clean")
+    api.task_push("tag the release")
+    api.write_knowledge("tides", "Twice a day.\n")
+    back_up(service)
+    return service.settings
+
+
+def findings(check):
+    return " ".join(f"{each.level}: {each.message}" for each in doctor.examine() if each.check == check)
+
+
+def test_a_store_that_is_gone_comes_back_whole_with_its_launchers(service, api, settings, home):
+    (home / ".claude").mkdir()
+    connections.connect(settings, connections.found(settings))
+    service.stop()
+    shutil.rmtree(settings.cortex_dir)
+    shutil.rmtree(settings.memory_dir)
+    service.start()
+
+    brief, when = api.get_context(), snapshots.local_time(snapshots.of_this_location(settings)[0].at)
+    assert all(part in brief for part in ("was missing", f"backup of {when}", "make clean", "tag the release"))
+    assert "was missing" not in api.get_context()
+    assert when in findings("recovery")
+    assert api.get_knowledge("tides") == "Twice a day.\n"
+    assert (settings.memory_dir / "agent_memory_hook.py").exists()
+
+
+@pytest.mark.parametrize("harm", ["header", "middle", "cut", "emptied"])
+def test_a_damaged_file_is_set_aside_and_the_sound_ones_keep_their_newer_writes(service, api, settings, harm):
+    api.task_push("pushed later")
+    api.write_knowledge("later", "written later\n")
+    service.stop()
+    path = settings.cortex_dir / cortex.FILE_NAME
+    if harm in ("cut", "emptied"):
+        path.write_bytes(path.read_bytes()[: 10_000 if harm == "cut" else 0])
+    damaged = spoil(path, 0 if harm == "header" else 0.3) if harm in ("header", "middle") else path.read_bytes()
+    service.start()
+
+    assert texts(api.list_memories("lesson")) == ["Never run make clean"]
+    assert {task["title"] for task in api.task_list()} == {"tag the release", "pushed later"}
+    eventually(lambda: api.recall("written later"))
+    [kept] = settings.aside_dir.glob(f"*/{contents.CORTEX}")
+    assert kept.read_bytes() == damaged
+    assert str(kept.parent.parent) in api.get_context()
+
+
+def test_a_backup_that_is_damaged_too_is_passed_over(service, api, settings):
+    api.remember("only in the second")
+    spoil(back_up(service).path)
+    service.stop()
+    (settings.cortex_dir / cortex.FILE_NAME).unlink()
+    service.start()
+    assert texts(api.list_memories("lesson")) == ["Never run make clean"]
+    assert "A newer backup was passed over" in api.get_context()
+
+
+@pytest.mark.parametrize("lost", ["everything", "taskqueue.db"])
+def test_what_was_forgotten_since_stays_forgotten(service, api, settings, home, lost):
+    memory = api.lesson(SECRET)
+    api.task_push("ask", body=f"is it true that {SECRET}?")
+    api.write_knowledge("quotes", f"Someone said: {SECRET}\n")
+    back_up(service)
+    assert "older backups" in " ".join(api.forget(memory["id"])["remains"])
+    service.stop()
+    if lost == "everything":
+        shutil.rmtree(settings.cortex_dir)
+        shutil.rmtree(settings.memory_dir)
+    else:
+        (settings.memory_dir / lost).unlink()
+    service.start()
+
+    assert "ask" in [task["title"] for task in api.task_list()]
+    with pytest.raises(NotFound):
+        api.get(memory["id"])
+    assert files_holding(home, "floorboard") == []
+
+
+def test_without_the_key_it_starts_empty_says_so_and_comes_back_once_the_key_does(service, api, settings, home):
+    service.stop()
+    shutil.rmtree(settings.cortex_dir)
+    shutil.rmtree(settings.memory_dir)
+    settings.backup_key.rename(home / "key")
+    service.start()
+    assert "restore --key FILE" in api.get_context()
+    assert findings("recovery").startswith("problem")
+    with pytest.raises(Conflict):
+        api.backup()
+
+    (home / "key").rename(settings.backup_key)
+    service.restart()
+    assert all(part in api.get_context() for part in ("make clean", "tag the release"))
+    assert api.get_knowledge("tides") == "Twice a day.\n"
+
+
+def test_with_no_backup_that_opens_a_damaged_store_is_left_as_it_is(service, settings):
+    service.stop()
+    settings.backup_key.unlink()
+    damaged = spoil(settings.cortex_dir / cortex.FILE_NAME, 0)
+    with pytest.raises(StoreUnavailable, match="damaged"):
+        service.start()
+    assert (settings.cortex_dir / cortex.FILE_NAME).read_bytes() == damaged
+    assert "There is no key" in findings("recovery")
+
+
+def test_another_store_under_the_same_home_is_not_filled_from_this_ones_backups(services, settings, home):
+    folders = {f"AGENT_{name}_DIR": home.parent / name.lower() for name in ("CORTEX", "MEMORY", "SOCKET")}
+    assert services(**folders).api().status()["memories"] == 0
+
+
+@pytest.mark.parametrize("moves", [0, 1, 3])
+def test_a_restore_that_is_cut_short_is_finished_at_the_next_start(service, api, settings, monkeypatch, moves):
+    service.stop()
+    damaged = spoil(settings.cortex_dir / cortex.FILE_NAME, 0)
+    spoil(settings.memory_dir / "taskqueue.db", 0)
+    move, left = swap._move, iter(range(moves))
+
+    def failing(source, target):
+        if next(left, None) is None:
+            raise OSError("cut short")
+        move(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(swap, "_move", failing)
+        with pytest.raises(OSError, match="cut short"):
+            service.start()
+    service.start()
+    brief = api.get_context()
+    assert all(part in brief for part in ("was damaged", "make clean", "tag the release"))
+    assert [path.read_bytes() for path in settings.aside_dir.glob(f"*/{contents.CORTEX}")] == [damaged]
+
+
+@pytest.fixture
+def later_release(home, monkeypatch):
+    """Makes this a release with one more migration of CortexDB."""
+
+    def begin():
+        folder = shutil.copytree(cortex.MIGRATIONS, home / "migrations")
+        (folder / "9999_later.sql").write_text("ALTER TABLE memories ADD COLUMN later TEXT; DROP TABLE kept_apart;")
+        monkeypatch.setattr(cortex, "MIGRATIONS", folder)
+        monkeypatch.setitem(contents.DATABASES, contents.CORTEX, folder)
+
+    return begin
+
+
+def columns(db):
+    with closing(db):
+        return [row[1] for row in db.execute("PRAGMA table_info(memories)")]
+
+
+def test_a_migration_is_preceded_by_a_backup_and_waits_for_one(service, api, settings, later_release):
+    api.remember("after the last regular backup")
+    service.stop()
+    later_release()
+    key = settings.backup_key.read_bytes()
+    settings.backup_key.write_text("not a key")
+    with pytest.raises(Unavailable, match="waits until it has been backed up"):
+        service.start()
+    assert "later" not in columns(sqlite3.connect(settings.cortex_dir / cortex.FILE_NAME))
+
+    settings.backup_key.write_bytes(key)
+    service.start()
+    service.restart()
+    before = snapshots.in_folder(settings.backup_dir)[0]
+    assert (numbers(settings), before.kind) == ([2, 1], "migration")
+    data = opened(before.path, settings.backup_key)[contents.CORTEX]
+    assert b"after the last regular backup" in data
+    copy = sqlite3.connect(":memory:")
+    copy.deserialize(data)
+    assert "later" not in columns(copy)
+    assert "later" in columns(sqlite3.connect(settings.cortex_dir / cortex.FILE_NAME))
+
+
+def test_a_store_that_is_opened_directly_is_copied_before_a_migration(home, later_release):
+    with Cortex(home / "store") as store:
+        store.remember("kept")
+    later_release()
+    with Cortex(home / "store") as store:
+        assert store.count() == 1
+    [copy] = (home / "store/set-aside").iterdir()
+    assert b"kept" in copy.read_bytes()
+    assert "later" not in columns(sqlite3.connect(copy))

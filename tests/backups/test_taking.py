@@ -1,0 +1,216 @@
+import json
+import shutil
+import sqlite3
+import stat
+import subprocess
+import threading
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from agent_memory import Conflict, InvalidInput, Unavailable, config
+from agent_memory.backups import contents, keys, snapshots, taking
+from agent_memory.core.hub import MIGRATIONS
+from agent_memory.daemons import DAEMONS
+from agent_memory.daemons.subconscious import backing_up
+from tests.support.backups import numbers, opened, spoil
+from tests.support.service import eventually, files_holding
+from tests.support.tools import need
+
+DAY = 86_400
+
+
+def test_every_daemons_database_is_among_those_backed_up():
+    own = {f"memory/{daemon.database}": MIGRATIONS / daemon.name for daemon in DAEMONS if daemon.database}
+    assert own == {name: folder for name, folder in contents.DATABASES.items() if name != contents.CORTEX}
+
+
+def test_a_backup_is_private_whole_and_opens_with_age(service, api, home):
+    need(shutil.which("age"), "age")
+    settings = service.settings
+    api.remember("the okapi is shy")
+    api.write_knowledge("zoo/tapir", "tapirs swim\n")
+    backup = Path(api.backup()["path"])
+
+    plain = subprocess.run(["age", "-d", "-i", settings.backup_key, backup], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "xz", "-C", home], input=plain, check=True)
+    assert (home / "memory/knowledge/zoo/tapir.md").read_text() == "tapirs swim\n"
+    assert {path.name for path in home.glob("memory/*.db")} == {path.name for path in settings.memory_dir.glob("*.db")}
+    with closing(sqlite3.connect(home / "cortex/agent_system.db")) as db:
+        assert ("the okapi is shy",) in db.execute("SELECT text FROM memories").fetchall()
+    assert files_holding(settings.backup_dir, "okapi") == []
+    modes = [stat.S_IMODE(path.stat().st_mode) for path in (backup, settings.backup_key, settings.backup_dir)]
+    assert modes == [0o600, 0o600, 0o700]
+    assert [path.name for path in settings.cortex_dir.glob(".*")] == []
+
+
+def test_the_databases_are_copied_at_one_instant_while_writers_go_on(service, api, home):
+    stop, pairs = threading.Event(), []
+
+    def write():
+        while not stop.is_set():
+            api.task_push("first")
+            pairs.append(api.remember("second"))
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        eventually(lambda: pairs)
+        before = len(pairs)
+        files = opened(api.backup()["path"], service.settings.backup_key)
+        assert len(pairs) > before
+    finally:
+        stop.set()
+        writer.join()
+
+    def count(name, table):
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.deserialize(files[name])
+            return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+    memories = count(contents.CORTEX, "memories")
+    assert memories >= before
+    assert count(contents.TASKS, "tasks") - memories in (0, 1)
+
+
+def test_a_conversation_is_followed_by_a_backup_at_most_hourly_and_only_after_a_change(
+    services, repo, converse, monkeypatch
+):
+    monkeypatch.setattr(backing_up, "SETTLING", 0)
+    tries, take = [], backing_up.BackingUp._take
+
+    async def counting(self, *options):
+        tries.append(await take(self, *options))
+
+    monkeypatch.setattr(backing_up.BackingUp, "_take", counting)
+    service = services()
+    api = service.api("ana", repo.path)
+
+    def talk():
+        conversation = converse()
+        brief = conversation.send("SessionStart", source="startup")
+        conversation.send("SessionEnd")
+        return json.dumps(brief)
+
+    api.remember("one")
+    talk()
+    eventually(lambda: tries)
+    api.remember("two")
+    assert str(service.settings.backup_key) in talk()
+    assert "backup.key" not in api.get_context()
+    assert numbers(service.settings) == [1]
+
+    service.advance(3601)
+    service.run(service.orchestrator.tidy())
+    eventually(lambda: len(tries) == 2)
+    assert numbers(service.settings) == [2, 1]
+
+    service.advance(3601)
+    talk()
+    eventually(lambda: len(tries) == 3)
+    assert numbers(service.settings) == [2, 1]
+
+    api.task_push("with no conversation")
+    service.advance(DAY + 1)
+    service.run(service.orchestrator.tidy())
+    eventually(lambda: len(tries) == 4)
+    assert numbers(service.settings)[0] == 3
+
+
+def test_the_key_is_told_of_once_and_not_lost_to_a_brief_with_no_room(service, api):
+    api.remember("one")
+    taking.take(service.settings, "regular", service.now())
+    assert "backup.key" not in api.get_context(budget=30)
+    assert str(service.settings.backup_key) in api.backup()["notice"]
+    assert "notice" not in api.backup()
+    assert "backup.key" not in api.get_context()
+
+
+def test_an_empty_store_is_not_backed_up_though_it_has_indexed_a_directive(services, home):
+    (home / ".claude").mkdir()
+    (home / ".claude/CLAUDE.md").write_text("## Style\nUse tabs.\n")
+    api = services().api()
+    api.reindex()
+    with pytest.raises(Conflict, match="empty store"):
+        api.backup()
+    assert numbers(api.settings) == []
+
+
+def test_a_failure_is_told_and_ends_with_the_next_good_backup(service, api):
+    api.remember("one")
+    blocker = service.settings.backup_dir.parent
+    blocker.parent.mkdir(parents=True)
+    blocker.write_text("a file")
+    with pytest.raises(Unavailable, match="AGENT_BACKUP_DIR"):
+        api.backup()
+    assert "The last backup failed" in api.status()["problems"][0]
+    assert ["The last backup failed" in api.get_context() for _ in range(2)] == [True, False]
+    blocker.unlink()
+    api.backup()
+    assert api.status()["problems"] == []
+
+
+def test_a_damaged_store_never_replaces_a_good_backup(service, api):
+    api.remember_many([{"text": f"fact {number}"} for number in range(300)])
+    service.stop()
+    for _ in range(2):
+        taking.take(service.settings, "regular", service.now())
+    spoil(service.settings.cortex_dir / "agent_system.db", start=0.6)
+    with pytest.raises(Unavailable, match="damaged"):
+        taking.take(service.settings, "regular", service.now())
+    assert numbers(service.settings) == [2, 1]
+
+
+def rotated(settings, times, store="aaaaaaaa", kind="regular"):
+    settings.backup_dir.mkdir(parents=True, exist_ok=True)
+    for at in times:
+        latest = snapshots.following(settings, store, kind, at)
+        latest.path.touch()
+        for old in snapshots.outlived(latest, snapshots.in_folder(settings.backup_dir)):
+            old.path.unlink()
+    return [f"{datetime.fromtimestamp(each.at, UTC):%m-%d}" for each in snapshots.in_folder(settings.backup_dir)]
+
+
+@pytest.fixture
+def settings(home):
+    return config.load()
+
+
+MONDAY = datetime(2026, 1, 5, 12, tzinfo=UTC).timestamp()
+
+
+def test_the_latest_and_the_first_of_four_weeks_are_kept(settings):
+    assert rotated(settings, [MONDAY + day * DAY for day in range(45)]) == ["02-18", "02-16", "02-09", "02-02", "01-26"]
+
+
+def test_a_long_pause_and_a_clock_that_jumps_cost_no_backup(settings):
+    times = [MONDAY, MONDAY + 400 * DAY, MONDAY + DAY, MONDAY + 2 * DAY]
+    assert rotated(settings, times) == ["01-07", "02-09", "01-05"]
+
+
+def test_rotation_spares_other_stores_what_a_restore_replaced_and_strangers(settings):
+    rotated(settings, [MONDAY], store="bbbbbbbb")
+    rotated(settings, [MONDAY + DAY], kind="replaced")
+    rotated(settings, [MONDAY + 2 * DAY], kind="migration")
+    (settings.backup_dir / "mine.age").touch()
+    assert rotated(settings, [MONDAY + 3 * DAY])[1:] == ["01-07", "01-06", "01-05"]
+    assert rotated(settings, [MONDAY + week * 7 * DAY for week in range(1, 7)])[4:] == ["01-06", "01-05"]
+    assert (settings.backup_dir / "mine.age").exists()
+
+
+@pytest.mark.parametrize("form", ["{}", "\ufeff{}\r\n", "# mine\r\n\r\n  {}  \r\n"])
+def test_a_key_is_read_as_people_save_it(settings, home, form):
+    [key] = keys.own(settings)
+    (home / "copy").write_bytes(form.format(key).encode())
+    assert list(map(str, keys.read(home / "copy"))) == [str(key)]
+
+
+@pytest.mark.parametrize("content", [b"", b"AGE-SECRET-KEY-1CUT", b"\xff\xfe#\0"])
+def test_a_key_that_cannot_be_read_is_named_and_never_replaced(settings, content):
+    settings.backup_key.parent.mkdir(parents=True)
+    settings.backup_key.write_bytes(content)
+    with pytest.raises(InvalidInput, match=r"backup\.key is not a backup key"):
+        keys.own(settings)
+    assert settings.backup_key.read_bytes() == content

@@ -1,0 +1,29 @@
+"""Looking into backups without Atlas's own reader, and doing a store harm."""
+
+import io
+import tarfile
+from pathlib import Path
+
+import pyrage
+
+from agent_memory.backups import snapshots
+
+
+def opened(backup, key):
+    """Its files' contents by name."""
+    identity = pyrage.x25519.Identity.from_str(key.read_text().split()[-1])
+    with tarfile.open(fileobj=io.BytesIO(pyrage.decrypt(Path(backup).read_bytes(), [identity]))) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def numbers(settings):
+    return [snapshot.number for snapshot in snapshots.in_folder(settings.backup_dir)]
+
+
+def spoil(path, start=0.3):
+    """Overwrite a stretch of it, and give what it then holds."""
+    data = bytearray(path.read_bytes())
+    first = int(len(data) * start)
+    data[first : first + 20_000] = b"\xa5" * len(data[first : first + 20_000])
+    path.write_bytes(data)
+    return bytes(data)
