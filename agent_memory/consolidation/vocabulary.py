@@ -1,15 +1,12 @@
 """The English that consolidation knows. The lists are closed: a word that is in none is compared as it stands."""
 
+from agent_memory.wordlists import wordlist
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-NEGATIONS = _words("no not never none nor neither without")
-MODALS = _words("can could may might must shall should will would")
-PREPOSITIONS = _words("about after as at before by for from in into of on onto over per through to under via with")
-CONJUNCTIONS = _words("and or but if then than unless until when while because")
-FILLER = _words("please basically actually simply really fyi btw")
+NEGATIONS = wordlist("no not never none nor neither without")
+MODALS = wordlist("can could may might must shall should will would")
+PREPOSITIONS = wordlist("about after as at before by for from in into of on onto over per through to under via with")
+CONJUNCTIONS = wordlist("and or but if then than unless until when while because")
+FILLER = wordlist("please basically actually simply really fyi btw")
 
 SPELLED_OUT = {
     "can't": ("can", "not"),
@@ -21,16 +18,16 @@ SPELLED_OUT = {
     "they're": ("they", "are"),
     **{
         f"{verb}n't": (verb, "not")
-        for verb in _words("do does did is are was were has have had should must could would need")
+        for verb in wordlist("do does did is are was were has have had should must could would need")
     },
 }
 
-_REGULAR_VERBS = _words(
+_REGULAR_VERBS = wordlist(
     """accept allow apply belong break call connect contain default depend deploy expect expire fail handle happen hold
     include keep like listen live load make need own pass prefer read reject rely require retry return run send serve
     start stop store support take talk use want work write"""
 )
-_NOUNS = _words(
+_NOUNS = wordlist(
     """backup build change client commit dependency deploy deployment error fixture hook job log migration release
     request response script secret session test token worker"""
 )
@@ -54,17 +51,17 @@ SINGULAR = {_with_s(noun): noun for noun in _NOUNS}
 VERBS = frozenset({*PLAIN_VERB, *PLAIN_AUXILIARY, *MODALS, "was", "were"})
 
 # Beside one of these a word is a name, whose case and ending count: the `Users` table is not the `user` table.
-BEFORE_A_NAME = _words(
+BEFORE_A_NAME = wordlist(
     """branch bucket call called class column constant directory env export field flag folder function import key method
     module named package password queue schema set table tag unset username variable"""
 )
-AFTER_A_NAME = _words(
+AFTER_A_NAME = wordlist(
     """branch bucket class column constant dir directory env environment field flag folder function key method module
     package queue schema table tag target variable"""
 )
-OTHER_IN_CAPITALS = _words("DEBUG HEAD HOME HOST IT LANG PATH PORT SHELL TERM US USER WHO")
+OTHER_IN_CAPITALS = wordlist("DEBUG HEAD HOME HOST IT LANG PATH PORT SHELL TERM US USER WHO")
 # Any other word with a capital inside it is taken for an identifier.
-BRANDS = _words(
+BRANDS = wordlist(
     """circleci clickhouse devops dynamodb eslint fastapi github gitlab graphql grpc ios javascript macos mariadb
     mongodb mysql nosql numpy oauth openapi postgresql pypi pytorch rabbitmq sqlalchemy sqlite typescript"""
 )
@@ -79,17 +76,17 @@ OPPOSITES = {
     "unsupported": "supported",
 }
 # A thing has one of these, so two values for it disagree.
-ATTRIBUTES = _words(
+ATTRIBUTES = wordlist(
     """address branch bucket database deadline default directory domain encoding endpoint folder format framework host
     language lead level licence license limit linter maintainer manager name owner path port provider region runner size
     timeout timezone url version zone"""
 )
-QUALITIES = _words(
+QUALITIES = wordlist(
     """bad big broken busy clean down empty fast fine flaky full good high huge large long low new old private public
     ready red green safe secret short slow small stale strict up wrong"""
 )
-PLATFORMS = _words("android debian go ios java jdk macos node php python ruby rust typescript ubuntu windows")
-PLACED = _words("based configured defined deployed hosted kept located maintained owned pinned set stored written")
+PLATFORMS = wordlist("android debian go ios java jdk macos node php python ruby rust typescript ubuntu windows")
+PLACED = wordlist("based configured defined deployed hosted kept located maintained owned pinned set stored written")
 
 # Things of which one is usually chosen.
 _RIVALS = (
@@ -118,7 +115,7 @@ FAMILY = {member: number for number, members in enumerate(_RIVALS) for member in
 SAME_THING = {"postgresql": "postgres", "mongodb": "mongo"}
 
 # With a capital or without, one of these is the same thing. Any other word with one may be somebody's name.
-NOBODY = frozenset({*FAMILY, *BRANDS, *_NOUNS, *_REGULAR_VERBS, *PLATFORMS} - {"cassandra", "go", "ruby"}) | _words(
+NOBODY = frozenset({*FAMILY, *BRANDS, *_NOUNS, *_REGULAR_VERBS, *PLATFORMS} - {"cassandra", "go", "ruby"}) | wordlist(
     """alembic ansible api bash cargo celery chrome elasticsearch firefox git grafana helm jira json kubernetes linux
     makefile markdown mypy nextjs prettier prisma prometheus pydantic ruff sentry slack stripe tailwind terraform
     yaml"""

@@ -1,5 +1,6 @@
 """Counts the tokens that each session has taken in, and says when to flush."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +29,7 @@ class ContextPressure(GaugeDaemon):
         key = self.hub.sessions.key(caller, None)
         state = self.gauges.get(key)
         if state.get("request") != caller.request:
-            tokens = tokens or state.get("tokens", 0) - (-output_chars // CHARS_PER_TOKEN)
+            tokens = tokens or state.get("tokens", 0) + math.ceil(output_chars / CHARS_PER_TOKEN)
             state = {"tokens": tokens, "window": window or state.get("window", 0), "request": caller.request}
             self._set(key, state, caller.session)
         return self._reading(state["tokens"], state["window"])
@@ -48,13 +49,17 @@ class ContextPressure(GaugeDaemon):
     def _set(self, key: str, state: dict[str, Any], session: str | None) -> None:
         conversation = self.hub.conversations.live.get(session or "")
         if conversation and not conversation.is_subagent and state["tokens"] != self.gauges.get(key).get("tokens", 0):
-            limit = self._reading(0, state["window"])["limit"]
+            limit = self._limit(state["window"])
             self.hub.conversations.history.note(Reading(conversation.id, self.hub.clock(), state["tokens"], limit))
         self.gauges.set(key, state)
 
-    def _reading(self, tokens: int, window: int) -> results.Pressure:
+    def _limit(self, window: int) -> int:
+        """The client's own window, unless the user has set a limit."""
         settings = self.hub.settings
-        limit = window if window and settings.origins["AGENT_PRESSURE_LIMIT"] == "default" else settings.pressure_limit
+        return window if window and settings.origins["AGENT_PRESSURE_LIMIT"] == "default" else settings.pressure_limit
+
+    def _reading(self, tokens: int, window: int) -> results.Pressure:
+        limit = self._limit(window)
         reading: results.Pressure = {"action": "ok", "tokens": tokens, "limit": limit}
         if tokens * 100 >= limit * URGENT_PERCENT:
             reading["action"] = "urgent_flush"

@@ -10,13 +10,14 @@ from agent_memory.core.markdown import one_line
 from agent_memory.core.sessions import IDLE_LIMIT
 from agent_memory.daemons.lesson_engine import LessonEngine
 from agent_memory.errors import Unavailable
+from agent_memory.lazy import regex
 from cortexdb import StoreUnavailable
 from cortexdb.model import digest
 
 LONGEST_CYCLE = 4
 
 # Calls whose whole point is to be repeated until something outside changes.
-_POLLING = re.compile(
+_POLLING = regex(
     r"""(?:^|[;&|(\n"']|\b(?:do|then)\b)[ \t]{0,20}(?:
         sleep[ ]+[\d$] | (?:watch|until)[ ]
       | gh[ ]+(?:pr[ ]+(?:checks|status)|run[ ]+(?:view|watch|list)) | glab[ ]+ci[ ]+(?:status|view|get)
@@ -27,8 +28,8 @@ _POLLING = re.compile(
     )""",
     re.VERBOSE,
 )
-_WAITING_TOOL = re.compile(r"(?:^|_)(?:bashoutput|taskoutput|write_stdin|msg_inbox|task_next|sleep|wait|poll)$", re.I)
-_OPAQUE = re.compile(r"[0-9a-f]{8,}")
+_WAITING_TOOL = regex(r"(?:^|_)(?:bashoutput|taskoutput|write_stdin|msg_inbox|task_next|sleep|wait|poll)$", re.I)
+_OPAQUE = regex(r"[0-9a-f]{8,}")
 
 
 class LoopDetector(GaugeDaemon):
@@ -45,9 +46,8 @@ class LoopDetector(GaugeDaemon):
             return {"loop": False, "count": 1}
         state = self.gauges.get(key)
         if is_first_try := state.get("request") != caller.request:
-            action = digest(
-                f"{'' if command else tool}\0{args_hash}\0{command}"
-            )  # clients name their shells differently
+            name = "" if command else tool  # clients name their shells differently
+            action = digest(f"{name}\0{args_hash}\0{command}")
             arguments = "" if _OPAQUE.fullmatch(args_hash) else args_hash
             label = one_line(command or f"{tool[:60]} {arguments}", 120)
             state = _after(state, [digest(action + output_hash), action, label])
@@ -60,20 +60,20 @@ class LoopDetector(GaugeDaemon):
         if length is None:
             self._clear_alarm(caller)
             return {"loop": False, "count": rounds[0]}
-        cycle = state["calls"][-length:]
+        cycle, count = state["calls"][-length:], rounds[length - 1]
         tried = ", then ".join(f"`{label}`" for _, _, label in cycle)
         new = state["streaks"][length - 1] == (threshold - 1) * length
-        alarm = f"Ran {tried} {rounds[length - 1]} times with the same result"
+        alarm = f"Ran {tried} {count} times with the same result"
         self.gauges.set(_alarm_key(caller), {"alarm": alarm, "session": caller.session})
         if new and is_first_try:
             self.hub.conversations.begins_to_wait(caller, "mayday", alarm)
         if new:
             await self._teach(caller, digest(" ".join(sorted(action for _, action, _ in cycle))), tried)
         mayday = (
-            f"MAYDAY: you have run {tried} {rounds[length - 1]} times with the same result. Another try will not "
+            f"MAYDAY: you have run {tried} {count} times with the same result. Another try will not "
             "differ. Read the last output again, then change your approach or ask the user."
         )
-        return {"loop": True, "count": rounds[length - 1], "mayday": mayday, "new": new}
+        return {"loop": True, "count": count, "mayday": mayday, "new": new}
 
     def start_afresh(self, caller: Caller) -> None:
         self.gauges.set(self.hub.sessions.key(caller, None), {})
@@ -81,7 +81,7 @@ class LoopDetector(GaugeDaemon):
 
     def alarm(self, agent: Caller) -> str | None:
         """What the agent goes round in, until it makes another call or gets a prompt."""
-        state = self.gauges.get(_alarm_key(agent)) if agent.session else self.gauges.get(_alarm_key(agent), IDLE_LIMIT)
+        state = self.gauges.get(_alarm_key(agent), None if agent.session else IDLE_LIMIT)
         return state.get("alarm") if state.get("session") == agent.session else None
 
     def _clear_alarm(self, caller: Caller) -> None:

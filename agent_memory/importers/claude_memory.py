@@ -104,7 +104,7 @@ def _owners(project: Path, survey: Survey) -> list[str]:
 
 
 def _cwd(transcript: Path) -> str:
-    if not transcript.is_file():
+    if not os.path.isfile(transcript):
         return ""
     with suppress(OSError), transcript.open("rb") as file:
         for line in islice(iter(partial(file.readline, _LONGEST_ROW), b""), _FIRST_ROWS):
@@ -136,7 +136,7 @@ def _topic(text: str) -> Found:
     front, parts = sections.split(text, as_note=True)
     nested = front.properties.get("metadata")
     if not isinstance(nested, dict):  # in invalid YAML, its lines have been joined
-        nested = dict(re.findall(r"""(\w+): +["']?([^\s"',}]+)""", front.text("metadata")))
+        nested = dict(re.findall(r"""\b(\w+): +["']?([^\s"',}]+)""", front.text("metadata")))
     facts = {name.lower(): value for name, value in (front.properties | nested).items()}
     kind = fields.text(facts, "type").lower()
     for part in parts:

@@ -10,6 +10,7 @@ from agent_memory.knowledge import mermaid
 from agent_memory.knowledge.note import Note, label
 from agent_memory.knowledge.vault import Vault
 from agent_memory.lazy import regex
+from agent_memory.plurals import counted
 
 _MOST_LISTED = 200
 # Markdown's own, and Obsidian's tags, formulas, comments, highlights and anchors.
@@ -28,7 +29,7 @@ def render(vault: Vault) -> dict[str, str]:
 def _manifest(vault: Vault) -> Iterator[str]:
     yield "# Manifest"
     counts = {"note": len(vault.notes), "link": len(vault.links), "broken link": len(vault.broken)}
-    yield ", ".join(_counted(count, noun) for noun, count in counts.items()) + "."
+    yield ", ".join(counted(count, noun) for noun, count in counts.items()) + "."
     rows: dict[str, list[str]] = {}
     for note in vault.notes.values():
         sources = {reference.source for reference in vault.backlinks(note.slug)}
@@ -62,7 +63,7 @@ def _graph(vault: Vault) -> Iterator[str]:
     titles = {slug: note.title if uses[note.title] == 1 else label(slug) for slug, note in vault.notes.items()}
     edges = vault.edges()
     chart = mermaid.chart(titles, edges)
-    whole = f"{_counted(len(titles), 'note')} and {_counted(len(edges), 'connection')}"
+    whole = f"{counted(len(titles), 'note')} and {counted(len(edges), 'connection')}"
     if (chart.nodes, chart.edges) == (len(titles), len(edges)):
         yield f"{whole}."
     else:
@@ -79,7 +80,3 @@ def _link(note: Note) -> str:
 
 def _text(text: str) -> str:
     return _SYNTAX.sub(r"\\\g<0>", text)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

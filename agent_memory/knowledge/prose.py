@@ -18,12 +18,7 @@ _OPENER = regex(
 )
 _CLOSERS = {
     opener: regex(closer, re.IGNORECASE)
-    for opener, closer in {
-        "%%": "%%",
-        "<!--": "-->",
-        "<code>": "</code>",
-        "<pre>": "</pre>",
-    }.items()
+    for opener, closer in [("%%", "%%"), ("<!--", "-->"), ("<code>", "</code>"), ("<pre>", "</pre>")]
 }
 _COMMENTS = ("%%", "<!--", "<private>")
 _NEW_BLOCK = rf"\n[ \t>]*+(?:\n|{_MARKER}|\#++[ ]|```|~~~)"

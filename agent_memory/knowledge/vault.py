@@ -19,12 +19,13 @@ from agent_memory.knowledge.mentions import Mention, Names
 from agent_memory.knowledge.names import FileNames
 from agent_memory.knowledge.note import Note, label
 from agent_memory.knowledge.outline import fold
+from agent_memory.wordlists import wordlist
 from cortexdb.redact import clean
 
 Missing = Literal["note", "attachment", "heading", "block"]
 
-_ATTACHMENTS = frozenset(
-    "3gp avif base bmp canvas csv flac gif jpeg jpg m4a mkv mov mp3 mp4 ogg ogv pdf png svg wav webm webp".split()  # noqa: SIM905
+_ATTACHMENTS = wordlist(
+    "3gp avif base bmp canvas csv flac gif jpeg jpg m4a mkv mov mp3 mp4 ogg ogv pdf png svg wav webm webp"
 )
 
 

@@ -68,3 +68,9 @@ def test_what_is_excluded_is_not_read(services, home, repo):
     assert [skip["reason"] for skip in report["skipped"]] == ["AGENT_EXCLUDE covers it"] * 3
     assert not api.recall("private", all_projects=True)
     assert "x" not in [project["name"] for project in api.list_projects()]
+
+
+def test_a_long_word_in_invalid_front_matter_hides_no_field(api, home, repo):
+    head = f"name: Phase 3: login\nmetadata:\n  {'x' * 60_000}\n  type: feedback"
+    write(claude_folder(home / ".claude", repo.path) / "login.md", f"---\n{head}\n---\nRotate tokens.\n")
+    assert run(api, "claude-memory")["taken"] == {"app": {"lesson": 1}}

@@ -106,3 +106,7 @@ def test_yaml_is_loaded_only_for_a_note_with_front_matter():
         "for text in ('# Plain', '---\\na: b\\n---\\n'): front_matter.read(text); print('yaml' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
+
+
+def test_a_long_blank_between_commas_is_no_entry():
+    assert read(f'aliases: "a,{" " * 60_000},b"').aliases == ["a", "b"]

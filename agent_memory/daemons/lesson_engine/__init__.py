@@ -11,7 +11,7 @@ from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.markdown import one_line
 from agent_memory.core.memories import draft, present, present_written, relative, write
-from agent_memory.daemons.lesson_engine.index import LOOP_SOURCE, LessonIndex
+from agent_memory.daemons.lesson_engine.index import LessonIndex
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes import Fix
@@ -23,6 +23,7 @@ from agent_memory.tags import STANDING_ORDER
 from cortexdb import memories, search
 from cortexdb.authorship import Own
 from cortexdb.model import GLOBAL, Memory
+from cortexdb.outbox import LOOP_SOURCE
 
 LOOP_LESSON_LIFE = 7 * 86_400
 RECURRING_LOOP_LESSON_LIFE = 90 * 86_400
@@ -141,11 +142,11 @@ class LessonEngine(Daemon):
                 return [memories.add(db, lesson, now)]
             # Said again, a lesson loses nothing that it was given before, and an imported one gets its full force.
             details = {name: value for name, value in known.details.items() if name != "advisory"}
-            model = lesson if when or files or block else known
-            details |= lesson.details if model is lesson else {}
-            if (details, model.files) == (known.details, known.files):
+            given = lesson if when or files or block else known
+            details |= lesson.details if given is lesson else {}
+            if (details, given.files) == (known.details, known.files):
                 return [known]
-            return [memories.revise(db, known, now, details=details, files=model.files, importance=model.importance)]
+            return [memories.revise(db, known, now, details=details, files=given.files, importance=given.importance)]
 
         return present_written(self.hub, (await write(self.hub, caller, work))[0])
 
@@ -173,11 +174,9 @@ class LessonEngine(Daemon):
 def _known(db: Connection, lesson: Memory, now: float) -> Memory | None:
     """The stored lesson that this one repeats. Saying a teammate's very lesson accepts it; saying less does not."""
     alike = memories.lessons_with_text(db, lesson.project, lesson.text, now)
-    if same := next((known for known in alike if known.member and memories.same_lesson(known, lesson)), None):
-        memories.accept(db, same.id)
-        return replace(same, accepted=True)
-    own = next((known for known in alike if known.member is None), None)
-    if own and not own.accepted and memories.same_lesson(own, lesson):
-        memories.accept(db, own.id)
-        own.accepted = True
-    return own
+    theirs = next((known for known in alike if known.member and memories.same_lesson(known, lesson)), None)
+    known = theirs or next((known for known in alike if known.member is None), None)
+    if known and (theirs or (not known.accepted and memories.same_lesson(known, lesson))):
+        memories.accept(db, known.id)
+        return replace(known, accepted=True)
+    return known

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from sqlite3 import Connection
 
 from agent_memory import results
+from agent_memory.batches import batches
 from agent_memory.core.caller import Caller
 from agent_memory.core.gauges import Gauges, drop_old_gauges
 from agent_memory.core.hub import GaugeDaemon, Hub, despite_outages
@@ -18,7 +19,7 @@ from agent_memory.daemons.session_journal import SessionJournal
 from agent_memory.daemons.session_journal.store import last_seen
 from agent_memory.daemons.subconscious import changes, findings, shelf
 from agent_memory.daemons.subconscious.findings import Finding
-from agent_memory.daemons.subconscious.run import MERGES_AT_ONCE, Interrupted, Run, batches
+from agent_memory.daemons.subconscious.run import MERGES_AT_ONCE, Interrupted, Run
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once

@@ -1,12 +1,13 @@
 """One run of consolidation, in steps so short that neither the writer nor a hook waits for it."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from sqlite3 import Connection
 from typing import TypeVar
 
+from agent_memory.batches import batches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.subconscious import changes, findings, shelf, statements
 from agent_memory.daemons.subconscious.findings import Finding
@@ -26,10 +27,6 @@ _THREAD = ThreadPoolExecutor(1, "consolidation")
 
 class Interrupted(Exception):
     """What has been done stands, and the next run does the rest."""
-
-
-def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 class Run:

@@ -1,11 +1,11 @@
 """An action as the words that it shows, cut into pieces small enough for words that meet in one to belong together."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from agent_memory.batches import batches
 from agent_memory.lazy import regex
 from agent_memory.lessons.language.words import phrase, pieces
 from agent_memory.lessons.rules.content import is_prose
@@ -65,21 +65,20 @@ def of_call(used: Usage) -> Scene:
 
 def of_edit(path: str, text: str) -> list[Scene]:
     live = "" if is_prose(path) else _COMMENT.sub("", text[:LONGEST_SEEN])
-    blocks = list(_blocks(live)) or [""]
+    blocks = _blocks(live) or [""]
     return [Scene("edit", block, "/".join(path.split("/")[-5:]), crowd=len(blocks)) for block in blocks]
 
 
 def of_error(error: str) -> list[Scene]:
     if len(error) > LONGEST_SEEN:
         error = f"{error[: LONGEST_SEEN // 2]}\n{error[-LONGEST_SEEN // 2 :]}"
-    blocks = list(_blocks(error))
+    blocks = _blocks(error)
     return [Scene("error", block, crowd=len(blocks)) for block in blocks]
 
 
-def _blocks(text: str) -> Iterator[str]:
+def _blocks(text: str) -> list[str]:
     lines = list(dict.fromkeys(line.strip()[:LONGEST_SCENE] for line in text.splitlines() if line.strip()))
-    for start in range(0, len(lines), MOST_LINES):
-        yield "\n".join(lines[start : start + MOST_LINES])
+    return ["\n".join(block) for block in batches(lines, MOST_LINES)]
 
 
 def _pieces(text: str) -> tuple[str, ...]:
