@@ -83,6 +83,7 @@ def _extract(backup: Path, tar: tarfile.TarFile, folder: Path) -> Manifest:
         files.make_folder((folder / name).parent)
         with open(os.open(folder / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as target:
             shutil.copyfileobj(source, target)
+        os.utime(folder / name, (member.mtime, member.mtime))
         return folder / name
 
     listed = json.loads(copy_out(MANIFEST).read_bytes())

@@ -1,7 +1,9 @@
 """Putting unpacked files in place of a store's. The plan is written first, so a crash only delays it."""
 
 import json
+import os
 import shutil
+import time
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -47,6 +49,7 @@ def put_in_place(settings: Settings) -> None:
             _move(source, target)
         elif source.exists() and not (target.is_file() and target.read_bytes() == source.read_bytes()):
             files.write(target, source.read_bytes())  # through any link, and with the mode that it had
+            os.utime(target, (time.time(), source.stat().st_mtime))  # a note's age is its sections'
 
 
 def conclude(settings: Settings) -> bool:

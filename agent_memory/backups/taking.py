@@ -118,11 +118,10 @@ def _copy_texts(settings: Settings, names: Sequence[str], folder: Path) -> dict[
     copied = {}
     for name in names:
         files.make_folder((folder / name).parent)
-        with (
-            suppress(FileNotFoundError),
-            shutil.copyfile(contents.place(settings, name), folder / name).open("rb") as f,
-        ):
-            copied[name] = hashlib.file_digest(f, "sha256").hexdigest()
+        with suppress(FileNotFoundError):
+            shutil.copy2(contents.place(settings, name), folder / name)
+            with (folder / name).open("rb") as copy:
+                copied[name] = hashlib.file_digest(copy, "sha256").hexdigest()
     return copied
 
 

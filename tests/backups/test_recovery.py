@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -24,6 +25,7 @@ def settings(service, api):
     api.lesson("Never run make clean")
     api.task_push("tag the release")
     api.write_knowledge("tides", "Twice a day.\n")
+    os.utime(service.settings.memory_dir / "knowledge/tides.md", (0, 1_000_000_000))
     back_up(service)
     return service.settings
 
@@ -45,6 +47,7 @@ def test_a_store_that_is_gone_comes_back_whole_with_its_launchers(service, api, 
     assert "was missing" not in api.get_context()
     assert when in findings("recovery")
     assert api.get_knowledge("tides") == "Twice a day.\n"
+    assert api.list_knowledge()[0]["modified"].startswith("2001-")
     assert (settings.memory_dir / "agent_memory_hook.py").exists()
 
 
