@@ -12,7 +12,7 @@ from agent_memory.backups.snapshots import Snapshot, local_time
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
 from agent_memory.plurals import counted
-from cortexdb import CortexError
+from cortexdb.errors import CortexError
 
 log = logging.getLogger("recovery")
 

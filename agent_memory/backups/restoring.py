@@ -14,7 +14,7 @@ from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, NotFound, Unavailable
-from cortexdb import CortexError
+from cortexdb.errors import CortexError
 
 
 def restore(
@@ -36,7 +36,7 @@ def restore(
     return {
         "path": str(unpacked.backup),
         "at": datetime.fromtimestamp(unpacked.manifest.at, UTC).isoformat(),
-        "replaced": kept and str(kept),
+        "replaced": kept,
         "forgotten": len(forgotten),
         "passed_over": unpacked.passed_over,
     }
@@ -73,7 +73,7 @@ def _workspace(settings: Settings) -> Iterator[None]:
                 shutil.rmtree(workspace.restoring(settings), ignore_errors=True)
 
 
-def _swap(settings: Settings, unpacked: Unpacked) -> Path | None:
+def _swap(settings: Settings, unpacked: Unpacked) -> str | None:
     """Where what it replaces is kept: in a backup, or as it is if that cannot be taken."""
     incoming = [name for name in unpacked.manifest.files if not contents.is_configuration(name)]
     if _present_identity(settings) != unpacked.manifest.store:  # or else a team that was left would be joined again
@@ -83,10 +83,10 @@ def _swap(settings: Settings, unpacked: Unpacked) -> Path | None:
     if contents.databases(settings) or markdown:
         try:
             snapshot = taking.take(settings, "replaced", time.time())
-            kept = snapshot and snapshot.path
+            kept = str(snapshot.path) if snapshot else None
         except AtlasError:
-            kept = aside = unpacking.new_aside(settings)
-    swap.begin(settings, swap.Plan(incoming, [*contents.DATABASES, *markdown], aside and str(aside)))
+            kept = aside = str(unpacking.new_aside(settings))
+    swap.begin(settings, swap.Plan(incoming, [*contents.DATABASES, *markdown], aside))
     return kept
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from agent_memory import control
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict
-from cortexdb import StoreLocked
+from cortexdb.errors import StoreLocked
 from cortexdb.lock import WriterLock
 
 

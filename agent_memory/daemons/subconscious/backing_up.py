@@ -6,7 +6,7 @@ import math
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
-from typing import NoReturn, cast
+from typing import Any, NoReturn, cast
 
 from agent_memory import control, results
 from agent_memory.backups import keys, news, snapshots
@@ -93,6 +93,7 @@ class BackingUp(Consolidating):
         # By their values, since config.env may have changed under a running service.
         folders = {name: settings.text(name) for name in ("AGENT_MEMORY_DIR", "AGENT_CORTEX_DIR", "AGENT_BACKUP_DIR")}
         environ = commands.environment(settings, Path("/")) | folders
+        outcome: dict[str, Any]
         async with self.hub.backup_lock:
             command = [control.python, "-P", "-m", "agent_memory.backups", str(self.hub.clock()), *options]
             try:
