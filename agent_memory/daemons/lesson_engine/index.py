@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agent_memory.lessons.action import Action
 from cortexdb import memories, overruled, search
 from cortexdb.model import Memory
-from cortexdb.outbox import LOOP_SOURCE as LOOP_SOURCE
+from cortexdb.outbox import LOOP_SOURCE
 
 if TYPE_CHECKING:
     from agent_memory.lessons.matching import Matcher

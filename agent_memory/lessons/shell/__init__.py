@@ -1,13 +1,12 @@
 """The programs that a shell command line would run, each with its arguments, variables and folder."""
 
+import posixpath
 from dataclasses import dataclass, replace
 
 from agent_memory.lazy import regex
-from agent_memory.lessons.shell.syntax import MOST_CALLS, Simple, split
+from agent_memory.lessons.shell.syntax import MOST_CALLS, MOST_NESTING, Simple, split
 from agent_memory.lessons.shell.wrappers import SHELLS, VALUED_OPTIONS, wrapped
 from agent_memory.wordlists import wordlist
-
-MOST_NESTING = 6
 
 _ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _VERSIONED = regex(r"(python|pip|php|ruby)[\d.]+")
@@ -44,18 +43,19 @@ class Call:
 
 def calls(command: str, outer: Call | None = None, depth: int = 0) -> list[Call]:
     found: list[Call] = []
-    folder = outer.folder if outer else ""
+    folders: dict[tuple[int, ...], str] = {(): outer.folder if outer else ""}  # a `cd` ends with its subshell
     exported = outer.env if outer else ()
     for simple in split(command):
         if len(found) >= MOST_CALLS:
             break
         if simple.piped and found and not simple.stdin:
             simple.stdin = emitted(found[-1])
+        shells = simple.subshells
+        folder = next(folders[shells[:n]] for n in range(len(shells), -1, -1) if shells[:n] in folders)
         layers = _unwrap(simple, simple.words, exported, folder, outer, depth)
         found += layers
-        if layers and layers[0].program in ("cd", "pushd") and layers[0].args:
-            target = layers[0].args[-1]
-            folder = (target if target.startswith("/") or not folder else f"{folder}/{target}")[-300:]
+        if layers and layers[0].program in ("cd", "pushd", "popd"):
+            folders[shells] = _entered(folder, layers[0])
         elif layers and layers[0].program == "export":
             exported = (*exported, *layers[0].args)[-32:]
     return found
@@ -82,6 +82,15 @@ def operands(call: Call) -> list[str]:
 def emitted(call: Call) -> str:
     """The text that a call evidently prints."""
     return " ".join(call.args) if call.program in ("echo", "printf") else call.stdin
+
+
+def _entered(folder: str, move: Call) -> str:
+    """Empty where the line started, which is also the best guess for `popd`, `cd -` and `cd $(...)`."""
+    if move.program == "popd" or move.args in ((), ("-",)):
+        return ""
+    target = move.args[-1]
+    path = posixpath.normpath(target if target.startswith("~") else posixpath.join(folder, target))
+    return "" if path == "." else path[-300:]
 
 
 def _unwrap(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from agent_memory.lazy import regex
 
 MOST_CALLS = 400
+MOST_NESTING = 6
 
 _TOKEN = regex(
     r"""(?P<space>(?:[^\S\n]|\\\n)+)
@@ -24,15 +25,16 @@ _SUBSTITUTION = regex(r"(?<!\\)\$\(([^()]*)\)")
 
 @dataclass
 class Simple:
+    subshells: tuple[int, ...]  # those that it runs in, each known by where it opens
     words: list[str] = field(default_factory=list)
     redirects: list[str] = field(default_factory=list)
     stdin: str = ""
     piped: bool = False
 
 
-def split(command: str) -> list[Simple]:
+def split(command: str, subshells: tuple[int, ...] = ()) -> list[Simple]:
     done: list[Simple] = []
-    current = Simple()
+    current = Simple(subshells)
     suspended: list[Simple] = []
     heredocs: list[tuple[str, Simple]] = []
     pieces: list[str] = []
@@ -49,7 +51,7 @@ def split(command: str) -> list[Simple]:
             pieces.append(token[kind])
             if kind == "double" and "$(" in token[kind] and "<<" not in token[kind]:
                 for inner in _SUBSTITUTION.findall(token[kind])[:8]:
-                    done += split(inner)
+                    done += split(inner, (*current.subshells, position))
             continue
         if pieces:
             word = "".join(pieces)
@@ -66,14 +68,14 @@ def split(command: str) -> list[Simple]:
             heredocs.append((token["end"], current))
         elif kind == "open":
             suspended.append(current)
-            current = Simple()
+            current = Simple((*current.subshells, position)[:MOST_NESTING])
         elif kind == "operator":
             if is_whole := bool(current.words or current.redirects):
                 done.append(current)
             if token[0] == ")" and suspended:
                 current = suspended.pop()
             elif is_whole or token[0] != "\n":  # a pipe at the end of a line goes on in the next
-                current = Simple(piped=token[0] in ("|", "|&"))
+                current = Simple(current.subshells, piped=token[0] in ("|", "|&"))
             if token[0] == "\n":
                 for end, reader in heredocs:
                     reader.stdin, position = _heredoc_body(command, position, end)

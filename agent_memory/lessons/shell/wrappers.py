@@ -3,8 +3,8 @@
 from agent_memory.wordlists import wordlist
 
 SHELLS = wordlist("sh bash zsh dash su")
-# A wrapper's words, then how many operands come before the wrapped command, and its options that take a value.
 _CONTAINER = "-e --env -u --user -w --workdir -v --volume -p --name --network --entrypoint --platform --env-file"
+# A wrapper's words, then how many operands come before the wrapped command, and its options that take a value.
 _WRAPPERS: dict[str, tuple[int, str]] = {
     **dict.fromkeys(["nohup", "time", "exec", "command", "doas", "bunx", "pnpx", "xvfb-run", "spring"], (0, "")),
     **dict.fromkeys(["cross-env", "corepack", "stdbuf", "caffeinate", "sail", "busybox", "winpty"], (0, "")),
