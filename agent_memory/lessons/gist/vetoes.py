@@ -7,8 +7,7 @@ from agent_memory.lessons.gist import Gist, Term
 from agent_memory.lessons.gist.clauses import TRIGGERS, Stance
 from agent_memory.lessons.language.ecosystems import FILES_OF
 from agent_memory.lessons.language.tools import ALL_PROGRAMS, INSPECTING, NODE_MANAGERS, RUNS_TASKS
-from agent_memory.lessons.language.words import is_anywhere, phrase, pieces, rarity, stem
-from agent_memory.lessons.rules.content import occurs
+from agent_memory.lessons.language.words import is_anywhere, occurs, phrase, pieces, rarity, stem
 from agent_memory.lessons.shell.usage import Usage
 from agent_memory.wordlists import wordlist
 

@@ -6,6 +6,8 @@ from functools import lru_cache
 from agent_memory.lazy import regex
 from agent_memory.lessons.language.lexicon import ANYWHERE, COMMON, EVERYDAY, FILLER
 
+MOST_OCCURRENCES = 200
+
 _PIECE = regex(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ENDING = regex(r"(?:ations?|ions?|ings?|ed|(?<!s)s)$")
 _IRREGULAR = {"built": "build", "ran": "run", "written": "write", "wrote": "write", "ids": "id", "found": "find"}
@@ -56,3 +58,21 @@ def rarity(piece: str) -> float:
 
 def is_anywhere(word: str) -> bool:
     return all(piece in _ANYWHERE or not rarity(piece) for piece in pieces(word))
+
+
+def occurs(text: str, sought: str, whole: bool = True) -> bool:
+    position = -1
+    for _ in range(MOST_OCCURRENCES):
+        if (position := text.find(sought, position + 1)) < 0:
+            break
+        end = position + len(sought)
+        joined_before = _is_word(sought[:1]) and _is_word(text[position - 1 : position])
+        joined_after = whole and _is_word(sought[-1:]) and _is_word(text[end : end + 1])
+        is_other_package = text[end : end + 1] == "-" and text[position - 1 : position] in ("'", '"')
+        if not (joined_before or joined_after or is_other_package):
+            return True
+    return False
+
+
+def _is_word(character: str) -> bool:
+    return character.isalnum() or character == "_"

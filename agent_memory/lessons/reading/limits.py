@@ -1,4 +1,4 @@
-"""What else a clause says of the thing that it names ("on the shared stack"), and whether an action shows it."""
+"""What else a clause says of the thing that it names ("on the shared stack"), as limits to its rule."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -49,12 +49,6 @@ def limits_of(part: Part) -> tuple[Limit, ...]:
         limits.append(_limit(part.setting.split(), Unmet.PURPOSE))  # "use jq, not grep, to parse JSON"
     limits += [_limit(words, Unmet.EXCEPTED) for words in part.provisos]
     return tuple(filter(None, [*limits, _of_deed(part)]))
-
-
-def unmet(limits: tuple[Limit, ...], shown: str) -> list[Limit]:
-    """An exception is the other way round: it counts where the action shows it."""
-    said = phrase(pieces(shown[:4_000])) if limits else ""
-    return [one for one in limits if any(sign in said for sign in one.signs) == (one.unmet is Unmet.EXCEPTED)]
 
 
 def of_place(file: Part, near: list[Part]) -> tuple[Limit, ...]:

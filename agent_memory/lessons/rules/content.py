@@ -4,11 +4,9 @@ import re
 from functools import cached_property, reduce
 
 from agent_memory.lazy import regex
-from agent_memory.lessons.language.words import rarity, stem
+from agent_memory.lessons.language.words import occurs, rarity, stem
 from agent_memory.lessons.rules import WORD, ContentRule
 from agent_memory.wordlists import wordlist
-
-MOST_OCCURRENCES = 200
 
 _PROSE_FILES = (".md", ".mdx", ".rst", ".txt")
 _COMMENT_OR_STRING = regex(r"""(?:^|(?<=\s))(?://|# |/\*|\* ).*|"[^"\n]{0,300}"|'[^'\n]{0,300}'""", re.MULTILINE)
@@ -110,21 +108,3 @@ def _root(word: str) -> str:
 
 def tells(output: str, word: str) -> bool:
     return occurs(output, _root(word), whole=len(word) < 4 or not word.isalpha())
-
-
-def occurs(text: str, sought: str, whole: bool = True) -> bool:
-    position = -1
-    for _ in range(MOST_OCCURRENCES):
-        if (position := text.find(sought, position + 1)) < 0:
-            break
-        end = position + len(sought)
-        joined_before = _is_word(sought[:1]) and _is_word(text[position - 1 : position])
-        joined_after = whole and _is_word(sought[-1:]) and _is_word(text[end : end + 1])
-        is_other_package = text[end : end + 1] == "-" and text[position - 1 : position] in ("'", '"')
-        if not (joined_before or joined_after or is_other_package):
-            return True
-    return False
-
-
-def _is_word(character: str) -> bool:
-    return character.isalnum() or character == "_"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agent_memory.lessons.gist import Gist, vetoes
 from agent_memory.lessons.gist.clauses import Stance
-from agent_memory.lessons.reading.limits import unmet
+from agent_memory.lessons.language.words import phrase, pieces
 from agent_memory.lessons.rules import CommandRule, ContentRule, FileRule, Limit, Rule, Unmet
 from agent_memory.lessons.rules.conditions import holds_for
 from agent_memory.lessons.rules.content import Code
@@ -32,7 +32,7 @@ def of_call(rule: CommandRule, gist: Gist | None, used: Usage, line: Sequence[Us
     if stops is None or gist is None:
         return stops
     words = [word for word in used.call.args[:32] if " " not in word or used.program not in ("git", "gh")]
-    limits = unmet(rule.limits, " ".join([used.call.folder, *used.call.env, used.program, *words, *used.flags]))
+    limits = _unmet(rule.limits, " ".join([used.call.folder, *used.call.env, used.program, *words, *used.flags]))
     if _spares(gist, rule, used) or any(_silences(limit, rule, used) for limit in limits):
         return None
     command = rule.command
@@ -47,7 +47,7 @@ def of_edit(rule: ContentRule, gist: Gist, path: str, code: Code) -> bool | None
     if not is_placed and (vetoes.is_other_language(gist, path) or vetoes.is_other_place(gist, path)):
         return None
     shown = f"{path} {code.text[:2_000]}"
-    limits = unmet(rule.limits, shown)
+    limits = _unmet(rule.limits, shown)
     if any(limit.unmet in _SILENCING for limit in limits) or vetoes.lacks_object(gist, rule.code, code.text):
         return None
     if not rule.prohibits:
@@ -60,10 +60,10 @@ def of_edit(rule: ContentRule, gist: Gist, path: str, code: Code) -> bool | None
 def of_file(rule: FileRule, gist: Gist | None, path: str, code: Code) -> bool | None:
     if not holds(rule.glob, path):
         return None
-    if code.text and any(limit.unmet in _SILENCING for limit in unmet(rule.limits, code.text)):
+    if code.text and any(limit.unmet in _SILENCING for limit in _unmet(rule.limits, code.text)):
         return None
     is_spared = gist and not rule.prohibits and vetoes.lacks_object(gist, rule.glob, code.text)
-    return None if is_spared else rule.prohibits and not unmet(rule.limits, path)
+    return None if is_spared else rule.prohibits and not _unmet(rule.limits, path)
 
 
 def in_script(rule: ContentRule, gist: Gist, used: Usage, path: str, code: Code) -> bool:
@@ -73,6 +73,12 @@ def in_script(rule: ContentRule, gist: Gist, used: Usage, path: str, code: Code)
     if path == ".sql" and (not rule.code.startswith("SELECT") or vetoes.names_other_tool(gist, used)):
         return False  # any other statement has a rule for calls as well
     return code.breaks(rule)
+
+
+def _unmet(limits: tuple[Limit, ...], shown: str) -> list[Limit]:
+    """An exception is the other way round: it counts where the action shows it."""
+    said = phrase(pieces(shown[:4_000])) if limits else ""
+    return [one for one in limits if any(sign in said for sign in one.signs) == (one.unmet is Unmet.EXCEPTED)]
 
 
 def _silences(limit: Limit, rule: CommandRule, used: Usage) -> bool:
