@@ -6,14 +6,12 @@ from typing import Any
 
 import click
 
-from agent_memory.cli import context, output, team_text
+from agent_memory.cli import asking, context, output, team_text
 from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import say
 from agent_memory.operations import OPERATIONS
 
 commands = context.Group()
-
-_yes = click.option("--yes", is_flag=True, help="Do not ask.")
 
 
 def _help(operation: str, parameter: str) -> str:
@@ -54,7 +52,7 @@ def init(dsn: tuple[str, ...], name: str | None) -> None:
 @click.option("--new-only", is_flag=True, help=_help("team_share", "new_only"))
 @click.option("--into", metavar="NAME", help=_help("team_share", "into"))
 @click.option("--dry-run", is_flag=True, help=_help("team_share", "dry_run"))
-@_yes
+@asking.yes
 def share(new_only: bool, into: str | None, dry_run: bool, yes: bool) -> None:
     """Show what would leave this machine, and share this project."""
     api = context.api()
@@ -66,16 +64,16 @@ def share(new_only: bool, into: str | None, dry_run: bool, yes: bool) -> None:
         say(team_text.preview(preview))
     elif not yes:
         click.echo(team_text.preview(preview), err=True)
-    _ask(yes, "Share it?")
+    asking.ask(yes, "Share it?")
     output.report(api.team_share(new_only=new_only, into=into), team_text.show_shared)
 
 
 @team.command()
 @click.option("--erase", is_flag=True, help=_help("team_unshare", "erase"))
-@_yes
+@asking.yes
 def unshare(erase: bool, yes: bool) -> None:
     """Stop sending and receiving this project. This machine keeps its copy."""
-    _ask(yes or not erase, "Delete this project's memories, tasks and messages from the server, for everyone?")
+    asking.ask(yes or not erase, "Delete this project's memories, tasks and messages from the server, for everyone?")
     output.report(context.api().team_unshare(erase=erase), team_text.show_unshared)
 
 
@@ -116,12 +114,12 @@ def revoke(name: str) -> None:
 
 
 @team.command()
-@_yes
+@asking.yes
 def leave(yes: bool) -> None:
     """Leave the team and delete its credentials. This machine keeps its copies."""
     api = context.api()
     if not yes and (backlog := api.team_status()["backlog"]):
-        _ask(yes, f"Changes that have not reached the team yet ({backlog:,}) never will. Leave?")
+        asking.ask(yes, f"Changes that have not reached the team yet ({backlog:,}) never will. Leave?")
     output.report(api.team_leave(), team_text.show_left)
 
 
@@ -130,15 +128,6 @@ def _secret(words: tuple[str, ...], label: str) -> str:
     if words != ("-",):
         return " ".join(words)
     return str(click.prompt(label, hide_input=True, err=True)) if sys.stdin.isatty() else read_stdin()
-
-
-def _ask(answered: bool, question: str) -> None:
-    try:
-        if answered or click.confirm(question, err=True):
-            return
-    except click.Abort:
-        click.echo(err=True)
-    raise click.ClickException("Nothing was changed. To go ahead without being asked, give --yes.")
 
 
 expose(team, "status", "team_status", team_text.show_status, failed=lambda status: bool(status["problems"]))

@@ -31,6 +31,7 @@ def test_tasks_go_by_priority_then_age_and_only_to_their_owner_and_project(servi
     assert [task["title"] for task in api.task_list("pending")] == ["bo's"]
 
 
+@pytest.mark.parametrize("backend", ["sqlite"])  # the client settles the zone
 def test_a_task_due_in_an_hour_in_denver(service, api, repo):
     in_an_hour = (datetime.now(UTC) + timedelta(hours=1)).astimezone(DENVER).replace(tzinfo=None).isoformat()
     cli("task", "push", "later", "--run-at", in_an_hour, cwd=repo.path, env={**os.environ, "TZ": "America/Denver"})

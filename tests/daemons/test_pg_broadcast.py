@@ -16,12 +16,12 @@ def data(api):
 
 
 @pytest.fixture
-def pair(services, postgres, home):
+def pair(services, team, home):
     """Two services, each with its own clone of one project."""
     members = []
     for name, origin in (("a", "git@example.invalid:acme/app.git"), ("b", "https://example.invalid/acme/app")):
         Repo(home / name / "clone").git("remote", "add", "origin", origin)
-        service = services(HOME=home / name, AGENT_SOCKET_DIR=home / name / "run", AGENT_PG_DSN=postgres.dsn)
+        service = services(HOME=home / name, AGENT_SOCKET_DIR=home / name / "run", AGENT_PG_DSN=team.dsn)
         members.append((service, service.api(name, home / name / "clone")))
     return members
 
@@ -72,31 +72,31 @@ def test_events_cross_once_to_the_same_project_whatever_their_size(pair):
     assert data(a) == data(b) == ["x" * 100_000, "global"]
 
 
-def test_events_sent_during_an_outage_arrive_after_it(pair, postgres):
+def test_events_sent_during_an_outage_arrive_after_it(pair, team):
     (service_a, a), (service_b, b) = pair
     a.publish("t", 0)
     eventually(lambda: data(b))
-    postgres.crash()
+    team.postgres.crash()
     for number in range(1, 30):
         a.publish("t", number)
     assert "Postgres" in eventually(lambda: a.status()["problems"])[0]
     assert set(a.ping().values()) == {"running"}
     service_a.restart()
     service_b.stop()
-    postgres.start()
+    team.postgres.start()
     service_b.start()
     eventually(lambda: len(data(b)) >= 30)
     assert data(b) == data(a) == list(range(30))
     eventually(lambda: not a.status()["problems"])
 
 
-def test_an_event_that_commits_late_is_not_skipped(pair, postgres):
+def test_an_event_that_commits_late_is_not_skipped(pair, team):
     (_, a), (_, b) = pair
     a.publish("t", "first")
     eventually(lambda: data(b))
 
     async def commit_out_of_order():
-        connection = await asyncpg.connect(postgres.dsn)
+        connection = await asyncpg.connect(team.dsn)
         async with connection.transaction():
             insert = (
                 "INSERT INTO atlas_events (id, audience, topic, data, author, at) VALUES ($1, '', 't', $2, 'c', $3)"

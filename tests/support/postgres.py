@@ -61,12 +61,7 @@ class Postgres:
     def new_database(self, password="founders-own-password"):
         """Its name, and the DSN of its owner: a plain role that may create roles."""
         name = f"team{next(self._numbers)}"
-        sql(
-            self.dsn,
-            sql(self.dsn, f"SELECT format('CREATE ROLE {name} LOGIN CREATEROLE PASSWORD %L', $1::text)", password)[0][
-                0
-            ],
-        )
+        sql(self.dsn, f"CREATE ROLE {name} LOGIN CREATEROLE PASSWORD $password${password}$password$")
         sql(self.dsn, f"CREATE DATABASE {name} OWNER {name}")
         return name, self.dsn_for(name, f"{name}:{quote(password, safe='')}")
 

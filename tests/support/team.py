@@ -1,8 +1,10 @@
 """A team on a real Postgres, whose members are real services with a HOME, a clone and a clock of their own."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 from agent_memory import config
+from agent_memory.daemons.agent_coord import AgentCoord
 from agent_memory.team import credentials
 from tests.support.postgres import sql
 from tests.support.repos import Repo
@@ -47,6 +49,13 @@ class Machine:
     def team_id(self, project="app"):
         return next(share.id for share in self.hub.team.standing.shares if share.name == project)
 
+    def known_claims(self):
+        """Each resource's holder, by this machine's copy: the server is not asked."""
+        return {
+            claim.resource: claim.address
+            for claim in self.service.run(self.hub.daemon(AgentCoord).claims.held_in(None))
+        }
+
     def until_online(self, online=True):
         eventually(lambda: self.hub.team.online == online)
 
@@ -84,8 +93,8 @@ class Team:
         return sql(self.postgres.dsn_for(self.database), query, *values)
 
     def close(self):
-        for machine in self.machines:
-            machine.service.stop()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda machine: machine.service.stop(), self.machines))
         if not self.postgres.running:
             self.postgres.start()
         sql(self.postgres.dsn, f"DROP DATABASE {self.database} WITH (FORCE)")

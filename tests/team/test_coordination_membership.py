@@ -6,17 +6,12 @@ import asyncpg
 import pytest
 
 from agent_memory import InvalidInput
-from agent_memory.daemons.agent_coord import AgentCoord, store
+from agent_memory.daemons.agent_coord import AgentCoord
 from tests.support.service import cli, eventually
 
 
 def held(machine):
     return sorted((c["resource"], c["holder"], c["member"], c["reason"]) for c in machine.api.coord_claims())
-
-
-def known(machine):
-    claims = machine.hub.daemon(AgentCoord).store.read(lambda db: store.claims(db, None, machine.service.now()))
-    return sorted((claim.resource, claim.address) for claim in machine.service.run(claims))
 
 
 def test_claims_from_before_joining_carry_over_without_their_reason_or_are_dropped(team):
@@ -39,13 +34,23 @@ def test_claims_from_before_joining_carry_over_without_their_reason_or_are_dropp
     assert held(ana) == [("docs/**", "a", None, ""), ("later.py", "i", "ivy", ""), ("src/ivy.py", "a", None, "")]
 
 
+def test_the_tokens_of_a_restored_store_go_on_rising_once_it_shares(team):
+    ana = team.found(share=False)
+    restore = f"UPDATE sqlite_sequence SET seq = {int(ana.service.now() * 1000)}"
+    ana.service.run(ana.hub.daemon(AgentCoord).store.write(lambda db: db.execute(restore).rowcount))
+    private = ana.api.coord_claim("a", "a.py")["token"]
+    ana.api.coord_release("a", "a.py")
+    ana.api.team_share()
+    assert ana.api.coord_claim("b", "a.py")["token"] > private
+
+
 def test_a_readers_earlier_claims_give_way_and_carry_over_once_they_may_write(team):
     ana, rae = team.found(), team.machine("rae")
     for resource in ("a.py", "b.py"):
         rae.api.coord_claim("r", resource, reason="private")
     team.join(rae, read_only=True)
     assert ana.api.coord_claim("a", "a.py")["granted"]
-    eventually(lambda: known(rae) == [("a.py", "a@ana"), ("b.py", "r")])
+    eventually(lambda: rae.known_claims() == {"a.py": "a@ana", "b.py": "r"})
     ana.api.team_grant("rae")
     eventually(lambda: held(ana) == [("a.py", "a", None, ""), ("b.py", "r", "rae", "")])
 
@@ -54,7 +59,7 @@ def test_offline_a_teammates_claim_only_warns_and_local_agents_still_keep_apart(
     ana, ben = team.found(), team.join("ben")
     one, two = (converse(folder=ana.repo.path, **{**ana.environ, "AGENT_NAME": name}) for name in ("one", "two"))
     ben.api.coord_claim("b", "src/**")
-    eventually(lambda: known(ana))
+    eventually(ana.known_claims)
     team.postgres.crash()
     ana.until_online(False)
     warning = one.write("src/a.py")

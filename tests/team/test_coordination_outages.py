@@ -9,15 +9,9 @@ import asyncpg
 import pytest
 
 from agent_memory import Unavailable
-from agent_memory.daemons.agent_coord import AgentCoord, store
 from agent_memory.daemons.agent_taskqueue import moving
 from agent_memory.team.postgres import Connection
 from tests.support.service import cli, eventually
-
-
-def copied_claims(machine):
-    claims = machine.hub.daemon(AgentCoord).store.read(lambda db: store.claims(db, None, machine.service.now()))
-    return {claim.resource for claim in machine.service.run(claims)}
 
 
 def test_hooks_decide_from_the_copy_while_postgres_is_frozen(team, converse):
@@ -28,7 +22,7 @@ def test_hooks_decide_from_the_copy_while_postgres_is_frozen(team, converse):
     ben.api.coord_claim("one", "src/**", reason="refactoring")
     ben.api.msg_send("one", "*", "Freeze at noon")
     theirs.write("a.py")
-    eventually(lambda: copied_claims(ana) == {"src/**", "a.py"} and "Tidy" in ana.api.get_context())
+    eventually(lambda: ana.known_claims().keys() == {"src/**", "a.py"} and "Tidy" in ana.api.get_context())
     with team.postgres.frozen():
         brief = one.begin()
         assert all(text in brief for text in ("from one@ben", "holds src/**", "from ben-agent@ben"))
@@ -36,9 +30,9 @@ def test_hooks_decide_from_the_copy_while_postgres_is_frozen(team, converse):
         assert "@ben, is also editing a.py" in one.write("a.py")
         one.write("c.py")
         assert two.write("c.py").startswith("STOPPED")
-    eventually(lambda: "c.py" in copied_claims(ben))
+    eventually(lambda: "c.py" in ben.known_claims())
     one.finish()
-    eventually(lambda: "c.py" not in copied_claims(ben))
+    eventually(lambda: "c.py" not in ben.known_claims())
 
 
 def test_nothing_is_lost_or_doubled_when_postgres_is_killed_in_mid_write(team):

@@ -1,12 +1,6 @@
 from tests.support.service import cli
 
 
-def test_passing_over_teammates_leaves_ones_own_tasks(api):
-    id = api.task_push("mine")["id"]
-
-    assert api.task_next("ana", teammates=False)["id"] == id
-
-
 def test_a_teammates_task_is_left_untouched_unless_the_profile_allows(team):
     ana, ben = team.found(), team.join("ben")
     theirs, own = ana.api.task_push("urgent", 1)["id"], ben.api.task_push("own")["id"]
@@ -16,6 +10,8 @@ def test_a_teammates_task_is_left_untouched_unless_the_profile_allows(team):
         profile.write_text(f"command: cat\nprompt: did {{title}}\n{extra}")
         cli("work", profile, "--until-empty", cwd=ben.repo.path, env=ben.environ)
 
+    private = ben.service.api().task_push("global", 2)["id"]
+    assert ben.api.task_done("ben", ben.api.task_next("ben", teammates=False)["id"])["id"] == private
     assert ben.api.task_next("ben", teammates=False)["id"] == own
     assert ben.api.task_release("ben", own)["attempts"] == 0
     work("")

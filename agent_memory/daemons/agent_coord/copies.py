@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import asdict, fields
 from sqlite3 import Connection
 from typing import Any
 
 from agent_memory.daemons.agent_coord import globs
 from agent_memory.daemons.agent_coord.store import EDIT_LEASE, Claim
 from agent_memory.errors import InvalidInput
+from agent_memory.runtime.store import insert
 
 _LONGEST_PATTERN = 8192
-_CLAIM = [field.name for field in fields(Claim) if field.name not in ("remote", "offline")]
 _PRESENCE = ["project", "agent", "work", "client", "worktree", "machine", "at", "expires_at", "member", "skew"]
 
 
@@ -22,9 +21,9 @@ def replace_all(
     for claim in (claim for claim in claims if len(claim.pattern) <= _LONGEST_PATTERN):
         with suppress(InvalidInput):  # a glob that Atlas did not write
             globs.alternatives(claim.pattern)
-            db.execute(f"INSERT INTO team_claims ({', '.join(_CLAIM)}) VALUES (:{', :'.join(_CLAIM)})", asdict(claim))
+            insert(db, "team_claims", claim.row())
     db.executemany(f"INSERT INTO team_presence VALUES (:{', :'.join(_PRESENCE)})", present)
-    raise_tokens(db, max((claim.token or 0 for claim in claims if not claim.automatic), default=0))
+    _raise_tokens(db, max((claim.token or 0 for claim in claims if not claim.automatic), default=0))
 
 
 def drop(db: Connection, project: str) -> None:
@@ -42,7 +41,7 @@ def last_token(db: Connection) -> int:
     return int(db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'claims'").fetchone()[0])
 
 
-def raise_tokens(db: Connection, token: int) -> None:
+def _raise_tokens(db: Connection, token: int) -> None:
     """So that they go on rising if the project is unshared."""
     db.execute("UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'claims' AND seq < ?1", (token,))
 

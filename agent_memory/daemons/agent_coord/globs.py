@@ -3,6 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 
 from agent_memory.errors import InvalidInput
 
@@ -12,6 +13,7 @@ DEEPEST_GLOB = 64
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _WILDCARD = re.compile(r"[*?]")
 _SPECIAL = re.compile(r"[*?\[\]]")
+_POSITION = re.compile(r"\[[^\[\]]+\]|.")
 
 Segments = tuple[str, ...]
 
@@ -34,12 +36,14 @@ def alternatives(pattern: str) -> tuple[Segments, ...]:
         raise InvalidInput(f"The glob is over the limit of {DEEPEST_GLOB} folders deep. Claim a folder above it.")
     done: list[str] = []
     waiting = [pattern]
+    is_glob = _SPECIAL.search(pattern) or _BRACES.search(pattern)
     while waiting:
         text = waiting.pop()
         if braces := _BRACES.search(text):
             waiting += [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")]
         else:
-            done.append(text + "/**" if text.rpartition("/")[2] == "*" else text)  # `src/*` takes in its folders
+            last = text.rpartition("/")[2]  # without an extension it may match folders, as in `packages/*/src`
+            done.append(f"{text}/**" if is_glob and last != "**" and "." not in last[1:] else text)
         if len(done) + len(waiting) > MOST_ALTERNATIVES:
             raise InvalidInput(
                 f"The glob's braces go over the limit of {MOST_ALTERNATIVES} choices. Claim it in parts."
@@ -83,7 +87,22 @@ def _segments_meet(a: str, b: str) -> bool:
     if a == b:
         return True
     if not (_WILDCARD.search(a) and _WILDCARD.search(b)):
-        return any(_SPECIAL.search(glob) and fnmatchcase(name, glob) for name, glob in ((a, b), (b, a)))
+        return any(
+            _SPECIAL.search(glob) and (fnmatchcase(name, glob) or _classes_fit(name, glob))
+            for name, glob in ((a, b), (b, a))
+        )
     (head, *_, tail), (other_head, *_, other_tail) = _SPECIAL.split(a), _SPECIAL.split(b)
     heads_agree = head.startswith(other_head) or other_head.startswith(head)
     return heads_agree and (tail.endswith(other_tail) or other_tail.endswith(tail))
+
+
+def _classes_fit(name: str, glob: str) -> bool:
+    """Whether a name with classes, such as `v[12]`, can begin and end as a glob with wildcards does."""
+    if "[" not in name or _WILDCARD.search(name) or not _WILDCARD.search(glob):
+        return False
+    ours, theirs = _POSITION.findall(name), _POSITION.findall(glob)
+    return len(ours) >= len(theirs) - theirs.count("*") and all(
+        other == "?" or len(other) > 1 or fnmatchcase(other, own)
+        for step in (1, -1)
+        for own, other in zip(ours[::step], takewhile("*".__ne__, theirs[::step]), strict=False)
+    )

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from sqlite3 import Connection
 
 from agent_memory.core.conversations import Pause
+from agent_memory.runtime.store import insert
 
 _JSON = ("work", "resources", "leases", "replaces")
 
@@ -47,7 +48,7 @@ def pauses(db: Connection) -> list[Pause]:
 
 
 def save_pause(db: Connection, pause: Pause) -> None:
-    _replace(db, "pauses", asdict(pause))
+    insert(db, "pauses", asdict(pause), replace=True)
 
 
 def drop_pause(db: Connection, project: str, agent: str) -> None:
@@ -62,12 +63,9 @@ def handoffs(db: Connection) -> list[Handoff]:
 
 def save_handoff(db: Connection, handoff: Handoff) -> None:
     values = asdict(handoff)
-    _replace(db, "handoffs", values | {name: json.dumps(values[name], ensure_ascii=False) for name in _JSON})
+    values |= {name: json.dumps(values[name], ensure_ascii=False) for name in _JSON}
+    insert(db, "handoffs", values, replace=True)
 
 
 def drop_handoff(db: Connection, request: str) -> None:
     db.execute("DELETE FROM handoffs WHERE request = ?", (request,))
-
-
-def _replace(db: Connection, table: str, values: dict[str, object]) -> None:
-    db.execute(f"REPLACE INTO {table} ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)

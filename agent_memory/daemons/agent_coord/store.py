@@ -2,29 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection, Row
 
 from agent_memory.core.conversations import never_block
 from agent_memory.daemons.agent_coord.globs import overlap
 from agent_memory.results import address
-from agent_memory.runtime.store import among
+from agent_memory.runtime.store import among, insert
 from cortexdb.model import GLOBAL
 
 EDIT_LEASE = 600
-
-_COLUMNS = (
-    "project",
-    "resource",
-    "pattern",
-    "holder",
-    "reason",
-    "worktree",
-    "machine",
-    "automatic",
-    "expires_at",
-    "token",
-)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +34,9 @@ class Claim:
     @property
     def address(self) -> str:
         return address(self.holder, self.member)
+
+    def row(self, but: Sequence[str] = ()) -> dict[str, object]:
+        return {name: value for name, value in asdict(self).items() if name not in ("remote", "offline", *but)}
 
     def is_held_by(self, agent: str) -> bool:
         return self.holder == agent and not self.member
@@ -179,9 +169,7 @@ def claim(db: Connection, wanted: Claim, now: float) -> Claim:
 def _grant(db: Connection, wanted: Claim, now: float) -> Claim:
     own = release(db, wanted, now)
     granted = replace(wanted, token=own.token, reason=wanted.reason or own.reason) if own else wanted
-    values = {column: getattr(granted, column) for column in _COLUMNS}
-    token = db.execute(f"INSERT INTO claims ({', '.join(values)}) VALUES (:{', :'.join(values)})", values).lastrowid
-    return replace(granted, token=token)
+    return replace(granted, token=insert(db, "claims", granted.row(but=("member", "skew"))))
 
 
 def release(db: Connection, wanted: Claim, now: float) -> Claim | None:

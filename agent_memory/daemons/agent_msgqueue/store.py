@@ -5,7 +5,7 @@ from sqlite3 import Connection, Row
 
 from agent_memory.errors import NotFound
 from agent_memory.results import address
-from agent_memory.runtime.store import among, drop_old_receipts
+from agent_memory.runtime.store import among, drop_old_receipts, insert
 from cortexdb.model import new_id
 
 EVERYONE = "*"
@@ -30,8 +30,7 @@ def send(db: Connection, project: str, message: dict[str, str], original: Row | 
         place |= {"project": original["project"], "reply_to": original["id"], "thread": original["thread"]}
         if message["recipient"] == original["sender"]:
             place["recipient_member"] = original["member"]
-    row = {"id": id, **place, **message, "at": now, "expires_at": now + ttl}
-    db.execute(f"INSERT INTO messages ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+    insert(db, "messages", {"id": id, **place, **message, "at": now, "expires_at": now + ttl})
     return id
 
 

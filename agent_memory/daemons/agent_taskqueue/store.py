@@ -6,7 +6,7 @@ from typing import Any
 
 from agent_memory.daemons.agent_taskqueue import rules
 from agent_memory.daemons.agent_taskqueue.rules import Changes, Task
-from agent_memory.runtime.store import among, drop_old_receipts
+from agent_memory.runtime.store import among, drop_old_receipts, insert
 
 ENDED_LIFE = 30 * 86_400
 MOST_DUE = 20
@@ -56,7 +56,7 @@ def open_projects(db: Connection) -> set[str]:
 def push(db: Connection, task: dict[str, Any], after: Sequence[str], projects: Sequence[str] | None) -> str:
     for id in after:
         get(db, id, projects)
-    db.execute(f"INSERT INTO tasks ({', '.join(task)}) VALUES ({', '.join('?' * len(task))})", list(task.values()))
+    insert(db, "tasks", task)
     db.executemany("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", [(task["id"], id) for id in after])
     return str(task["id"])
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agent_memory.core.checkout import local_path, locate
-from agent_memory.core.projects import Projects, origin_url
+from agent_memory.core.checkout import local_path, locate, origin_url
+from agent_memory.core.projects import Projects
 from agent_memory.team.roster import Offer
 from cortexdb.projects import Project
 from cortexdb.redact import clean

@@ -6,7 +6,7 @@ from sqlite3 import Connection, Row
 from typing import NamedTuple
 
 from agent_memory.errors import InvalidInput
-from agent_memory.runtime.store import among, drop_old_receipts
+from agent_memory.runtime.store import among, drop_old_receipts, insert
 from cortexdb.redact import scrub, scrub_all
 
 EVENT_LIFE = 7 * 86_400
@@ -42,8 +42,8 @@ def number_from_the_clock(db: Connection, now: float) -> None:
 
 
 def append(db: Connection, event: Envelope, project: str, unsent: bool, for_team: bool) -> int | None:
-    query = f"INSERT INTO events ({_COLUMNS}, project, unsent, place) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-    return db.execute(query, (*event, project, unsent, "outbox" if for_team else "local")).lastrowid
+    place = "outbox" if for_team else "local"
+    return insert(db, "events", {**event._asdict(), "project": project, "unsent": unsent, "place": place})
 
 
 def get(db: Connection, seq: int | None) -> Row:
