@@ -61,16 +61,17 @@ def test_from_the_clone_to_uninstalling(home, repo, monkeypatch):
     (home / ".codex").mkdir()
     monkeypatch.setenv("PATH", os.defpath)  # no other copy of the command
     install = SECTIONS["Install"]["sh"].replace("URL", str(upstream.path), 1)
-    *printed, path = shell(f'{install}agent-memory doctor\necho "$PATH"').splitlines()
-    assert any("Codex: connected" in line for line in printed)
-    monkeypatch.setenv("PATH", path)
+    printed = shell(f'{install}agent-memory doctor\necho "path: $PATH"')
+    assert "Codex: connected" in printed
+    monkeypatch.setenv("PATH", re.search("(?m)^path: (.*)", printed)[1])
     use(repo, monkeypatch, PYTHON, PYTHONPATH=str(home / ".gemini/memory"))
 
     upstream.write("agent_memory/version.py", '__version__ = "99.0"\n')
     upstream.commit("Release again")
     monkeypatch.chdir(home / "atlas")
     update, uninstall = SECTIONS["Update, uninstall, test"]["sh"].splitlines()
-    assert shell(f"{update}\nagent-memory --version").endswith("Atlas 99.0\n")
+    shell(update)
+    assert shell("agent-memory --version") == "Atlas 99.0\n"
     shell(uninstall)
     assert "not found" in shell("agent-memory status", status=127)
     assert list((home / ".codex").iterdir()) == []
