@@ -1,4 +1,7 @@
+import json
+import os
 import re
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -55,6 +58,26 @@ def test_a_conversation_that_is_killed_gets_its_summary_even_across_a_restart(se
     (state,) = eventually(lambda: api.recall("asyncio"))
     assert "Stopped in mid-turn, after editing importer.py\nNext: port writer" in state["text"]
     eventually(lambda: api.coord_who() == api.coord_claims() == [])
+
+
+def test_a_killed_client_is_noticed_by_a_python_without_pidfds(api, converse, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open", raising=False)
+    doomed = converse()
+    doomed.begin("Port the importer to asyncio")
+    doomed.kill()
+    eventually(lambda: api.recall("asyncio"))
+    assert api.ping()["session_journal"] == "running"
+
+
+def test_a_notice_counts_as_told_only_when_its_hook_still_waits(service, api, repo, monkeypatch):
+    told, daemon = [], service.orchestrator.hub.named("md_reader")
+    monkeypatch.setattr(daemon, "notices", AsyncMock(return_value=["The disk is nearly full."]))
+    monkeypatch.setattr(daemon, "briefed", AsyncMock(side_effect=told.append))
+    start = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(repo.path)})
+    assert (api.answer_hook("codex", start, 0), told) == ("{}", [])
+    assert "nearly full" in api.answer_hook("codex", start, 1e12)
+    assert ["The disk is nearly full." in notices for notices in told] == [True]
+    assert "nearly full.\nNothing is stored" in api.get_context()
 
 
 def test_a_state_that_the_agent_saved_is_not_replaced_by_a_summary(api, converse):

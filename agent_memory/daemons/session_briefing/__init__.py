@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from agent_memory import results
@@ -14,12 +14,13 @@ from agent_memory.daemons.context_recall.searching import Searching
 from agent_memory.daemons.git_watcher import GitWatcher
 from agent_memory.daemons.session_briefing import overruling, relevance, surroundings
 from agent_memory.daemons.session_briefing.digests import Digests
-from agent_memory.daemons.session_briefing.layout import Part, compose
+from agent_memory.daemons.session_briefing.layout import EMPTY, Part, compose
 from agent_memory.daemons.session_briefing.remembered import RELATED, Remembered, is_clients_own
 from agent_memory.errors import Unavailable
 from agent_memory.runtime.bus import Topic
 from cortexdb import StoreUnavailable, overruled, search
 from cortexdb.model import Memory
+from cortexdb.overruled import Overruled
 from cortexdb.projects import GLOBAL_NAME
 from cortexdb.search import Filter, Hit
 
@@ -31,22 +32,36 @@ BUDGET = 2000
 SUBAGENT_BUDGET = 500
 
 
+@dataclass(frozen=True, slots=True)
+class Brief:
+    text: str = ""
+    ids: Sequence[str] = ()  # of the memories, messages and tasks in it
+    notices: Sequence[str] = ()  # that had room
+    overruled: Sequence[Overruled] = ()  # the lessons that some of those tell of
+
+
 class SessionBriefing(Digests):
     async def get_context(self, caller: Caller, query: str | None, budget: int) -> str:
-        text, ids = await self._compose(caller, query or "", budget, _ORDER)
-        self.hub.conversations.has_read(caller.session, ids)
-        return text
+        brief = await self._compose(caller, query or "", budget)
+        self.hub.conversations.has_read(caller.session, brief.ids)
+        await self.delivered(brief)
+        return brief.text
 
     async def recall_for_prompt(self, caller: Caller, prompt: str) -> list[results.Memory]:
         return [present(self.hub, memory) for memory in await self.bearing_on(caller, prompt, (), ())]
 
-    async def brief(
-        self, caller: Caller, directives: Sequence[str], said: Collection[str], short: bool
-    ) -> tuple[str, list[str]]:
-        """A conversation's brief, without what it has heard or loaded; and the ids of what is in it."""
-        budget, order = (SUBAGENT_BUDGET, _FOR_A_SUBAGENT) if short else (BUDGET, _ORDER)
-        text, ids = await self._compose(caller, "", budget, order, directives, set(said))
-        return text if ids or not (said or short) else "", ids
+    async def brief(self, caller: Caller, directives: Sequence[str], said: Collection[str], short: bool) -> Brief:
+        """A conversation's, without what it has heard or loaded. Its notices come again until it is `delivered`."""
+        brief = await self._compose(caller, "", SUBAGENT_BUDGET if short else BUDGET, directives, set(said), short)
+        return brief if brief.ids or brief.overruled or not (said or short) else Brief()
+
+    async def delivered(self, brief: Brief) -> None:
+        if brief.overruled:
+            with despite_outages():
+                await self.hub.cortex.write(lambda db: overruled.mark_told(db, list(brief.overruled)))
+        for daemon in self.hub.running() if brief.notices else ():
+            with despite_outages():
+                await daemon.briefed(list(brief.notices))
 
     async def bearing_on(
         self, caller: Caller, prompt: str, directives: Sequence[str], said: Collection[str]
@@ -57,10 +72,9 @@ class SessionBriefing(Digests):
         hits = await self._by_meaning(caller, prompt[:1000], among, relevance.CONSIDERED)
 
         def work(db: Connection) -> list[Memory]:
-            found = relevance.chosen(db, prompt, among, hits)
-            loaded = (
-                relevance.already_loaded(db, caller, self.hub.settings.home, directives, among.now) if found else ()
-            )
+            if not (found := relevance.chosen(db, prompt, among, hits)):
+                return []
+            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, directives, among.now)
             return relevance.unheard([m for m in found if not is_clients_own(m, directives)], caller, set(said), loaded)
 
         found = await self.hub.cortex.read(work)
@@ -81,10 +95,10 @@ class SessionBriefing(Digests):
         caller: Caller,
         query: str,
         budget: int,
-        order: Sequence[str],
         directives: Sequence[str] = (),
         said: Collection[str] = (),
-    ) -> tuple[str, list[str]]:
+        short: bool = False,
+    ) -> Brief:
         parts: dict[str, Part] = {}
         unknown: list[str] = []
         colleagues: set[str] = set()
@@ -118,17 +132,18 @@ class SessionBriefing(Digests):
         parts |= await self.hub.cortex.read(remembered)
         notices = [f"You are {caller.agent}. Save what is worth keeping with the atlas tools."] if directives else []
         notices += [f"Missing from this brief: {', '.join(unknown)}. Run `agent-memory doctor`."] if unknown else []
-        news = await self.hub.cortex.read(lambda db: overruling.news(db, caller.project)) if order is _ORDER else {}
+        news = {} if short else await self.hub.cortex.read(lambda db: overruling.news(db, caller.project))
         notices += news
-        for daemon in self.hub.running() if order is _ORDER else ():
+        for daemon in () if short else self.hub.running():
             with despite_outages():
                 notices += await daemon.notices(caller)
         project = self.hub.projects.name(caller.project) or GLOBAL_NAME
-        ordered = [parts[name].without(said) for name in order if name in parts]
-        text = await asyncio.to_thread(lambda: compose(project, ordered, notices, budget, self.hub.tokens.counter()))
+        ordered = [parts[name].without(said) for name in (_FOR_A_SUBAGENT if short else _ORDER) if name in parts]
+        hint = "" if directives else EMPTY  # it is for a person
+        text = await asyncio.to_thread(
+            lambda: compose(project, ordered, notices, hint, budget, self.hub.tokens.counter())
+        )
         ids = [id for part in ordered for id in part.shown_ids()]
         self._note_uses(ids)
-        if told := [lesson for line, lesson in news.items() if line in text]:  # a small budget may have had no room
-            with despite_outages():
-                await self.hub.cortex.write(lambda db: overruled.mark_told(db, told))
-        return text, ids + [f"overruled:{lesson.id}" for lesson in told]
+        shown = [line for line in notices if line in text]
+        return Brief(text, ids, shown, [news[line] for line in shown if line in news])

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import zip_longest
 from sqlite3 import Connection
 
+from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.daemons.session_briefing import store
 from agent_memory.daemons.session_briefing.digest_page import Depth, Item, Section, plain
 from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of, tells_of, words_of
@@ -133,8 +134,8 @@ class Happenings:
 
     def _summary(self, state: Memory) -> str:
         """One that was drawn from a journal gives its outcome as much room as its goal, and its questions none."""
-        summary = state.details.get("summary", state.text)
-        if state.source.startswith("agent:"):
+        summary = headline(state)
+        if is_saved_by_hand(state):
             return _sentence(plain(summary, self.depth.line))
         for question in state.details.get("open_questions", ()):
             summary = summary.replace(f" {question}\n", "\n").removesuffix(f" {question}")
@@ -163,7 +164,7 @@ class Happenings:
         """A decision's reason has room of its own."""
         most = most or self.depth.line
         if reason := memory.details.get("rationale", "").strip():
-            return f"{_sentence(plain(_headline(memory), most))} Why: {plain(reason, most)}"
+            return f"{_sentence(plain(headline(memory), most))} Why: {plain(reason, most)}"
         return plain(memory.text, most)
 
     def _item(self, noun: str, text: str, memory: Memory, *more: str, who: bool = False) -> Item:
@@ -192,10 +193,6 @@ class Happenings:
 
     def _when(self, memory: Memory) -> datetime:
         return datetime.fromtimestamp(memory.at or 0, self.now.tzinfo)
-
-
-def _headline(decision: Memory) -> str:
-    return decision.text.removesuffix(f"\nWhy: {decision.details.get('rationale')}")
 
 
 def _sentence(text: str) -> str:

@@ -64,7 +64,9 @@ class _Purse:
         self.tokens, self._bytes = self.tokens + self._count(text), self._bytes + len(text.encode())
 
 
-def compose(project: str, parts: list[Part], notices: list[str], budget: int, count: Callable[[str], int]) -> str:
+def compose(
+    project: str, parts: list[Part], notices: list[str], if_empty: str, budget: int, count: Callable[[str], int]
+) -> str:
     """The parts take turns, so that a thousand lessons cannot crowd out the mail.
 
     A notice is a line, or else a heading with a list under it, which becomes the first part.
@@ -75,8 +77,8 @@ def compose(project: str, parts: list[Part], notices: list[str], budget: int, co
     parts = [part for part in (*opening, *parts) if part.entries]
     title = f"{TITLE}{one_line(project, 80)}\n"
     head = title if purse.pay(title) else ""
-    if not parts and not notices:
-        return head + (f"{EMPTY}\n" if purse.pay(f"{EMPTY}\n") else "")
+    if not parts:
+        return head + "".join(f"{line}\n" for line in (*notices, if_empty) if line and purse.pay(f"{line}\n"))
     roomy = budget >= 300
     # The closing line is paid for first, at its longest.
     reserved = _closing([part.left_out(0) for part in parts]) if roomy else "(More was left out.)\n"

@@ -8,6 +8,7 @@ from sqlite3 import Connection
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import family
+from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.daemons.session_briefing.layout import Entry, Part
 from agent_memory.results import stale_label, team_labels
 from agent_memory.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
@@ -60,7 +61,7 @@ def is_clients_own(memory: Memory, directives: Sequence[str]) -> bool:
 def _is_only_talk(state: Memory) -> bool:
     """A quick question in between should not hide where the work before it stopped."""
     left = state.files or state.details.get("next_steps") or state.details.get("open_questions")
-    return not left and not state.source.startswith("agent:")
+    return not left and not is_saved_by_hand(state)
 
 
 @dataclass(slots=True)
@@ -164,7 +165,7 @@ class Remembered:
         citation, worktree = self._cited(state).citation, state.details.get("worktree")
         if worktree not in (None, self.caller.root):
             citation += f", in {worktree}"
-        return Entry(label + state.details.get("summary", state.text).replace("\n", " | "), citation, longest, state.id)
+        return Entry(label + headline(state).replace("\n", " | "), citation, longest, state.id)
 
     def _lessons(self, focus: str) -> list[Memory]:
         """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""

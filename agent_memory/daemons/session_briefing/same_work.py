@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from agent_memory.core.memories import headline
 from cortexdb.model import Memory
 from cortexdb.terms import query_phrases
 
@@ -34,7 +35,7 @@ class Work:
 
     @classmethod
     def of(cls, state: Memory) -> Self:
-        summary = _LABEL.sub("", state.details.get("summary", state.text))
+        summary = _LABEL.sub("", headline(state))
         return cls(state, words_of(summary) - _OF_ANY_WORK, frozenset(state.files))
 
     def carries_on(self, earlier: "Work") -> bool:

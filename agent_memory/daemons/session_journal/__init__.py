@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import GaugeDaemon, Hub
-from agent_memory.core.memories import draft, full_text, relative, write
+from agent_memory.core.memories import draft, full_text, headline, relative, write
 from agent_memory.core.traces import Traces
 from agent_memory.daemons.session_journal import extraction, handoffs, importing, states, store
 from agent_memory.daemons.session_journal.hooks import Hooks
@@ -155,7 +155,7 @@ class SessionJournal(GaugeDaemon):
             "agent": state.author,
             "project": self.hub.projects.name(state.project),
             "worktree": state.details.get("worktree"),
-            "summary": state.details.get("summary", state.text),
+            "summary": headline(state),
             "next_steps": list(state.details.get("next_steps", ())),
             "open_questions": list(state.details.get("open_questions", ())),
             "files": list(state.files),

@@ -9,7 +9,7 @@ from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import CHILD, family, heir
 from agent_memory.core.hub import Hub
-from agent_memory.core.memories import private_until
+from agent_memory.core.memories import headline, is_saved_by_hand, private_until
 from agent_memory.core.projects import Place
 from agent_memory.daemons.agent_coord import AgentCoord, handed_tasks
 from agent_memory.daemons.agent_coord.steering_store import Work
@@ -53,7 +53,7 @@ async def hand_off(
     if hub.team.shared(giver.project):
         work = replace(work, files=tuple(f for f in work.files if not os.path.isabs(f)))
     # A summary changes when the agent merely says that it has stopped, and that is no new work.
-    essence = work if state and _is_saved_by_hand(state) else (giver.session, doing, sorted(work.files))
+    essence = work if state and is_saved_by_hand(state) else (giver.session, doing, sorted(work.files))
     work = replace(work, identity=digest(repr(essence)))
     task = await coord.hand_off(caller, giver, to, reason, work, has_name=has_name)
     for conversation in [each for each in hub.conversations.live.values() if family(each.id) == giver.session]:
@@ -114,7 +114,7 @@ def _state(db: Connection, agent: Caller, now: float) -> Memory | None:
     """Its latest, which it may have saved outside any conversation; but no summary of a namesake's conversation."""
     among = Own(now=now, projects=[agent.project], categories=["session"])
     recent = (state for state in search.newest(db, among, _STATES_SEARCHED) if state.author == agent.agent)
-    own = (state for state in recent if agent.session in (None, state.key) or _is_saved_by_hand(state))
+    own = (state for state in recent if agent.session in (None, state.key) or is_saved_by_hand(state))
     return next(own, None) or _own_state(db, agent)
 
 
@@ -122,14 +122,10 @@ def _own_state(db: Connection, agent: Caller) -> Memory | None:
     return memories.by_key(db, agent.project, "session", agent.session) if agent.session else None
 
 
-def _is_saved_by_hand(state: Memory) -> bool:
-    return state.source.startswith("agent:")
-
-
 def _work(state: Memory | None, doing: str) -> Work:
     if state is None:
         return Work(doing)
-    lines = state.details.get("summary", state.text).splitlines()
+    lines = headline(state).splitlines()
     goal = next((line for line in lines if line.startswith(_GOAL)), "")
     return Work(
         goal.removeprefix(_GOAL) or doing,

@@ -113,7 +113,7 @@ class Lifecycle:
                 descriptors = []
                 try:
                     for process in filter(processes.is_alive, clients):
-                        with suppress(OSError):
+                        with suppress(OSError, AttributeError):  # some builds of Python, such as conda's, lack it
                             descriptors.append(os.pidfd_open(processes.pid_of(process)))
                             loop.add_reader(descriptors[-1], woken.set)
                     await nap(woken, 1 if len(descriptors) < len(clients) else 60 if clients else None)

@@ -15,7 +15,7 @@ from agent_memory.daemons.context_pressure import ContextPressure
 from agent_memory.daemons.git_watcher import GitWatcher
 from agent_memory.daemons.lesson_engine import LessonEngine
 from agent_memory.daemons.loop_detector import LoopDetector
-from agent_memory.daemons.session_briefing import SessionBriefing
+from agent_memory.daemons.session_briefing import Brief, SessionBriefing
 from agent_memory.daemons.session_briefing.layout import TITLE
 from agent_memory.daemons.session_journal import (
     advice,
@@ -185,14 +185,15 @@ async def _speak(now: Occasion) -> str:
     """The brief if it is due, what bears on a prompt, new mail, and whatever has been waiting."""
     conversation, caller, directives = now.conversation, now.caller, now.dialect.directives
     notes: list[str] = []
+    brief = Brief()
     said, briefed = dict.fromkeys(conversation.heard.said), conversation.heard.briefed
     with despite_outages():
         briefing = now.hub.daemon(SessionBriefing)
         if not briefed and now.event.moment is not Moment.BEFORE_TOOL:
             await now.lifecycle.catch_up(conversation.project)
-            brief, ids = await briefing.brief(caller, directives, said, conversation.is_subagent)
-            notes, briefed = [brief] if brief else [], True
-            said |= dict.fromkeys(ids)
+            brief = await briefing.brief(caller, directives, said, conversation.is_subagent)
+            notes, briefed = [brief.text] if brief.text else [], True
+            said |= dict.fromkeys(brief.ids)
         if now.event.moment is Moment.PROMPT and now.kept:
             found = await briefing.bearing_on(caller, now.kept[0].text, directives, said)
             notes += [advice.recalled(found, now.hub.clock())] if found else []
@@ -204,6 +205,8 @@ async def _speak(now: Occasion) -> str:
         notes += [advice.mail(unread)] if unread else []
         said |= dict.fromkeys(message["id"] for message in unread)
     handoffs = await steering.handoffs(now)
+    if brief.notices and not now.is_late():
+        await briefing.delivered(brief)
     if now.is_late():
         return ""
     conversation.heard.briefed, conversation.heard.said = briefed, list(said)

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from agent_memory.core.conversations import CHILD
 from agent_memory.core.markdown import one_line
-from agent_memory.core.memories import full_text
+from agent_memory.core.memories import full_text, is_saved_by_hand
 from agent_memory.daemons.session_journal.summary import Summaries, Summary
 from cortexdb import memories
 from cortexdb.model import Memory, new_id
@@ -36,7 +36,7 @@ def _save_summary(db: Connection, blank: Memory, summary: Summary, now: float) -
     What the agent saved itself is worth more than a summary. It stands until there is more work, and is then quoted.
     """
     earlier = memories.by_key(db, blank.project, "session", str(blank.key))
-    by_hand = earlier is not None and earlier.source.startswith("agent:")
+    by_hand = earlier is not None and is_saved_by_hand(earlier)
     saved = memories.find(db, earlier.revision_of) if earlier and not by_hand and earlier.revision_of else None
     saved = earlier if by_hand else saved
     text, next_steps, questions = summary.text(), summary.next_steps(), summary.open_questions()
