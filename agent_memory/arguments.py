@@ -44,6 +44,7 @@ Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
 PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
 Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False)]
 Time = Annotated[datetime | str, Moment()]
+SpokenTime = Annotated[datetime | str, Chars(100, blank=True)]  # or words, which a daemon reads in the caller's zone
 Seconds = Annotated[float, Between(0.001, 1e9)]
 Monotonic = Annotated[float, Between(0, 1e12)]
 Wait = Annotated[float, Between(0, 86_400)]

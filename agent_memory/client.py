@@ -84,7 +84,7 @@ class Client(Operations):
         if operation.name == "digest" and args.get("wait") is None:  # a slow model must not make the call time out
             args["wait"] = min(self.timeout / 2, _LONGEST_WAIT)
         request = {"v": wire.VERSION, "id": os.urandom(12).hex(), "op": operation.name, "agent": self.agent}
-        if ("every" in args or operation.name == "digest") and (zone := os.environ.get("TZ")):
+        if ("every" in args or "since" in args or operation.name == "digest") and (zone := os.environ.get("TZ")):
             request["zone"] = zone
         return {**request, **self._sender, "project": self._project, "args": args}
 
@@ -231,7 +231,10 @@ def _with_zone(moment: object, is_end: bool) -> object:
 
 
 def _absolute(path: str | os.PathLike[str]) -> str:
-    return os.path.realpath(os.path.expanduser(config.CONTROL_CHARACTERS.sub("", os.fsdecode(path))))
+    try:
+        return os.path.realpath(os.path.expanduser(config.CONTROL_CHARACTERS.sub("", os.fsdecode(path))))
+    except UnicodeEncodeError as error:
+        raise InvalidInput(f"A path cannot hold {error.object[error.start]!a}. Check how it was decoded.") from None
 
 
 def _locate(project: str | os.PathLike[str] | None) -> dict[str, str]:

@@ -29,8 +29,8 @@ async def recall(
     """Search past sessions, decisions, lessons, notes and commits. Gives short cited hits; `read` gives a whole one.
 
     query: Plain words, a name or an error message.
-    since: An ISO 8601 date or time.
-    until: Likewise.
+    since: Like friday, 2w.
+    until: ISO 8601.
     as_of: Likewise: what was true then.
     """
     async with api_for(call) as api:

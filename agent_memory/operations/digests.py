@@ -1,12 +1,10 @@
 """Digests of what happened."""
 
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from agent_memory.arguments import Chars, Wait
+from agent_memory.arguments import SpokenTime, Wait
 from agent_memory.operations.declaring import served_by
 
-SpokenTime = Annotated[datetime | str, Chars(100, blank=True)]
 Depth = Literal["quick", "standard", "deep"]
 
 

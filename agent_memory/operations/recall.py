@@ -1,7 +1,7 @@
 """Search, and the brief."""
 
 from agent_memory import results
-from agent_memory.arguments import Budget, Kind, Limit, TextOrBlank, Time
+from agent_memory.arguments import Budget, Kind, Limit, SpokenTime, TextOrBlank, Time
 from agent_memory.operations.declaring import served_by
 
 
@@ -25,7 +25,7 @@ class RecallOperations:
         *,
         limit: Limit = 10,
         kind: Kind | None = None,
-        since: Time | None = None,
+        since: SpokenTime | None = None,
         until: Time | None = None,
         as_of: Time | None = None,
         all_projects: bool = False,
@@ -35,7 +35,7 @@ class RecallOperations:
 
         limit: The most hits to give.
         kind: Only memories of this kind.
-        since: Only what happened from this time on.
+        since: Only what happened from this time on: friday, 3 days ago, 2w or ISO 8601.
         until: Only what happened up to this time. A date alone counts whole.
         as_of: What was current at this time, rather than now. A date alone means its end.
         all_projects: Search every project.

@@ -148,6 +148,7 @@ def test_a_write_whose_reply_is_lost_is_applied_once(service, api, repo, home, c
         (lambda api: api.recall("x", limit=True), "limit"),
         (lambda api: api.remember_many([{"text": "a"}, {"txt": "b"}]), r"items\[1\]"),
         (lambda api: api.remember_many("text"), r"items\[0\]"),
+        (lambda api: api.lessons_for(path="\ud800"), "path cannot hold"),
         (lambda api: api.spool("recall", "x"), "cannot be spooled"),
     ],
 )
