@@ -107,7 +107,14 @@ def _fill(settings: config.Settings, size: int) -> list[Memory]:
 def _serve(stack: ExitStack, settings: config.Settings) -> Callable[[str], Callable[[], object]]:
     command = [sys.executable, "-m", "agent_memory", "dashboard", "--port", "0", "--no-browser"]
     process = stack.enter_context(
-        subprocess.Popen(command, env=settings.environ, cwd=settings.home, stdout=subprocess.PIPE, text=True)
+        subprocess.Popen(
+            command,
+            env=settings.environ,
+            cwd=settings.home,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
     )
     stack.callback(process.terminate)
     assert process.stdout
