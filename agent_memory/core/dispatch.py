@@ -60,6 +60,7 @@ class Dispatcher:
                 return await asyncio.to_thread(wire.encode, reply)
             return wire.encode(reply)
         except AtlasError as error:
+            error.__traceback__ = None  # a thread's is in a cycle, which would hold the request until a collection
             public = next(kind for kind in type(error).__mro__ if kind.__module__ == AtlasError.__module__)
             return wire.encode_error(self._reader.last_id, public(str(error)))  # a client knows no daemon's subclasses
         except Exception as error:

@@ -60,11 +60,8 @@ def front_matter(text: str) -> str:
 
 
 def render(sections: list[Section]) -> str:
-    return "".join(
-        f"{block}\n"
-        for section in sections
-        for block in ([section.heading] if section.heading else []) + section.blocks
-    )
+    lines = [line for section in sections for line in ([section.heading] if section.heading else []) + section.blocks]
+    return "\n".join([*lines, ""])
 
 
 def one_line(text: str, most: int) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from sqlite3 import Connection
 
+from agent_memory.batches import batches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import history, naming, store
 from agent_memory.daemons.git_watcher.store import Repository
@@ -45,8 +46,7 @@ async def take_in(hub: Hub, state: Store, repository: Repository, progress: Prog
     missing = await _reconcile(hub, state, repository, progress, tips, known)
     if share:  # with no team, an id that has been cited is worth more
         misnamed = await asyncio.to_thread(lambda: [s for s in known if known[s][0] != naming.id_of(scope, s)])
-        for start in range(0, len(misnamed), _BATCH):
-            some = misnamed[start : start + _BATCH]
+        for some in batches(misnamed, _BATCH):
             await hub.cortex.write(partial(naming.rename, project=project, scope=scope, shas=some, now=hub.clock()))
     todo = missing[:_FIRST_BATCH] if only_newest else missing
     await _read_in(hub, repository, scope, todo, progress)
@@ -106,8 +106,8 @@ async def _read_in(hub: Hub, repository: Repository, scope: str, shas: list[str]
             progress.pending = (progress.pending or 0) - len(commits)
 
     batch: list[history.Commit] = []
-    for start in range(0, len(shas), _BATCH):
-        reading = asyncio.create_task(history.read(repository.path, shas[start : start + _BATCH]), name="git log")
+    for some in batches(shas, _BATCH):
+        reading = asyncio.create_task(history.read(repository.path, some), name="git log")
         try:
             await remember(batch)  # while git reads the next
             batch = await reading

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from sqlite3 import Connection
 
+from agent_memory.batches import batches
 from agent_memory.core import sketches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import changes, history, outdating, store
@@ -66,8 +67,8 @@ async def _replay(hub: Hub, path: str, among: Group, branches: Sequence[Branch],
         in_use = {other.tip for other in branches if other.is_in_use and other is not branch}
         if stood and (undone := await changes.renames_undone(path, stood, branch.tip)):
             await _apply(hub, path, among, undone, branch.worktree or path, in_use)
-        for start in range(0, len(shas), _STEPS_AT_ONCE):
-            steps = await changes.steps(path, shas[start : start + _STEPS_AT_ONCE])
+        for some in batches(shas, _STEPS_AT_ONCE):
+            steps = await changes.steps(path, some)
             await _apply(hub, path, among, steps, branch.worktree or path, in_use)
 
 

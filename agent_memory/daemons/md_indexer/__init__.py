@@ -1,10 +1,13 @@
 """Keeps each section of the Markdown and directive files in CortexDB, as a memory that follows its file."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from sqlite3 import Connection
 
 from agent_memory import results
+from agent_memory.batches import batches
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
@@ -96,12 +99,12 @@ class MdIndexer(Daemon):
         gone = [id for key, (id, _) in known.items() if key not in wanted]
         new = [memory for key, memory in wanted.items() if key not in known]
 
-        def work(db: Connection, start: int) -> None:
-            memories.delete(db, gone[start : start + _BATCH])
-            memories.add_unless_forgotten(db, new[start : start + _BATCH], self.hub.clock())
+        def work(ids: Sequence[str], some: Sequence[Memory], db: Connection) -> None:
+            memories.delete(db, ids)
+            memories.add_unless_forgotten(db, list(some), self.hub.clock())
 
-        for start in range(0, max(len(gone), len(new)), _BATCH):
-            await self.hub.cortex.write(partial(work, start=start))
+        for ids, some in zip_longest(batches(gone, _BATCH), batches(new, _BATCH), fillvalue=()):
+            await self.hub.cortex.write(partial(work, ids, some))
 
 
 def _slots(db: Connection, projects: set[str]) -> set[Slot]:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 from sqlite3 import Connection
 from typing import Any
 
 from agent_memory import results
+from agent_memory.batches import batches
 from agent_memory.core import notes
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.md_writer import MdWriter
@@ -68,8 +70,7 @@ class Importer:
                 self._reject(index, f"No earlier record describes its project, {fields['project']}.")
             else:
                 placed.append({**fields, "project": project.id if project else GLOBAL})
-        for start in range(0, len(placed), _TRANSACTION):
-            some = placed[start : start + _TRANSACTION]
+        for some in batches(placed, _TRANSACTION):
             if kind == "tombstone":
                 self._report["forgotten"] += await self._hub.cortex.write(partial(_bury, some), then_truncate_log=True)
             else:
@@ -94,11 +95,11 @@ class Importer:
             self._reject(index, str(error))
 
 
-def _take(some: list[dict[str, Any]], now: float, db: Connection) -> Counter[transfer.Outcome]:
+def _take(some: Sequence[dict[str, Any]], now: float, db: Connection) -> Counter[transfer.Outcome]:
     return transfer.take_memories(db, [Memory(**fields) for fields in some], now)
 
 
-def _bury(some: list[dict[str, Any]], db: Connection) -> int:
+def _bury(some: Sequence[dict[str, Any]], db: Connection) -> int:
     erased = sum(transfer.take_tombstone(db, **fields) for fields in some)
     if erased:
         memories.compact_index(db)

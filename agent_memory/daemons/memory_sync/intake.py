@@ -12,6 +12,7 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from agent_memory.batches import batches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.memory_sync import copies, cursors, omitting, store
 from agent_memory.daemons.memory_sync.copies import Copy
@@ -46,7 +47,7 @@ class Intake:
 
     async def take(self, file: Log | Document, earlier: Cursor | None, advance: Advance) -> None:
         reader = Reader(file)
-        if earlier and await asyncio.to_thread(reader.resume, earlier.position, earlier.digest):
+        if earlier is not None and await asyncio.to_thread(reader.resume, earlier.position, earlier.digest):
             self.cursor.skipped = {reason: skips for reason, skips in earlier.skipped.items() if reason != UNFINISHED}
             wanted = await self._survey(reader, advance)
             # Which of two lines with one key wins can be told only from the whole file.
@@ -162,8 +163,8 @@ class Intake:
         self.counts["retired"] += len(current)
 
     async def _set_validity(self, some: list[Copy], until: float | None) -> None:
-        for start in range(0, len(some), _BATCH):
-            await self._hub.cortex.write(partial(copies.set_validity, some=some[start : start + _BATCH], until=until))
+        for batch in batches(some, _BATCH):
+            await self._hub.cortex.write(partial(copies.set_validity, some=batch, until=until))
 
     async def _forgotten_lines(self, stored: dict[str, Copy]) -> set[str]:
         """The marks of the lines of this file's forgotten memories. Outlines that are spent are dropped on the way."""
