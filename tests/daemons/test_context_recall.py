@@ -1,6 +1,8 @@
+from datetime import UTC, date, datetime, timedelta
+
 import pytest
 
-from agent_memory import Conflict, NotFound
+from agent_memory import Conflict, InvalidInput, NotFound
 from tests.support.service import files_holding, texts
 
 
@@ -26,6 +28,15 @@ def test_recall_filters_by_kind_time_and_project(service, api):
     assert texts(api.recall("deploy", since=new["at"], until=new["at"])) == ["deploy new"]
     assert texts(service.api("bo", "other").recall("deploy")) == ["deploy anywhere"]
     assert len(api.recall("deploy", limit=2)) == 2
+
+
+def test_since_may_be_said_in_words(api):
+    for days in (1, 5, 20):
+        api.remember("deploy", at=datetime.now(UTC) - timedelta(days))
+    starts = ("3 days ago", "2w", datetime.now(UTC) - timedelta(2), date(2020, 1, 1))
+    assert [len(api.recall("deploy", since=start)) for start in starts] == [1, 2, 1, 3]
+    with pytest.raises(InvalidInput, match="Write it like friday"):
+        api.recall("deploy", since="soonish")
 
 
 def test_a_small_project_loses_no_hits_to_a_large_one(service, api):

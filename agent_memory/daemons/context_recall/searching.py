@@ -44,7 +44,7 @@ class Searching(Daemon):
         self, caller: Caller, query: str, limit: int, all_projects: bool, explain: bool, **filters: Any
     ) -> list[results.Hit]:
         where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
-        if isinstance(since := filters["since"], str):
+        if since := filters["since"]:
             now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
             filters["since"] = past_time(since, now).timestamp()
         among = search.Filter(now=self.hub.clock(), **filters | where)
