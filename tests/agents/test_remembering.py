@@ -107,8 +107,8 @@ def test_state_and_lessons_come_back_after_compaction(api, converse, client):
 
 
 def test_a_subagent_gets_a_short_brief_and_its_edits_count_for_its_parent(api, converse):
-    for number in range(80):
-        api.lesson(f"Piece of advice number {number} on matters of no great weight")
+    for number in range(15):
+        api.lesson(f"Piece of advice number {number}" + " on matters of no great weight" * 15)
     parent = converse()
     whole = parent.begin("Split the monolith")
     parent.extra = {"agent_id": "abc123", "agent_type": "general"}
