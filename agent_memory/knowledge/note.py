@@ -41,9 +41,9 @@ class Note:
         shown = front_matter.read(redacted) if (redacted := scrub(head)) != head else matter
         masked = mask(text)
         outline = Outline(text, masked)
-        found = tuple(islice(chain(_property_links(head, shown), links.find(text, masked)), MOST_PARTS))
+        found = tuple(islice(chain(_property_links(head, shown), links.find(text, masked)), MOST_PARTS + 1))
         problems = [matter.problem] if matter.problem else []
-        if MOST_PARTS in (len(found), len(outline.headings), len(outline.blocks)):
+        if len(found) > MOST_PARTS or outline.is_cut:
             problems.append(f"only its first {MOST_PARTS:,} links, headings and blocks are read. Split it.")
         titles = (shown.title, top_heading(outline.headings), file.rpartition("/")[2][:-3])
         inline_tags = (tag[1] for tag in _TAG.finditer(links.LINK.sub(prose.CODE, masked)))
@@ -55,7 +55,7 @@ class Note:
             description=label(shown.description, 300),
             tags=labels(chain(shown.tags, inline_tags)),
             aliases=labels(shown.aliases),
-            links=found,
+            links=found[:MOST_PARTS],
             outline=outline,
             problems=tuple(problems),
         )
@@ -71,9 +71,9 @@ class Note:
 
 
 def mask(text: str) -> str:
-    """`prose.mask` for a whole file: its front matter is blank too."""
+    """`prose.mask` for a whole file: its front matter is blank too, in few lines, since each costs its reader."""
     head = markdown.front_matter(text)
-    return "\n" * len(head) + prose.mask(text[len(head) :])
+    return ("\n\n".rjust(len(head)) if head else "") + prose.mask(text[len(head) :])
 
 
 def top_heading(headings: Sequence[Heading | markdown.Section]) -> str:

@@ -32,9 +32,11 @@ class Heading:
 
 class Outline:
     def __init__(self, text: str, masked: str) -> None:
-        self.headings = _headings(text, masked)
-        anchors = list(islice(ANCHOR.finditer(masked), MOST_PARTS))
-        self.blocks = {anchor[1].lower(): anchor.start() for anchor in reversed(anchors)}
+        starts = list(islice(_heading_starts(text, masked), MOST_PARTS + 1))
+        anchors = list(islice(ANCHOR.finditer(masked), MOST_PARTS + 1))
+        self.is_cut = max(len(starts), len(anchors)) > MOST_PARTS
+        self.headings = _headings(starts[:MOST_PARTS], len(text))
+        self.blocks = {anchor[1].lower(): anchor.start() for anchor in reversed(anchors[:MOST_PARTS])}
         self._by_name: dict[str, list[Heading]] = {}
         for heading in self.headings:
             self._by_name.setdefault(_comparable(heading.title), []).append(heading)
@@ -72,9 +74,8 @@ def _comparable(title: str) -> str:
     return " ".join(_IGNORED.sub(" ", fold(title)).split())
 
 
-def _headings(text: str, masked: str) -> list[Heading]:
-    starts = list(islice(_heading_starts(text, masked), MOST_PARTS))
-    ends = dict.fromkeys(range(1, 7), len(text))  # where a section of each level would end
+def _headings(starts: list[tuple[str, int, int]], end: int) -> list[Heading]:
+    ends = dict.fromkeys(range(1, 7), end)  # where a section of each level would end
     headings = []
     for title, level, start in reversed(starts):
         headings.append(Heading(title, level, start, ends[level]))

@@ -232,3 +232,13 @@ def test_a_graph_of_2000_notes_keeps_its_hub_within_mermaids_limits(title):
     assert chart.text.count("-->") == chart.edges == 500
     assert '["Hub"]' in chart.text
     assert len(set(re.findall(r"n\d+", chart.text.partition("-->")[2]))) == chart.nodes
+
+
+@pytest.mark.parametrize("part", ["[[a]]\n", "# a\n", "a ^a\n"])
+def test_a_note_is_told_to_be_split_only_past_the_limit(part):
+    assert [len(note(part * count).problems) for count in (10_000, 10_001)] == [0, 1]
+
+
+def test_long_front_matter_is_masked_in_few_lines():
+    text = f"---\na: {'x' * 100_000}\n---\n# Title\n"
+    assert (len(mask(text)), mask(text).count("\n"), note(text).title) == (len(text), 3, "Title")
