@@ -123,6 +123,12 @@ def test_orders_from_a_folder_that_is_gone_do_not_become_global(service, home):
     assert [len(service.api("ana", project).list_memories("lesson")) for project in ("global", "gone")] == [0, 1]
 
 
+def test_a_relative_folder_names_no_project(service, home):
+    api = service.api()
+    assert api.import_transcript(save(*codex(home, "gone")))["skipped"] == "its project is not known"
+    assert api.list_projects() == []
+
+
 def test_what_is_skipped_is_counted_with_the_reason(services, repo, home):
     services(AGENT_EXCLUDE="app")
     save(*codex(home, repo.path))

@@ -65,7 +65,7 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> result
         raise _Skipped("imported before")
     past = await asyncio.to_thread(_identify, path)
     session = past.session
-    if not past.folder:
+    if not os.path.isabs(past.folder):
         raise _Skipped("its project is not known")
     if is_excluded(hub.settings.exclude, past.folder):
         raise _Skipped("excluded")
