@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +16,12 @@ from statistics import median
 from agent_memory import hook
 from agent_memory.config import NO_MODEL, Settings
 from benchmarks import harness
+from faults.harness import PATIENCE, Trial, require
 from faults.soak_gauges import EVENT, SERVICE, Sample, sample, summary, trends
 from faults.soak_traffic import FILES, FORBIDDEN, NOUNS, Conversation
 
 DAYS = 180
 
-_LONG = 50_000  # events
 _STDERR = "stderr"
 _DAY = 86_400
 _EVENTS_A_MINUTE = 12
@@ -39,15 +39,17 @@ _ANSWERS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class _Form:
+    events: int
     working_days: int
     turns: int  # the most in a conversation
+    embeds: bool
     patience: float  # seconds for an answer
 
 
-_SHORT_FORM = _Form(DAYS // 5, 2, 60)
-_LONG_FORM = _Form(DAYS, 7, 3600)  # a run of hours may be suspended for a while
+SHORT = _Form(events=1_500, working_days=30, turns=2, embeds=False, patience=PATIENCE)
+FULL = _Form(events=1_000_000, working_days=DAYS, turns=7, embeds=True, patience=3600)  # it may be suspended a while
 
 
 class _Service:
@@ -130,7 +132,7 @@ class _Users:
             api.remember(f"The {noun} is half done.", kind="working")
             api.publish("build", {"of": noun})
             api.msg_ack("reader", api.msg_send("bench", "reader", f"The {noun} has changed")["id"])
-            if self._chance.random() < 0.1:
+            if self._chance.random() < 0.2:
                 api.msg_send("bench", "*", f"Leave the {noun} alone for now")
             id = api.task_push(f"Review the {noun}")["id"]
             api.task_next("bench")
@@ -155,32 +157,30 @@ class _Users:
         subprocess.run(command, cwd=folder, env=environ, check=True)
 
 
-def soak(seed: int, events: int, say: Callable[[str], object]) -> list[str]:
-    """What is wrong. A short soak has no model, shorter conversations and more days off, over the same months."""
-    is_long = events >= _LONG
-    form = _LONG_FORM if is_long else _SHORT_FORM
-    working_days = form.working_days
-    samples: list[Sample] = []
-    with harness.scratch(harness.default_model() if is_long else NO_MODEL) as settings:
-        with _service(settings) as service, closing(_Users(service, Random(seed), form)) as users:
-            for day in range(1, working_days + 1):
-                sent = events * day // working_days
-                times = _work(service, users, sent - events * (day - 1) // working_days)
-                service.advance(day * DAYS / working_days * _DAY - service.ahead, tidy=True)
+def run(trial: Trial) -> str:
+    form, samples = trial.size(short=SHORT, full=FULL), []
+    with harness.scratch(harness.default_model() if form.embeds else NO_MODEL) as settings:
+        with _service(settings) as service, closing(_Users(service, trial.chance, form)) as users:
+            for day in range(1, form.working_days + 1):
+                sent = form.events * day // form.working_days
+                times = _work(service, users, sent - form.events * (day - 1) // form.working_days)
+                service.advance(day * DAYS / form.working_days * _DAY - service.ahead, tidy=True)
                 samples.append(sample(service.pid, settings) | times)
-                if is_long:
-                    say(f"day {day}, {sent:,} events: {summary(samples[-1])}")
-        logged = service.log()
+                if not trial.short:
+                    print(f"day {day}, {sent:,} events: {summary(samples[-1])}", file=sys.stderr)
+        errors = [line for line in service.log() if " ERROR " in line or " CRITICAL " in line]
     found = trends(samples)
-    say(", ".join(f"{count:,} {what}" for what, count in users.counts.items()))
-    for trend in found:
-        if trend.peak and (is_long or trend.of in (SERVICE, EVENT)):
-            say(str(trend))
-    return [
+    if not trial.short:
+        print(*(trend for trend in found if trend.peak), sep="\n", file=sys.stderr)
+    problems = [
         *(f"not flat: {trend}" for trend in found if not trend.is_flat),
         *(f"the traffic brought no {name}" for name in _ANSWERS if not users.counts[name]),
-        *[line for line in logged if " ERROR " in line or " CRITICAL " in line][:5],
+        *errors[:5],
     ]
+    require(not problems, "; ".join(problems))
+    counts = ", ".join(f"{count:,} {what}" for what, count in users.counts.items())
+    figures = ", ".join(f"{t.middle:.4g} to {t.last:.4g} {t.kind}" for t in found if t.of in (SERVICE, EVENT))
+    return f"{form.events:,} hook events over {DAYS} days: {counts}. From the middle third to the last: {figures}"
 
 
 def _work(service: _Service, users: _Users, events: int) -> Sample:
@@ -191,4 +191,4 @@ def _work(service: _Service, users: _Users, events: int) -> Sample:
         if not more:
             service.advance(60, tidy=minute % _TIDY_EVERY == 0)
     cpu = harness.cpu_seconds(service.pid)[0] - cpu
-    return {("median ms", EVENT): median(times) * 1e3, ("processor ms", EVENT): cpu / events * 1e3}
+    return {("median ms an event", EVENT): median(times) * 1e3, ("processor ms an event", EVENT): cpu / events * 1e3}

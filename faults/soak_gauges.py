@@ -8,7 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -17,11 +17,12 @@ from benchmarks.harness import resident_megabytes
 
 Sample = dict[tuple[str, str], float]  # by the kind of gauge and what it is of
 
-SERVICE, EVENT = "the service", "an event"
+SERVICE, EVENT = "the service", "the traffic"
 
 # A WAL grows to about 4 MB before it is first used again, which takes a quiet database longer than any warm-up.
 LARGEST_WAL = 16.0
 
+_MB_A_VECTOR = 0.001  # each embedded memory has a row in the search's catalog, so memory may grow by that
 _LIMITS = {  # tolerance and slack
     "resident MB": (1.0, 5),
     "descriptors": (1.0, 4),
@@ -42,6 +43,7 @@ class Trend:
     middle: float
     last: float
     peak: float
+    excused: float = 0.0
 
     @property
     def is_flat(self) -> bool:
@@ -50,7 +52,7 @@ class Trend:
         if self.kind not in _LIMITS:
             return True
         tolerance, slack = _LIMITS[self.kind]
-        return self.last <= self.middle * tolerance + slack
+        return self.last <= self.middle * tolerance + slack + self.excused
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.of}: {self.middle:,.5g}, then {self.last:,.5g}; at most {self.peak:,.5g}"
@@ -80,11 +82,13 @@ def summary(taken: Sample) -> str:
 
 def trends(samples: Sequence[Sample]) -> list[Trend]:
     third = len(samples) // 3
-    found = []
+    found = {}
     for gauge in samples[-1]:
         values = [each.get(gauge, 0) for each in samples]
-        found.append(Trend(*gauge, median(values[third:-third]), median(values[-third:]), max(values)))
-    return found
+        found[gauge] = Trend(*gauge, median(values[third:-third]), median(values[-third:]), max(values))
+    vectors, resident = found["lasting rows", "agent_system.vectors"], ("resident MB", SERVICE)
+    found[resident] = replace(found[resident], excused=(vectors.last - vectors.middle) * _MB_A_VECTOR)
+    return list(found.values())
 
 
 def _parent(stat: Path) -> int:

@@ -46,7 +46,7 @@ RULES = {
         "gauges": GAUGES,
         "receipts": RECEIPTS,
         "extractions": "goes with its conversation",
-        "transcripts": "lasts: one row for each transcript that the user has imported",
+        "transcripts": "the latest 100,000 that were imported",
     },
     "agent_coord": {
         "presence": Life(30 * MINUTE),
