@@ -91,8 +91,7 @@ def uninstall(settings: Settings, say: Say) -> None:
     record.path(settings).unlink(missing_ok=True)
     say(
         f"Atlas is uninstalled. Your data and settings are kept:\n"
-        f"  {settings.memory_dir}\n  {settings.cortex_dir}\n  {settings.config_file.parent}\n  {settings.backup_dir}\n"
-        "To erase the data too, install again and run `agent-memory purge` first."
+        f"  {settings.memory_dir}\n  {settings.cortex_dir}\n  {settings.config_file.parent}\n  {settings.backup_dir}"
     )
     shutil.rmtree(environments.folder(settings), ignore_errors=True)  # last, since this code may be running from it
     for emptied in (settings.install_dir, settings.memory_dir / "__pycache__"):
@@ -101,6 +100,8 @@ def uninstall(settings: Settings, say: Say) -> None:
 
 
 def _fetch_model(settings: Settings, say: Say) -> None:
+    if settings.embed_model != config.NO_MODEL and not embedding_model.is_wanted(settings):
+        say(f"Note: {embedding_model.why_unwanted(settings)}")
     try:
         if embedding_model.is_wanted(settings) and not embedding_model.on_disk(settings):
             say(f"Fetching the embedding model, {settings.embed_model}")

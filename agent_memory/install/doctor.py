@@ -7,10 +7,12 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
-from agent_memory import config, control, systemd, wire
+from agent_memory import config, control, results, systemd, wire
 from agent_memory.agents.wiring import ledger, plans
 from agent_memory.agents.wiring.clients import Client
 from agent_memory.api import MemoryAPI
@@ -34,7 +36,8 @@ def examine() -> list[Finding]:
         settings = config.load()
     except AtlasError as error:
         return [Finding("settings", "problem", str(error))]
-    findings, team = [], _team(settings)
+    findings, answers = [], _ask_the_service(settings)
+    team = _team(settings, is_answering=answers is not None)
     said = {finding.message for finding in team}  # `status` has the team's problems too
     for check, all_is_well, examination in (
         ("settings", "valid", _settings),
@@ -42,17 +45,17 @@ def examine() -> list[Finding]:
         ("installation", "complete", _installation),
         ("folders", "private and writable", _folders),
         ("databases", "sound", _databases),
-        ("service", "all sixteen daemons answer", _service),
+        ("service", "all sixteen daemons answer", partial(_service, answers)),
     ):
         found = [Finding(check, level, message) for level, message in examination(settings) if message not in said]
         findings += found or [Finding(check, "ok", all_is_well)]
     findings += _backups(settings) + team
     if clients := dict.fromkeys([*connections.found(settings), *ledger.load(settings).connected]):
-        fired = _hooks_fired(settings)
-        findings += [_client(client, fired) for client in clients]
+        findings += [_client(client, answers[1]["hooks"] if answers else None) for client in clients]
     return findings
 
 
+Answers = tuple[dict[str, str], results.Status]  # to `ping` and `status`
 Remarks = Iterator[tuple[Literal["note", "problem"], str]]
 
 
@@ -131,20 +134,22 @@ def _backups(settings: Settings) -> list[Finding]:
     return [*findings, Finding("backups", "ok", latest)]
 
 
-def _service(settings: Settings) -> Remarks:
-    pid = control.service_pid(settings)
-    try:
-        if pid is None and not control.answering(settings):
+def _ask_the_service(settings: Settings) -> Answers | None:
+    """Once, since a frozen service makes each question wait."""
+    with suppress(AtlasError), MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
+        return api.ping(), api.status()
+    return None
+
+
+def _service(answers: Answers | None, settings: Settings) -> Remarks:
+    if answers is None:
+        if (pid := control.service_pid(settings)) is None and not control.answering(settings):
             yield "problem", "The service is not running. Run `agent-memory start`."
-            return
-        with MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
-            states, status = api.ping(), api.status()
-    except AtlasError:
-        yield (
-            "problem",
-            f"The service (pid {pid}) does not answer in {settings.socket_dir}. Run `agent-memory restart`.",
-        )
+        else:
+            where = settings.socket_dir
+            yield "problem", f"The service (pid {pid}) does not answer in {where}. Run `agent-memory restart`."
         return
+    states, status = answers
     for daemon, state in states.items():
         socket = settings.socket_dir / wire.SOCKETS[daemon]
         if state != "running":
@@ -166,12 +171,14 @@ def _service(settings: Settings) -> Remarks:
         yield "note", "The service runs outside systemd, which cannot restart it. Run `agent-memory restart`."
 
 
-def _team(settings: Settings) -> list[Finding]:
+def _team(settings: Settings, *, is_answering: bool) -> list[Finding]:
     findings = [
         Finding("team", "problem", f"Others may read {path}. Run `chmod 600 {shlex.quote(str(path))}`.")
         for path in sorted(settings.config_file.parent.glob("team-*.json"))
         if path.stat().st_mode & 0o077
     ]
+    if not is_answering:
+        return findings
     try:
         with MemoryAPI(project="global", timeout=10, autostart=False, settings=settings) as api:
             status = api.team_status()
@@ -183,15 +190,6 @@ def _team(settings: Settings) -> list[Finding]:
             Finding("team", "ok", f"{status['member']} at {status['server']}, with a backlog of {status['backlog']:,}")
         ]
     return findings
-
-
-def _hooks_fired(settings: Settings) -> Mapping[str, str] | None:
-    try:
-        with MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
-            status: Mapping[str, Any] = api.status()
-    except AtlasError:
-        return None
-    return dict(status.get("hooks", {}))
 
 
 def _client(client: Client, fired: Mapping[str, str] | None) -> Finding:
