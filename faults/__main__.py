@@ -5,10 +5,11 @@ import random
 import signal
 import sys
 
-from faults import harness, soak, sockets_deleted
+from faults import harness, limits, soak, sockets_deleted
 
 SCENARIOS: dict[str, harness.Scenario] = {
     "sockets-deleted": sockets_deleted.run,
+    "limits": limits.run,
     "soak": soak.run,
 }
 SHORT_SEED = 1
