@@ -174,7 +174,7 @@ def _project_id(db: Connection, name: str | None, *, create: bool = False) -> st
         return id
     if not create:
         raise UnknownMemory(f"No project is called {name!r}. Leave `project` out to search them all.")
-    id = projects.create(db, name, time.time(), projects.id_for(name))
+    id = projects.create(db, name, time.time(), projects.id_for(f"name:{name}"))
     projects.add_alias(db, id, f"name:{name}")
     return id
 

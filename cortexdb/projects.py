@@ -39,9 +39,12 @@ def named(db: Connection, name: str) -> str | None:
     return row[0] if row else None
 
 
-def id_for(name: str) -> str:
-    """Of a project that is known by its name alone. It can be read, and waited on, before it has been made."""
-    return digest(f"name:{name}")[:16]
+def id_for(alias: str, stamp: str = "") -> str:
+    """The same whenever the project is made, so that what names it outlasts a store's being put back to before that.
+
+    Not for a plain folder: it has no stamp, and the same path on a teammate's machine is another project.
+    """
+    return digest(alias + stamp)[:16]
 
 
 def create(db: Connection, name: str, now: float, id: str | None = None) -> str:

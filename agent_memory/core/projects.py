@@ -100,12 +100,13 @@ class Projects:
         return {place.root: project.id for place in places if place.root and (project := self.with_id(place.project))}
 
     async def _called(self, name: str, only_reading: bool) -> Place:
-        id = projects.id_for(name)
+        alias = f"name:{name}"
+        id = projects.id_for(alias)
         if only_reading and not self.named(name):
             self._unmade = dict([*self._unmade.items(), (id, name)][-_MOST_UNMADE:])
             return Place(id, None)
         async with self._changing:
-            project = self.named(name) or await self._record(self.with_id(id), name, {f"name:{name}": ""}, id=id)
+            project = self.named(name) or await self._record(None, name, {alias: ""}, id=id)
         return Place(project.id, project.root)
 
     def _visit(self, place: Place) -> Place:
@@ -134,10 +135,11 @@ class Projects:
                 by_folder = None
             found = by_origin or by_folder
             aliases = {origin: introduced} if origin and not by_origin else {}
-            aliases[clean(f"git:{checkout.git_dir}")] = checkout.stamp
+            aliases[here := clean(f"git:{checkout.git_dir}")] = checkout.stamp
             has_root = await asyncio.to_thread(has_work_tree, found)
             root = None if has_root or clones else clean(checkout.main_root)
-            project = (await self._record(found, name_for((*clones, checkout)[0].main_root), aliases, root)).id
+            name, id = name_for((*clones, checkout)[0].main_root), projects.id_for(here, checkout.stamp)
+            project = (await self._record(found, name, aliases, root, id)).id
         self._identified[checkout.git_dir] = (checkout, project)
         return project
 
@@ -210,9 +212,10 @@ class Projects:
     ) -> Project:
         if known and root in (None, known.root) and aliases.items() <= known.aliases.items():
             return known
+        free_id = None if self.with_id(id) else id
 
         def work(db: Connection) -> tuple[str, dict[str, Project]]:
-            project = known.id if known else projects.create(db, name, self._clock(), id)
+            project = known.id if known else projects.create(db, name, self._clock(), free_id)
             for alias, stamp in aliases.items():
                 projects.add_alias(db, project, alias, stamp)
             if root:

@@ -76,6 +76,33 @@ def test_what_is_watched_and_followed_finds_a_project_that_the_store_has_lost(ba
     assert not current(service.api())
 
 
+def test_tasks_and_mail_find_a_project_that_the_store_has_lost(back_up, repo):
+    service, take = back_up
+    put_back = take(CORTEX)
+    apis = [service.api("ana", place) for place in (repo.path, "named")]
+    for api in apis:
+        api.task_push("task")
+        api.msg_send("bo", "ana", "mail")
+    put_back()
+    assert [(len(api.task_list()), len(api.msg_inbox("ana"))) for api in apis] == [(1, 1)] * 2
+
+
+def test_a_watch_finds_a_lost_project_that_another_clone_had_made(back_up, repo, home):
+    service, take = back_up
+    put_back = take(CORTEX)
+    first = Repo(home / "first")
+    for clone in (first, repo):
+        clone.git("remote", "add", "origin", "https://example.invalid/acme/app")
+    service.api("ana", first.path).remember("makes the project")
+    api = service.api("ana", repo.path)
+    api.git_watch(repo.path)
+    for message in ("one", "two"):
+        repo.commit(message)
+    assert commits(api) == ["one", "two"]
+    put_back()
+    assert commits(api) == ["one", "two"]
+
+
 @pytest.mark.parametrize("name", [CORTEX, "memory_sync.db"])
 def test_followed_files_are_read_again_and_nothing_is_doubled(back_up, repo, home, monkeypatch, name):
     monkeypatch.setattr(following, "LOOK_EVERY", 0.02)
