@@ -73,9 +73,10 @@ def note_amended(db: Connection, memory: Memory) -> None:
 
 def note_deleted(db: Connection, ids: list[str]) -> None:
     """Before they go. What expires does so at each member and on the server."""
+    # The plus keeps SQLite from starting with all the summaries.
     db.execute(
         f"""{_NOTE} SELECT id, 'drop', replicas.project FROM replicas JOIN memories USING (id)
-            WHERE id IN (SELECT value FROM json_each(?)) AND category = 'session' AND member IS NULL
+            WHERE id IN (SELECT value FROM json_each(?)) AND +category = 'session' AND member IS NULL
               AND replicas.{_WRITABLE}""",
         (json.dumps(ids),),
     )
