@@ -5,10 +5,31 @@ import random
 import signal
 import sys
 
-from faults import harness, limits, soak, sockets_deleted
+from faults import (
+    clock,
+    crashes,
+    full_disk,
+    harness,
+    kills,
+    limits,
+    read_only,
+    restores,
+    soak,
+    sockets_deleted,
+    stalls,
+    update,
+)
 
 SCENARIOS: dict[str, harness.Scenario] = {
+    "kills": kills.run,
+    "crashes": crashes.run,
+    "full-disk": full_disk.run,
+    "read-only": read_only.run,
     "sockets-deleted": sockets_deleted.run,
+    "clock": clock.run,
+    "stalls": stalls.run,
+    "update": update.run,
+    "restores": restores.run,
     "limits": limits.run,
     "soak": soak.run,
 }

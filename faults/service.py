@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent_memory import MemoryAPI, config, control
+from agent_memory import MemoryAPI, config, control, files
 from benchmarks.harness import scratch
 from faults.harness import PATIENCE, Failure
 
 ROOT = Path(__file__).parent.parent
+PROJECT = "shop"
 
 
 class Service:
@@ -70,7 +71,7 @@ class Service:
             self._process.wait(PATIENCE)
         self.kill()
 
-    def api(self, agent: str = "ana", project: str | Path = "shop", timeout: float = PATIENCE) -> MemoryAPI:
+    def api(self, agent: str = "ana", project: str | Path = PROJECT, timeout: float = PATIENCE) -> MemoryAPI:
         return MemoryAPI(agent, project, timeout=timeout, autostart=False, settings=self.settings)
 
     def cli(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
@@ -88,7 +89,7 @@ class Service:
 @contextmanager
 def throwaway(*, started: bool = True, **variables: str) -> Iterator[Service]:
     """Without an embedding model, unless `AGENT_EMBED_MODEL` is among the variables."""
-    with scratch(PYTHONPATH=str(ROOT), **variables) as settings:
+    with scratch(**{"PYTHONPATH": str(ROOT), **variables}) as settings:
         service = Service(settings)
         try:
             if started:
@@ -96,4 +97,5 @@ def throwaway(*, started: bool = True, **variables: str) -> Iterator[Service]:
             yield service
         finally:
             service.kill()
-            control.stop(settings)  # one that a hook or a command has started
+            with files.locked(settings.cortex_dir / control.STARTER_LOCK, PATIENCE):
+                control.stop(settings)  # one that a hook or a command has started
