@@ -105,6 +105,19 @@ def test_a_fix_is_learned_and_comes_back_with_its_error(api, converse, client):
     assert (fix["source"], fix["fired"], api.list_memories("lesson")) == (f"{client}:{first.id}", 1, [])
 
 
+def test_a_fix_is_revised_only_for_other_steps(service, api, converse):
+    conversation = converse()
+    conversation.begin()
+    kept = []
+    for command, step in (("pytest a.py", "uv sync"), ("pytest b.py", "uv sync"), ("pytest c.py", "uv add pyyaml")):
+        service.advance(1)
+        conversation.run(command, missing("yaml", "/a/b.py"), failed=True)
+        conversation.run(step)
+        conversation.run(command, "3 passed")
+        kept += api.lessons_for(error=missing("yaml", "x.py"))
+    assert [fix["id"] == kept[0]["id"] for fix in kept] == [True, True, False]
+
+
 def test_a_standing_order_becomes_a_lesson_for_the_next_conversation(api, converse):
     first = converse()
     first.begin("Fix the build. From now on never run `npm install` here.")

@@ -113,7 +113,8 @@ class LessonEngine(Daemon):
     async def keep_fix(self, caller: Caller, source: str, fix: Fix, at: float) -> bool:
         """A fix quotes a tool's output, so it is in no brief, stops nothing, and comes only to its error."""
         steps = (f"edit {s.text}" if s.kind == "edit" else f"run `{one_line(s.text, 160)}`" for s in fix.steps)
-        text = f'What fixed `{one_line(fix.command, 120)}`: {", then ".join(steps)}. It had failed with: "{fix.error}"'
+        remedy = f": {', then '.join(steps)}. It had failed with: "
+        text = f'What fixed `{one_line(fix.command, 120)}`{remedy}"{fix.error}"'
         memory = draft(
             self.hub, caller, text, kind="procedural", category="fix", key=fix.signature, at=at, created_at=at
         )
@@ -122,7 +123,7 @@ class LessonEngine(Daemon):
 
         def work(db: Connection) -> bool:
             known = memories.by_key(db, memory.project, "fix", fix.signature)
-            if known and (known.text == memory.text or known.muted or (known.at or 0) >= at):
+            if known and (known.text == memory.text or remedy in known.text or known.muted or (known.at or 0) >= at):
                 return False
             if known and known.details.get("commands") and not memory.details["commands"]:
                 return False  # a pass after some edits may be chance, and must not displace a command that worked
