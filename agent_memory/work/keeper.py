@@ -10,6 +10,7 @@ import os
 import select
 import signal
 import subprocess
+import tempfile
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -62,7 +63,7 @@ def main() -> None:
 
 def _run(job: Job, woken: int) -> Ending:
     try:
-        with open(os.memfd_create("prompt"), "w+b") as prompt:  # unlike a pipe, it never waits for a reader
+        with tempfile.TemporaryFile() as prompt:  # unlike a pipe, it never waits for a reader
             prompt.write(job["input"].encode(errors="replace"))
             prompt.seek(0)
             agent = subprocess.Popen(
