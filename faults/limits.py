@@ -89,8 +89,8 @@ def run(trial: Trial) -> str:
                 if not trial.short or limit.most < 8 * MIB:
                     tally.at(limit)
         if not trial.short:
-            tally.accepted("8 MiB of blank lines", partial(api.write_knowledge, "blank", "\n" * 8 * MIB))
-            tally.accepted("reading them", partial(api.read_knowledge, "blank"))
+            tally.accepted("8 MiB of short lines", partial(api.write_knowledge, "lines", "a\n" * 4 * MIB))
+            tally.accepted("reading them", partial(api.read_knowledge, "lines"))
         for size in trial.size(short=[MIB + 1], full=[MIB + 1, 64 * MIB]):
             _oversized_hook(service, size)
 

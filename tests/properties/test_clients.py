@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.agents.test_import_transcripts import claude_code, codex, gemini
@@ -84,6 +84,7 @@ def test_the_rows_after_damaged_ones_are_imported(api, repo, home, assert_unharm
 
     @examples(10)
     @given(SPOILS, st.binary() | JUNK.map(as_json).map(str.encode), st.booleans())
+    @example([(1, [(2, "replace", "gone", "")]), (0, [(3, "replace", "gone", "")])], b"", False)  # a relative `cwd`
     def check(spoils, noise, spare_the_start):
         session = next(sessions)
         own = json.loads(json.dumps(rows).replace('"s1"', f'"{session}"').replace("All green", f"Green {session}"))

@@ -34,10 +34,11 @@ def test_any_text_comes_back(api, assert_unharmed, shelf):
     write, get = getattr(api, f"write_{shelf}"), getattr(api, f"get_{shelf}")
 
     @examples(30)
-    @given(LINES.map("\n".join))
-    def check(text):
-        assume(scrub(text) == text)
-        assert write("note", text) == get("note") == text  # nothing is left of the text before it
+    @given(LINES.map("\n".join) | TEXT)
+    def check(sent):
+        text = re.sub("\r\n?", "\n", scrub(sent).removeprefix("\ufeff"))
+        assume(not text.startswith("\ufeff"))  # a second mark cannot be told from the file's own
+        assert write("note", sent) == get("note") == text  # nothing is left of the text before it
         if shelf == "knowledge":
             assert api.read_knowledge("note")["text"] == text
         assert_unharmed()

@@ -40,7 +40,7 @@ class Messages(Model):
         if id in self.live() and self.messages[id].is_for(agent):
             self.api.msg_ack(agent, id)
             self.messages[id].acked_by.add(agent)
-        else:
+        elif agent != self.messages[id].sender:  # nothing says what a sender's own acknowledgement means
             with suppress(NotFound):  # refused or not, it changes nothing
                 self.api.msg_ack(agent, id)
 

@@ -25,6 +25,7 @@ class Task:
     token: int = 0
     holder: str | None = None  # who may finish it, even after the lease has run out
     until: int = 0
+    was_done: bool = False  # a retry does not make others wait for it again
 
     def fail(self, due):
         self.failures += 1
@@ -40,7 +41,7 @@ class Tasks(Model):
         return list(self.tasks)[number % len(self.tasks)]
 
     def waits_for(self, task):
-        return {id for id in task.after if self.tasks[id].status != "done"}
+        return {id for id in task.after if not self.tasks[id].was_done}
 
     @initialize(agent=AGENTS)
     def begin(self, agent):
@@ -106,7 +107,7 @@ class Tasks(Model):
                 call()  # a holder that has had its say may be refused or not, but changes nothing
         elif how == "done":
             call()
-            task.status, task.holder = "done", None
+            task.status, task.holder, task.was_done = "done", None, True
         elif task.status == "leased" and how == "fail":
             call()
             task.fail(self.now + min(TICK * 2**task.failures, LONGEST_DELAY))
@@ -140,8 +141,12 @@ class Tasks(Model):
         for task in self.tasks.values():
             if task.status == "leased" and task.until <= self.now:
                 task.fail(self.now)
-        listed = {task["id"]: (task["status"], set(task["blocked_by"])) for task in self.api.task_list()}
-        assert listed == {id: (task.status, self.waits_for(task)) for id, task in self.tasks.items()}
+        listed = {task["id"]: task for task in self.api.task_list()}
+        assert listed.keys() == self.tasks.keys()
+        for id, task in self.tasks.items():
+            assert listed[id]["status"] == task.status
+            if task.status == "pending":
+                assert set(listed[id]["blocked_by"]) == self.waits_for(task)
 
 
 def test_tasks_follow_the_model(service):
