@@ -37,7 +37,7 @@ class Agents:
 
     async def known(self, caller: Caller) -> list[results.Presence]:
         """It never waits on the network."""
-        rows = await self._daemon.store.read(lambda db: store.present(db, caller.overseen, self._hub.clock()))
+        rows = await self._shared.read(lambda db: store.present(db, caller.overseen, self._hub.clock()))
         return [self._presence(row) for row in rows]
 
     async def who(self, caller: Caller) -> list[results.Agent]:

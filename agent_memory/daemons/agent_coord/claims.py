@@ -95,7 +95,7 @@ class Claims:
         return [self._present(claim, granted=True) for claim in await self.held_in(caller.overseen)]
 
     async def held_in(self, projects: Sequence[str] | None) -> list[Claim]:
-        return await self._daemon.store.read(lambda db: store.claims(db, projects, self._hub.clock()))
+        return await self._shared.read(lambda db: store.claims(db, projects, self._hub.clock()))
 
     async def held_by(self, agent: Caller) -> list[results.Claim]:
         """With those of its subagents."""

@@ -181,6 +181,12 @@ def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
     return Claim(**rows[0]) if rows and rows[0]["expires_at"] > now else None
 
 
+def step_back(db: Connection, latest: float, now: float) -> None:
+    """The clock went from `latest` back to `now`. Each claim and presence keeps the time that it had left."""
+    db.execute("UPDATE claims SET expires_at = expires_at - ?", (latest - now,))
+    db.execute("UPDATE presence SET at = at - ?1, expires_at = expires_at - ?1", (latest - now,))
+
+
 def prune(db: Connection, now: float) -> None:
     db.execute("DELETE FROM presence WHERE expires_at <= ?", (now,))
     db.execute("DELETE FROM claims WHERE expires_at <= ?", (now,))

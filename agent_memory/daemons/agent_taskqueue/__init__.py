@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
+from agent_memory.core.clock_steps import ClockSteps
+from agent_memory.core.hub import Hub
 from agent_memory.core.team import Share
 from agent_memory.daemons.agent_taskqueue import output, redacting, rules, schedule, store
 from agent_memory.daemons.agent_taskqueue.following import Following
@@ -33,6 +35,10 @@ _OFF_THE_LOOP = 500
 class AgentTaskqueue(Following):
     name = "agent_taskqueue"
     database = "taskqueue.db"
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._steps = ClockSteps(hub.clock, store.step_back)
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
@@ -196,6 +202,7 @@ class AgentTaskqueue(Following):
             store.lapse(db, now)
             return work(db, now)
 
+        await self._steps.follow(self.store)
         return await self.store.write(transaction)
 
     async def _change(self, caller: Caller, work: Callable[[Connection, float], str]) -> Task:

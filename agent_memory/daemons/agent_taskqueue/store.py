@@ -97,6 +97,12 @@ def lapse(db: Connection, now: float) -> None:
         change(db, row["id"], rules.lapse(dict(row), now))
 
 
+def step_back(db: Connection, latest: float, now: float) -> None:
+    for row in db.execute("SELECT * FROM tasks WHERE status IN ('pending', 'leased') AND NOT moving").fetchall():
+        if changes := rules.step_back(dict(row), latest, now):
+            change(db, row["id"], changes)
+
+
 def change(db: Connection, id: str, changes: Changes) -> str:
     db.execute(f"UPDATE tasks SET {' = ?, '.join(changes)} = ? WHERE id = ?", (*changes.values(), id))
     return id
