@@ -99,6 +99,19 @@ def test_whoever_may_no_longer_write_holds_nothing(team, ending):
     assert (again["id"], again["attempts"], again["token"]) == (id, 1, lease["token"] + 1)
 
 
+def test_a_members_own_tasks_outlast_a_look_at_the_queue_just_after_their_access_ended(team):
+    team.found()
+    ben = team.join("ben")
+    id, queue = ben.api.task_push("ben's")["id"], ben.hub.named("agent_taskqueue")
+    (share,) = ben.hub.team.shares.values()
+
+    team.sql("DO $$ BEGIN SET LOCAL session_replication_role = replica; DELETE FROM atlas.grants; END $$")  # unheard
+    ben.service.run(queue._sync(share))
+    team.sql("NOTIFY atlas, 'team'")
+
+    assert eventually(lambda: ben.api.task_list("dead"))[0]["id"] == id
+
+
 def test_no_name_can_be_taken_for_an_address(team):
     ana = team.machine("ana")
     with pytest.raises(InvalidInput, match="NAME@MEMBER"):

@@ -139,7 +139,8 @@ class Following(Daemon):
     async def _copy_own(self, share: Share) -> None:
         """A member who is cut off from the team must still have the tasks that they queued."""
         copied = await self.store.read(lambda db: moving.copied(db, share.project))
-        current = await self.shared.own_open(share)
+        if (current := await self.shared.own_open(share)) is None:
+            return
         if ended := copied - current:
             await self.store.write(lambda db: moving.drop_copies(db, ended))
         if fresh := list(current - copied):

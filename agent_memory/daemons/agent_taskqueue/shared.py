@@ -134,10 +134,13 @@ class SharedTasks:
         rows = await self._authority.rows(_DUE, share.id, self._hub.team.member)
         return [self._task(share, dict(row)) for row in rows], await self._authority.value(_NEXT_CHANGE, share.id)
 
-    async def own_open(self, share: Share) -> set[str]:
+    async def own_open(self, share: Share) -> set[str] | None:
+        """None once access has ended, when row-level security would make it seem that there are none."""
         query = """SELECT ARRAY(SELECT id::text FROM atlas.tasks
-                                WHERE project = $1 AND member = $2 AND status::text = ANY ($3))"""
-        return set(await self._authority.value(query, share.id, self._hub.team.member, moving.OPEN))
+                                WHERE project = $1 AND member = $2 AND status::text = ANY ($3))
+                   WHERE atlas.can_read($1)"""
+        ids = await self._authority.value(query, share.id, self._hub.team.member, moving.OPEN)
+        return None if ids is None else set(ids)
 
     async def announce(self, share: Share) -> None:
         await self._authority.value("SELECT atlas.wake($1, 'tasks')", share.id)
