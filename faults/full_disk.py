@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from agent_memory import AtlasError
 from faults.harness import Failure, Trial, require
 from faults.outage import endure
 from faults.service import ROOT, throwaway
@@ -77,6 +78,6 @@ def _limited(pid: int) -> Iterator[None]:
 if __name__ == "__main__":
     try:
         print(_on_tmpfs(Trial("--short" in sys.argv, random.Random(sys.argv[2])), Path(sys.argv[1])))
-    except Failure as failure:
+    except (Failure, AtlasError) as failure:
         print(failure)
         sys.exit(1)

@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 from unittest.mock import patch
 
-from agent_memory import AtlasError, MemoryAPI, Unavailable
+from agent_memory import MemoryAPI, Unavailable
 from agent_memory.client import Call
 from faults.harness import Trial, eventually, require
 from faults.service import PROJECT, Service
@@ -44,7 +44,7 @@ class Record:
     def wait_for(self, more: int) -> None:
         goal = len(self.writes) + more
         eventually(lambda: self.faults or len(self.writes) >= goal, f"{more} more writes")
-        require(not self.faults, "; ".join(self.faults[:3]))
+        require(not self.faults, "".join(self.faults[:1]))
 
 
 @contextmanager
@@ -67,8 +67,8 @@ def load(service: Service, trial: Trial, clients: int) -> Iterator[Record]:
             with client.api:
                 while not ending.is_set():
                     client.step()
-        except AtlasError as error:
-            record.faults.append(f"{client.name} was told: {error}")
+        except Exception as error:
+            record.faults.append(f"{client.name} met {error!r}")
 
     threads = [
         threading.Thread(target=work, args=(_Client(f"c{n}", service, trial.chance.random(), record, holders),))
@@ -86,7 +86,7 @@ def load(service: Service, trial: Trial, clients: int) -> Iterator[Record]:
             ending.set()
             for thread in threads:
                 thread.join()
-    require(not record.faults, "; ".join(record.faults[:3]))
+    require(not record.faults, "".join(record.faults[:1]))
 
 
 class _Client:

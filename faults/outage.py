@@ -1,5 +1,6 @@
 """What must hold while a store cannot be written, whatever the cause, and afterwards."""
 
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from itertools import count
@@ -12,6 +13,7 @@ from faults.load import WRITES
 from faults.service import Service
 
 _NOTE = "runbook"
+_LEASE = 3.0
 
 
 class Writer:
@@ -59,10 +61,13 @@ def endure(trial: Trial, service: Service, outage: Callable[[], AbstractContextM
         writer = Writer(service, api)
         require(all(writer.round() for _ in range(5)), f"a sound store refused a write: {writer.refused}")
         eventually(api.get_hot, "hot.md")
+        api.task_next("bo", lease=_LEASE)  # reading the queue must not depend on recording that this has lapsed
+        lapse = time.monotonic() + _LEASE
         with outage():
             for _ in range(trial.size(short=6, full=40)):
                 writer.round()
                 hooks.tool_call()
+            time.sleep(max(0, lapse - time.monotonic()))
             require(writer.refused, "nothing was refused, so the outage was none")
             for error in writer.refused:
                 audit.is_clear(error, cause)
