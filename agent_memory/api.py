@@ -36,6 +36,7 @@ def _exchange(call: Call) -> Any:
     try:
         connection.settimeout(call.remaining())
         connection.sendall(call.line)
+        call.sent()
         while not reply.endswith(b"\n"):
             if not (chunk := connection.recv(RECEIVE_SIZE)):
                 raise ConnectionResetError

@@ -48,6 +48,7 @@ async def _exchange(call: Call) -> Any:
     reply = bytearray()
     try:
         await loop.sock_sendall(connection, call.line)
+        call.sent()
         while not reply.endswith(b"\n"):
             if not (chunk := await loop.sock_recv(connection, RECEIVE_SIZE)):
                 raise ConnectionResetError

@@ -147,6 +147,10 @@ class Call:
             self._reached = True
         return connection
 
+    def sent(self) -> None:
+        """It may take effect from now on, so a service that ends is waited for, and not reported as absent."""
+        self._reached |= not self._wait  # whoever only waits for news should hear at once that the service has gone
+
     def finish(self, connection: socket.socket, reply: bytearray) -> Any:
         self._client._keep_idle(self.daemon, connection)
         return wire.result_of(bytes(reply))

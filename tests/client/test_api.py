@@ -73,6 +73,18 @@ def test_it_reconnects_after_a_restart(service, api):
     assert texts(api.recall("before")) == ["before"]
 
 
+def test_a_write_that_died_on_a_kept_connection_is_sent_again_after_the_restart(service, api):
+    ours, theirs = socket.socketpair()
+    service.stop()
+    api._keep_idle("context_recall", ours)
+    with ThreadPoolExecutor() as pool:
+        stored = pool.submit(api.remember, "kept")
+        with theirs:
+            assert theirs.recv(65_536)
+        service.start()
+        assert stored.result()["id"] == api.list_memories()[0]["id"]
+
+
 def test_without_a_service_or_autostart_it_says_how_to_start_one():
     with pytest.raises(Unavailable, match="agent-memory start"):
         MemoryAPI(autostart=False).recall("x")
