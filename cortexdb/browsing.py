@@ -30,6 +30,7 @@ class _Listing(NamedTuple):
     indexed_by: str
     condition: str
     order: str = "at"
+    categories: Sequence[str] | None = None  # that its condition names: newer SQLite would scan to list them
 
 
 _LISTINGS = {
@@ -37,7 +38,9 @@ _LISTINGS = {
     "ended": _Listing("browse_by_time", "(valid_until IS NULL) = 0"),
     "stale": _Listing("browse_stale", f"{_CURRENT} AND stale_commit IS NOT NULL"),
     "muted": _Listing("browse_muted", f"{_CURRENT} AND muted"),
-    "lessons": _Listing("browse_by_firing", f"{_CURRENT} AND category IN ('lesson', 'fix')", "fired"),
+    "lessons": _Listing(
+        "browse_by_firing", f"{_CURRENT} AND category IN ('lesson', 'fix')", "fired", ("lesson", "fix")
+    ),
 }
 
 
@@ -51,7 +54,8 @@ class Selection:
 
     def allowed(self) -> list[Sequence[str] | None]:
         """For each column of a run, its values; `None` is any."""
-        return [self.projects, *([value] if value else None for value in (self.category, self.kind))]
+        categories = [self.category] if self.category else _LISTINGS[self.listing].categories
+        return [self.projects, categories, [self.kind] if self.kind else None]
 
     def sql(self) -> tuple[str, list[object]]:
         where = [_LISTINGS[self.listing].condition, _UNEXPIRED]
