@@ -112,8 +112,10 @@ def exclusively(settings: Settings, timeout: float = 30) -> Iterator[None]:
         try:
             descriptor = stack.enter_context(files.locked(settings.cortex_dir / "start.lock", timeout))
         except OSError as error:
-            folder = settings.cortex_dir
-            raise Unavailable(f"Cannot use {folder}: {error}. Check it, or set AGENT_CORTEX_DIR.") from None
+            raise Unavailable(
+                f"Cannot use {settings.cortex_dir}: {error}. "
+                "Check its free space and permissions, or set AGENT_CORTEX_DIR."
+            ) from None
         if descriptor is None:
             raise Unavailable("Another process is still starting, updating or restoring Atlas. Try again shortly.")
         yield

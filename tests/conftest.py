@@ -79,12 +79,6 @@ def api(service, repo):
     return service.api("ana", repo.path)
 
 
-@pytest.fixture
-def postgres():
-    with Postgres() as server:
-        yield server
-
-
 @pytest.fixture(scope="session")
 def team_server():
     with Postgres(tcp=True) as server:

@@ -83,7 +83,9 @@ def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: 
         print(error, file=sys.stderr)
         return control.ALREADY_RUNNING if not foreground else 1
     except OSError as error:
-        print(f"{error}. Check AGENT_CORTEX_DIR and AGENT_MEMORY_DIR, and their permissions.", file=sys.stderr)
+        print(
+            f"{error}. Check the free space and permissions of AGENT_CORTEX_DIR and AGENT_MEMORY_DIR.", file=sys.stderr
+        )
         return 1
     return 0
 
