@@ -24,6 +24,7 @@ from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.operations.working import LONGEST_APPEND
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import has_receipt, once
+from cortexdb import StoreUnavailable
 from cortexdb.model import iso, iso_or_none, new_id
 
 T = TypeVar("T")
@@ -129,7 +130,7 @@ class AgentTaskqueue(Following):
     async def task_list(
         self, caller: Caller, status: str | None, limit: int | None = None, offset: int = 0
     ) -> list[results.Task]:
-        await self._current(lambda db, now: None)
+        await self._return_lapsed()
         if shares := self.authority.shares(caller.overseen):
             end = limit and limit + offset
             own = await self.store.read(lambda db: store.listed(db, caller.overseen, status, end))
@@ -144,7 +145,8 @@ class AgentTaskqueue(Following):
         return await asyncio.to_thread(lambda: list(presented)) if len(tasks) > _OFF_THE_LOOP else list(presented)
 
     async def task_get(self, caller: Caller, id: str) -> results.Task:
-        own = await self._current(lambda db, now: store.find(db, id, caller.overseen))
+        await self._return_lapsed()
+        own = await self.store.read(lambda db: store.find(db, id, caller.overseen))
         return self._present(own or await self._with_team(caller, id))
 
     async def task_output(self, caller: Caller, id: str, offset: int) -> results.TaskOutput:
@@ -178,7 +180,8 @@ class AgentTaskqueue(Following):
 
     async def due(self, caller: Caller) -> tuple[list[results.Task], int]:
         """The first tasks that the caller could take now, and how many there are. It never waits on the network."""
-        own, total = await self._current(lambda db, now: store.due(db, caller.visible, caller.agent, now))
+        await self._return_lapsed()
+        own, total = await self.store.read(lambda db: store.due(db, caller.visible, caller.agent, self.hub.clock()))
         theirs, more = self.known_due(caller)
         return [self._present(task) for task in sorted(own + theirs, key=rules.turn)[: store.MOST_DUE]], total + more
 
@@ -204,6 +207,11 @@ class AgentTaskqueue(Following):
 
         await self._steps.follow(self.store)
         return await self.store.write(transaction)
+
+    async def _return_lapsed(self) -> None:
+        """Before a read. On a full disk it goes ahead, and shows a lease that has run out as it is stored."""
+        with suppress(StoreUnavailable):
+            await self._current(lambda db, now: None)
 
     async def _change(self, caller: Caller, work: Callable[[Connection, float], str]) -> Task:
         task = await self._current(
