@@ -10,6 +10,7 @@ from agent_memory import Conflict
 from tests.properties.models import AGENTS, SPANS, TICK, Model, explore
 
 PICKS = st.integers(0, 20)
+REPORTS = st.sampled_from(["done", "fail", "renew"])
 LONGEST_DELAY = 3600
 
 
@@ -87,7 +88,7 @@ class Tasks(Model):
 
     @precondition(lambda self: self.leases)
     @rule(
-        how=st.sampled_from(["done", "fail", "renew"]),
+        how=REPORTS,
         number=st.just(0) | PICKS,
         instead=st.none() | AGENTS,
         with_token=st.booleans(),
@@ -115,6 +116,15 @@ class Tasks(Model):
         elif task.status == "leased":
             call()
             task.until = self.now + 2 * TICK
+
+    @rule(agent=AGENTS, how=REPORTS)
+    def outstay_a_lease_and_report_on_it(self, agent, how):
+        """Chance alone seldom brings one name two leases of one task."""
+        self.take(agent, TICK)
+        self.time_passes(TICK)
+        self.leases_run_out_and_the_list_agrees()
+        self.take(agent, TICK)
+        self.report(how, 1, None, True)
 
     @rule(number=PICKS)
     def cancel(self, number):
