@@ -32,6 +32,7 @@ SCENARIOS: dict[str, harness.Scenario] = {
     "restores": restores.run,
     "limits": limits.run,
     "soak": soak.run,
+    "soak-model": soak.run_with_model,
 }
 SHORT_SEED = 1
 

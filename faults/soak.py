@@ -8,7 +8,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -21,12 +21,11 @@ from faults.harness import PATIENCE, Failure, Trial, require
 from faults.launcher import order, steered
 from faults.service import Service
 from faults.soak_gauges import EVENT, SERVICE, Sample, sample, summary, trends
-from faults.soak_traffic import FILES, FORBIDDEN, NOUNS, Conversation
+from faults.soak_traffic import FILES, FORBIDDEN, NOUNS, Conversation, Habits
 
 DAYS = 180
 
 _DAY = 86_400
-_EVENTS_A_MINUTE = 12
 _TIDY_EVERY = 10  # minutes, as in the service
 _AT_ONCE = 4  # conversations
 _REPOSITORIES = ("shop", "billing", "search")
@@ -45,12 +44,13 @@ _ANSWERS = {
 class _Form:
     events: int
     working_days: int
-    turns: int  # the most in a conversation
-    embeds: bool
+    events_a_minute: int
+    habits: Habits
 
 
-SHORT = _Form(events=1_500, working_days=30, turns=2, embeds=False)
-FULL = _Form(events=1_000_000, working_days=DAYS, turns=7, embeds=True)
+SHORT = _Form(events=1_500, working_days=30, events_a_minute=12, habits=Habits(turns=2, steps=4, mishaps=8))
+FULL = _Form(events=1_000_000, working_days=60, events_a_minute=120, habits=Habits(turns=6, steps=90, mishaps=1))
+FULL_WITH_MODEL = replace(SHORT, events=30_000, working_days=60, habits=Habits(turns=7, steps=14, mishaps=4))
 
 
 class _Clock:
@@ -69,8 +69,8 @@ class _Clock:
 class _Users:
     """A few conversations go on at a time, taking turns at random, and a night does not end them."""
 
-    def __init__(self, service: Service, clock: _Clock, chance: Random, turns: int) -> None:
-        self._service, self._clock, self._chance, self._turns = service, clock, chance, turns
+    def __init__(self, service: Service, clock: _Clock, chance: Random, habits: Habits) -> None:
+        self._service, self._clock, self._chance, self._habits = service, clock, chance, habits
         self._repositories = [self._repository(name) for name in _REPOSITORIES]
         self._open: list[Conversation] = []
         self.counts: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class _Users:
         while True:
             while len(self._open) < _AT_ONCE:
                 repository = self._chance.choice(self._repositories)
-                self._open.append(Conversation(self._chance, repository, home, self._turns))
+                self._open.append(Conversation(self._chance, repository, home, self._habits))
                 self.counts["conversations"] += 1
             conversation = self._chance.choice(self._open)
             if payload := next(conversation.inputs, None):
@@ -139,18 +139,27 @@ class _Users:
 
 
 def run(trial: Trial) -> str:
-    form, samples = trial.size(short=SHORT, full=FULL), []
-    with steered(AGENT_EMBED_MODEL=default_model() if form.embeds else NO_MODEL) as service:
+    return _soak(trial, trial.size(short=SHORT, full=FULL), NO_MODEL)
+
+
+def run_with_model(trial: Trial) -> str:
+    return _soak(trial, trial.size(short=SHORT, full=FULL_WITH_MODEL), default_model())
+
+
+def _soak(trial: Trial, form: _Form, model: str) -> str:
+    samples = []
+    with steered(AGENT_EMBED_MODEL=model) as service:
         clock, settings = _Clock(service), service.settings
-        with closing(_Users(service, clock, trial.chance, form.turns)) as users:
+        with closing(_Users(service, clock, trial.chance, form.habits)) as users:
             for day in range(1, form.working_days + 1):
                 sent = form.events * day // form.working_days
-                times = _work(service.pid, clock, users, sent - form.events * (day - 1) // form.working_days)
+                count = sent - form.events * (day - 1) // form.working_days
+                times = _work(service.pid, clock, users, count, form.events_a_minute)
                 clock.advance(day * DAYS / form.working_days * _DAY - clock.ahead, tidy=True)
                 with workspace.exclusively(settings):
                     samples.append(sample(service.pid, settings) | times)
                 if not trial.short:
-                    print(f"day {day}, {sent:,} events: {summary(samples[-1])}", file=sys.stderr)
+                    print(f"day {clock.ahead / _DAY:.0f}, {sent:,} events: {summary(samples[-1])}", file=sys.stderr)
         logs = settings.cortex_dir.glob(f"{settings.log_file.name}*")
         errors = [line for log in logs for line in re.findall(r".* (?:ERROR|CRITICAL) .*", log.read_text())]
     found = trends(samples)
@@ -167,11 +176,11 @@ def run(trial: Trial) -> str:
     return f"{form.events:,} hook events over {DAYS} days: {counts}. From the middle third to the last: {figures}"
 
 
-def _work(pid: int, clock: _Clock, users: _Users, events: int) -> Sample:
+def _work(pid: int, clock: _Clock, users: _Users, events: int, a_minute: int) -> Sample:
     cpu, times = cpu_seconds(pid)[0], []
     for number in range(1, events + 1):
         times.append(users.send())
-        minute, more = divmod(number, _EVENTS_A_MINUTE)
+        minute, more = divmod(number, a_minute)
         if not more:
             clock.advance(60, tidy=minute % _TIDY_EVERY == 0)
     cpu = cpu_seconds(pid)[0] - cpu

@@ -83,22 +83,30 @@ CLIENTS = (
 )
 
 
-class Conversation:
-    """One client's process and transcript. `inputs` gives what its hooks would read, up to `turns` prompts."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Habits:
+    turns: int  # the most in a conversation
+    steps: int  # the most in a turn
+    mishaps: float  # how common failures, loops and forbidden commands are; at 1, they are 2% of the steps
 
-    def __init__(self, chance: Random, repository: Path, transcripts: Path, turns: int) -> None:
+
+class Conversation:
+    """One client's process and transcript. `inputs` gives what its hooks would read."""
+
+    def __init__(self, chance: Random, repository: Path, transcripts: Path, habits: Habits) -> None:
         self._chance = chance = Random(chance.random())
         self.client = chance.choices(CLIENTS, (5, 2, 2, 1))[0]
         self.repository = repository
         self._id = str(uuid.UUID(int=chance.getrandbits(128)))
         self._transcript = transcripts / f"{self._id}.jsonl"
+        self._habits = habits
         self._tokens = chance.randrange(_WINDOW * 3 // 4)  # so that short ones run out of room too
         self._subagent = ""
         self._fate = chance.choices(("ends", "is killed", "is left open"), (7, 2, 1))[0]
         # One that is left open has no process of its own, and so belongs to one that outlives the soak.
         self._process = None if self._fate == "is left open" else subprocess.Popen(["cat"], stdin=subprocess.PIPE)
         self.process = self._process and f"{self._process.pid}@{_started(self._process.pid)}"
-        self.inputs = self._live(chance.randint(1, turns))
+        self.inputs = self._live()
 
     def close(self) -> None:
         if self._process and self._process.returncode is None:
@@ -106,12 +114,12 @@ class Conversation:
             self._process.communicate()
         self._transcript.unlink(missing_ok=True)
 
-    def _live(self, turns: int) -> Iterator[Json]:
+    def _live(self) -> Iterator[Json]:
         yield self._input("SessionStart", source="startup")
-        for _ in range(turns):
+        for _ in range(self._chance.randint(1, self._habits.turns)):
             said = [self._say(*_REQUESTS)] + [self._say(*_ORDERS)] * (self._chance.random() < 0.05)
             yield self._input("UserPromptSubmit", prompt=" ".join(said))
-            for _ in range(self._chance.randint(1, 2 * turns)):
+            for _ in range(self._chance.randint(1, self._habits.steps)):
                 yield from self._step()
             closing = self._say("The {a} now waits for its {b}, and {n} tests pass.", "Shall I change the {a} too?")
             yield self._input("Stop", last_assistant_message=closing)
@@ -121,8 +129,10 @@ class Conversation:
             yield from self._edit()
 
     def _step(self) -> Iterator[Json]:
-        steps = (self._read, self._command, self._edit, self._fail_and_fix, self._loop, self._forbidden, self._delegate)
-        yield from self._chance.choices(steps, (33, 30, 24, 5, 3, 2, 3))[0]()
+        mishaps = {self._fail_and_fix: 1.2, self._loop: 0.4, self._forbidden: 0.4}
+        weights = {self._read: 65.0, self._command: 19, self._edit: 13, self._delegate: 1}
+        weights |= {step: weight * self._habits.mishaps for step, weight in mishaps.items()}
+        yield from self._chance.choices(list(weights), list(weights.values()))[0]()
         if self._tokens > 0.9 * _WINDOW and not self._subagent:
             yield self._input("PreCompact")
             self._tokens = 0
@@ -174,7 +184,7 @@ class Conversation:
         yield self._input("PreToolUse", **call)
         if tool == "Bash" and self.client.name == "claude-code" and self._chance.random() < 0.05:
             yield self._input("PermissionRequest", **call)
-        self._tokens += len(output) // 4 + self._chance.randint(200, 8000)
+        self._tokens += len(output) // 4 + self._chance.randint(200, 4000)
         with self._transcript.open("a") as transcript:
             transcript.writelines(f"{json.dumps(row)}\n" for row in self._rows(id, arguments, failed))
         match self.client.name:
