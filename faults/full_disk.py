@@ -7,6 +7,7 @@ import errno
 import random
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,11 +31,15 @@ def run(trial: Trial) -> str:
         if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
             return with_file_size_limit(trial)
         arguments = [disk, str(trial.chance.random()), *["--short"] * trial.short]
-        done = subprocess.run(
-            [*mounted, sys.executable, "-m", __name__, *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True
-        )
-    require(done.returncode == 0, done.stdout.strip() or f"the scenario ended with status {done.returncode}")
-    return done.stdout.strip()
+        command = [*mounted, sys.executable, "-m", __name__, *arguments]
+        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, start_new_session=True) as inner:
+            try:
+                said = inner.communicate()[0].strip()
+            finally:  # if this is interrupted, it must still clean up
+                inner.terminate()
+                inner.wait()
+    require(inner.returncode == 0, said or f"the scenario ended with status {inner.returncode}")
+    return said
 
 
 def with_file_size_limit(trial: Trial) -> str:
@@ -76,6 +81,7 @@ def _limited(pid: int) -> Iterator[None]:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         print(_on_tmpfs(Trial("--short" in sys.argv, random.Random(sys.argv[2])), Path(sys.argv[1])))
     except (Failure, AtlasError) as failure:
