@@ -19,7 +19,7 @@ from pathlib import Path
 from agent_memory import AtlasError
 from faults.harness import Failure, Trial, require
 from faults.outage import endure
-from faults.service import ROOT, throwaway
+from faults.service import ROOT, Service, throwaway
 
 _MEGABYTES = 48
 _MOUNT = f'mount -t tmpfs -o size={_MEGABYTES}m atlas "$0" && exec "$@"'
@@ -44,7 +44,7 @@ def run(trial: Trial) -> str:
 
 def with_file_size_limit(trial: Trial) -> str:
     with throwaway() as service:
-        done = endure(trial, service, partial(_limited, service.pid), "space")
+        done = endure(trial, service, partial(_limited, service), "space")
     return f"RLIMIT_FSIZE on the service, since no tmpfs may be mounted here: {done}"
 
 
@@ -71,13 +71,15 @@ def _filled(disk: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _limited(pid: int) -> Iterator[None]:
+def _limited(service: Service) -> Iterator[None]:
+    pid = service.pid
     before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (4096, before[1]))
     try:
         yield
     finally:
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+        if service.alive():
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
 
 
 if __name__ == "__main__":

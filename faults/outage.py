@@ -82,8 +82,16 @@ def endure(trial: Trial, service: Service, outage: Callable[[], AbstractContextM
     service.start()  # after SIGKILL, so that what counts is what reached the disk
     with service.api() as api:
         writer.check(api)
+        with outage():
+            for _ in range(3):
+                writer.round()
+            api.pressure_tick("Bash", 40)  # counts are saved late, and once more as the service ends
+            service.stop()
+    service.start()
+    with service.api() as api:
+        writer.check(api)
     audit.integrity(service)
     return (
         f"{refused} writes refused clearly, {len(writer.acknowledged)} acknowledged and kept, "
-        f"{during} hooks (slowest {hooks.slowest:.2f} s)"
+        f"{during} hooks (slowest {hooks.slowest:.2f} s), a stop meanwhile"
     )

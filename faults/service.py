@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent_memory import MemoryAPI, config, control, files
 from benchmarks.harness import scratch
-from faults.harness import PATIENCE, Failure
+from faults.harness import PATIENCE, Failure, eventually
 
 ROOT = Path(__file__).parent.parent
 PROJECT = "shop"
@@ -68,7 +68,7 @@ class Service:
     def stop(self) -> None:
         if self._process:
             self._process.terminate()
-            self._process.wait(PATIENCE)
+            eventually(lambda: not self.alive(), "the service to end after SIGTERM")
         self.kill()
 
     def api(self, agent: str = "ana", project: str | Path = PROJECT, timeout: float = PATIENCE) -> MemoryAPI:
