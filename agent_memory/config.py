@@ -6,9 +6,8 @@ import re
 import shlex
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_memory.errors import InvalidInput
 
@@ -20,8 +19,7 @@ _LONGEST_SOCKET_DIR = 107 - len("/agent-session-briefing.sock")
 _LINE = re.compile(r"\s*(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*?)\s*")
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(NamedTuple):
     home: Path
     memory_dir: Path
     cortex_dir: Path

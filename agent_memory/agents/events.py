@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 Json = Mapping[str, Any]
 WaitKind = Literal["permission", "question"]
@@ -58,8 +58,7 @@ class Event:
     at: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     context: str = ""
     stop: str = ""  # why the tool must not run
 
@@ -74,8 +73,7 @@ class TranscriptReader(Protocol):
     def feed(self, row: Json) -> Iterator[Event]: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Transcripts:
+class Transcripts(NamedTuple):
     reader: Callable[[], TranscriptReader]
     find: Callable[[Path, Mapping[str, str]], list[Path]]  # from the user's home and environment
     folder_of: Callable[[Path], str] = lambda _: ""  # the project of one whose rows do not name it

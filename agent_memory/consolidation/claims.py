@@ -1,6 +1,6 @@
 """What a short statement asserts, so that two which cannot both hold are found by what they share."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.consolidation import vocabulary as v
 from agent_memory.consolidation.wording import Wording
@@ -21,8 +21,7 @@ _NOUNS_TOO = frozenset({"default", "deploy", "retry", "run"})
 _NUMBERED = frozenset({*v.ATTRIBUTES, *v.FAMILY, *v.PLATFORMS})
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     core: tuple[str, ...]  # its words, with the negations taken out
     affirms: bool
     frame: tuple[str, ...] = ()  # the core with a gap where its value was, if it has one

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from agent_memory.consolidation import vocabulary as v
 from agent_memory.lazy import regex
@@ -33,8 +34,7 @@ _OPENING_PAUSES = frozenset(".!。！")
 _INFLECTED = frozenset({*v.PLAIN_AUXILIARY, *v.PLAIN_VERB, *v.PROGRESSIVE, *v.SINGULAR})
 
 
-@dataclass(frozen=True, slots=True)
-class Wording:
+class Wording(NamedTuple):
     words: tuple[str, ...]
     pauses: frozenset[int]  # how many words come before each comma, full stop and the like
     stops: frozenset[int]  # those of them that end a sentence

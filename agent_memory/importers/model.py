@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from agent_memory.arguments import Kind
 from agent_memory.importers.survey import Known, Survey
@@ -41,24 +41,21 @@ class Skip:
 Found = Iterable[Entry | Skip]
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
+class Log(NamedTuple):
     """A file of JSON Lines, and the reader of one row."""
 
     path: Path
     read: Callable[[Row], Found]
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(NamedTuple):
     """A Markdown file, and the reader of its text."""
 
     path: Path
     read: Callable[[str], Found]
 
 
-@dataclass(frozen=True, slots=True)
-class Shelf:
+class Shelf(NamedTuple):
     """The files of one project."""
 
     path: Path

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from agent_memory.core import markdown
@@ -22,8 +22,7 @@ _EXTERNAL = regex(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//|www\.")
 _LONGEST = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     name: str  # of a note or an attachment; empty for the note that holds the link
     part: str  # `Heading`, `Heading#Subheading` or `^block`; empty for the whole
     line: int

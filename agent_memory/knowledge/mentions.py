@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.knowledge import links, prose
 from agent_memory.knowledge.note import Note, mask
@@ -16,8 +16,7 @@ _ADDRESS = regex(r"(?<!\S)\S*?(?:://|\w/\w)\S*+|#(?<!\S#)\w[\w/-]*+")
 _SHORTEST = 3  # bytes; a shorter name is met by chance
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     source: str  # slugs
     target: str
     name: str  # as the source has it

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.core import markdown
 from agent_memory.lazy import regex
@@ -18,8 +18,7 @@ _ROOM_FOR_EDGES = MOST_EDGES * len("  n150 --> n150\n")
 _SYNTAX = regex(r"(?<![^\W_])[-,]|[^\w ,-]|_|(?<=direction) ", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Chart:
+class Chart(NamedTuple):
     text: str
     nodes: int
     edges: int

@@ -1,10 +1,9 @@
 """What is kept of one note: its names, links and outline, but not its text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from agent_memory.core import markdown
 from agent_memory.knowledge import front_matter, links, prose
@@ -19,8 +18,7 @@ _TAG = regex(r"#(?<!\S#)(?!\d++(?![\w/-]))(\w[\w/-]*+)")
 _WIKILINK = regex(r"\[\[(?:[^\[\]|]*+\|)?([^\[\]]*+)\]\]")
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
+class Note(NamedTuple):
     """Its title, description, tags and aliases are each on one line, and redacted."""
 
     file: str  # its path from the vault's folder

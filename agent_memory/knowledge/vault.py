@@ -6,10 +6,9 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from agent_memory.config import Settings
 from agent_memory.core import notes as shelves
@@ -29,8 +28,7 @@ _ATTACHMENTS = wordlist(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     """A link, and where it leads."""
 
     source: str  # the slug of the note that holds it
@@ -189,4 +187,4 @@ def _read(settings: Settings, file: str, version: shelves.Version) -> Note:
         return Note.parse(file, path, version[0] / 1e9, shelves.read(path))
     except (AtlasError, OSError) as error:
         why = str(error).replace(str(path), "it") if isinstance(error, AtlasError) else f"{error.strerror}."
-        return replace(Note.parse(file, path, version[0] / 1e9, ""), problems=(why,))
+        return Note.parse(file, path, version[0] / 1e9, "")._replace(problems=(why,))

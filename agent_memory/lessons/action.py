@@ -1,10 +1,9 @@
 """What an agent is about to do, or what went wrong."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(NamedTuple):
     command: str | None = None
     path: str | None = None
     content: str | None = None

@@ -4,11 +4,9 @@ With no option it runs in the foreground. With `--detach` it goes into the backg
 ready. With `--child` it prints `ready`, and stops when its standard input closes.
 """
 
-import asyncio
 import ctypes
 import gc
 import importlib.util
-import logging
 import os
 import resource
 import signal
@@ -17,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from agent_memory import config, control
+from agent_memory import config
 from agent_memory.errors import AtlasError, Conflict, InvalidInput
 
 BAD_SETTING = 78  # the unit does not restart on this status
@@ -46,6 +44,11 @@ def main(options: list[str]) -> int:
 
 def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: bool, child: bool) -> int:
     gc.disable()  # what is imported stays for good, so no collection need ever look at it
+    import asyncio
+    import logging
+
+    from agent_memory import control
+
     # Only now, since AGENT_CORTEX_ROOT decides which cortexdb these import.
     from agent_memory.runtime import logs
     from agent_memory.service.orchestrator import Orchestrator, holding_store

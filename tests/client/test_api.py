@@ -8,7 +8,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -127,7 +126,7 @@ def test_a_write_whose_reply_is_lost_is_applied_once(service, api, repo, home, c
         listeners.append(socket.create_server(str(home / file), family=socket.AF_UNIX))
         threading.Thread(target=relay, args=(listeners[-1], daemon)).start()
     try:
-        assert call(MemoryAPI("ana", repo.path, settings=replace(service.settings, socket_dir=home)))
+        assert call(MemoryAPI("ana", repo.path, settings=service.settings._replace(socket_dir=home)))
     finally:
         for listener in listeners:
             listener.shutdown(socket.SHUT_RDWR)

@@ -7,10 +7,11 @@ from pathlib import Path
 from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
+from agent_memory.lazy import regex
 
 _WINDOW = 1_048_576  # of every gemini-* model that the CLI offers; it reports none itself
-_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*(?:\nSignal: .*)?\Z", re.MULTILINE)
-_FRAME = re.compile(r"</?untrusted_context>\n?|^(?:Process Group PGID|Background PIDs): .*\n?", re.MULTILINE)
+_EXIT_CODE = regex(r"^Exit Code: -?[1-9]\d*(?:\nSignal: .*)?\Z", re.MULTILINE)
+_FRAME = regex(r"</?untrusted_context>\n?|^(?:Process Group PGID|Background PIDs): .*\n?", re.MULTILINE)
 
 
 def tool_call(tool: str, arguments: Json, output: str, failed: bool) -> Call:

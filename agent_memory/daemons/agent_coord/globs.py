@@ -1,19 +1,19 @@
 """Whether two claims could ever be about the same file."""
 
-import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import takewhile
 
 from agent_memory.errors import InvalidInput
+from agent_memory.lazy import regex
 
 MOST_ALTERNATIVES = 64
 DEEPEST_GLOB = 64
 
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_WILDCARD = re.compile(r"[*?]")
-_SPECIAL = re.compile(r"[*?\[\]]")
-_POSITION = re.compile(r"\[[^\[\]]+\]|.")
+_BRACES = regex(r"\{([^{}]*,[^{}]*)\}")
+_WILDCARD = regex(r"[*?]")
+_SPECIAL = regex(r"[*?\[\]]")
+_POSITION = regex(r"\[[^\[\]]+\]|.")
 
 Segments = tuple[str, ...]
 

@@ -2,8 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from agent_memory.config import Settings
 from agent_memory.core import commands
@@ -18,8 +17,7 @@ _MOST_QUEUED = 100
 _WORDING = {"permission": "needs permission", "question": "asks", "mayday": "is stuck"}
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(NamedTuple):
     agent: str
     project: str | None  # its name
     kind: str
@@ -53,7 +51,7 @@ class Notifier:
     def erase(self, traces: Traces) -> None:
         self._failure = traces.erased(self._failure)
         for wait in [self._queue.get_nowait() for _ in range(self._queue.qsize())]:
-            self._queue.put_nowait(replace(wait, reason=traces.erased(wait.reason)))
+            self._queue.put_nowait(wait._replace(reason=traces.erased(wait.reason)))
 
     async def _notify(self, wait: Wait) -> str:
         """What went wrong, if anything did."""

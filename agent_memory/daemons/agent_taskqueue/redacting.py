@@ -1,11 +1,10 @@
 """Redacting output that arrives in pieces."""
 
-import re
-
+from agent_memory.lazy import regex
 from cortexdb.redact import scrub
 
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY")
+_ESCAPES = regex(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_KEY_EDGE = regex(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY")
 _LONGEST_KEY = 16_000
 _NEXT_LINES = [f"  {lead}{'x7Q' * 16}\n" for lead in ("", "value: ")]  # which are secret only after certain others
 

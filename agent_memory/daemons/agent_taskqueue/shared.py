@@ -5,8 +5,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_memory.core.authority import Authority
 from agent_memory.core.hub import Hub
@@ -37,8 +36,7 @@ _NEXT_CHANGE = f"""
                   WHERE project = $1 AND status = 'leased' AND lease_until > atlas.now())) - atlas.now()"""
 
 
-@dataclass(frozen=True, slots=True)
-class _Seen:
+class _Seen(NamedTuple):
     """A task as it was read, with how far the server's clock then stood from the monotonic one."""
 
     task: Task

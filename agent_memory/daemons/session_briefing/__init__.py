@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
@@ -32,8 +33,7 @@ BUDGET = 2000
 SUBAGENT_BUDGET = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Brief:
+class Brief(NamedTuple):
     text: str = ""
     ids: Sequence[str] = ()  # of the memories, messages and tasks in it
     notices: Sequence[str] = ()  # that had room

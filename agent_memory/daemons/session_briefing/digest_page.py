@@ -1,26 +1,26 @@
 """Fitting a digest into its depth's size, so that stored text stays text and what was left out is said."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from agent_memory.core.markdown import one_line
+from agent_memory.lazy import regex
 from agent_memory.plurals import counted
 
 LIKE_AN_ID = r"\b[0-9a-fA-F]{6,40}\b"
 
-_LIKE_A_CITATION = re.compile(rf"([(\[]\W{{0,8}}?)({LIKE_AN_ID})")
-_CODE_OR_MARKUP = re.compile(r"(?<![`\\])(`[^`]+`)(?!`)|(<(?=[A-Za-z/?])|!\[|\](?=[(:])|\\?`+)")
-_HEADING_MARK = re.compile(r"^(?:#+(?: |$))+|(?<= )##+ ")
-_OPENS_A_BLOCK = re.compile(r"^(?=#+(?: |$)|>|~~~|[-+*_=](?:[ \-*_=]|$))|^\d+(?=[.)](?: |$))")
+_LIKE_A_CITATION = regex(rf"([(\[]\W{{0,8}}?)({LIKE_AN_ID})")
+_CODE_OR_MARKUP = regex(r"(?<![`\\])(`[^`]+`)(?!`)|(<(?=[A-Za-z/?])|!\[|\](?=[(:])|\\?`+)")
+_HEADING_MARK = regex(r"^(?:#+(?: |$))+|(?<= )##+ ")
+_OPENS_A_BLOCK = regex(r"^(?=#+(?: |$)|>|~~~|[-+*_=](?:[ \-*_=]|$))|^\d+(?=[.)](?: |$))")
 _HARMLESS = {"<": "&lt;", "![": "!&#91;", "]": "&#93;"}
 _PLURALS = {"learned fix": "learned fixes"}
 _ROOM_FOR_CLOSING = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Depth:
+class Depth(NamedTuple):
     size: int  # in bytes
     line: int  # characters of one memory's text
     most: int  # memories of a kind that could possibly have room
@@ -39,8 +39,7 @@ DEPTHS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(NamedTuple):
     noun: str
     line: str  # with its citation
     ids: Sequence[str]  # that it cites

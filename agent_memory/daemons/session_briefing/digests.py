@@ -1,9 +1,9 @@
 """The half of session_briefing that writes digests."""
 
 import asyncio
-from dataclasses import dataclass
 from datetime import datetime
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub, despite_outages
@@ -27,8 +27,7 @@ _ROOM_FOR_A_NOTICE = 500  # of why a deep digest has no overview
 _SKEW = 300  # seconds by which another machine's clock may be ahead
 
 
-@dataclass(frozen=True, slots=True)
-class _Page:
+class _Page(NamedTuple):
     head: str
     body: str
     sections: list[Section]

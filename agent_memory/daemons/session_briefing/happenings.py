@@ -12,6 +12,7 @@ from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.daemons.session_briefing import store
 from agent_memory.daemons.session_briefing.digest_page import Depth, Item, Section, plain
 from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of, tells_of, words_of
+from agent_memory.lazy import regex
 from agent_memory.plurals import counted
 from agent_memory.results import stale_label
 from agent_memory.tags import MODEL_WRITTEN, STANDING_ORDER
@@ -24,7 +25,7 @@ _MOST_SESSIONS = 500  # at every depth, since a question is open or not whatever
 _MOST_COMMITS = 1200  # that are read whole and compared with the summaries
 _MOST_CITED = 3  # commits on the line of the summary that tells of them
 _NAME = 40
-_MERGE = re.compile(r"Merge (?:branch|remote-tracking|tag) ")
+_MERGE = regex(r"Merge (?:branch|remote-tracking|tag) ")
 
 
 @dataclass(slots=True)
@@ -73,7 +74,7 @@ class Happenings:
             ender = [f"ended by teammate {_in_citation(old.ended_by)}"] if old.ended_by else []
             item = self._item("replaced decision", text, old, *(f"replaced by {id}" for id in heir), *ender)
             place = next((n + 1 for n, other in enumerate(items) if other.ids[0] in heir), len(items))
-            items.insert(place, replace(item, ids=[*item.ids, *heir]))
+            items.insert(place, item._replace(ids=[*item.ids, *heir]))
         section.unfetched["replaced decision"] = total - len(ended)
         return replace(section, items=items, share=2)
 
@@ -121,7 +122,7 @@ class Happenings:
     def _commit(self, same: list[Memory], group: str) -> Item:
         subject = plain(same[0].text.partition("\n")[0], min(self.depth.line, 160))
         item = self._item("commit", subject + (f", {len(same)} times" if len(same) > 1 else ""), same[0])
-        return replace(item, group=group, stands_for=len(same))
+        return item._replace(group=group, stands_for=len(same))
 
     def _session(self, state: Memory, summary: str, commits: list[Memory]) -> Item:
         ids = [commit.id[:8] for commit in commits[:_MOST_CITED]]
@@ -130,7 +131,7 @@ class Happenings:
         told = f" was asked:{summary.removeprefix('Goal:')}" if summary.startswith("Goal: ") else f": {summary}"
         text = self._who(state) + told + (f" Files: {files}" if files else "")
         item = self._item("session", text, state, *[f"committed as {' '.join(ids)}{more}"] * bool(ids))
-        return replace(item, ids=[*item.ids, *ids])
+        return item._replace(ids=[*item.ids, *ids])
 
     def _summary(self, state: Memory) -> str:
         """One that was drawn from a journal gives its outcome as much room as its goal, and its questions none."""

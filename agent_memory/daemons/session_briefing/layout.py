@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from agent_memory.core.markdown import one_line
 from agent_memory.plurals import counted
@@ -14,8 +15,7 @@ EMPTY = "Nothing is stored for this project yet. Start with `agent-memory lesson
 _SHORT_ENTRY = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     text: str
     citation: str = ""
     longest: int = 500
@@ -111,8 +111,9 @@ def _add(part: Part, entry: Entry, purse: _Purse) -> bool:
     """No entry may take more than about a third of what is left, and one that does not fit is tried shorter."""
     heading = "" if part.shown else f"\n## {part.title}\n"
     for longest in (max(purse.tokens, _SHORT_ENTRY), _SHORT_ENTRY):
-        if purse.pay(f"{heading}{entry.line(longest)}\n"):
-            part.shown.append(f"{entry.line(longest)}\n")
+        line = f"{entry.line(longest)}\n"
+        if purse.pay(heading + line):
+            part.shown.append(line)
             return True
     return False
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 from agent_memory.core.llm import Llm, LlmFailed, prompt_for
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.session_briefing.digest_page import LIKE_AN_ID, Section, without_markup
+from agent_memory.lazy import regex
 from agent_memory.runtime.bus import Bus, Peer, Topic, nap
 
 LONGEST = 6000  # bytes
@@ -23,10 +24,10 @@ learned and what is still open. Say only what the records say, and never give a 
 Each record ends in brackets that start with its id. End every sentence with the ids that it rests on, in round \
 brackets and separated by commas. Use no other ids."""
 # A hash that opens a bracket, or anywhere a word with the form of our ids. A number or a commit in passing is neither.
-_CITED = re.compile(rf"[(\[]\W{{0,3}}(?!\d{{6,7}}\b)({LIKE_AN_ID})|\b([0-9a-f]{{8}}|[0-9a-f]{{16}})\b")
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?。])\s+(?![(\[])")
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
-_NOT_PROSE = re.compile(r"^[ \t]*(?:#{1,6}[ \t].*|```.*|~~~.*|[-=*_]{3,}[ \t]*)$", re.MULTILINE)
+_CITED = regex(rf"[(\[]\W{{0,3}}(?!\d{{6,7}}\b)({LIKE_AN_ID})|\b([0-9a-f]{{8}}|[0-9a-f]{{16}})\b")
+_BETWEEN_SENTENCES = regex(r"(?<=[.!?。])\s+(?![(\[])")
+_LIST_MARK = regex(r"^[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
+_NOT_PROSE = regex(r"^[ \t]*(?:#{1,6}[ \t].*|```.*|~~~.*|[-=*_]{3,}[ \t]*)$", re.MULTILINE)
 
 
 @dataclass(slots=True)

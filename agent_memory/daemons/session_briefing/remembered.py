@@ -135,7 +135,7 @@ class Remembered:
         entries += [Entry(f"Next: {step}") for step in latest.details.get("next_steps", ())[: self.most]]
         entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
         entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
-        entries = [replace(entry, id=latest.id) for entry in entries]
+        entries = [entry._replace(id=latest.id) for entry in entries]
         return entries + [self._summary(state, "Another session: ", 240) for state in states[1:3]]
 
     def _live(self, states: list[Memory]) -> list[Entry]:
@@ -169,7 +169,8 @@ class Remembered:
 
     def _lessons(self, focus: str) -> list[Memory]:
         """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""
-        weighty = search.weightiest(self.db, self._among("lesson"), self.most)
+        if not (weighty := search.weightiest(self.db, self._among("lesson"), self.most)):
+            return []
         bearing = search.sharing_rare_words(self.db, focus, "lesson", self._among("lesson"), 20)
         newest = search.newest(self.db, self._among("lesson"), 3)
         rank: dict[str, tuple[float, Memory]] = {}
@@ -189,13 +190,14 @@ class Remembered:
         entries = []
         for whole in map(self._cited, sections):  # an entry for each item or paragraph; the first is cited for all
             first, *rest = _ITEM_START.split(whole.text.strip().removeprefix("- "))
-            entries += [replace(whole, text=first), *(replace(whole, text=item, citation="") for item in rest)]
+            entries += [whole._replace(text=first), *(whole._replace(text=item, citation="") for item in rest)]
         return entries
 
     def _directives(self, focus: str) -> list[Entry]:
         """Those that bear on the work; then those that give the most orders, and the project's before the user's."""
+        if not (rest := search.weightiest(self.db, self._among("directive"), _MOST_SECTIONS)):
+            return []
         bearing = search.sharing_rare_words(self.db, focus, "directive", self._among("directive"), 3)
-        rest = search.weightiest(self.db, self._among("directive"), _MOST_SECTIONS)
         rest.sort(key=lambda section: (-min(len(_ORDERS.findall(section.text)), 3), section.project == GLOBAL))
         distinct: dict[str, Memory] = {}
         for section in bearing + rest:  # CLAUDE.md and AGENTS.md are often copies

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from agent_memory.core.memories import headline
+from agent_memory.lazy import regex
 from cortexdb.model import Memory
 from cortexdb.terms import query_phrases
 
 _NEAR = 86_400  # a summary can tell of a commit that was made within so many seconds of it
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
-_LABEL = re.compile(r"^(?:Goal|Then asked|Stopped with|Saved earlier): |^Ran: .*|^Stopped in mid-turn.*", re.MULTILINE)
+_ENDING = regex(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
+_LABEL = regex(r"^(?:Goal|Then asked|Stopped with|Saved earlier): |^Ran: .*|^Stopped in mid-turn.*", re.MULTILINE)
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -25,8 +25,7 @@ _OF_ANY_WORK = words_of(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """A session's summary."""
 
     state: Memory

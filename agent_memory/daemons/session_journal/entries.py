@@ -3,33 +3,32 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agent_memory.agents.events import Event, Moment
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.core.conversations import CHILD
 from agent_memory.core.exclusion import is_excluded
+from agent_memory.lazy import regex
 from agent_memory.lessons.fixes import Step, hidden_failure
 from cortexdb.redact import clean, scrub
 
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
 
 _LONGEST_TEXT = 8000
-_WORD = re.compile(r"""[^\s"'`;|&<>()=]{1,500}""")
+_WORD = regex(r"""[^\s"'`;|&<>()=]{1,500}""")
 
-_FRAMED = re.compile(r"<(hook_context|system-reminder|task-notification|session_context)>.*?(?:</\1>|\Z)", re.DOTALL)
-_BRIEF = re.compile(
+_FRAMED = regex(r"<(hook_context|system-reminder|task-notification|session_context)>.*?(?:</\1>|\Z)", re.DOTALL)
+_BRIEF = regex(
     r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |"
     r"Left out: |\(More was |Missing from |Nothing is stored).*)?$)*",
     re.MULTILINE,
 )
-_NOTE = re.compile(r"^[> ]*Atlas: .*(?:\n[> ]*- .*)*", re.MULTILINE)
-_CITED = re.compile(r"<!-- atlas:[0-9a-f]{8} -->|\([0-9a-f]{7,16}, [^()]{1,200}\)\s*$")
+_NOTE = regex(r"^[> ]*Atlas: .*(?:\n[> ]*- .*)*", re.MULTILINE)
+_CITED = regex(r"<!-- atlas:[0-9a-f]{8} -->|\([0-9a-f]{7,16}, [^()]{1,200}\)\s*$")
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     kind: Literal["prompt", "command", "edit", "plan", "closing"]
     text: str
     at: float

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import re
-from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from agent_memory.core.conversations import Conversation, heir
 from agent_memory.core.hub import Hub
@@ -30,8 +29,7 @@ _LOOK_AT_THE_CLOCK = 30  # while a retry waits, since timers stand still when th
 _MOST_COMPARED = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class _Setback:
+class _Setback(NamedTuple):
     failure: LlmFailed
     tries: int
     due: float | None

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_memory.core.llm import LlmFailed, prompt_for
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.session_journal.entries import Entry
 from agent_memory.importers.overrides import override_in
+from agent_memory.lazy import regex
 from cortexdb.redact import scrub
 
 MOST_FINDINGS = 12  # of each kind
@@ -27,14 +27,13 @@ none is a good answer.
 Answer with one JSON object and nothing else: {_FORM}"""
 _LABELS = {"prompt": "The user said", "closing": "The agent said", "plan": "To do", "edit": "Edited", "command": "Ran"}
 _SAID = ("prompt", "closing")
-_OPENING = re.compile(r'\{\s*"|\[\s*[{"]')
-_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[}\]])')
-_LABELLED = re.compile(r"^[-*\d. \t]{0,8}(fact|decision)\**:\**[ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
-_WHY = re.compile(r" [-|—] | ?\b(?:why|reason|rationale): ", re.IGNORECASE)
+_OPENING = regex(r'\{\s*"|\[\s*[{"]')
+_TRAILING_COMMA = regex(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[}\]])')
+_LABELLED = regex(r"^[-*\d. \t]{0,8}(fact|decision)\**:\**[ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
+_WHY = regex(r" [-|—] | ?\b(?:why|reason|rationale): ", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     is_decision: bool
     text: str
     rationale: str = ""

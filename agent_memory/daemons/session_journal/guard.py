@@ -3,7 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory import processes
 from agent_memory.agents.dialects import TRANSCRIPTS
@@ -17,8 +17,7 @@ from agent_memory.daemons.session_journal import transcripts
 from agent_memory.results import address
 
 
-@dataclass(frozen=True, slots=True)
-class Clash:
+class Clash(NamedTuple):
     key: str  # so that a warning is given once
     message: str
     stops: bool = False

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_memory import results
 from agent_memory.agents.dialects import TRANSCRIPTS
@@ -33,8 +34,7 @@ class _Findings:
     learned: list[tuple[fixes.Fix, float]] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class _Past:
+class _Past(NamedTuple):
     """The conversation that a transcript is of."""
 
     path: str

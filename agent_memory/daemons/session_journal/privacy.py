@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from agent_memory.core.caller import Caller
 from agent_memory.core.checkout import locate
@@ -33,7 +33,7 @@ def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: b
         )
         away = away or foreign
         is_edit_here = entry.kind == "edit" and not foreign and not os.path.isabs(entry.text)
-        marked.append(replace(entry, elsewhere=away and not is_edit_here))
+        marked.append(entry._replace(elsewhere=away and not is_edit_here))
     return marked, away
 
 
@@ -71,9 +71,9 @@ class Divide:
         if entry.at < self.since:
             self._last_private = entry.at
         elif not self._asked_since and entry.kind != "edit" and self.since > 0:  # it answers a private request
-            entry = replace(entry, at=self._last_private)
+            entry = entry._replace(at=self._last_private)
         if entry.kind == "plan" and entry.at < self.since:
             self._private_steps = frozenset(entry.text.splitlines())
         elif entry.kind == "plan":  # a to-do list outlives its turn
-            entry = replace(entry, text="\n".join(s for s in entry.text.splitlines() if s not in self._private_steps))
+            entry = entry._replace(text="\n".join(s for s in entry.text.splitlines() if s not in self._private_steps))
         return entry

@@ -10,16 +10,17 @@ from agent_memory.daemons.session_briefing.relevance import subject_words
 from agent_memory.daemons.session_journal.answers import is_answer
 from agent_memory.daemons.session_journal.entries import Entry
 from agent_memory.daemons.session_journal.privacy import Divide
+from agent_memory.lazy import regex
 from agent_memory.lessons.fixes import only_looks, resolves
 from agent_memory.plurals import counted
 
 _MOST_FILES = 200
 _MOST_OPEN = 5
 _CLIENTS_OWN = ("<command-", "<local-command", "<bash-")  # how Claude Code records a slash or shell command
-_WHAT_REMAINS = re.compile(
+_WHAT_REMAINS = regex(
     r"\W{0,6}(?:next(?: steps?)?|to-?dos?|remaining(?: work)?|still to do|follow-ups?)\b\W{0,4}:?\W{0,4}", re.I
 )
-_ITEM = re.compile(r"\s{0,8}(?:[-*]|\d{1,2}[.)])\s+(?:\[ \] )?(.*)")
+_ITEM = regex(r"\s{0,8}(?:[-*]|\d{1,2}[.)])\s+(?:\[ \] )?(.*)")
 
 
 @dataclass(slots=True)

@@ -3,9 +3,9 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_memory.config import Settings
 from agent_memory.core import notes
@@ -18,8 +18,7 @@ _LONGEST_TITLE = 60
 _EVERYDAY = frozenset({"about", "home", "ideas", "index", "links", "log", "misc", "note", "notes", "readme", "todo"})
 
 
-@dataclass(frozen=True, slots=True)
-class MissingLink:
+class MissingLink(NamedTuple):
     note: str
     reason: str
 

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agent_memory.lazy import regex
 from agent_memory.lessons.fixes.attempts import LONGEST_COMMAND, Work, corrects, covers, setting_of, work_of, works
@@ -23,16 +22,14 @@ _DOCUMENTATION = regex(
 )
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     kind: Literal["command", "edit"]
     text: str
     failed: bool = False
     output: str = ""
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(NamedTuple):
     command: str
     error: str
     signature: str

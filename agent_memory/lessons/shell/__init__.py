@@ -1,7 +1,7 @@
 """The programs that a shell command line would run, each with its arguments, variables and folder."""
 
 import posixpath
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from agent_memory.lazy import regex
 from agent_memory.lessons.shell.syntax import MOST_CALLS, MOST_NESTING, Simple, split
@@ -25,8 +25,7 @@ _SAME_PROGRAM = {
 }
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """One program being run. `sudo rm x` is two calls, the second with the first as its `outer`."""
 
     program: str
@@ -115,5 +114,5 @@ def _unwrap(
         return [call, *_unwrap(simple, inner, env, folder, call, depth + 1)]
     if program in SHELLS and simple.stdin and depth < MOST_NESTING:
         script, simple.stdin = simple.stdin, ""
-        return [replace(call, stdin=""), *calls(script, call, depth + 1)]
+        return [call._replace(stdin=""), *calls(script, call, depth + 1)]
     return [call]
