@@ -97,11 +97,11 @@ def stop(settings: Settings, timeout: float = 10) -> bool:
     if systemd.manages(settings):
         systemd.systemctl(settings, "stop", systemd.UNIT)
     for ending in (signal.SIGTERM, signal.SIGKILL):
-        if pid is not None and service_pid(settings) == pid:
+        if pid is not None and not _has_ended(pid):
             with suppress(ProcessLookupError):
                 os.kill(pid, ending)
                 os.kill(pid, signal.SIGCONT)
-            _until(lambda: service_pid(settings) != pid, time.monotonic() + timeout)
+            _until(lambda: _has_ended(pid), time.monotonic() + timeout)
     return pid is not None
 
 
@@ -157,6 +157,15 @@ def _start_detached(settings: Settings, timeout: float) -> None:
         raise Unavailable(f"Cannot run {python}: {error}. Run `bash install.sh` again.") from None
     if done.returncode and not (done.returncode == ALREADY_RUNNING and service_pid(settings)):
         raise Unavailable(f"The service could not start. {done.stderr.strip()[-2000:]}")
+
+
+def _has_ended(pid: int) -> bool:
+    """With all its threads. The lock file stops naming a service a moment before the lock is free."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError:
+        return True
+    return b"\nState:\tZ" in status and b"\nThreads:\t1\n" in status
 
 
 def _until(condition: Callable[[], bool], deadline: float) -> bool:

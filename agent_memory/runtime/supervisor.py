@@ -42,6 +42,11 @@ class Supervised(Generic[D]):
         self.state = State.STARTING
         self._reason = ""
         self._bus = bus
+        self._retired = False
+
+    def retire(self) -> None:
+        """Call it before cancelling. Clean-up that fails, as on a full disk, makes a cancellation look like a crash."""
+        self._retired = True
 
     def describe(self) -> str:
         return f"{self.state}: {self._reason}" if self.state in (State.BACKOFF, State.FAILED) else str(self.state)
@@ -58,6 +63,10 @@ class Supervised(Generic[D]):
                 await self.daemon.run()
                 raise RuntimeError("its loop ended")
             except Exception as error:
+                if self._retired:
+                    self.daemon.log.warning("could not finish: %s", error)
+                    self._enter(State.STOPPED)
+                    return
                 crashes.append(now())
                 recent = sum(crash > now() - CRASH_WINDOW for crash in crashes)
                 failed = recent >= CRASHES_TO_FAIL or (failed and now() - began < CRASH_WINDOW)

@@ -93,6 +93,8 @@ class Orchestrator:
             hub.daemons.update((kind.name, Supervised(kind(hub), hub.bus)) for kind in DAEMONS)
             tasks = [asyncio.create_task(each.keep_running(), name=name) for name, each in hub.daemons.items()]
             stack.push_async_callback(_end, tasks)
+            for each in hub.daemons.values():
+                stack.callback(each.retire)
             await hub.bus.until(Topic.STATES, self._all_have_tried, 60, Peer())
             if restored:
                 await self._finish_restoring()
