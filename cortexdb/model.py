@@ -76,7 +76,8 @@ class Memory:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> Self:
-        values = {name: value for name, value in zip(row.keys(), row, strict=True) if name in _NAMES}
+        stored = dict(zip(row.keys(), row, strict=True))
+        values = {name: stored[name] for name in FIELDS if name in stored}  # interned names bind faster as keywords
         for name in JSON_FIELDS:
             values[name] = [] if values[name] == "[]" else json.loads(values[name])
         values["muted"], values["accepted"] = bool(values["muted"]), bool(values["accepted"])
@@ -93,7 +94,6 @@ class Memory:
 
 
 FIELDS = tuple(Memory.__dataclass_fields__)
-_NAMES = frozenset(FIELDS)
 JSON_FIELDS = ("tags", "files", "details")
 TIME_FIELDS = ("at", "created_at", "valid_until", "expires_at")
 

@@ -1,9 +1,8 @@
 """Lessons that had force here until a teammate ended them. Each function works inside its caller's transaction."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from sqlite3 import Connection, Row
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cortexdb import memories
 from cortexdb.model import Memory
@@ -11,8 +10,7 @@ from cortexdb.model import Memory
 Fate = Literal["revised", "retired", "forgot"]
 
 
-@dataclass(frozen=True, slots=True)
-class Overruled:
+class Overruled(NamedTuple):
     id: str
     member: str  # who did it
     fate: Fate

@@ -19,17 +19,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # Unless it is quoted as code. If the tags are nested, it runs to the last; if none closes it, to the end.
 _PRIVATE = re.compile(r"(?<!`)<private>(?:(?:(?!<private>).)*?</private>|.*</private>|.*)", re.DOTALL | re.IGNORECASE)
 
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_PRIVATE_KEY = (
+    r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:(?!-----BEGIN ).)*?-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)*+)",  # a key that was cut short
-    re.DOTALL,
+    r"|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)*+)"  # a key that was cut short
 )
 
 _TOKEN_HINTS = """akia asia ghp_ gho_ ghu_ ghs_ ghr_ _pat_ glp glrt- gldt- sk- k_live_ k_test_ whsec_ xox xapp-
     slack.com aiza ya29. gocspx- npm_ hf_ gsk_ r8_ shpat_ dop_v1_ xai- pplx- pypi- sg. age-secret eyj atlas_invite_"""
-_TOKEN = re.compile(
-    r"""(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:
+_TOKEN = r"""(?ax)(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:
         (?:AKIA|ASIA)[A-Z0-9]{16}\b                             # AWS
       | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,}         # GitHub
       | gl(?:pat|ptt|rt|dt)-[\w-]{20,}                          # GitLab
@@ -45,35 +43,28 @@ _TOKEN = re.compile(
       | atlas_invite_[\w-]{16,}+(?:\r?\n[ >]{0,8}[\w-]{41,}+)*+  # an invite to a team, which mail may have wrapped
       | AGE-SECRET-KEY-1[A-Z0-9]{50,}
       | (?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+             # JSON Web Token
-    )""",
-    re.VERBOSE | re.ASCII,
-)
+    )"""
 
 # The password runs to the last `@` before the host. It may hold a `/`, unless what comes first is a port number.
-_URL_PASSWORD = re.compile(r"(://[^\s/:\[]{0,256}+:)(?!\d+[/?])((?:[^\s/]{1,512}|[^\s@]{1,256})(?=@))")
-_HEADER = re.compile(
-    r"""(authorization["']?[ \t]{0,8}[:=][ \t]{0,8}["']?(?:basic|bearer|token)[ ]+|\bbearer[ ]+(?=[a-z._-]{0,40}\d))"""
-    r"([\w.~+/=-]{8,})",
-    re.IGNORECASE,
+_URL_PASSWORD = r"(://[^\s/:\[]{0,256}+:)(?!\d+[/?])((?:[^\s/]{1,512}|[^\s@]{1,256})(?=@))"
+_HEADER = (
+    r"""(?i)(authorization["']?[ \t]{0,8}[:=][ \t]{0,8}["']?(?:basic|bearer|token)[ ]+"""
+    r"|\bbearer[ ]+(?=[a-z._-]{0,40}\d))([\w.~+/=-]{8,})"
 )
-_CURL_USER = re.compile(r"""(\bcurl\b[^\n|;&]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:"']{1,128}:)([^\s"']+)""")
-_ARGUMENT = re.compile(
-    r"""((?: \bmysql\w{0,5}\b[^\n|;&]{0,200}?[ ]-p | \bsshpass[ ]-p[ ]?
+_CURL_USER = r"""(\bcurl\b[^\n|;&]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:"']{1,128}:)([^\s"']+)"""
+_ARGUMENT = r"""(?x)
+        ((?: \bmysql\w{0,5}\b[^\n|;&]{0,200}?[ ]-p | \bsshpass[ ]-p[ ]?
            | \bdocker[ ]login\b[^\n|;&]{0,200}?[ ]-p[ ] | \bredis-cli\b[^\n|;&]{0,200}?[ ]-a[ ]
            | \b(?i:identified[ ]by)[ ](?=["'])
-         )["']?)([^\s"']+)""",
-    re.VERBOSE,
-)
+         )["']?)([^\s"']+)"""
 # These places hold much that is no secret, so the value must be a long run of letters and digits, and no commit's hash.
 _GENERATED = r"(?=[A-Za-z]{0,64}\d)(?=\d{0,64}[A-Za-z])(?![0-9a-f]{40}\b)[A-Za-z0-9]{16}"
-_URL_USER = re.compile(rf"(https?://)({_GENERATED}[\w-]{{0,256}}+)(?=@)")
-_VAGUELY_NAMED = re.compile(
-    rf"""((?: (?<!CACHE)(?<!PUBLIC)(?<!IDEMPOTENCY)_KEY["']?[ ]?[=:][ ]?["']?
+_URL_USER = rf"(https?://)({_GENERATED}[\w-]{{0,256}}+)(?=@)"
+_VAGUELY_NAMED = rf"""(?x)
+         ((?: (?<!CACHE)(?<!PUBLIC)(?<!IDEMPOTENCY)_KEY["']?[ ]?[=:][ ]?["']?
             | [?&](?i:key|sig|(?:x-amz-)?signature)=
             | (?i:cookie:[^\n]{{0,200}}?(?:sess\w{{0,8}}|sid))=
-          ))({_GENERATED}[\w+/=%-]*+)""",
-    re.VERBOSE,
-)
+          ))({_GENERATED}[\w+/=%-]*+)"""
 
 
 def clean(text: str) -> str:
@@ -110,8 +101,10 @@ def scrub_all(value: Any, kind: Kind | None = None) -> Any:
     return scrub(value) if isinstance(value, str) else value
 
 
-def _hiding_second_group(pattern: re.Pattern[str]) -> Callable[[str], str]:
-    return partial(pattern.sub, lambda match: match[0] if named_secrets.is_stand_in(match[2]) else match[1] + REDACTED)
+def _hiding_second_group(pattern: str) -> Callable[[str], str]:
+    return partial(
+        re.sub, pattern, lambda match: match[0] if named_secrets.is_stand_in(match[2]) else match[1] + REDACTED
+    )
 
 
 def _hide_named(text: str) -> str:
@@ -120,10 +113,11 @@ def _hide_named(text: str) -> str:
 
 
 # A rule runs only on text that holds one of its hints, since looking for those is many times quicker.
+# Most never run, so their patterns are compiled on first use.
 _RULES: tuple[tuple[list[str], Callable[[str], str]], ...] = (
     (["<private>"], partial(_PRIVATE.sub, "")),
-    (["private key"], partial(_PRIVATE_KEY.sub, REDACTED)),
-    (_TOKEN_HINTS.split(), partial(_TOKEN.sub, REDACTED)),
+    (["private key"], partial(re.sub, _PRIVATE_KEY, REDACTED)),
+    (_TOKEN_HINTS.split(), partial(re.sub, _TOKEN, REDACTED)),
     (["://"], _hiding_second_group(_URL_PASSWORD)),
     (["authorization", "bearer"], _hiding_second_group(_HEADER)),
     (["curl"], _hiding_second_group(_CURL_USER)),

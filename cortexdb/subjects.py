@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from cortexdb import memories
 from cortexdb.model import Memory
@@ -27,8 +28,7 @@ class Subject:
     outdated_by: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
+class Group(NamedTuple):
     """Those of a project's subjects that are checked, or those that are not, as far as they are stored by now."""
 
     project: str

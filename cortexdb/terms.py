@@ -91,8 +91,11 @@ def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:
 
 
 def _terms(text: str, *, for_query: bool) -> list[str]:
+    spaced = unicodedata.normalize("NFKC", text).translate(_SEPARATORS)
+    if spaced.isascii():
+        return [_expand(word) for word in spaced.split()]
     terms: list[str] = []
-    for run, word in re.findall(_WORD, unicodedata.normalize("NFKC", text).translate(_SEPARATORS)):
+    for run, word in re.findall(_WORD, spaced):
         if word:
             terms.append(_expand(word))
             continue

@@ -2,8 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from agent_memory.core.git import GitError, git
@@ -13,8 +13,7 @@ _REMOTE = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?(\[[^\]]+\]|[^/:]+)(?::\d*)?/|(?:
 _SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com", "ssh.dev.azure.com": "dev.azure.com"}
 
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
+class Checkout(NamedTuple):
     root: str  # of this work tree
     git_dir: str  # the one that all its worktrees share
     stamp: str  # survives a move, and differs for another repository in the same place

@@ -5,9 +5,8 @@ import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from agent_memory import hook
 from agent_memory.config import NOT_FOR_AGENTS, Settings
@@ -20,8 +19,7 @@ _KEPT_OF_STDERR = 8192
 _GRACE = 1.0  # seconds for a client to end the children that it has put in groups of their own
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     in_time: bool
     status: int | None
     output: bytes  # if it is over LONGEST_OUTPUT, the command was ended for that

@@ -2,15 +2,14 @@
 
 import asyncio
 from collections import deque
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from agent_memory.core.traces import Traces
 
 _MOST_UNSAVED = 10_000  # while session_journal, which saves them, is down
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(NamedTuple):
     session: str
     at: float
     kind: str
@@ -18,8 +17,7 @@ class Mark:
     task: str | None = None  # that carries a handoff
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     session: str
     at: float
     tokens: int
@@ -36,5 +34,5 @@ class History:
         self.changed.set()
 
     def erase(self, traces: Traces) -> None:
-        kept = [replace(m, text=traces.erased(m.text)) if isinstance(m, Mark) else m for m in self.unsaved]
+        kept = [m._replace(text=traces.erased(m.text)) if isinstance(m, Mark) else m for m in self.unsaved]
         self.unsaved = deque(kept, maxlen=_MOST_UNSAVED)

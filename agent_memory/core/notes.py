@@ -3,8 +3,8 @@
 import os
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_memory.arguments import LARGEST_MARKDOWN
 from agent_memory.config import Settings
@@ -29,8 +29,7 @@ Version = tuple[int, int, int, int]
 _DIRECTIVES = {"GEMINI.md": ".gemini", "CLAUDE.md": ".claude", "AGENTS.md": ".codex"}
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     """A file to index, which may not exist yet."""
 
     path: Path

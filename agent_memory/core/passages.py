@@ -5,17 +5,18 @@ import unicodedata
 from collections.abc import Container, Iterator
 
 from agent_memory.core.traces import is_distinctive
+from agent_memory.lazy import regex
 from cortexdb.model import digest
 
 SHORTEST_SENTENCE = 24  # characters; "run the tests" is anyone's
 
 _SHORTEST_LINE = 16
 _LONGEST_RUN = 8  # clauses, for a sentence that was wrapped anew
-_MARKER = re.compile(r"\s*(?:[-*+>#]+\s+|\d{1,3}[.)]\s+)*(?:\[[ xX]\]\s+)?")
-_FENCED = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[ \t]*+(?:\n|[-*+#]|\d{1,3}[.)] ))")
-_CLAUSE_END = re.compile(r"""[.!?:;][*_"')]{0,3}[ \t]+|[。！？|\n]| [>—–-] |\[[xX]\] |\Z""")
-_NOT_A_LETTER = re.compile(r"[\W_]+")
+_MARKER = regex(r"\s*(?:[-*+>#]+\s+|\d{1,3}[.)]\s+)*(?:\[[ xX]\]\s+)?")
+_FENCED = regex(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
+_SENTENCE_END = regex(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[ \t]*+(?:\n|[-*+#]|\d{1,3}[.)] ))")
+_CLAUSE_END = regex(r"""[.!?:;][*_"')]{0,3}[ \t]+|[。！？|\n]| [>—–-] |\[[xX]\] |\Z""")
+_NOT_A_LETTER = regex(r"[\W_]+")
 
 
 def telling(text: str) -> Iterator[str]:

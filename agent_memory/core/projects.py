@@ -7,8 +7,8 @@ adding a remote or moving the folder loses nothing.
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory.core import recognition
 from agent_memory.core.checkout import Checkout, and_parents, local_path, locate, origin_url, remote_name
@@ -28,8 +28,7 @@ _MOST_WORK_TREES = 100
 _MOST_UNMADE = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     project: str
     root: str | None  # the work tree in which relative paths start
 

@@ -7,7 +7,7 @@ import zlib
 from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.core.exclusion import is_excluded
 
@@ -19,8 +19,7 @@ _SAMPLE = 64
 _SPACING_AND_QUOTES = b" \t\f\v'\""
 
 
-@dataclass(frozen=True, slots=True)
-class Lines:
+class Lines(NamedTuple):
     hashes: Sequence[int]  # of a file's distinct lines, sorted
     essence: int  # of all of it without line breaks, and without the commas and semicolons that come and go with them
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from sqlite3 import Connection
 from typing import get_args
@@ -184,4 +183,4 @@ class GitWatcher(Daemon):
 
 def _move_bookmarks(repository: Repository, checkout: Checkout, db: Connection) -> None:
     for stage in get_args(store.Stage):
-        bookmarks.rename(db, repository.bookmark(stage), replace(repository, git_dir=checkout.git_dir).bookmark(stage))
+        bookmarks.rename(db, repository.bookmark(stage), repository._replace(git_dir=checkout.git_dir).bookmark(stage))

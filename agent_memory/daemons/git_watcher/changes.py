@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from agent_memory.core import sketches
 from agent_memory.core.git import git
@@ -14,8 +14,7 @@ _TRUNKS = ("refs/heads/main", "refs/heads/master")
 _AT_ONCE = 16 << 20  # bytes of files that are read in one go
 
 
-@dataclass(frozen=True, slots=True)
-class Branch:
+class Branch(NamedTuple):
     name: str
     tip: str
     worktree: str  # where it is checked out, if anywhere
@@ -25,16 +24,14 @@ class Branch:
         return bool(self.worktree) or self.name in _TRUNKS
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     path: str
     new_path: str  # another if it was renamed
     old: str | None  # its blob; `None` if it was added
     new: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """A commit, against its first parent: a merge makes all the changes that it brings to its branch."""
 
     sha: str
@@ -83,7 +80,7 @@ async def renames_undone(path: str, stood: str, tip: str) -> list[Step]:
     """A branch that is reset takes back its renames without any commit to say so."""
     if not await leading_to(path, stood, [tip], 0):
         return []
-    moves = [replace(c, old=c.new) for c in await between(path, stood, tip) if c.path != c.new_path]
+    moves = [c._replace(old=c.new) for c in await between(path, stood, tip) if c.path != c.new_path]
     return [Step(tip, stood, int(time.time()), frozenset(), moves)] if moves else []
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.core.git import git
 
@@ -12,8 +12,7 @@ MOST_FILES = 100  # of one commit; a vendored tree is not worth more
 _AS_STORED = ("--root", "--no-renames", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 
 
-@dataclass(frozen=True, slots=True)
-class Commit:
+class Commit(NamedTuple):
     sha: str
     author: str
     at: float

@@ -1,9 +1,8 @@
 """The watched repositories in SQLite. Each function works inside its caller's transaction."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agent_memory.core.checkout import Checkout
 from cortexdb.model import digest
@@ -11,8 +10,7 @@ from cortexdb.model import digest
 Stage = Literal["commits", "staleness"]
 
 
-@dataclass(frozen=True, slots=True)
-class Repository:
+class Repository(NamedTuple):
     id: int
     path: str
     git_dir: str

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.core import markdown, notes
 from agent_memory.knowledge import front_matter
@@ -18,8 +18,7 @@ _LONGEST_TAG = 200
 _COMMENT = re.compile(r"\s*<!--[^>]*-->\s*")
 
 
-@dataclass(frozen=True, slots=True)
-class Slot:
+class Slot(NamedTuple):
     """Where one file's memories are: their keys are its prefix and the digest of their text."""
 
     project: str

@@ -5,9 +5,8 @@ A memory's key names its file and its entry, and its details hold the entry's fi
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.memory_sync.cursors import Cursor
@@ -20,8 +19,7 @@ _LISTED = "IN (SELECT value FROM json_each(?))"
 _CATEGORIES = json.dumps(get_args(Category))
 
 
-@dataclass(frozen=True, slots=True)
-class Copy:
+class Copy(NamedTuple):
     id: str
     category: str
     at: float

@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory import results
 from agent_memory.daemons.memory_sync.cursors import Cursor
@@ -16,8 +16,7 @@ from cortexdb.projects import Project
 _UNUSED_ROOT_LIFE = 30 * 86_400
 
 
-@dataclass(frozen=True, slots=True)
-class Root:
+class Root(NamedTuple):
     source: str
     path: Path
     project: str  # the caller's
