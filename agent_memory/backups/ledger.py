@@ -31,7 +31,8 @@ def record(settings: Settings, store: str, tombstones: set[Tombstone]) -> None:
     import pyrage
 
     own, path = keys.read(settings.backup_key), file(settings.backup_dir, store)
-    if tombstones - (recorded := _read(path, own)):
+    recorded = _read(path, own)
+    if tombstones - recorded or not path.exists():  # even an empty one, so that a restore can tell when it is missing
         files.write(path, pyrage.encrypt(json.dumps(sorted(recorded | tombstones)).encode(), [own[0].to_public()]))
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_memory import control, results
-from agent_memory.backups import contents, inspection, keys, snapshots, swap, taking, unpacking, workspace
+from agent_memory.backups import contents, inspection, keys, ledger, snapshots, swap, taking, unpacking, workspace
 from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
 from agent_memory.config import Settings
@@ -18,15 +18,15 @@ from cortexdb.errors import CortexError
 
 
 def restore(
-    settings: Settings, which: str | None, key: Path | None, agree: Callable[[float], None]
+    settings: Settings, which: str | None, key: Path | None, agree: Callable[[float, str | None], None]
 ) -> results.Restored:
-    """`agree` is given the backup's time once that has been checked, and raises if the user says no."""
+    """`agree` is given the checked backup's time and any warning, and raises if the user says no."""
     backups, identities = _candidates(settings, which), keys.available(settings, key)
     if swap.is_pending(settings):
         control.start(settings, timeout=900)  # which finishes the restore that was cut short
     with _workspace(settings):
         unpacked = unpacking.first_good(settings, backups, identities)
-        agree(unpacked.manifest.at)
+        agree(unpacked.manifest.at, warning := _warning(settings, unpacked))
         with stopped(settings):
             if key:
                 keys.adopt(settings, key)
@@ -39,6 +39,7 @@ def restore(
         "replaced": kept,
         "forgotten": len(forgotten),
         "passed_over": unpacked.passed_over,
+        "warning": warning,
     }
 
 
@@ -59,6 +60,13 @@ def _candidates(settings: Settings, which: str | None) -> list[Path]:
         raise NotFound(f"There is no backup in {folder}. Name its file or folder: `agent-memory restore PATH`.")
     own = [each for each in found if each.location == snapshots.location(settings)]
     return [each.path for each in own or found]
+
+
+def _warning(settings: Settings, unpacked: Unpacked) -> str | None:
+    if unpacking.ledgers(settings, unpacked) or _present_identity(settings) == unpacked.manifest.store:
+        return None
+    missing = ledger.file(unpacked.backup.parent, unpacked.manifest.store)
+    return f"{missing} is missing, so whatever was forgotten after this backup comes back. Copy it with the backups."
 
 
 @contextmanager

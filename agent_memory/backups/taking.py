@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from agent_memory import files
-from agent_memory.backups import archive, contents, inspection, keys, snapshots, workspace
+from agent_memory.backups import archive, contents, inspection, keys, ledger, snapshots, workspace
 from agent_memory.backups.snapshots import Kind, Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, Unavailable
@@ -48,11 +48,13 @@ def take(
             if if_changed and _is_saved(settings, state):
                 return None
             key = keys.own(settings)[0]
+            tombstones = ledger.in_store(connections[contents.CORTEX])
             for name, connection in connections.items():
                 _copy_database(connection, folder / name)
         for name in names:
             if damage := inspection.damage(folder / name, thorough=True):
                 raise _damaged(contents.place(settings, name), damage)
+        ledger.record(settings, store, tombstones)
         snapshot = snapshots.following(settings, store, kind, at)
         archive.pack(folder, archive.Manifest(__version__, at, store, [*names, *texts]), key, snapshot.path)
         files.write(last_state(settings), f"{state} {snapshot.path.name}".encode())

@@ -44,11 +44,14 @@ def first_good(settings: Settings, backups: Sequence[Path], keys: list[Identity]
     raise InvalidInput(" ".join([*faults[:_MOST_NAMED], "`agent-memory backups` lists the backups that there are."]))
 
 
+def ledgers(settings: Settings, unpacked: Unpacked) -> list[Path]:
+    folders = {settings.backup_dir, unpacked.backup.parent}
+    return [path for folder in folders if (path := ledger.file(folder, unpacked.manifest.store)).exists()]
+
+
 def forget_again(settings: Settings, unpacked: Unpacked) -> list[Memory]:
     """The memories that its CortexDB loses by that. It has their erasure queued."""
-    folders = {settings.backup_dir, unpacked.backup.parent}
-    ledgers = [ledger.file(folder, unpacked.manifest.store) for folder in folders]
-    tombstones = ledger.known(ledgers, contents.place(settings, contents.CORTEX), unpacked.keys)
+    tombstones = ledger.known(ledgers(settings, unpacked), contents.place(settings, contents.CORTEX), unpacked.keys)
     path = workspace.restoring(settings) / contents.CORTEX
     with closing(Database(path, contents.DATABASES[contents.CORTEX])) as cortex:
         return cortex.submit(lambda db: ledger.forget_again(db, tombstones)).result()

@@ -56,7 +56,9 @@ def restore(backup: str | None, key: Path | None, yes: bool) -> None:
     """
     from agent_memory.backups import restoring
 
-    def agree(at: float) -> None:
+    def agree(at: float, warning: str | None) -> None:
+        if warning:
+            click.echo(f"Warning: {warning}", err=True)
         asking.ask(yes, f"Put memories, tasks, mail and Markdown back to {snapshots.local_time(at)}?")
 
     output.report(restoring.restore(config.load(), backup, key, agree), _show_restored)

@@ -17,3 +17,4 @@ class Restored(TypedDict):
     replaced: str | None  # the backup or folder that keeps what was there
     forgotten: int  # memories in the backup that had been forgotten since, and stay so
     passed_over: list[str]  # why each newer backup was not used
+    warning: str | None

@@ -69,8 +69,10 @@ def test_restore_works_on_a_new_machine_given_the_key(api, home, repo):
     environ = {**os.environ, "HOME": str(new), "AGENT_SOCKET_DIR": str(new / "run")}
 
     assert "--key FILE" in cli("restore", new / "usb", "--yes", env=environ, status=1).stderr
+    alone = shutil.copy(min((new / "usb").glob("*.age")), new / "renamed")
+    assert "comes back" in cli("restore", alone, "--key", api.settings.backup_key, env=environ, status=1).stderr
     done = cli("restore", new / "usb", "--key", api.settings.backup_key, "--yes", env=environ)
-    assert "Passed over" in done.stdout
+    assert ("Passed over" in done.stdout, done.stderr) == (True, "")
     with MemoryAPI("ana", repo.path, settings=config.load(environ)) as there:
         assert (notes(there), there.get_knowledge("tides")) == (["first"], "Twice a day.\n")
         assert [task["title"] for task in there.task_list()] == ["tag the release"]
