@@ -23,14 +23,6 @@ _OFF_THE_LOOP = 16_384  # bytes from which a request is read in a thread
 _RESTART_PATIENCE = 2.0
 _PLACE_LIFE = 2.0  # seconds for which a connection trusts what it found on the disk
 _SIGNED = ("task_push", "task_next", "msg_send", "publish")  # teammates see the name of the agent that does these
-READS = frozenset(  # these leave no project behind for a name that is not known
-    """browse_lessons browse_memories consolidate_findings consolidate_log coord_claims coord_who digest events
-    export_page get get_context get_hot get_journal get_knowledge get_session get_session_file get_timeline get_warm
-    git_status history import_status knowledge_backlinks knowledge_broken_links knowledge_graph lessons_for
-    list_conversations list_knowledge list_memories list_projects log_tail msg_inbox msg_list msg_outbox overview
-    read_knowledge recall recall_for_prompt status task_get task_list task_next task_output team_status
-    wait_for_change watched_folders whoami""".split()  # noqa: SIM905
-)
 _MEANINGS: dict[type[CortexError], type[AtlasError]] = {
     InvalidMemory: InvalidInput,
     UnknownMemory: NotFound,
@@ -105,7 +97,7 @@ class Dispatcher:
         located = self._located
         if located and located[:2] == (request.project, projects.version) and now <= located[2]:
             return located[3]
-        place = await projects.resolve(request.project, only_reading=request.operation.name in READS)
+        place = await projects.resolve(request.project, only_reading=request.operation.reads)
         if not place.project or place.project in projects.by_id:
             self._located = (request.project, projects.version, now + _PLACE_LIFE, place)
         return place

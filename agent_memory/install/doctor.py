@@ -105,13 +105,21 @@ def _databases(settings: Settings) -> Remarks:
         except sqlite3.Error as error:
             yield "problem", f"{path} cannot be read ({error}). Check the free space and permissions of its folder."
             continue
-        if damage:
-            name = shlex.quote(str(path))
+        if damage and _can_restore(settings):
+            yield "problem", f"{path} is damaged ({damage}). `agent-memory restart` restores it from the latest backup."
+        elif damage:
             yield (
                 "problem",
-                f"{path} is damaged ({damage}). `agent-memory restart` restores it from the latest backup. With none, "
-                f'start it empty: `agent-memory stop; for f in {name}*; do mv "$f" "$f.damaged"; done`.',
+                f"{path} is damaged ({damage}), and has no backup that opens. Start it empty: `agent-memory stop; "
+                f'for f in {shlex.quote(str(path))}*; do mv "$f" "$f.damaged"; done; agent-memory start`.',
             )
+
+
+def _can_restore(settings: Settings) -> bool:
+    recovery = news.latest(settings)
+    with suppress(OSError):
+        return bool(snapshots.of_this_location(settings)) and (recovery is None or recovery.mended)
+    return False
 
 
 def _backups(settings: Settings) -> list[Finding]:

@@ -11,7 +11,7 @@ PageSize = Annotated[int, Between(1, 500)]
 
 
 class BrowsingOperations:
-    @served_by("md_reader")
+    @served_by("md_reader", reads=True)
     def browse_memories(
         self,
         words: TextOrBlank = "",
@@ -38,7 +38,7 @@ class BrowsingOperations:
         all_projects: List every project's.
         """
 
-    @served_by("md_reader")
+    @served_by("md_reader", reads=True)
     def browse_lessons(
         self, *, after: Name | None = None, limit: PageSize = 25, all_projects: bool = False
     ) -> results.MemoryPage:
@@ -49,7 +49,7 @@ class BrowsingOperations:
         all_projects: List every project's.
         """
 
-    @served_by("md_reader")
+    @served_by("md_reader", reads=True)
     def wait_for_change(self, after: Name | None = None, *, wait: Wait = 0) -> results.Changes:
         """The areas in which something has changed, in any project.
 
@@ -57,11 +57,11 @@ class BrowsingOperations:
         wait: Seconds to wait while there is none.
         """
 
-    @served_by("md_reader")
+    @served_by("md_reader", reads=True)
     def overview(self) -> results.Overview:
         """The part of `status` that is known without waiting for anything."""
 
-    @served_by("md_reader")
+    @served_by("md_reader", reads=True)
     def log_tail(self, *, limit: PageSize = 50) -> list[str]:
         """The last lines of the service's log, oldest first.
 

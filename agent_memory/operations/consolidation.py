@@ -19,7 +19,7 @@ class ConsolidationOperations:
         redo: Also merge what an undo has parted.
         """
 
-    @served_by("subconscious")
+    @served_by("subconscious", reads=True)
     def consolidate_findings(self, kind: FindingKind | None = None, *, limit: Limit = 50) -> list[results.Finding]:
         """What the latest run found that still waits to be settled.
 
@@ -44,7 +44,7 @@ class ConsolidationOperations:
         id: Of a run, a settlement, a settled finding or a merged copy.
         """
 
-    @served_by("subconscious")
+    @served_by("subconscious", reads=True)
     def consolidate_log(self, *, limit: Limit = 20) -> list[results.ConsolidationChange]:
         """The runs and settlements that can be undone, newest first.
 

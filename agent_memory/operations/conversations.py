@@ -24,7 +24,7 @@ class ConversationOperations:
         task_title: Of the task that a worker gave the agent. It is recorded in place of the prompt.
         """
 
-    @served_by("session_journal")
+    @served_by("session_journal", reads=True)
     def get_journal(self, session_id: Name | None = None, *, limit: Limit = 200) -> list[results.JournalEntry]:
         """The latest of what hooks recorded of a conversation, oldest first.
 
@@ -54,7 +54,7 @@ class ConversationOperations:
         session_id: The session; by default this agent's current one.
         """
 
-    @served_by("session_journal")
+    @served_by("session_journal", reads=True)
     def get_session(self, session_id: Name | None = None) -> results.SessionState:
         """A session's state.
 

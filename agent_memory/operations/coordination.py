@@ -27,7 +27,7 @@ class CoordinationOperations:
         ttl: Seconds until the entry lapses.
         """
 
-    @served_by("agent_coord")
+    @served_by("agent_coord", reads=True)
     def coord_who(self) -> list[results.Agent]:
         """The agents that are here now."""
 
@@ -49,7 +49,7 @@ class CoordinationOperations:
     def coord_release(self, agent: Name, resource: PathText) -> results.Claim:
         """Give up a claim. Another agent's claim stays, and is described in the result."""
 
-    @served_by("agent_coord")
+    @served_by("agent_coord", reads=True)
     def coord_claims(self) -> list[results.Claim]:
         """The claims that are held now."""
 
@@ -81,7 +81,7 @@ class CoordinationOperations:
         timezone: The zone of the cron line, such as Europe/Oslo; by default the caller's.
         """
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", reads=True)
     def task_next(
         self, agent: Name, *, lease: Seconds = 900, wait: Wait = 0, teammates: bool = True
     ) -> results.Task | None:
@@ -124,7 +124,7 @@ class CoordinationOperations:
     def task_retry(self, id: Name) -> results.Task:
         """Make a task that is not leased due now, with its attempts afresh."""
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", reads=True)
     def task_list(
         self, status: TaskStatus | None = None, *, limit: Limit | None = None, offset: Count = 0
     ) -> list[results.Task]:
@@ -135,7 +135,7 @@ class CoordinationOperations:
         offset: How many to pass over first.
         """
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", reads=True)
     def task_get(self, id: Name) -> results.Task:
         """One task."""
 
@@ -151,7 +151,7 @@ class CoordinationOperations:
         reply_to: The id of the message that this answers.
         """
 
-    @served_by("agent_msgqueue")
+    @served_by("agent_msgqueue", reads=True)
     def msg_inbox(self, agent: Name, *, wait: Wait = 0) -> list[results.Message]:
         """The messages that an agent has not acknowledged, oldest first.
 
@@ -162,11 +162,11 @@ class CoordinationOperations:
     def msg_ack(self, agent: Name, id: Name) -> results.Message:
         """Take a message out of an agent's inbox."""
 
-    @served_by("agent_msgqueue")
+    @served_by("agent_msgqueue", reads=True)
     def msg_outbox(self, agent: Name) -> list[results.Message]:
         """The messages that an agent has sent, with who acknowledged them."""
 
-    @served_by("agent_msgqueue")
+    @served_by("agent_msgqueue", reads=True)
     def msg_list(self, limit: Limit = 50, offset: Count = 0, thread: Name | None = None) -> list[results.Message]:
         """The project's messages, whoever they are for, newest first.
 
@@ -179,7 +179,7 @@ class CoordinationOperations:
     def publish(self, topic: Name, data: Json) -> results.Event:
         """Add an event to the project's feed. Its data is any JSON value."""
 
-    @served_by("pg_broadcast")
+    @served_by("pg_broadcast", reads=True)
     def events(self, after: Name | None = None, *, wait: Wait = 0, limit: Limit = 10_000) -> list[results.Event]:
         """Events, oldest first.
 

@@ -17,11 +17,17 @@ class Operation(Generic[P, R]):
     """A declaration. A `daemon` of `None` means that any socket answers it."""
 
     def __init__(
-        self, declaration: Callable[Concatenate[Any, P], R], daemon: str | None, spoolable: bool, extra_time: float
+        self,
+        declaration: Callable[Concatenate[Any, P], R],
+        daemon: str | None,
+        reads: bool,
+        spoolable: bool,
+        extra_time: float,
     ) -> None:
         self.declaration = declaration
         self.name = declaration.__name__
         self.daemon = daemon
+        self.reads = reads  # so it leaves no project behind for a name that is not known
         self.spoolable = spoolable
         self.extra_time = extra_time  # seconds on top of the client's timeout, for work that grows with the store
         self._positional = declaration.__code__.co_varnames[1 : declaration.__code__.co_argcount]
@@ -52,6 +58,6 @@ def documentation(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
 
 
 def served_by(
-    daemon: str | None, *, spoolable: bool = False, extra_time: float = 0
+    daemon: str | None, *, reads: bool = False, spoolable: bool = False, extra_time: float = 0
 ) -> Callable[[Callable[Concatenate[Any, P], R]], Operation[P, R]]:
-    return lambda declaration: Operation(declaration, daemon, spoolable, extra_time)
+    return lambda declaration: Operation(declaration, daemon, reads, spoolable, extra_time)

@@ -9,7 +9,7 @@ Depth = Literal["quick", "standard", "deep"]
 
 
 class DigestOperations:
-    @served_by("session_briefing")
+    @served_by("session_briefing", reads=True)
     def digest(
         self,
         since: SpokenTime | None = None,

@@ -56,7 +56,7 @@ class MemoryOperations:
     def remember_many(self, items: Sequence[NewMemory]) -> list[results.Memory]:
         """Store many memories, all or none. An item is a dict of `remember`'s arguments."""
 
-    @served_by("context_recall")
+    @served_by("context_recall", reads=True)
     def list_memories(
         self, category: Category | None = None, *, limit: Limit = 50, offset: Count = 0, all_projects: bool = False
     ) -> list[results.Memory]:
@@ -68,11 +68,11 @@ class MemoryOperations:
         all_projects: List every project's.
         """
 
-    @served_by("context_recall")
+    @served_by("context_recall", reads=True)
     def get(self, id: Name) -> results.Memory:
         """One memory, by its id or the id's first six or more characters."""
 
-    @served_by("context_recall")
+    @served_by("context_recall", reads=True)
     def history(self, id: Name) -> list[results.Version]:
         """Every version of a fact, oldest first: when it held, and what replaced it. Give any one's id, or its key."""
 
@@ -123,7 +123,7 @@ class MemoryOperations:
     def accept(self, id: Name) -> results.Memory:
         """Let a teammate's lesson stop calls here, as one's own does. Until then it only warns, as will a revision."""
 
-    @served_by("lesson_engine")
+    @served_by("lesson_engine", reads=True)
     def lessons_for(
         self,
         *,

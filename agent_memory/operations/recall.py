@@ -6,7 +6,7 @@ from agent_memory.operations.declaring import served_by
 
 
 class RecallOperations:
-    @served_by("session_briefing")
+    @served_by("session_briefing", reads=True)
     def get_context(self, query: TextOrBlank | None = None, *, budget: Budget = 2000) -> str:
         """The project's brief, as Markdown.
 
@@ -14,11 +14,11 @@ class RecallOperations:
         budget: The most tokens that the brief may take.
         """
 
-    @served_by("session_briefing")
+    @served_by("session_briefing", reads=True)
     def recall_for_prompt(self, prompt: TextOrBlank) -> list[results.Memory]:
         """The few memories that a hook would bring to this prompt; usually none."""
 
-    @served_by("context_recall")
+    @served_by("context_recall", reads=True)
     def recall(
         self,
         query: TextOrBlank,

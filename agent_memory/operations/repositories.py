@@ -14,6 +14,6 @@ class RepositoryOperations:
     def git_unwatch(self, path: Folder) -> results.Repository:
         """Stop watching a repository. Its memories stay."""
 
-    @served_by("git_watcher")
+    @served_by("git_watcher", reads=True)
     def git_status(self) -> list[results.Repository]:
         """Every watched repository."""

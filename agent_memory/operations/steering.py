@@ -35,7 +35,7 @@ class SteeringOperations:
         session_id: The conversation; by default the one that the event names, else the caller's own.
         """
 
-    @served_by("session_journal")
+    @served_by("session_journal", reads=True)
     def list_conversations(self, limit: Limit = 50, offset: Count = 0) -> results.Conversations:
         """Conversations, the latest first.
 
@@ -43,7 +43,7 @@ class SteeringOperations:
         offset: How many to skip.
         """
 
-    @served_by("session_journal")
+    @served_by("session_journal", reads=True)
     def get_timeline(self, session_id: Name | None = None, limit: Limit = 200, offset: Count = 0) -> results.Timeline:
         """The latest of what happened in a conversation and what Atlas told it, oldest first.
 

@@ -76,6 +76,6 @@ class TeamOperations:
     def team_leave(self) -> results.Left:
         """Leave the team and delete its credentials. This machine keeps its copies."""
 
-    @served_by("pg_broadcast")
+    @served_by("pg_broadcast", reads=True)
     def team_status(self) -> results.TeamStatus:
         """The team's members and projects, the lag and the backlog."""

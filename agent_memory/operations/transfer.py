@@ -11,7 +11,7 @@ Variables = Annotated[Sequence[Folder], Items(100)]
 
 
 class TransferOperations:
-    @served_by("memory_sync")
+    @served_by("memory_sync", reads=True)
     def export_page(self, cursor: Name | None = None) -> results.ExportPage:
         """One page of the whole store's export.
 
@@ -51,7 +51,7 @@ class TransferOperations:
         wait: Seconds to wait for its end.
         """
 
-    @served_by("memory_sync")
+    @served_by("memory_sync", reads=True)
     def import_status(self) -> list[results.ImportedPlace]:
         """What has been imported from other tools, what is followed, and what waits for its project."""
 

@@ -12,7 +12,7 @@ Printed = Annotated[str, Chars(LONGEST_APPEND, blank=True, redact=False)]  # red
 
 
 class WorkingOperations:
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", reads=True)
     def task_output(self, id: Name, offset: Count = 0) -> results.TaskOutput:
         """The next piece of what a task's runs on this machine printed.
 

@@ -296,9 +296,9 @@ def test_uninstalling_disconnects_with_the_standard_library_alone():
     assert list(Path.home().rglob("*.py")) == []
 
 
-def test_doctor_follows_a_client_from_found_to_firing_to_broken(home, monkeypatch):
+def test_doctor_follows_a_client_from_found_to_firing_to_broken(home, api, monkeypatch):
     fired = {}
-    monkeypatch.setattr(doctor, "_hooks_fired", lambda settings: fired)
+    monkeypatch.setattr(doctor, "_ask_the_service", lambda settings: ({}, {**api.status(), "hooks": fired}))
     put(TOML, "")
     assert finding("codex")[1:] == ("note", "Not connected. Run `agent-memory connect codex`.")
     run("connect")

@@ -5,8 +5,6 @@ import pytest
 
 from agent_memory import InvalidInput, MemoryAPI
 from agent_memory.core.checkout import remote_name
-from agent_memory.core.dispatch import READS
-from agent_memory.operations import OPERATIONS
 from tests.support.repos import Repo
 from tests.support.service import texts
 
@@ -136,4 +134,3 @@ def test_reading_a_name_makes_no_project_and_sees_what_is_written_later(service)
         reader.task_push("after all")
         assert waiting.result()["title"] == "after all"
     assert [project["name"] for project in reader.list_projects()] == ["tpyo"]
-    assert not READS - OPERATIONS.keys()
