@@ -97,6 +97,12 @@ def oldest(db: Connection, project: str, limit: int) -> list[tuple[int, str, str
     return db.execute(query, (project, limit)).fetchall()
 
 
+def projects_waiting(db: Connection) -> list[str]:
+    query = """SELECT project FROM shared_projects
+               WHERE writable AND EXISTS (SELECT 1 FROM outbox WHERE outbox.project = shared_projects.project)"""
+    return [row[0] for row in db.execute(query)]
+
+
 def backlog(db: Connection) -> int:
     return int(db.execute(f"SELECT count(*) FROM outbox WHERE {_WRITABLE}").fetchone()[0])
 

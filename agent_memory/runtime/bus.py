@@ -49,11 +49,13 @@ class Bus:
     def __init__(self) -> None:
         self._listeners: defaultdict[Hashable, set[asyncio.Event]] = defaultdict(set)
         self._asked: Counter[Topic] = Counter()
+        self._asked_about: Counter[tuple[Topic, str | None]] = Counter()
         self._served: dict[Topic, int] = {}
 
-    def wake(self, topic: Hashable) -> None:
+    def wake(self, topic: Hashable, about: str | None = None) -> None:
         if isinstance(topic, Topic):
             self._asked[topic] += 1
+            self._asked_about[topic, about] += 1
         for event in self._listeners.get(topic, ()):
             event.set()
 
@@ -115,6 +117,10 @@ class Bus:
     def version(self, topic: Topic) -> int:
         """Rises with each wake, for whoever keeps something derived."""
         return self._asked[topic]
+
+    def version_about(self, topic: Topic, about: str) -> int:
+        """The same, but it stands still at wakes that are about something else."""
+        return self._asked_about[topic, None] + self._asked_about[topic, about]
 
     def behind(self, topic: Topic) -> bool:
         return self._served.get(topic, self._asked[topic]) < self._asked[topic]

@@ -4,9 +4,11 @@ import asyncio
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Self, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar, cast
 
 from cortexdb.database import Database, Work
 
@@ -15,10 +17,19 @@ T = TypeVar("T")
 RECEIPT_LIFE = 2 * 86_400
 
 
+@dataclass(frozen=True, slots=True)
+class Observer(Generic[T]):
+    """Learns what each write has left behind, without a read of its own. The write may yet have failed to commit."""
+
+    look: Work[T]  # at the end of each unit of work that changed a row
+    tell: Callable[[T], object]  # on the loop, once its transaction has ended
+
+
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.after_write: Callable[[], object] = lambda: None
+        self.observer: Observer[Any] | None = None
         self.revision = 0  # rises with each write that changed a row
         self._watchers: set[asyncio.Event] = set()
 
@@ -29,22 +40,35 @@ class Store:
     async def write(self, work: Work[T], *, then_truncate_log: bool = False) -> T:
         """Run `work` in a transaction, and return once it is on disk."""
         changed = False
+        tell: Callable[[], object] | None = None
 
         def noting_changes(db: Connection) -> T:
-            nonlocal changed
+            nonlocal changed, tell
             before = db.total_changes
             result = work(db)
             changed = db.total_changes != before
+            if changed and (observer := self.observer):
+                tell = partial(observer.tell, observer.look(db))
             return result
 
-        try:
-            return await asyncio.wrap_future(self._database.submit(noting_changes, then_truncate_log=then_truncate_log))
-        finally:
+        def announce() -> None:
             self.after_write()
+            if tell:
+                tell()
             if changed:
                 self.revision += 1
                 for event in self._watchers:
                     event.set()
+
+        loop = asyncio.get_running_loop()
+        job = self._database.submit(noting_changes, then_truncate_log=then_truncate_log)
+        try:
+            return await asyncio.wrap_future(job)
+        finally:
+            if job.done():
+                announce()
+            else:  # the caller was cancelled, and the commit goes ahead
+                job.add_done_callback(lambda _: loop.call_soon_threadsafe(announce))
 
     @contextmanager
     def announcing_changes(self, event: asyncio.Event) -> Iterator[None]:

@@ -22,6 +22,7 @@ _POLL_SPACING = 0.2  # so that the daemons of an idle member take turns on one c
 _FIRST_RETRY = 0.1
 _LONGEST_RETRY = 5.0
 _REFUSED_RETRY = 60.0  # each try is a line in the server's log
+_PROJECT_CHANNEL = "atlas_"  # before the team's id for it
 _TOPICS = {topic.name.lower(): topic for topic in (Topic.MAIL, Topic.TASKS, Topic.EVENTS, Topic.CLAIMS, Topic.REPLICA)}
 
 
@@ -101,7 +102,7 @@ class Link:
                     await db.execute("SELECT atlas.check_in($1)", backlog)
                     next_beat = time.monotonic() + _HEARTBEAT
                 seen = await roster.read(db)
-            fresh = {f"atlas_{offer.id}" for offer in seen.offers} - channels
+            fresh = {_PROJECT_CHANNEL + offer.id for offer in seen.offers} - channels
             for channel in fresh:
                 async with asyncio.timeout(_ANSWER_PATIENCE):
                     await db.add_listener(channel, self._on_notice)
@@ -123,7 +124,7 @@ class Link:
 
     def _on_notice(self, _: object, pid: int, channel: str, payload: object) -> None:
         if topic := _TOPICS.get(str(payload)):
-            self._bus.wake(topic)
+            self._bus.wake(topic, about=channel.removeprefix(_PROJECT_CHANNEL))
         elif payload == "team":
             self.look_again()
 

@@ -33,6 +33,7 @@ class Replica:
         self._hub = hub
         self._log = log
         self.share = share
+        self.may_have_unsent = True  # set after each commit that leaves something in its outbox
         self._position: Position | None = None  # unknown until the server has been recognised
         self._read_at = -1  # the version of Topic.REPLICA up to which all has been read
         self._refused: dict[str, str] = {}
@@ -40,7 +41,7 @@ class Replica:
 
     def doubt(self) -> None:
         """The next connection may be to another server."""
-        self._position, self._read_at = None, -1
+        self._position, self._read_at, self.may_have_unsent = None, -1, True
 
     def problems(self) -> list[str]:
         problems = [
@@ -56,16 +57,17 @@ class Replica:
         """Send a batch and read a page, and say whether more waits. Cut off at any point, it can be done again."""
         hub, share = self._hub, self.share
         position = self._position or await self._open()
-        version = hub.bus.version(Topic.REPLICA)
-        batch = [] if share.read_only else await hub.cortex.read(self._waiting)
-        if not batch and version == self._read_at:
+        look, self.may_have_unsent = self.may_have_unsent and not share.read_only, False
+        batch = await hub.cortex.read(self._waiting) if look else []
+        if not batch and self._version() == self._read_at:
             return False
         refused: dict[str, str] = {}
         failure = None
         try:
             await self._push(batch, refused)
         except AtlasError as error:  # reading may still work
-            batch, failure = [], error
+            batch, failure, self.may_have_unsent = [], error, True
+        version = self._version()  # only now, since the page will also answer the push's own notification
         async with hub.team.connection(_PATIENCE) as db:
             page = await db.fetch(
                 "SELECT * FROM atlas.pull_memories($1, $2, $3, $4, $5)", share.id, *position, parcels.BATCH
@@ -82,6 +84,9 @@ class Replica:
         if failure and not more:
             raise failure
         return more or bool(batch)
+
+    def _version(self) -> int:
+        return self._hub.bus.version_about(Topic.REPLICA, self.share.id)
 
     async def _open(self) -> Position:
         project = self.share.project

@@ -15,6 +15,7 @@ from agent_memory.core.team import Share
 from agent_memory.daemons.memory_sync.following import Following
 from agent_memory.errors import AtlasError
 from agent_memory.runtime.bus import Topic, nap
+from agent_memory.runtime.store import Observer
 from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _NOUNS = {"note": "facts", "decision": "decisions", "lesson": "lessons", "session": "session summaries"}
 _FIRST_RETRY = 0.2
 _LONGEST_RETRY = 30.0
+_UNSENT = (Topic.REPLICA, "unsent")
 
 
 class Sharing(Following):
@@ -95,6 +97,8 @@ class Sharing(Following):
             shares = dict(team.shares)
             if shares == self._attached and shares.keys() == self._replicas.keys():
                 return
+            # Before the write below, so that any write that it misses has committed when a new replica first looks.
+            self.hub.cortex.observer = Observer(outbox.projects_waiting, self._note_unsent) if shares else None
             if not shares and not await self.hub.cortex.read(mirror.attached):
                 self._attached, self._replicas = shares, {}
                 return
@@ -115,25 +119,27 @@ class Sharing(Following):
             self._replicas = {project: Replica(self.hub, share, self.log) for project, share in shares.items()}
             self.hub.bus.wake(Topic.REPLICA)
 
+    def _note_unsent(self, projects: list[str]) -> None:
+        for project in projects:
+            if replica := self._replicas.get(project):
+                replica.may_have_unsent = True
+                self.hub.bus.wake(_UNSENT)
+
     async def _keep_replicating(self) -> NoReturn:
         bus = self.hub.bus
-        while True:
-            with bus.listen(Topic.REPLICA) as woken:  # with no team, a write wakes nothing here
-                while not self._replicas:
-                    await nap(woken, None)
-            with bus.listen(Topic.REPLICA, Topic.MEMORIES, Topic.TEAM) as woken:
-                retry, seen = _FIRST_RETRY, -1
-                while self._replicas:
-                    if seen != (seen := bus.version(Topic.TEAM)):
-                        for replica in self._replicas.values():
-                            replica.doubt()
-                    woken.clear()
-                    online = list(self._replicas.values()) if self.hub.team.online else []
-                    if any([await self._step(replica) for replica in online]):
-                        continue
-                    failed = any(replica.share.project in self._troubles for replica in online)
-                    await nap(woken, retry if failed else None)
-                    retry = min(2 * retry, _LONGEST_RETRY) if failed else _FIRST_RETRY
+        with bus.listen(Topic.REPLICA, Topic.TEAM, _UNSENT) as woken:
+            retry, seen = _FIRST_RETRY, -1
+            while True:
+                if seen != (seen := bus.version(Topic.TEAM)):
+                    for replica in self._replicas.values():
+                        replica.doubt()
+                woken.clear()
+                online = list(self._replicas.values()) if self.hub.team.online else []
+                if any([await self._step(replica) for replica in online]):
+                    continue
+                failed = any(replica.share.project in self._troubles for replica in online)
+                await nap(woken, retry if failed else None)
+                retry = min(2 * retry, _LONGEST_RETRY) if failed else _FIRST_RETRY
 
     async def _step(self, replica: "Replica") -> bool:
         """One project's trouble must hold up neither the others nor the spool."""
