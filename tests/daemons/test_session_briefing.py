@@ -115,3 +115,27 @@ def test_a_prompt_brings_its_own_code_and_not_another_or_a_chance_word(api):
     assert [m["text"][:11] for m in api.recall_for_prompt("A customer at the till is seeing E1042")] == ["Error E1042"]
     for prompt in ("fix the error", "same error again", "what does coupon error E1099 mean?"):
         assert api.recall_for_prompt(prompt) == []
+
+
+def test_the_steps_of_an_agent_that_ended_first_outlast_anothers_work(service, api, repo, converse):
+    steps = [f"port rule {n}" for n in range(5)]
+    saved = api.write_session("Began the parser port", next_steps=steps, open_questions=["keep CRLF?"])
+    other = converse()
+    other.begin("Fix the footer")
+    other.write("footer.html")
+    other.finish("The footer is fixed.")
+    other.send("SessionEnd")
+    reader = service.api("cy", repo.path)
+
+    stopped = section(reader.get_context(), "Where work stopped")
+
+    assert stopped.index("footer.html") < stopped.index("Another session: Began the parser port")
+    for point in ("Open: keep CRLF?", *(f"Next: {step}" for step in steps)):
+        assert f"- {point} ({saved['id'][:8]}, ana)" in stopped
+    assert estimate(reader.get_context(budget=120)) <= 120
+
+
+def test_an_earlier_sessions_step_is_not_shown_twice_or_once_it_is_done(api):
+    api.write_session("Began", next_steps=["escape unicode strings", "tag it", "ask legal"], session_id="1")
+    api.write_session("Unicode strings are escaped", next_steps=["tag it"], session_id="2")
+    assert re.findall(r"Next: (\w+ \w+)", api.get_context()) == ["tag it", "ask legal"]

@@ -10,6 +10,7 @@ from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import family
 from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.daemons.session_briefing.layout import Entry, Part
+from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of
 from agent_memory.results import stale_label, team_labels
 from agent_memory.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
 from cortexdb import search
@@ -136,7 +137,21 @@ class Remembered:
         entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
         entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
         entries = [entry._replace(id=latest.id) for entry in entries]
-        return entries + [self._summary(state, "Another session: ", 240) for state in states[1:3]]
+        work = [Work.of(state) for state in states[:3]]
+        said, overflow = {entry.text for entry in entries}, []
+        for other in work[1:]:
+            entries.append(self._summary(other.state, "Another session: ", 240))
+            later = [each for each in work if (each.state.at or 0) > (other.state.at or 0)]
+            for label, kind in (("Next", "next_steps"), ("Open", "open_questions")):
+                points = [
+                    Entry(f"{label}: {point}", f"{other.state.id[:8]}, {other.state.author}", id=other.state.id)
+                    for point in other.state.details.get(kind, ())[: self.most]
+                    if f"{label}: {point}" not in said and not any_speaks_of(later, other, point)
+                ]
+                said.update(point.text for point in points)
+                entries += points[:3]
+                overflow += points[3:]  # last, so that one long list cannot crowd out the next session
+        return entries + overflow
 
     def _live(self, states: list[Memory]) -> list[Entry]:
         latest = {state.author: state for state in reversed(states) if state.author in self.colleagues}
