@@ -266,3 +266,24 @@ def test_an_overview_is_bounded_prose():
     ids = {"aaaa1111", "bbbb2222"}
     assert checked(answer, ids).split("\n\n")[:2] == ["One (aaaa1111).", "&lt;h1>Three&lt;/h1>. (bbbb2222)"]
     assert LONGEST - 50 < len(checked("Très long (aaaa1111).\n\n" * 9000, ids).encode()) <= LONGEST
+
+
+@pytest.mark.parametrize("answer", ["", "Where should I begin?"])
+def test_talk_settles_no_step_and_work_does(api, converse, answer):
+    api.write_session("Began the parser port", next_steps=["port the parser", "tag it"], open_questions=["Keep CRLF?"])
+    talker = converse()
+    talker.prompt("Carry on with the parser port")
+    talker.finish(answer)
+    talker.send("SessionEnd")
+
+    digest = api.digest()
+
+    assert "Carry on with the parser port" in under(digest, "Work done")
+    assert re.findall(r"- (.*) \(", under(digest, "Next steps")) == ["port the parser", "tag it"]
+    assert "Keep CRLF?" in under(digest, "Open questions")
+
+    worker = converse()
+    worker.prompt("Carry on with the parser port")
+    worker.write("parser.py")
+    worker.finish("Ported.")
+    assert "## Next steps" not in api.digest()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from agent_memory.core.memories import headline
+from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.lazy import regex
 from cortexdb.model import Memory
 from cortexdb.terms import query_phrases
@@ -37,10 +37,15 @@ class Work(NamedTuple):
         summary = _LABEL.sub("", headline(state))
         return cls(state, words_of(summary) - _OF_ANY_WORK, frozenset(state.files))
 
+    @property
+    def can_settle(self) -> bool:
+        """To be asked about some work, or to ask back, is not to have done it."""
+        return bool(self.files or is_saved_by_hand(self.state) or self.state.revision_of)
+
     def carries_on(self, earlier: "Work") -> bool:
         """Another's summary needs more in common, since they may never have seen the earlier one."""
         new, old = self.state, earlier.state
-        if new.project != old.project or (new.at or 0) <= (old.at or 0):
+        if not self.can_settle or new.project != old.project or (new.at or 0) <= (old.at or 0):
             return False
         same_hands = (new.member, new.author) == (old.member, old.author)
         here, there = ((state.member, state.details.get("worktree")) for state in (new, old))
@@ -54,7 +59,10 @@ class Work(NamedTuple):
 def any_speaks_of(later: Sequence[Work], earlier: Work, point: str) -> bool:
     """Whether a later summary takes up this very question or step, whatever else it is about."""
     words = words_of(point) - _OF_ANY_WORK
-    return any(each.state.project == earlier.state.project and _mostly_in(words, each.subject) for each in later)
+    return any(
+        each.state.project == earlier.state.project and _mostly_in(words, each.subject) and each.can_settle
+        for each in later
+    )
 
 
 def tells_of(state: Memory, told: frozenset[str], commit: Memory, subject: frozenset[str]) -> bool:
