@@ -117,7 +117,11 @@ def test_a_commit_that_a_summary_tells_of_is_cited_there_and_not_said_again(api,
 
     assert "Retry failed webhooks" not in work
     assert "Bump the linter" in work
-    assert api.get(re.search(r"committed as (\w+)", work)[1])["text"].startswith("Retry failed webhooks")
+    sha, id = re.search(r"committed as git (\w{7}) \[memory (\w+)\]", work).groups()
+    assert api.get(id)["text"].startswith("Retry failed webhooks")
+    assert api.get(id)["commit"].startswith(sha)
+    listed = re.search(r"made 2 commits; besides 1 that a session tells of:\n- Bump.* \((\w+), .*, git (\w+)\)", work)
+    assert api.get(listed[1])["commit"].startswith(listed[2])
 
 
 def test_a_conversation_is_told_by_its_request_and_outcome_with_its_question_apart(api, converse):

@@ -92,7 +92,9 @@ class Happenings:
                 words = words_of(subject)
                 teller = next((state for state, said in told if tells_of(state, said, commit, words)), None)
                 (folded[teller.id] if teller else alike[subject]).append(commit)
-            group = f"{plain(author, _NAME)} made {counted(made[author], 'commit')}{self._areas(commits)}:"
+            elsewhere = len(commits) - sum(map(len, alike.values()))
+            group = f"{plain(author, _NAME)} made {counted(made[author], 'commit')}{self._areas(commits)}"
+            group += f"; besides {elsewhere:,} that a session tells of:" if elsewhere else ":"
             listings.append([self._commit(same, group) for same in [*alike.values()][: self.depth.commits]])
         sessions = [self._session(state, summaries[state.id], folded[state.id]) for state, _ in told]
         by_author = [item for turn in zip_longest(*listings) for item in turn if item]
@@ -121,7 +123,9 @@ class Happenings:
 
     def _commit(self, same: list[Memory], group: str) -> Item:
         subject = plain(same[0].text.partition("\n")[0], min(self.depth.line, 160))
-        item = self._item("commit", subject + (f", {len(same)} times" if len(same) > 1 else ""), same[0])
+        item = self._item(
+            "commit", subject + (f", {len(same)} times" if len(same) > 1 else ""), same[0], _in_git(same[0])
+        )
         return item._replace(group=group, stands_for=len(same))
 
     def _session(self, state: Memory, summary: str, commits: list[Memory]) -> Item:
@@ -130,7 +134,8 @@ class Happenings:
         files = plain(", ".join(state.files[:8]), 300) if self.depth.detailed else ""
         told = f" was asked:{summary.removeprefix('Goal:')}" if summary.startswith("Goal: ") else f": {summary}"
         text = self._who(state) + told + (f" Files: {files}" if files else "")
-        item = self._item("session", text, state, *[f"committed as {' '.join(ids)}{more}"] * bool(ids))
+        cited = " and ".join(f"{_in_git(commit)} [memory {commit.id[:8]}]".lstrip() for commit in commits[:_MOST_CITED])
+        item = self._item("session", text, state, f"committed as {cited}{more}" if cited else "")
         return item._replace(ids=[*item.ids, *ids])
 
     def _summary(self, state: Memory) -> str:
@@ -202,6 +207,11 @@ def _sentence(text: str) -> str:
 
 def _in_citation(name: str) -> str:
     return plain(re.sub(r"[(),`]", " ", name), _NAME)
+
+
+def _in_git(commit: Memory) -> str:
+    """A memory's id looks like a hash, so the hash says what it is."""
+    return f"git {_in_citation(commit.commit[:7])}" if commit.commit else ""
 
 
 def _area(path: str) -> str:
