@@ -172,3 +172,11 @@ def test_a_prompt_raises_no_alarm_before_the_window_is_known(api, converse):
     assert "full" not in conversation.begin(source="resume")
     conversation.extra = window
     assert conversation.run("ls") == ""
+
+
+@pytest.mark.parametrize(("given", "shown"), [("", "."), (".", "."), ("?", "?")])
+def test_a_holders_reason_ends_in_one_mark(api, converse, given, shown):
+    holder = converse()
+    holder.begin(f"Use uv, not pip{given}")
+    holder.write("a.py")
+    assert f"not pip{shown} Work on" in converse().write("a.py")

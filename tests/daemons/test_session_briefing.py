@@ -139,3 +139,9 @@ def test_an_earlier_sessions_step_is_not_shown_twice_or_once_it_is_done(api):
     api.write_session("Began", next_steps=["escape unicode strings", "tag it", "ask legal"], session_id="1")
     api.write_session("Unicode strings are escaped", next_steps=["tag it"], session_id="2")
     assert re.findall(r"Next: (\w+ \w+)", api.get_context()) == ["tag it", "ask legal"]
+
+
+@pytest.mark.parametrize("ending", ["", "."])
+def test_a_decision_is_set_apart_from_its_reason(api, ending):
+    api.decide(f"Queue jobs in Postgres{ending}", "one server fewer")
+    assert "- Queue jobs in Postgres. Why: one server fewer (" in api.get_context()

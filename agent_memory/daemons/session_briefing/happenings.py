@@ -11,6 +11,7 @@ from sqlite3 import Connection
 from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.daemons.session_briefing import store
 from agent_memory.daemons.session_briefing.digest_page import Depth, Item, Section, plain
+from agent_memory.daemons.session_briefing.layout import sentence
 from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of, tells_of, words_of
 from agent_memory.lazy import regex
 from agent_memory.plurals import counted
@@ -142,13 +143,13 @@ class Happenings:
         """One that was drawn from a journal gives its outcome as much room as its goal, and its questions none."""
         summary = headline(state)
         if is_saved_by_hand(state):
-            return _sentence(plain(summary, self.depth.line))
+            return sentence(plain(summary, self.depth.line))
         for question in state.details.get("open_questions", ()):
             summary = summary.replace(f" {question}\n", "\n").removesuffix(f" {question}")
         minor = ("Ran: ",) if self.depth.detailed else ("Ran: ", "Then asked: ")
         lines = [line for line in summary.split("\n")[:8] if not line.startswith(minor) and not line.endswith("with:")]
         most = 3 * self.depth.line // 2 // max(len(lines), 1)
-        return " ".join(_sentence(plain(line, most)) for line in lines or [summary])
+        return " ".join(sentence(plain(line, most)) for line in lines or [summary])
 
     def _still_held(self, work: list[Work], title: str, kind: str, noun: str) -> Section:
         """Each point once, as the latest summary to hold it has it. One that later work has dropped is settled."""
@@ -170,7 +171,7 @@ class Happenings:
         """A decision's reason has room of its own."""
         most = most or self.depth.line
         if reason := memory.details.get("rationale", "").strip():
-            return f"{_sentence(plain(headline(memory), most))} Why: {plain(reason, most)}"
+            return f"{sentence(plain(headline(memory), most))} Why: {plain(reason, most)}"
         return plain(memory.text, most)
 
     def _item(self, noun: str, text: str, memory: Memory, *more: str, who: bool = False) -> Item:
@@ -199,10 +200,6 @@ class Happenings:
 
     def _when(self, memory: Memory) -> datetime:
         return datetime.fromtimestamp(memory.at or 0, self.now.tzinfo)
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith(tuple(".!?:…。")) else f"{text}."
 
 
 def _in_citation(name: str) -> str:

@@ -64,6 +64,10 @@ class _Purse:
         self.tokens, self._bytes = self.tokens + self._count(text), self._bytes + len(text.encode())
 
 
+def sentence(text: str) -> str:
+    return text if text.endswith(tuple(".!?:…。")) else f"{text}."
+
+
 def compose(
     project: str, parts: list[Part], notices: list[str], if_empty: str, budget: int, count: Callable[[str], int]
 ) -> str:

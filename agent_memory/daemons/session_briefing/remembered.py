@@ -9,7 +9,7 @@ from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import family
 from agent_memory.core.memories import headline, is_saved_by_hand
-from agent_memory.daemons.session_briefing.layout import Entry, Part
+from agent_memory.daemons.session_briefing.layout import Entry, Part, sentence
 from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of
 from agent_memory.results import stale_label, team_labels
 from agent_memory.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
@@ -19,6 +19,7 @@ from cortexdb.model import GLOBAL, Memory
 
 _ORDERS = re.compile(r"\b(?:never|always|must|do not|don't|avoid|important|critical|required?|before)\b", re.IGNORECASE)
 _ITEM_START = re.compile(r"\n(?:\s*\n)*+(?:[-*+]|\d{1,3}[.)]) |\n\s*\n")
+_DETAIL_START = re.compile(r"\n(?=(?:Why|Next|Open): )")
 _MOST_SECTIONS = 500
 _MOST_TEAMMATES = 5
 _TEAMMATES_NEWS = 7 * 86_400  # an older summary of theirs is left to searches and digests
@@ -51,7 +52,8 @@ def cite(memory: Memory, now: float, *, is_global: bool = False) -> Entry:
     drawn = ["written by a model"] * (MODEL_WRITTEN in memory.tags)
     whose = team_labels(memory.member, memory.accepted)
     citation = ", ".join([memory.id[:8], *whose, *stale, *drawn, str(origin), age] + ["global"] * is_global)
-    return Entry(memory.text, citation, id=memory.id)
+    *before, last = _DETAIL_START.split(memory.text) if memory.category in ("decision", "session") else [memory.text]
+    return Entry(" ".join([*(sentence(part.rstrip()) for part in before), last]), citation, id=memory.id)
 
 
 def is_clients_own(memory: Memory, directives: Sequence[str]) -> bool:

@@ -48,6 +48,7 @@ async def _has_left(hub: Hub, holder: str) -> bool:
 def _clash(hub: Hub, wanted: Claim, rival: Claim) -> Clash:
     who, file = one_line(address(family(rival.holder), rival.member), 160), one_line(wanted.resource, 200)
     why = f" for: {one_line(rival.reason, 200)}" if rival.reason else ""
+    why += "" if why.endswith(tuple(".!?…。")) else "."
     contact = f'Message them with the atlas `messages` tool, or `agent-memory msg send {shlex.quote(who)} "SUBJECT"`.'
     if rival.member:
         who, why = f"a teammate's agent, {who},", why.replace(" for:", " for, in their words:", 1)
@@ -57,15 +58,15 @@ def _clash(hub: Hub, wanted: Claim, rival: Claim) -> Clash:
     if rival.automatic and not wanted.yields_to(rival):
         place = f"on {one_line(rival.machine, 80)}" if rival.member else rival.worktree
         also = f"{who} is also editing {file}, in another worktree ({place})"
-        return Clash(key, f"Atlas: {also}{why}. Expect a merge conflict. {contact}")
+        return Clash(key, f"Atlas: {also}{why} Expect a merge conflict. {contact}")
     minutes = max(1, round((rival.expires_at - rival.skew - hub.clock()) / 60))
     until = f"until their turn ends (at most {minutes} min)" if rival.automatic else f"for another {minutes} min"
     wider = "" if rival.resource == wanted.resource else f" (as {one_line(rival.resource, 200)})"
     held = f"{who} holds {file}{wider}"
     if wanted.doubts(rival):
         known = f"the team cannot be reached, so this is only the last known claim: {held} {until}{why}"
-        return Clash(key, f"Atlas: {known}. Your edit may clash with theirs. {contact}")
+        return Clash(key, f"Atlas: {known} Your edit may clash with theirs. {contact}")
     if hub.settings.claim_mode == "warn":
-        return Clash(key, f"Atlas: {held} {until}{why}. Your edit may overwrite theirs. {contact}")
+        return Clash(key, f"Atlas: {held} {until}{why} Your edit may overwrite theirs. {contact}")
     advice = "Work on something else, and do not change the file through the shell."
-    return Clash(key, f"Atlas: this edit was stopped. {held} {until}{why}. {advice} {contact}", stops=True)
+    return Clash(key, f"Atlas: this edit was stopped. {held} {until}{why} {advice} {contact}", stops=True)
