@@ -66,7 +66,7 @@ def unpack(backup: Path, keys: list[Identity], folder: Path) -> Manifest:
         except (tarfile.TarError, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
             raise Damaged(f"{backup} is not one of Atlas's backups ({error}).") from None
     for name in set(manifest.files) & set(contents.DATABASES):
-        if damage := inspection.damage(folder / name):
+        if damage := inspection.damage(folder / name, name):
             raise Damaged(f"{name} in {backup} is damaged ({damage}).")
         if inspection.format_of(folder / name) > inspection.current_format(name):
             raise _too_new(backup, manifest.version)

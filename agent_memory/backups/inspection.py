@@ -8,6 +8,7 @@ from pathlib import Path
 from agent_memory.backups import contents
 from cortexdb import database
 
+_FORMAT_BEYOND_BELIEF = 10_000
 _NO_IDENTITY = "00000000"
 _GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
 # Directives are indexed as soon as a service starts, so they are no sign that a store has been used.
@@ -22,18 +23,45 @@ def connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=30)
 
 
-def damage(path: Path, *, thorough: bool = False) -> str | None:
-    """What is wrong with the file's content. Any other reason why it cannot be read is raised."""
+def damage(path: Path, name: str) -> str | None:
+    """What is wrong with the content of a file that should be this database. Other errors are raised."""
     try:
         with closing(connect(path)) as db:
-            verdict: str = db.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)").fetchone()[0]
+            verdict: str = db.execute("PRAGMA integrity_check(1)").fetchone()[0]
+            return _misshapen(db, name) if verdict == "ok" else verdict.splitlines()[-1]
     except UnicodeDecodeError:  # SQLite's complaint quotes the bytes that it found
         return "its schema is malformed"
     except sqlite3.DatabaseError as error:
         if not database.is_damage(error):
             raise
         return str(error)
-    return None if verdict == "ok" else verdict.splitlines()[-1]
+
+
+def _misshapen(db: sqlite3.Connection, name: str) -> str | None:
+    """`integrity_check` does not know which format a file may have, nor which tables that has."""
+    scripts, number = database.scripts_in(contents.DATABASES[name]), db.execute("PRAGMA user_version").fetchone()[0]
+    if number > len(scripts) or number < 0:
+        return None if 0 < number < _FORMAT_BEYOND_BELIEF else f"its format is {number}"
+    with closing(sqlite3.connect(":memory:")) as model:
+        model.executescript("\n".join(script.read_text(encoding="utf-8") for script in scripts[:number]))
+        expected = _columns(model)
+        model.executescript("\n".join(script.read_text(encoding="utf-8") for script in scripts[number:]))
+        too_early = _columns(model) - expected
+    found = _columns(db)
+    wrong = (expected - found) | (too_early & found)
+    return f"{min(wrong)} is not as format {number} has it" if wrong else None
+
+
+def _columns(db: sqlite3.Connection) -> set[str]:
+    query = """SELECT CAST(t.name || '.' || c.name AS BLOB) FROM sqlite_master t, pragma_table_info(t.name) c
+               WHERE t.type = 'table' AND t.rootpage"""
+    return {row[0].decode(errors="replace") for row in db.execute(query)}
+
+
+def progress(cortex: sqlite3.Connection) -> int:
+    """It rises with each memory that is stored or changed, and falls only if writes are lost."""
+    query = "SELECT total(seq) FROM sqlite_sequence WHERE name IN ('memories', 'changes')"
+    return int(cortex.execute(query).fetchone()[0])
 
 
 def format_of(path: Path) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_memory import files
+from agent_memory.backups import snapshots
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, NotFound
 
@@ -20,6 +21,11 @@ def own(settings: Settings) -> list["Identity"]:
     from pyrage.x25519 import Identity
 
     if not settings.backup_key.exists():
+        if snapshots.of_this_location(settings):  # the user's copy would not open what a new key sealed
+            raise NotFound(
+                f"{settings.backup_key} is missing, so no backup is taken. Put your copy of it there. If it is lost "
+                f"for good, move the old backups out of {settings.backup_dir}, and the next backup makes a new key."
+            )
         with files.staged(settings.backup_key, _as_text(Identity.generate()).encode()) as made:
             _untold(settings).touch(mode=0o600)
             with suppress(FileExistsError):  # two stores may make it at once, and both must use the same
@@ -31,7 +37,7 @@ def available(settings: Settings, given: Path | None = None) -> list["Identity"]
     """The keys to open a backup with."""
     if given is None:
         return read(settings.backup_key)
-    return read(given) + (read(settings.backup_key) if settings.backup_key.exists() else [])
+    return read(given) + _held(settings)
 
 
 def read(path: Path) -> list["Identity"]:
@@ -55,7 +61,8 @@ def read(path: Path) -> list["Identity"]:
 
 def adopt(settings: Settings, given: Path) -> None:
     """Add another machine's keys to the user's file, so that its backups open here from now on."""
-    held = read(settings.backup_key) if settings.backup_key.exists() else []
+    if not (held := _held(settings)) and settings.backup_key.exists():
+        settings.backup_key.replace(settings.backup_key.with_suffix(".damaged"))
     if new := [key for key in read(given) if str(key) not in map(str, held)]:
         files.write(settings.backup_key, "".join(map(_as_text, held + new)).encode())
 
@@ -72,6 +79,12 @@ def advice(settings: Settings) -> str | None:
 
 def mark_told(settings: Settings) -> None:
     _untold(settings).unlink(missing_ok=True)
+
+
+def _held(settings: Settings) -> list["Identity"]:
+    with suppress(NotFound, InvalidInput):
+        return read(settings.backup_key)
+    return []
 
 
 def _untold(settings: Settings) -> Path:

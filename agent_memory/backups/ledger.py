@@ -2,16 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_memory import files
-from agent_memory.backups import inspection, keys
+from agent_memory.backups import keys
 from agent_memory.config import Settings
-from cortexdb import memories, transfer
-from cortexdb.model import Memory
 
 if TYPE_CHECKING:
     from pyrage.x25519 import Identity
@@ -28,40 +24,20 @@ def in_store(cortex: sqlite3.Connection) -> set[Tombstone]:
 
 
 def record(settings: Settings, store: str, tombstones: set[Tombstone]) -> None:
+    """Even an empty one is written, so that a restore can tell when it is missing."""
     import pyrage
 
     own, path = keys.read(settings.backup_key), file(settings.backup_dir, store)
-    recorded = _read(path, own)
-    if tombstones - recorded or not path.exists():  # even an empty one, so that a restore can tell when it is missing
-        files.write(path, pyrage.encrypt(json.dumps(sorted(recorded | tombstones)).encode(), [own[0].to_public()]))
+    if (recorded := read(path, own)) is None or tombstones - recorded:
+        text = json.dumps(sorted(tombstones.union(recorded or ())))
+        files.write(path, pyrage.encrypt(text.encode(), [own[0].to_public()]))
 
 
-def known(ledgers: Iterable[Path], cortex: Path, identities: list["Identity"]) -> set[Tombstone]:
-    """From the ledgers, and from as much of the present store as can still be read."""
-    tombstones = set().union(*(_read(path, identities) for path in ledgers))
-    with suppress(sqlite3.Error, UnicodeDecodeError), closing(inspection.connect(cortex)) as db:
-        tombstones |= in_store(db)
-    return tombstones
-
-
-def forget_again(db: sqlite3.Connection, tombstones: set[Tombstone]) -> list[Memory]:
-    """Forget in an older copy of a store, and give the memories whose text is now to be erased from other places."""
-    for id, project, digest, at in tombstones - in_store(db):
-        transfer.take_tombstone(db, id, project, digest, at)
-    # A file's section gets a new id whenever the file is indexed afresh.
-    sections = db.execute(
-        """SELECT memories.id, forgotten_at FROM memories JOIN tombstones USING (project, digest)
-           WHERE category = 'section' AND created_at <= forgotten_at"""
-    )
-    for id, at in sections.fetchall():
-        memories.queue_erasure(db, memories.forget(db, id, at))
-    return memories.queued_erasures(db)[1]
-
-
-def _read(path: Path, identities: list["Identity"]) -> set[Tombstone]:
+def read(path: Path, identities: list["Identity"]) -> set[Tombstone] | None:
+    """`None` if it is missing or does not open."""
     import pyrage
 
     try:
         return set(map(tuple, json.loads(pyrage.decrypt(path.read_bytes(), identities))))
     except (FileNotFoundError, pyrage.DecryptError):
-        return set()
+        return None

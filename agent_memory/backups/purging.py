@@ -7,17 +7,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from agent_memory import files
-from agent_memory.backups import contents, inspection, ledger, news, snapshots, taking, workspace
+from agent_memory.backups import contents, inspection, latest, ledger, news, snapshots, workspace
 from agent_memory.backups.stopping import stopped
 from agent_memory.config import Settings
 from agent_memory.team import credentials
 
 
 def backups(settings: Settings) -> list[snapshots.Snapshot]:
-    """Those made from this store's folder, and those of this store that were made elsewhere."""
-    found, here = snapshots.in_folder(settings.backup_dir), snapshots.location(settings)
-    stores = _identity(settings) | {each.store for each in found if each.location == here}
-    return [each for each in found if each.store in stores]
+    """Those made from this store's folder. A store that was restored elsewhere, to try that, has its own."""
+    return [each for each in snapshots.in_folder(settings.backup_dir) if each.location == snapshots.location(settings)]
 
 
 def purge(settings: Settings) -> list[Path]:
@@ -40,9 +38,11 @@ def purge(settings: Settings) -> list[Path]:
 def _everything(settings: Settings) -> Iterator[Path]:
     own = backups(settings)
     yield from (each.path for each in own)
-    yield from (ledger.file(settings.backup_dir, id) for id in _identity(settings) | {b.store for b in own})
+    elsewhere = {each.store for each in snapshots.in_folder(settings.backup_dir) if each not in own}
+    stores = _identity(settings) | {each.store for each in own}
+    yield from (ledger.file(settings.backup_dir, store) for store in stores - elsewhere)
     yield from (workspace.restoring(settings), workspace.taking(settings), settings.aside_dir, settings.spool_dir)
-    yield from (taking.last_state(settings), news.file(settings), settings.cortex_dir / "llm")
+    yield from (latest.file(settings), news.file(settings), settings.cortex_dir / "llm")
     yield from settings.cortex_dir.glob(f"{settings.log_file.name}*")
     yield from credentials.files_of_membership(settings)
     for name in contents.DATABASES:

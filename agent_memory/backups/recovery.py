@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 
-from agent_memory.backups import contents, inspection, keys, news, snapshots, swap, workspace
+from agent_memory.backups import contents, inspection, keys, latest, news, snapshots, swap, workspace
 from agent_memory.backups.snapshots import Snapshot, local_time
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
@@ -18,6 +18,7 @@ log = logging.getLogger("recovery")
 
 _MISSING = "was missing"
 _EMPTY = "was empty"
+_BEHIND = "had lost writes that its last backup has"
 
 
 def prepare(settings: Settings) -> bool:
@@ -53,14 +54,18 @@ def _lost(settings: Settings, backups: list[Snapshot]) -> dict[str, str]:
     lost = {name: fault for name in contents.DATABASES if (fault := _fault(settings, name))}
     if contents.CORTEX in lost:
         return lost
-    # Something has made a new store in place of the one that was backed up: a start with no key, or `Cortex`.
     with suppress(sqlite3.Error, OSError), ExitStack() as stack:
         sound = {
             name: stack.enter_context(closing(inspection.connect(contents.place(settings, name))))
             for name in contents.DATABASES.keys() - lost
         }
         cortex = sound[contents.CORTEX]
-        if inspection.identity(cortex) != backups[0].store and inspection.is_empty({contents.CORTEX: cortex}):
+        last, store = latest.read(settings), inspection.identity(cortex)
+        # A WAL that is lost or damaged leaves a sound database, only an older one.
+        if last and last.store == store and inspection.progress(cortex) < last.progress and last.is_whole(settings):
+            lost[contents.CORTEX] = _BEHIND
+        elif store != backups[0].store and inspection.is_empty({contents.CORTEX: cortex}):
+            # A start with no key, or `Cortex`, has made a new store in place of the one that was backed up.
             markdown = list(contents.markdown(settings))
             emptied = [*sound, *markdown] if inspection.is_empty(sound, markdown) else [contents.CORTEX]
             lost |= dict.fromkeys(emptied, _EMPTY)
@@ -72,7 +77,7 @@ def _fault(settings: Settings, name: str) -> str | None:
     try:
         if not path.exists():
             return _MISSING
-        if damage := inspection.damage(path):
+        if damage := inspection.damage(path, name):
             return f"was damaged ({damage})"
         return None if inspection.format_of(path) else _EMPTY
     except (sqlite3.Error, OSError):  # such as a permission, which no backup mends; opening it will say so
@@ -83,9 +88,11 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
     """Only what is lost: every sound file keeps its newer writes."""
     from agent_memory.backups import unpacking
 
+    if lost.get(contents.CORTEX) == _BEHIND:  # any earlier one may be further behind still
+        backups = backups[:1]
     try:
         unpacked = unpacking.first_good(settings, [each.path for each in backups], keys.available(settings))
-        erasures = unpacking.forget_again(settings, unpacked)
+        _, erasures = unpacking.forget_again(settings, unpacked)
     except (AtlasError, CortexError, OSError, sqlite3.Error) as error:
         text = f"Atlas found that {_told(lost)}, and could not restore it from {settings.backup_dir}. {error}"
         log.error("%s", text)
@@ -112,6 +119,7 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
             f"of {local_time(unpacked.manifest.at)}. Later writes to those files are missing.",
             *([f"The old files are in {aside}."] if aside else []),
             *(f"A newer backup was passed over: {fault}" for fault in unpacked.passed_over[:1]),
+            *filter(None, [unpacking.warning(settings, unpacked)]),
         ]
     )
     log.warning("%s", text)

@@ -1,5 +1,7 @@
 """`agent-memory restore`: going back to a backup, with the service stopped for as short a time as can be."""
 
+import filecmp
+import os
 import shutil
 import sqlite3
 import time
@@ -9,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_memory import control, results
-from agent_memory.backups import contents, inspection, keys, ledger, snapshots, swap, taking, unpacking, workspace
+from agent_memory.backups import contents, inspection, keys, snapshots, swap, taking, unpacking, workspace
 from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
 from agent_memory.config import Settings
@@ -26,18 +28,22 @@ def restore(
         control.start(settings, timeout=900)  # which finishes the restore that was cut short
     with _workspace(settings):
         unpacked = unpacking.first_good(settings, backups, identities)
-        agree(unpacked.manifest.at, warning := _warning(settings, unpacked))
+        _require_writable(settings, unpacked)
+        is_known = _present_identity(settings) == unpacked.manifest.store  # it knows itself what it has forgotten
+        agree(unpacked.manifest.at, warning := None if is_known else unpacking.warning(settings, unpacked))
         with stopped(settings):
             if key:
                 keys.adopt(settings, key)
-            forgotten = unpacking.forget_again(settings, unpacked)
+            forgotten, _ = unpacking.forget_again(settings, unpacked)
             kept = _swap(settings, unpacked)
     control.start(settings, timeout=900)
+    with suppress(AtlasError), workspace.exclusively(settings):  # or a loss would bring back what was just undone
+        taking.take(settings, "regular", time.time(), rotate=False)
     return {
         "path": str(unpacked.backup),
         "at": datetime.fromtimestamp(unpacked.manifest.at, UTC).isoformat(),
         "replaced": kept,
-        "forgotten": len(forgotten),
+        "forgotten": forgotten,
         "passed_over": unpacked.passed_over,
         "warning": warning,
     }
@@ -62,11 +68,14 @@ def _candidates(settings: Settings, which: str | None) -> list[Path]:
     return [each.path for each in own or found]
 
 
-def _warning(settings: Settings, unpacked: Unpacked) -> str | None:
-    if unpacking.ledgers(settings, unpacked) or _present_identity(settings) == unpacked.manifest.store:
-        return None
-    missing = ledger.file(unpacked.backup.parent, unpacked.manifest.store)
-    return f"{missing} is missing, so whatever was forgotten after this backup comes back. Copy it with the backups."
+def _require_writable(settings: Settings, unpacked: Unpacked) -> None:
+    """While it can still be called off."""
+    folder = workspace.restoring(settings)
+    for name in {*contents.markdown(settings), *filter(contents.is_markdown, unpacked.manifest.files)}:
+        path = contents.place(settings, name)
+        stays = path.is_file() and (folder / name).is_file() and filecmp.cmp(path, folder / name, shallow=False)
+        if not (stays or os.access(next(parent for parent in path.parents if parent.exists()), os.W_OK)):
+            raise Unavailable(f"Nothing was restored, since {path} cannot be changed. Make its folder writable.")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_memory import files
-from agent_memory.backups import contents, news, workspace
+from agent_memory.backups import contents, latest, news, workspace
 from agent_memory.config import Settings
 from cortexdb import memories
 from cortexdb.database import Database
@@ -42,6 +42,8 @@ def put_in_place(settings: Settings) -> None:
     if not plan.cleared:
         for name in plan.outgoing:
             _clear(settings, name, plan)
+        if contents.CORTEX in plan.incoming:
+            latest.file(settings).unlink(missing_ok=True)  # the store steps back on purpose
         _save(settings, replace(plan, cleared=True))
     for name in plan.incoming:
         source, target = workspace.restoring(settings) / name, contents.place(settings, name)

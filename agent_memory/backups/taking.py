@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from agent_memory import files
-from agent_memory.backups import archive, contents, inspection, keys, ledger, snapshots, workspace
+from agent_memory.backups import archive, contents, inspection, keys, latest, ledger, snapshots, workspace
 from agent_memory.backups.snapshots import Kind, Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, Unavailable
@@ -30,7 +30,13 @@ class Empty(Conflict):
 
 
 def take(
-    settings: Settings, kind: Kind, at: float, *, if_changed: bool = False, databases: Sequence[str] | None = None
+    settings: Settings,
+    kind: Kind,
+    at: float,
+    *,
+    if_changed: bool = False,
+    rotate: bool = True,
+    databases: Sequence[str] | None = None,
 ) -> Snapshot | None:
     """The new backup; or with `if_changed`, `None` when the last one holds the same."""
     folder = workspace.taking(settings)
@@ -49,16 +55,17 @@ def take(
                 return None
             key = keys.own(settings)[0]
             tombstones = ledger.in_store(connections[contents.CORTEX])
+            progress = inspection.progress(connections[contents.CORTEX])
             for name, connection in connections.items():
                 _copy_database(connection, folder / name)
         for name in names:
-            if damage := inspection.damage(folder / name, thorough=True):
+            if damage := inspection.damage(folder / name, name):
                 raise _damaged(contents.place(settings, name), damage)
         ledger.record(settings, store, tombstones)
         snapshot = snapshots.following(settings, store, kind, at)
         archive.pack(folder, archive.Manifest(__version__, at, store, [*names, *texts]), key, snapshot.path)
-        files.write(last_state(settings), f"{state} {snapshot.path.name}".encode())
-        if kind == "regular":
+        latest.write(settings, latest.Latest(snapshot.path.name, snapshot.path.stat().st_size, state, store, progress))
+        if kind == "regular" and rotate:
             for old in snapshots.outlived(snapshot, snapshots.in_folder(settings.backup_dir)):
                 old.path.unlink(missing_ok=True)
         files.remove_temporaries(settings.backup_dir, older_than=86_400)  # a newer one may be another store's
@@ -71,10 +78,6 @@ def take(
         ) from None
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def last_state(settings: Settings) -> Path:
-    return settings.cortex_dir / "last-backup"
 
 
 @contextmanager
@@ -147,14 +150,11 @@ def _state(kind: Kind, connections: Mapping[str, sqlite3.Connection], texts: Map
 
 def _is_saved(settings: Settings, state: str) -> bool:
     """The last backup counts only while it and its key are there."""
-    with suppress(FileNotFoundError):
-        saved, _, name = last_state(settings).read_text(encoding="utf-8", errors="replace").partition(" ")
-        return saved == state and (settings.backup_dir / name).is_file() and settings.backup_key.exists()
-    return False
+    last = latest.read(settings)
+    return last is not None and last.state == state and last.is_whole(settings) and settings.backup_key.exists()
 
 
 def _damaged(what: Path | str, how: str) -> Unavailable:
     return Unavailable(
-        f"{what} is damaged ({how}), so no backup was taken. "
-        "`agent-memory restart` puts back a file that cannot be read, and `agent-memory restore` the whole store."
+        f"{what} is damaged ({how}), so no backup was taken. `agent-memory restart` restores it from the latest backup."
     )

@@ -4,16 +4,17 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pyrage.x25519 import Identity
 
 from agent_memory import files
-from agent_memory.backups import archive, contents, ledger, workspace
+from agent_memory.backups import archive, contents, forgetting, inspection, ledger, workspace
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
+from cortexdb import memories
 from cortexdb.database import Database
 from cortexdb.model import Memory
 
@@ -44,17 +45,32 @@ def first_good(settings: Settings, backups: Sequence[Path], keys: list[Identity]
     raise InvalidInput(" ".join([*faults[:_MOST_NAMED], "`agent-memory backups` lists the backups that there are."]))
 
 
-def ledgers(settings: Settings, unpacked: Unpacked) -> list[Path]:
-    folders = {settings.backup_dir, unpacked.backup.parent}
-    return [path for folder in folders if (path := ledger.file(folder, unpacked.manifest.store)).exists()]
+def warning(settings: Settings, unpacked: Unpacked) -> str | None:
+    if _ledgers(settings, unpacked):
+        return None
+    missing = ledger.file(unpacked.backup.parent, unpacked.manifest.store)
+    return f"{missing} is missing or does not open, so what was forgotten after this backup may come back."
 
 
-def forget_again(settings: Settings, unpacked: Unpacked) -> list[Memory]:
-    """The memories that its CortexDB loses by that. It has their erasure queued."""
-    tombstones = ledger.known(ledgers(settings, unpacked), contents.place(settings, contents.CORTEX), unpacked.keys)
-    path = workspace.restoring(settings) / contents.CORTEX
-    with closing(Database(path, contents.DATABASES[contents.CORTEX])) as cortex:
-        return cortex.submit(lambda db: ledger.forget_again(db, tombstones)).result()
+def forget_again(settings: Settings, unpacked: Unpacked) -> tuple[int, list[Memory]]:
+    """How many memories its CortexDB loses, and the texts whose erasure that then has queued.
+
+    What was forgotten is known from the ledgers, and from as much of the present store as can still be read.
+    """
+    tombstones = set().union(*_ledgers(settings, unpacked))
+    present = contents.place(settings, contents.CORTEX)
+    with suppress(sqlite3.Error, UnicodeDecodeError), closing(inspection.connect(present)) as db:
+        tombstones |= ledger.in_store(db)
+    folder = workspace.restoring(settings)
+    others = [folder / name for name in contents.DATABASES.keys() - {contents.CORTEX} if (folder / name).exists()]
+    with closing(Database(folder / contents.CORTEX, contents.DATABASES[contents.CORTEX])) as cortex:
+        lost = cortex.submit(lambda db: forgetting.forget_again(db, tombstones, others)).result()
+        return lost, cortex.read(memories.queued_erasures)[1]
+
+
+def _ledgers(settings: Settings, unpacked: Unpacked) -> list[set[ledger.Tombstone]]:
+    paths = {ledger.file(folder, unpacked.manifest.store) for folder in (settings.backup_dir, unpacked.backup.parent)}
+    return [read for path in paths if (read := ledger.read(path, unpacked.keys)) is not None]
 
 
 def _keep_tokens_rising(settings: Settings) -> None:

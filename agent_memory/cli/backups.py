@@ -59,7 +59,9 @@ def restore(backup: str | None, key: Path | None, yes: bool) -> None:
     def agree(at: float, warning: str | None) -> None:
         if warning:
             click.echo(f"Warning: {warning}", err=True)
-        asking.ask(yes, f"Put memories, tasks, mail and Markdown back to {snapshots.local_time(at)}?")
+        asking.ask(
+            yes, f"Put memories, tasks, mail and Markdown back to {snapshots.local_time(at)}, removing newer notes?"
+        )
 
     output.report(restoring.restore(config.load(), backup, key, agree), _show_restored)
 

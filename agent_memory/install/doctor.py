@@ -4,7 +4,6 @@ import difflib
 import os
 import shlex
 import shutil
-import sqlite3
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ from agent_memory import config, control, results, systemd, wire
 from agent_memory.agents.wiring import ledger, plans
 from agent_memory.agents.wiring.clients import Client
 from agent_memory.api import MemoryAPI
-from agent_memory.backups import contents, inspection, keys, news, snapshots
+from agent_memory.backups import health
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.install import assets, connections, prerequisites, record
@@ -44,12 +43,12 @@ def examine() -> list[Finding]:
         ("machine", "git, and SQLite with FTS5", _machine),
         ("installation", "complete", _installation),
         ("folders", "private and writable", _folders),
-        ("databases", "sound", _databases),
+        ("databases", "sound", health.databases),
         ("service", "all sixteen daemons answer", partial(_service, answers)),
     ):
         found = [Finding(check, level, message) for level, message in examination(settings) if message not in said]
         findings += found or [Finding(check, "ok", all_is_well)]
-    findings += _backups(settings) + team
+    findings += [*map(Finding._make, health.backups(settings)), *team]
     if clients := dict.fromkeys([*connections.found(settings), *ledger.load(settings).connected]):
         findings += [_client(client, answers[1]["hooks"] if answers else None) for client in clients]
     return findings
@@ -95,51 +94,6 @@ def _folders(settings: Settings) -> Remarks:
             yield "problem", f"{folder} has mode {stat.S_IMODE(mode):o}. Run `chmod 700 {shlex.quote(str(folder))}`."
         if (free := shutil.disk_usage(folder).free) < _LEAST_SPACE:
             yield "problem", f"{folder} has only {free >> 20} MiB free. Make room; `df -h` shows which disk."
-
-
-def _databases(settings: Settings) -> Remarks:
-    for name in contents.databases(settings):
-        path = contents.place(settings, name)
-        try:
-            damage = inspection.damage(path)
-        except sqlite3.Error as error:
-            yield "problem", f"{path} cannot be read ({error}). Check the free space and permissions of its folder."
-            continue
-        if damage and _can_restore(settings):
-            yield "problem", f"{path} is damaged ({damage}). `agent-memory restart` restores it from the latest backup."
-        elif damage:
-            yield (
-                "problem",
-                f"{path} is damaged ({damage}), and has no backup that opens. Start it empty: `agent-memory stop; "
-                f'for f in {shlex.quote(str(path))}*; do mv "$f" "$f.damaged"; done; agent-memory start`.',
-            )
-
-
-def _can_restore(settings: Settings) -> bool:
-    recovery = news.latest(settings)
-    with suppress(OSError):
-        return bool(snapshots.of_this_location(settings)) and (recovery is None or recovery.mended)
-    return False
-
-
-def _backups(settings: Settings) -> list[Finding]:
-    findings, key = [], settings.backup_key
-    if recovery := news.latest(settings):
-        findings.append(Finding("recovery", "note" if recovery.mended else "problem", recovery.text))
-    if settings.aside_dir.is_dir() and any(settings.aside_dir.iterdir()):
-        findings.append(Finding("recovery", "note", f"{settings.aside_dir} holds old files, until you delete them."))
-    try:
-        if not (taken := snapshots.of_this_location(settings)):
-            return [*findings, Finding("backups", "ok", "none yet; one is taken after a conversation ends")]
-        keys.read(key)
-    except (AtlasError, OSError) as error:
-        return [*findings, Finding("backups", "problem", f"The backups cannot be opened. {error}")]
-    if key.stat().st_mode & 0o077:
-        findings.append(
-            Finding("backups", "problem", f"Others may read {key}. Run `chmod 600 {shlex.quote(str(key))}`.")
-        )
-    latest = f"the latest is of {snapshots.local_time(taken[0].at)}, in {settings.backup_dir}; the key is {key}"
-    return [*findings, Finding("backups", "ok", latest)]
 
 
 def _ask_the_service(settings: Settings) -> Answers | None:

@@ -296,8 +296,8 @@ def test_uninstalling_disconnects_with_the_standard_library_alone():
     assert list(Path.home().rglob("*.py")) == []
 
 
-def test_doctor_follows_a_client_from_found_to_firing_to_broken(home, api, monkeypatch):
-    fired = {}
+def test_doctor_follows_a_client_from_found_to_firing_to_broken(home, service, monkeypatch):
+    fired, api = {}, service.api()
     monkeypatch.setattr(doctor, "_ask_the_service", lambda settings: ({}, {**api.status(), "hooks": fired}))
     put(TOML, "")
     assert finding("codex")[1:] == ("note", "Not connected. Run `agent-memory connect codex`.")

@@ -55,7 +55,7 @@ def test_restore_picks_a_backup_keeps_what_it_replaces_and_can_be_undone(api, ho
 
     cli("restore", restored["replaced"], input="y\n")
     assert (notes(api), api.get_knowledge("later")) == (["first", "second", "third"], "Written later.\n")
-    assert [each["kind"] for each in cli_json("backups")] == ["replaced", "replaced", "regular", "regular"]
+    assert [each["kind"] for each in cli_json("backups")] == ["regular", "replaced"] * 2 + ["regular"] * 2
 
 
 def test_restore_works_on_a_new_machine_given_the_key(api, home, repo):
@@ -69,13 +69,16 @@ def test_restore_works_on_a_new_machine_given_the_key(api, home, repo):
     environ = {**os.environ, "HOME": str(new), "AGENT_SOCKET_DIR": str(new / "run")}
 
     assert "--key FILE" in cli("restore", new / "usb", "--yes", env=environ, status=1).stderr
+    (new / ".config/agent-memory").mkdir(parents=True)
     alone = shutil.copy(min((new / "usb").glob("*.age")), new / "renamed")
-    assert "comes back" in cli("restore", alone, "--key", api.settings.backup_key, env=environ, status=1).stderr
+    assert "may come back" in cli("restore", alone, "--key", api.settings.backup_key, env=environ, status=1).stderr
+    (new / ".config/agent-memory/backup.key").write_text("cut sh")
     done = cli("restore", new / "usb", "--key", api.settings.backup_key, "--yes", env=environ)
     assert ("Passed over" in done.stdout, done.stderr) == (True, "")
     with MemoryAPI("ana", repo.path, settings=config.load(environ)) as there:
         assert (notes(there), there.get_knowledge("tides")) == (["first"], "Twice a day.\n")
         assert [task["title"] for task in there.task_list()] == ["tag the release"]
+        assert numbers(there.settings) == [1]
         assert there.settings.backup_key.read_text() == api.settings.backup_key.read_text()
     assert (new / ".config/agent-memory/profiles/mine.yaml").exists()
 
@@ -104,6 +107,14 @@ def test_purge_erases_the_store_and_its_backups_and_nothing_else(api, home):
     assert files_holding(home, "okapi") + files_holding(home, "Twice a day") == []
     assert all(path.exists() for path in (*theirs, home / "vault/mine.md"))
     assert api.status()["memories"] == 0
+
+
+def test_purging_a_rehearsal_of_a_restore_spares_the_real_stores_backups(api, home):
+    real = [*Path(api.backup()["path"]).parent.iterdir()]
+    environ = {**os.environ, **{f"AGENT_{name}_DIR": str(home / name) for name in ("CORTEX", "MEMORY", "SOCKET")}}
+    cli("restore", "1", "--yes", env=environ)
+    cli("purge", "--yes", env=environ)
+    assert sorted(api.settings.backup_dir.iterdir()) == sorted(real)
 
 
 def forged(home, manifest, **files):

@@ -70,6 +70,71 @@ def test_a_damaged_file_is_set_aside_and_the_sound_ones_keep_their_newer_writes(
     assert str(kept.parent.parent) in api.get_context()
 
 
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "ALTER TABLE tombstones RENAME forgotten_at TO forgotten_au",
+        "PRAGMA user_version = 2",
+        "PRAGMA user_version = 99999",
+    ],
+)
+def test_damage_that_sqlite_does_not_see_is_never_backed_up_and_is_restored(service, api, settings, harm):
+    service.stop()
+    with closing(sqlite3.connect(settings.cortex_dir / cortex.FILE_NAME)) as db:
+        db.executescript(harm)
+    with pytest.raises(Unavailable):
+        back_up(service)
+    service.start()
+    brief = api.get_context()
+    assert all(part in brief for part in ("was damaged", "make clean"))
+
+
+def test_a_store_that_fell_behind_its_backup_with_its_wal_catches_up(service, api, settings):
+    service.stop()
+    older = (settings.cortex_dir / cortex.FILE_NAME).read_bytes()
+    service.start()
+    api.remember("only in the WAL")
+    back_up(service)
+    service.stop()
+    (settings.cortex_dir / cortex.FILE_NAME).write_bytes(older)
+    service.start()
+    assert (texts(api.list_memories("note")), "had lost writes" in api.get_context()) == (["only in the WAL"], True)
+
+
+def test_what_the_backup_holds_under_another_id_stays_forgotten_too(service, api, settings, home):
+    other = "the wombat hides the spare key in the second drawer"
+    api.task_push(other)
+    api.write_knowledge("ops", f"## Open\nAll may know this.\n## Hidden\n{SECRET}\n")
+    api.reindex()
+    back_up(service)
+    api.write_knowledge("ops", f"## Open\nAll may know this.\n## Hidden\n{SECRET}\nAnd one more line here.\n")
+    api.reindex()
+    api.forget(api.recall("quokka")[0]["id"])
+    api.forget(api.remember(other)["id"])
+    service.stop()
+    shutil.rmtree(settings.cortex_dir)
+    shutil.rmtree(settings.memory_dir)
+    service.start()
+    assert files_holding(home, "floorboard") + files_holding(home, "wombat") == []
+    assert "All may know this." in api.get_knowledge("ops")
+
+
+def test_a_lost_key_is_not_replaced_and_a_spoilt_ledger_is_told_of(service, api, settings, home):
+    settings.backup_key.rename(home / "key")
+    with pytest.raises(Unavailable, match="Put your copy of it there"):
+        api.backup()
+    assert "a restore may bring it back" in " ".join(api.forget(api.remember(SECRET)["id"])["remains"])
+    (home / "key").rename(settings.backup_key)
+    next(settings.backup_dir.glob("*.ledger")).write_text("")
+    assert findings("backups").startswith("problem")
+    service.stop()
+    (settings.cortex_dir / cortex.FILE_NAME).unlink()
+    service.start()
+    assert "may come back" in api.get_context()
+    api.backup()
+    assert findings("backups").startswith("ok")
+
+
 def test_a_backup_that_is_damaged_too_is_passed_over(service, api, settings):
     api.remember("only in the second")
     spoil(back_up(service).path)

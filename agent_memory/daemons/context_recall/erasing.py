@@ -89,7 +89,7 @@ async def _erase(hub: Hub, last: int, forgotten: list[Memory]) -> list[str]:
 
 async def _keep_out_of_restores(hub: Hub) -> list[str]:
     try:
-        if await asyncio.to_thread(hub.settings.backup_key.exists):
+        if await asyncio.to_thread(snapshots.in_folder, hub.settings.backup_dir):
             store, tombstones = await hub.cortex.read(lambda db: (inspection.identity(db), ledger.in_store(db)))
             await asyncio.to_thread(ledger.record, hub.settings, store, tombstones)
     except (AtlasError, OSError) as error:
@@ -103,7 +103,7 @@ def _copies(settings: Settings, forgotten: Sequence[Memory]) -> list[str]:
     with suppress(OSError):
         here = snapshots.location(settings)
         if any(each.location == here and each.at >= int(stored) for each in snapshots.in_folder(settings.backup_dir)):
-            remains.append("It stays inside older backups, encrypted, until they rotate. No restore brings it back.")
+            remains.append("It stays inside older backups, encrypted, until they rotate.")
         if any(settings.aside_dir.iterdir()):
             remains.append(f"Nothing is erased from the old files in {settings.aside_dir}. Delete them if need be.")
     return remains
