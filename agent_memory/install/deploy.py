@@ -17,6 +17,7 @@ from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
 from agent_memory.install import assets, connections, environments, prerequisites, record, self_test
 from agent_memory.install.environments import Say
+from agent_memory.plurals import counted
 from agent_memory.version import __version__
 
 DISTRIBUTION = "atlas-agent-memory"
@@ -56,12 +57,14 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
             api.get_hot()
             report = api.reindex()
 
-    say(f"Launchers and Markdown: {settings.memory_dir}\nSettings: {settings.config_file}")
+    shared = " (all clients share this folder, not only Gemini)" if ".gemini" in settings.memory_dir.parts else ""
+    say(f"Launchers and Markdown: {settings.memory_dir}{shared}\nSettings: {settings.config_file}")
     if managed:
         say("The service is running under systemd: systemctl --user status agent-memory-daemon")
     else:
         say("There is no systemd user manager here, so the service runs detached. Any command starts it on demand.")
-    say(f"Indexed {report['sections']} sections of {report['files']} Markdown and directive files.")
+    if report["sections"]:
+        say(f"Agents can now search {counted(report['sections'], 'section')} of your Markdown notes and instructions.")
     for problem in report["problems"]:
         say(f"Note: {problem}")
     say(f"Self-test: {self_test.summary(outcomes)}")
@@ -69,7 +72,16 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
         say(line)
     if str(assets.bin_dir(settings)) not in os.get_exec_path(settings.environ):
         say('Note: ~/.local/bin is not on your PATH. Add this to your profile: export PATH="$HOME/.local/bin:$PATH"')
-    say(f"Atlas {__version__} is installed. In a repository, try: agent-memory git watch . && agent-memory context")
+    say(_closing_line(previous))
+
+
+def _closing_line(previous: record.Installation | None) -> str:
+    if previous is None:
+        tip = "In a repository, try: agent-memory git watch . && agent-memory context"
+        return f"Atlas {__version__} is installed. {tip}"
+    if previous.version == __version__:
+        return f"Atlas {__version__} is reinstalled. The version number has not changed."
+    return f"Atlas is updated from {previous.version} to {__version__}."
 
 
 def uninstall(settings: Settings, say: Say) -> None:
@@ -93,6 +105,8 @@ def uninstall(settings: Settings, say: Say) -> None:
         f"Atlas is uninstalled. Your data and settings are kept:\n"
         f"  {settings.memory_dir}\n  {settings.cortex_dir}\n  {settings.config_file.parent}\n  {settings.backup_dir}"
     )
+    if model := _cached_model(_saved_settings(settings)):
+        say(f"The embedding model stays in the Hugging Face cache. Delete it if nothing else uses it:\n  {model}")
     shutil.rmtree(environments.folder(settings), ignore_errors=True)  # last, since this code may be running from it
     for emptied in (settings.install_dir, settings.memory_dir / "__pycache__"):
         with suppress(OSError):
@@ -108,6 +122,15 @@ def _fetch_model(settings: Settings, say: Say) -> None:
             embedding_model.fetch(settings)
     except AtlasError as error:
         say(f"Note: {error} Atlas searches by keyword until the service has got it.")
+
+
+def _cached_model(settings: Settings) -> Path | None:
+    """A model in a folder of the user's own is not in the cache, and not one to suggest deleting."""
+    if os.path.isabs(settings.embed_model) or settings.embed_model == config.NO_MODEL:
+        return None
+    found = embedding_model.on_disk(settings)
+    parents = found.tokenizer.parents if found else ()
+    return next((folder for folder in parents if folder.name.startswith("models--")), None)
 
 
 def _passing(outcomes: Iterable[self_test.Outcome]) -> list[self_test.Outcome]:

@@ -48,7 +48,8 @@ def install_from(settings: Settings, source: str, say: Say, *, connect: bool = T
         python = str(venv / "bin/python")
         unchanged = "The version that was installed is still in place." if before else "Nothing was installed."
         try:
-            say(f"Installing Atlas into {venv} ...")
+            say(f"Installing Atlas into {venv}")
+            say("Downloading and installing packages (about 320 MB on disk). This usually takes up to a minute ...")
             pip = [python, "-P", "-m", "pip", "install", "--no-input", "--no-user", "--disable-pip-version-check"]
             for step, command in (("venv", [sys.executable, "-P", "-m", "venv", str(venv)]), ("pip", [*pip, source])):
                 done = subprocess.run(command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, text=True)

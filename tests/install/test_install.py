@@ -12,6 +12,7 @@ import pytest
 
 from agent_memory import config
 from agent_memory.install import assets
+from agent_memory.version import __version__
 from tests.support.models import HUB
 from tests.support.repos import Repo
 from tests.support.service import cli, cli_json, eventually
@@ -54,6 +55,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     codex.parent.mkdir()
     codex.write_text("# my own\n")
     printed = run("bash", clone / "install.sh", AGENT_LOOP_THRESHOLD="4", AGENT_NAME="not-saved")
+    assert "Downloading and installing packages" in printed
     assert "no systemd user manager" in printed
     assert " passed, 0 failed" in printed
     assert "Codex: connected" in printed
@@ -93,7 +95,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     assert status()["pid"] == pid
     shutil.copy(ROOT / "agent_memory/service/orchestrator.py", service)
     (clone / "agent_memory/version.py").write_text('__version__ = "99.0"\n')
-    run(command, "update")
+    assert f"updated from {__version__} to 99.0" in run(command, "update")
     assert status()["version"] == "99.0"
     assert len(list((home / ".local/share/agent-memory/venvs").iterdir())) == 2
     assert wired == {path: path.read_text() for path in wired}  # or Codex would stop trusting the hooks
@@ -131,6 +133,9 @@ def test_the_installer_gets_the_model_or_goes_on_without(home, model):
     assert "Fetching the embedding model" in run(*command, "install", **hub, HF_HOME=str(HUB))
     run(*command, "restart", **hub)  # as under systemd, without the shell's HF_HOME
     eventually(lambda: cli_json("status")["search"] == "hybrid")
+    cached = f"models--{config.DEFAULT_MODEL.replace('/', '--')}\n"
+    run(*command, "purge", "--yes", **hub)
+    assert run(*command, "uninstall", **hub).endswith(cached)
 
 
 def test_installing_twice_keeps_the_users_files(home):
@@ -139,9 +144,15 @@ def test_installing_twice_keeps_the_users_files(home):
         path.parent.mkdir(parents=True)
         path.write_text(text)
     (home / ".cursor").mkdir()
-    cli("install", "--no-connect")
+    first = cli("install", "--no-connect").stdout
+    assert "all clients share this folder" in first
+    assert "In a repository, try" in first
+    record = home / ".local/share/agent-memory/install.json"
+    record.write_text(json.dumps({**json.loads(record.read_text()), "version": "0.0.1"}))
     saved = settings.read_text()
-    assert "Cursor: left disconnected" in cli("install").stdout
+    second = cli("install").stdout
+    assert "Cursor: left disconnected" in second
+    assert second.endswith(f"Atlas is updated from 0.0.1 to {__version__}.\n")
     assert list((home / ".cursor").iterdir()) == []
     assert hot.read_text() == "my own hot file\n"
     assert settings.read_text() == saved
@@ -159,7 +170,7 @@ def test_systemd_accepts_the_unit(home):
 
 
 def test_an_install_that_fails_after_the_switch_puts_the_old_one_back(home):
-    cli("install")
+    assert "0 sections" not in cli("install").stdout
     deployed = json.loads((home / ".local/share/agent-memory/install.json").read_text())["files"]
     before = {path: Path(path).read_bytes() for path in [*deployed, home / ".config/agent-memory/config.env"]}
     (home / "damaged").mkdir()
@@ -175,7 +186,7 @@ def test_a_file_of_the_users_is_not_replaced(home):
     theirs.parent.mkdir(parents=True)
     theirs.write_text("MINE = 1\n")
     assert "is not Atlas's" in cli("install", status=1).stderr
-    cli("uninstall")
+    assert "Hugging Face" not in cli("uninstall").stdout
     assert theirs.read_text() == "MINE = 1\n"
 
 
