@@ -19,8 +19,13 @@ def _states(states: dict[str, str]) -> None:
     table("", daemon=lambda row: row[0], state=lambda row: row[1])(states.items())
 
 
+def _status(status: dict[str, Any]) -> None:
+    fired = [f"{client} {output.local(client)(status['hooks'])}" for client in status["hooks"]]
+    fields({**status, "hooks": "\n".join(fired), "problems": "\n".join(status["problems"])})
+
+
 expose(commands, "ping", "ping", _states, failed=lambda states: set(states.values()) != {"running"})
-expose(commands, "status", "status", lambda status: fields({**status, "problems": "\n".join(status["problems"])}))
+expose(commands, "status", "status", _status)
 
 
 @commands.command()

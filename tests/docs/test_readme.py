@@ -10,6 +10,7 @@ import pytest
 
 from tests.install.test_install import PYTHON, ROOT, copy_checkout, run
 from tests.support.repos import Repo
+from tests.support.service import cli
 
 SECTIONS = {
     section.partition("\n")[0]: blocks
@@ -52,6 +53,7 @@ def test_the_first_use_prints_what_is_shown_and_reaches_the_next_conversation(se
     conversation = converse()
     assert "Halfway through the lexer" in conversation.begin()
     assert re.match("STOPPED (?s:.*)Never run git push --force", conversation.run("git push -f origin main"))
+    assert re.search(r"(?m)^hooks +[\w-]+ \d{4}-\d\d-\d\d \d\d:\d\d$", cli("status").stdout)
 
 
 @pytest.mark.pip
