@@ -1,9 +1,11 @@
 """Runs the scenarios that are named, or all, and exits with 1 if one fails."""
 
 import argparse
+import inspect
 import random
 import signal
 import sys
+import textwrap
 
 from faults import (
     clock,
@@ -37,11 +39,24 @@ SCENARIOS: dict[str, harness.Scenario] = {
 SHORT_SEED = 1
 
 
+def _described(name: str) -> str:
+    scenario = SCENARIOS[name]
+    summary = (inspect.getmodule(scenario).__doc__ or "").partition("\n")[0]
+    if scenario is soak.run_with_model:  # it shares its module
+        summary = "The soak, with the embedding model loaded."
+    return textwrap.fill(summary, 120, initial_indent=f"  {name:<17}", subsequent_indent=" " * 19)
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser("scripts/faults", description=__doc__)
+    parser = argparse.ArgumentParser(
+        "scripts/faults",
+        description=__doc__,
+        epilog="\n".join(["scenarios:", *map(_described, SCENARIOS)]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--short", action="store_true", help=f"smaller, and with seed {SHORT_SEED} by default")
     parser.add_argument("--seed", type=int, metavar="N", help="repeat the random choices of an earlier run")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SCENARIOS))
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a scenario from the list below")
     options = parser.parse_args()
     if unknown := set(options.names) - SCENARIOS.keys():
         parser.error(f"No scenario is called {', '.join(sorted(unknown))}. There are: {', '.join(SCENARIOS)}.")
@@ -49,12 +64,13 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
 
     print(f"Seed {seed}, {'short' if options.short else 'full'} form\n\n{harness.HEADING}", flush=True)
-    failed = False
-    for name in options.names or SCENARIOS:
+    names, held = options.names or list(SCENARIOS), 0
+    for name in names:
         row = harness.run(name, SCENARIOS[name], short=options.short, seed=seed)
         print(row, flush=True)
-        failed |= row.verdict == harness.FAILED
-    return int(failed)
+        held += row.verdict == harness.PASSED
+    print(f"\n{held} of {len(names)} held")
+    return int(held < len(names))
 
 
 if __name__ == "__main__":

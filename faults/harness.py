@@ -54,7 +54,7 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         first, *rest = textwrap.wrap(self.done, 84) or [""]
-        lines = [f"{self.scenario:<16}{first:<86}{self.verdict:<8}{self.seconds:>7}"]
+        lines = [f"{self.scenario:<16}{first:<86}{self.verdict:<10}{self.seconds:>7}"]
         return "\n".join(lines + [f"{'':<16}{line}" for line in rest])
 
 
