@@ -13,10 +13,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_memory import config
-from cortexdb.hybrid import catalog, index
+from agent_memory import config, embedding_model
 from tests.support.models import HUB, tiny_model
 from tests.support.service import cli, cli_json, eventually, texts
+
+if sys.version_info >= (3, 15) and not embedding_model.has_runtime():
+    pytest.skip("ONNX Runtime has no wheel for this Python", allow_module_level=True)
+
+from cortexdb.hybrid import catalog, index
 
 NOTES = [
     "Customers are charged through Stripe on the first of each month",
