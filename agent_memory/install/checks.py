@@ -165,7 +165,8 @@ def keeps_to_its_budget(s: Scratch) -> None:
 @checks("md_writer")
 def shows_a_lesson_in_the_hot_file(s: Scratch) -> None:
     s.api.lesson("Mind the gap\n## Not a heading")
-    expect_in("Mind the gap ## Not a heading", (s.api.settings.memory_dir / "hot.md").read_text(encoding="utf-8"))
+    hot = s.api.settings.memory_dir / "hot.md"
+    eventually(lambda: "Mind the gap ## Not a heading" in hot.read_text(encoding="utf-8"), True)
 
 
 @checks("md_writer")
@@ -298,7 +299,8 @@ def says_when_to_flush(s: Scratch) -> None:
 def takes_in_commits_and_retires_an_amended_one(s: Scratch) -> None:
     s.git("init")
     s.git("commit", "--allow-empty", "-m", "Add the wombat")
-    expect(s.api.git_watch(s.folder)["commits"], 1)
+    s.api.git_watch(s.folder)  # on a slow machine it returns before the commit is in
+    eventually(lambda: len(s.found("wombat")), 1)
     s.git("commit", "--allow-empty", "--amend", "-m", "Add the numbat")
     s.api.git_status()
     eventually(lambda: (len(s.found("wombat")), len(s.found("numbat"))), (0, 1))

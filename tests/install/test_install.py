@@ -97,7 +97,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     (clone / "agent_memory/version.py").write_text('__version__ = "99.0"\n')
     assert f"updated from {__version__} to 99.0" in run(command, "update")
     assert status()["version"] == "99.0"
-    assert len(list((home / ".local/share/agent-memory/venvs").iterdir())) == 2
+    assert len(list((home / ".local/share/agent-memory/venvs").glob("*/"))) == 2
     assert wired == {path: path.read_text() for path in wired}  # or Codex would stop trusting the hooks
 
     pid = status()["pid"]
