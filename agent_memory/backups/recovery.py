@@ -107,10 +107,8 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
         incoming += [n for n in held if contents.is_markdown(n) and not contents.place(settings, n).exists()]
     if lost.get(contents.CORTEX) in (_MISSING, _EMPTY):
         incoming += unpacking.membership(settings, unpacked)
-    if contents.CORTEX in lost:
-        outgoing += [
-            name for name in contents.BOARDS if name not in lost
-        ]  # they may show what is newer than the backup
+    if contents.CORTEX in lost:  # the boards are copied aside, since they may show what is newer than the backup
+        outgoing += [name for name in contents.BOARDS if name not in lost]
     paths = [path for name in outgoing for path in contents.with_companions(contents.place(settings, name))]
     aside = str(unpacking.new_aside(settings)) if any(path.exists() for path in paths) else None
     text = " ".join(

@@ -19,6 +19,7 @@ def freeze(folder, home):
     for name in list(os.environ.keys() - {"PATH"}):
         del os.environ[name]
     os.environ.update(HOME=str(home), AGENT_SOCKET_DIR=str(home / "run"), AGENT_EMBED_MODEL="none")
+    os.chdir(home)
     socket.gethostname = lambda: "laptop"
     service, repo = Service(config.load()).start(), Repo(home / "app")
     try:
@@ -40,7 +41,7 @@ def _write(path, entries):
 
 
 if __name__ == "__main__":
-    release = Path(__file__).parent / __version__
+    release = Path(__file__).resolve().parent / __version__
     if release.exists():
         raise SystemExit(f"{release} is recorded, and must stay as it was released. Raise the version first.")
     release.mkdir()
