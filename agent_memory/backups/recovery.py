@@ -147,9 +147,9 @@ def _outdated(formats: dict[str, int]) -> bool:
 def _back_up_before_migrating(settings: Settings, formats: dict[str, int]) -> None:
     from agent_memory.backups import taking
 
-    sound = [name for name in formats if not _fault(settings, name)]
+    names = [name for name in formats if name == contents.CORTEX or not _fault(settings, name)]
     try:
-        if snapshot := taking.take(settings, "migration", time.time(), if_changed=True, databases=sound):
+        if snapshot := taking.take(settings, "migration", time.time(), if_changed=True, databases=names):
             log.info("backed up to %s before migrating", snapshot.path)
     except taking.Empty:
         pass

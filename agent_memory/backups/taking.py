@@ -155,6 +155,4 @@ def _is_saved(settings: Settings, state: str) -> bool:
 
 
 def _damaged(what: Path | str, how: str) -> Unavailable:
-    return Unavailable(
-        f"{what} is damaged ({how}), so no backup was taken. `agent-memory restart` restores it from the latest backup."
-    )
+    return Unavailable(f"{what} is damaged ({how}), so no backup was taken. `agent-memory doctor` says how to mend it.")
