@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from agent_memory.backups import contents
+from agent_memory.config import Settings
 from cortexdb import database
 
 _FORMAT_BEYOND_BELIEF = 10_000
@@ -79,6 +80,13 @@ def identity(cortex: sqlite3.Connection) -> str:
     if not cortex.execute("SELECT 1 FROM sqlite_master WHERE name = 'identity'").fetchone():
         return _NO_IDENTITY
     return str(cortex.execute("SELECT id FROM identity").fetchone()[0])
+
+
+def present_identity(settings: Settings) -> str | None:
+    """That of the store which is in place, if it can be read."""
+    with suppress(sqlite3.Error), closing(connect(contents.place(settings, contents.CORTEX))) as db:
+        return identity(db)
+    return None
 
 
 def is_empty(databases: Mapping[str, sqlite3.Connection], markdown: Iterable[str] = ()) -> bool:

@@ -1,9 +1,8 @@
 """`agent-memory purge`: erasing a store and its backups. The folders may be shared, so only Atlas's own files go."""
 
 import shutil
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from agent_memory import files
@@ -39,7 +38,7 @@ def _everything(settings: Settings) -> Iterator[Path]:
     own = backups(settings)
     yield from (each.path for each in own)
     elsewhere = {each.store for each in snapshots.in_folder(settings.backup_dir) if each not in own}
-    stores = _identity(settings) | {each.store for each in own}
+    stores = set(filter(None, [inspection.present_identity(settings), *(each.store for each in own)]))
     yield from (ledger.file(settings.backup_dir, store) for store in stores - elsewhere)
     yield from (workspace.restoring(settings), workspace.taking(settings), settings.aside_dir, settings.spool_dir)
     yield from (latest.file(settings), news.file(settings), settings.cortex_dir / "llm")
@@ -56,9 +55,3 @@ def _everything(settings: Settings) -> Iterator[Path]:
 
 def is_in_a_team(settings: Settings) -> bool:
     return contents.place(settings, contents.STANDING).exists()
-
-
-def _identity(settings: Settings) -> set[str]:
-    with suppress(sqlite3.Error), closing(inspection.connect(contents.place(settings, contents.CORTEX))) as db:
-        return {inspection.identity(db)}
-    return set()

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -29,7 +29,9 @@ def restore(
     with _workspace(settings):
         unpacked = unpacking.first_good(settings, backups, identities)
         _require_writable(settings, unpacked)
-        is_known = _present_identity(settings) == unpacked.manifest.store  # it knows itself what it has forgotten
+        is_known = (
+            inspection.present_identity(settings) == unpacked.manifest.store
+        )  # it knows itself what it has forgotten
         agree(unpacked.manifest.at, warning := None if is_known else unpacking.warning(settings, unpacked))
         with stopped(settings):
             if key:
@@ -93,7 +95,9 @@ def _workspace(settings: Settings) -> Iterator[None]:
 def _swap(settings: Settings, unpacked: Unpacked) -> str | None:
     """Where what it replaces is kept: in a backup, or as it is if that cannot be taken."""
     incoming = [name for name in unpacked.manifest.files if not contents.is_configuration(name)]
-    if _present_identity(settings) != unpacked.manifest.store:  # or else a team that was left would be joined again
+    if (
+        inspection.present_identity(settings) != unpacked.manifest.store
+    ):  # or else a team that was left would be joined again
         incoming += unpacking.membership(settings, unpacked)
     markdown = list(contents.markdown(settings))
     kept = aside = None
@@ -105,9 +109,3 @@ def _swap(settings: Settings, unpacked: Unpacked) -> str | None:
             kept = aside = str(unpacking.new_aside(settings))
     swap.begin(settings, swap.Plan(incoming, [*contents.DATABASES, *markdown], aside))
     return kept
-
-
-def _present_identity(settings: Settings) -> str | None:
-    with suppress(sqlite3.Error), closing(inspection.connect(contents.place(settings, contents.CORTEX))) as db:
-        return inspection.identity(db)
-    return None
