@@ -29,9 +29,8 @@ def restore(
     with _workspace(settings):
         unpacked = unpacking.first_good(settings, backups, identities)
         _require_writable(settings, unpacked)
-        is_known = (
-            inspection.present_identity(settings) == unpacked.manifest.store
-        )  # it knows itself what it has forgotten
+        # The same store knows itself what it has forgotten.
+        is_known = inspection.present_identity(settings) == unpacked.manifest.store
         agree(unpacked.manifest.at, warning := None if is_known else unpacking.warning(settings, unpacked))
         with stopped(settings):
             if key:
@@ -95,9 +94,8 @@ def _workspace(settings: Settings) -> Iterator[None]:
 def _swap(settings: Settings, unpacked: Unpacked) -> str | None:
     """Where what it replaces is kept: in a backup, or as it is if that cannot be taken."""
     incoming = [name for name in unpacked.manifest.files if not contents.is_configuration(name)]
-    if (
-        inspection.present_identity(settings) != unpacked.manifest.store
-    ):  # or else a team that was left would be joined again
+    # The same store keeps its membership, or a team that was left would be joined again.
+    if inspection.present_identity(settings) != unpacked.manifest.store:
         incoming += unpacking.membership(settings, unpacked)
     markdown = list(contents.markdown(settings))
     kept = aside = None
