@@ -15,10 +15,22 @@ _SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
 
 _PIECE = re.compile(r" ?([A-Z]?[a-z]+)| ?([A-Z]+)|([0-9]{1,3})| ?([^\0-\x7f])|\s+| ?.", re.DOTALL | re.ASCII)
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{4}|q[^u]|[jvxz][^aeiouy]|^[^aeiouy]{3,}$", re.IGNORECASE)
-# Tokens for a character from each code point on: Latin and Greek, Cyrillic, Armenian, Hebrew and Arabic, Devanagari,
-# the other scripts of Asia and Africa, punctuation, symbols, Chinese, Japanese and Korean, and all beyond.
-_BLOCKS = (0x80, 0x400, 0x530, 0x590, 0x900, 0x980, 0x2000, 0x2070, 0x3000, 0xD800)
-_COSTS = (1.3, 0.8, 2, 1.3, 1.5, 2.3, 1, 2.5, 1.5, 3)
+_ENGLISH = re.compile(r"\b(?:the|and|with|that|this|from|not|when|never|you|it|its)\b", re.IGNORECASE)
+_TOKENS_FOR_A_CHARACTER = {  # from each code point on
+    0x80: 1.3,  # Latin and Greek
+    0x400: 0.8,  # Cyrillic
+    0x460: 3,  # Cyrillic's rarer letters, which split the words around them
+    0x530: 2.3,  # Armenian
+    0x590: 1.3,  # Hebrew and Arabic
+    0x700: 2.3,  # Syriac, Thaana and others
+    0x900: 1.5,  # Devanagari
+    0x980: 2.3,  # the other scripts of Asia and Africa
+    0x2000: 1,  # punctuation
+    0x2070: 2.5,  # symbols
+    0x3000: 1.5,  # Chinese, Japanese and Korean
+    0xD800: 3,
+}
+_BLOCKS, _COSTS = zip(*_TOKENS_FOR_A_CHARACTER.items(), strict=True)
 
 
 class TokenCounter:
@@ -46,12 +58,26 @@ class TokenCounter:
 
 def estimate(text: str) -> int:
     """Bytes over four gives less than half the true count for hashes and logs, so this splits as the tokenizer does."""
-    total = 0.0
-    for word, capitals, _digits, foreign in _PIECE.findall(text):
-        if capitals or (word and _UNPRONOUNCEABLE.search(word)):
-            total += max(1, len(capitals or word) / 1.45)
-        elif word:
-            total += max(1, len(word) / (3.4 if len(word) < 9 else 2.8))
-        else:
-            total += _COSTS[bisect(_BLOCKS, ord(foreign)) - 1] if foreign else 1
+    total = sum(map(_tokens_in_line, text.splitlines(keepends=True)))
     return math.ceil(max(total, len(text.encode()) / 4))
+
+
+def _tokens_in_line(line: str) -> float:
+    is_english = _ENGLISH.search(line) is not None
+    total = 0.0
+    for word, capitals, _digits, foreign in _PIECE.findall(line):
+        if word or capitals:
+            total += max(1, len(word or capitals) / _letters_per_token(word or capitals, is_english))
+        elif foreign:
+            total += _COSTS[bisect(_BLOCKS, ord(foreign)) - 1]
+        else:
+            total += 1
+    return total
+
+
+def _letters_per_token(word: str, is_english: bool) -> float:
+    if word.isupper() or _UNPRONOUNCEABLE.search(word):
+        return 1.4
+    if not is_english:  # the vocabulary has few whole words of other languages
+        return 2.1
+    return 3.4 if len(word) < 9 else 2.8

@@ -44,6 +44,8 @@ def test_a_vocabulary_at_hand_is_used_even_on_special_tokens(home, monkeypatch):
         ("2026-03-01T14:30:59Z ERROR [db.pool] conn=17 timeout after 5000ms", 27),
         ("修复了数据库连接超时，需要检查缓存配置", 15),
         ("Никогда не запускайте миграции без резервной копии", 23),
+        ("Usiendeshe uhamishaji wowote bila kuhifadhi nakala kwanza", 23),
+        ("Älä koskaan aja migraatioita ilman varmuuskopiota", 18),
     ],
 )
 def test_the_estimate_is_at_least_the_true_count_and_at_most_twice_it(text, cl100k):
