@@ -1,0 +1,17 @@
+import pytest
+
+from agent_memory.text import names
+
+
+@pytest.mark.parametrize(("typed", "known"), [("ana", "Ana"), ("JOSE\u0301", "José"), ("STRASSE", "Straße")])
+def test_case_and_normal_form_do_not_tell_names_apart(typed, known):
+    assert names.find(typed, ["other", known]) == known
+
+
+def test_each_of_two_spellings_is_reached_by_its_own():
+    assert [names.find(typed, ["shop", "Shop"]) for typed in ("shop", "Shop", "shoop")] == ["shop", "Shop", None]
+
+
+def test_a_near_name_is_offered():
+    assert names.did_you_mean("BBO", ["ana", "Bob"]) == " Did you mean Bob?"
+    assert names.did_you_mean("zed", ["ana", "Bob"]) == ""
