@@ -2,17 +2,16 @@
 
 import json
 import os
-import re
 import sys
 import time
 from contextlib import suppress
 
 from agent_memory import config, control, hook, hook_pauses, processes, spool
+from agent_memory.text import private
 
 _MOST_READ = 256 << 20
 _KEPT_AT_EACH_END = 16_000
 _KEPT_ITEMS = 20
-_PRIVATE = re.compile(r"(?<!`)<private>(?:(?:(?!<private>).)*?</private>|.*</private>|.*)", re.DOTALL | re.IGNORECASE)
 
 
 def answer(request_id: str, client: str, data: bytes, deadline: float, python: str) -> str:
@@ -54,7 +53,7 @@ def _trimmed(value: object) -> object:
         kept = value if len(value) <= 2 * _KEPT_ITEMS else value[:_KEPT_ITEMS] + value[-_KEPT_ITEMS:]
         return [_trimmed(item) for item in kept]
     if isinstance(value, str):
-        value = _PRIVATE.sub("", value)
+        value = private.dropped(value)
         if len(value) > 2 * _KEPT_AT_EACH_END:
             return f"{value[:_KEPT_AT_EACH_END]}\n[…]\n{value[-_KEPT_AT_EACH_END:]}"
     return value

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agent_memory.lazy import regex
+from agent_memory.text import private
 
 CODE = "\x01"  # stands for each character of code, so a block of it becomes one line
 
@@ -13,16 +14,15 @@ LIST_ITEM = regex(rf"([ \t]*){_MARKER}")
 _OPENER = regex(
     rf"""^(?P<lead>[ \t>]*+)(?:{_MARKER}[ \t]*+)?(?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)
     | (?:\A|(?<=\A\n)|(?<=\n\n))(?P<indent>[ ]{{4}}|\t)(?=[ \t]*+\S)
-    | \\[\\`\[%<$] | `++ | %% | \$\$ | <!-- | (?i:<private>|<code>|<pre>)""",
+    | \\[\\`\[%<$] | `++ | %% | \$\$ | <!-- | (?i:<code>|<pre>)""",
     re.MULTILINE | re.VERBOSE,
 )
 _CLOSERS = {
     opener: regex(closer, re.IGNORECASE)
     for opener, closer in [("%%", "%%"), ("<!--", "-->"), ("<code>", "</code>"), ("<pre>", "</pre>")]
 }
-_COMMENTS = ("%%", "<!--", "<private>")
+_COMMENTS = ("%%", "<!--")
 _NEW_BLOCK = rf"\n[ \t>]*+(?:\n|{_MARKER}|\#++[ ]|```|~~~)"
-_PRIVATE_TAG = regex("<(/?)private>", re.IGNORECASE)
 _MATH_END = regex(r"(\$\$)|\n\n")
 _INDENTED = regex(r".*+(?:\n++(?: {4}|\t).*+)*+")
 _LAST_AT_MARGIN = regex(r"(?s:.*)^(?= {0,3}\S)", re.MULTILINE)
@@ -30,11 +30,16 @@ _LAST_AT_MARGIN = regex(r"(?s:.*)^(?= {0,3}\S)", re.MULTILINE)
 
 def mask(text: str) -> str:
     """`text` at the same length, with CODE for code and formulas, and blanks for comments and what is private."""
-    return _cover(text, _hidden(text))
+    return _cover(_cover(text, _hidden(text)), _private(text))
 
 
 def without_comments(text: str) -> str:
-    return _cover(text, ((start, end, True) for start, end, is_comment in _hidden(text) if is_comment))
+    comments = ((start, end, True) for start, end, is_comment in _hidden(text) if is_comment)
+    return _cover(_cover(text, comments), _private(text))
+
+
+def _private(text: str) -> Iterator[tuple[int, int, bool]]:
+    return ((start, end, True) for start, end in private.spans(text))
 
 
 def _cover(text: str, spans: Iterator[tuple[int, int, bool]]) -> str:
@@ -48,6 +53,7 @@ def _cover(text: str, spans: Iterator[tuple[int, int, bool]]) -> str:
 
 
 def _hidden(text: str) -> Iterator[tuple[int, int, bool]]:
+    text = private.covered(text, CODE)  # a fence or a comment that opens in there hides nothing else
     never_closed = set()
     in_list, list_known_to = False, 0
     at = 0
@@ -69,23 +75,12 @@ def _hidden(text: str) -> Iterator[tuple[int, int, bool]]:
             if not (closer := ending.search(text, at, at + _LONGEST_SPAN)) or not closer[1]:
                 continue
             at = closer.end()
-        elif opener == "<private>":
-            at = _private_end(text, start)
         elif opener in _CLOSERS:
             if opener in never_closed or not (closer := _CLOSERS[opener].search(text, at)):
                 never_closed.add(opener)
                 continue
             at = closer.end()
         yield start, at, opener in _COMMENTS
-
-
-def _private_end(text: str, start: int) -> int:
-    depth = 0
-    for tag in _PRIVATE_TAG.finditer(text, start):
-        depth += -1 if tag[1] else 1
-        if not depth:
-            return tag.end()
-    return len(text)
 
 
 def _fence_end(text: str, opening: re.Match[str]) -> int:

@@ -9,6 +9,7 @@ from agent_memory.knowledge import front_matter
 from agent_memory.knowledge.front_matter import FrontMatter
 from agent_memory.knowledge.note import MOST_LABELS, label, labels, top_heading
 from agent_memory.knowledge.outline import fold
+from agent_memory.text import private
 from cortexdb.model import Memory, digest
 from cortexdb.redact import clean, scrub
 
@@ -31,7 +32,7 @@ def memories_of(slot: Slot, source: notes.Source, modified: float) -> Iterator[M
     is_board = source.label in (notes.HOT, notes.SESSION)
     text = notes.read(source.path)
     # Redacted whole, since what is private may run past a heading.
-    matter = FrontMatter(text) if is_board else front_matter.read(scrub(text))
+    matter = FrontMatter(private.dropped(text)) if is_board else front_matter.read(scrub(text))
     properties = [f"{key}: {value}" for key, value in matter.others().items()]
     short = dict.fromkeys([each for each in properties if len(each) <= _LONGEST_TAG][:MOST_LABELS])
     opening = [matter.description, *(each for each in properties if each not in short), matter.unread]

@@ -16,6 +16,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.importers.model import Document, Entry, Log, Skip
 from agent_memory.importers.overrides import override_in
 from agent_memory.importers.screening import screened
+from agent_memory.text import private
 from cortexdb.model import LONGEST_TEXT
 from cortexdb.redact import is_harmless, scrub
 
@@ -61,7 +62,7 @@ class Reader:
             text = notes.read(self.file.path)
         except InvalidInput:
             raise InvalidInput("it is not UTF-8 text. Save it as UTF-8") from None
-        for found in self.file.read(text):
+        for found in self.file.read(private.covered(text)):
             for item in [found] if isinstance(found, Skip) else _screened_section(found):
                 self._entries.append(item)
                 yield item

@@ -9,15 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from cortexdb import named_secrets
-from cortexdb.named_secrets import Kind, looks_generated
+from cortexdb.redact import named_secrets, private
+from cortexdb.redact.named_secrets import Kind, looks_generated
 
 REDACTED = "[REDACTED]"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-# Unless it is quoted as code. If the tags are nested, it runs to the last; if none closes it, to the end.
-_PRIVATE = re.compile(r"(?<!`)<private>(?:(?:(?!<private>).)*?</private>|.*</private>|.*)", re.DOTALL | re.IGNORECASE)
 
 _PRIVATE_KEY = (
     r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -75,7 +72,7 @@ def clean(text: str) -> str:
 
 def scrub(text: str) -> str:
     """`text`, cleaned, without what is marked `<private>`, and with `[REDACTED]` for each secret that is recognised."""
-    text = clean(text)
+    text = private.dropped(clean(text))
     lowered = text.lower()
     for hints, rule in _RULES:
         for hint in hints:
@@ -115,7 +112,6 @@ def _hide_named(text: str) -> str:
 # A rule runs only on text that holds one of its hints, since looking for those is many times quicker.
 # Most never run, so their patterns are compiled on first use.
 _RULES: tuple[tuple[list[str], Callable[[str], str]], ...] = (
-    (["<private>"], partial(_PRIVATE.sub, "")),
     (["private key"], partial(re.sub, _PRIVATE_KEY, REDACTED)),
     (_TOKEN_HINTS.split(), partial(re.sub, _TOKEN, REDACTED)),
     (["://"], _hiding_second_group(_URL_PASSWORD)),
