@@ -1,12 +1,12 @@
 """What the journal keeps of an event: short, redacted, and without anything that Atlas itself said."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from agent_memory.agents.events import Event, Moment
 from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.conversations.typed import typed_words, without_echoes
 from agent_memory.core.conversations import CHILD
 from agent_memory.core.exclusion import is_excluded
 from agent_memory.lazy import regex
@@ -17,15 +17,6 @@ STEPS_TO_A_FIX = 60  # how far back a failure is looked for
 
 _LONGEST_TEXT = 8000
 _WORD = regex(r"""[^\s"'`;|&<>()=]{1,500}""")
-
-_FRAMED = regex(r"<(hook_context|system-reminder|task-notification|session_context)>.*?(?:</\1>|\Z)", re.DOTALL)
-_BRIEF = regex(
-    r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |"
-    r"Left out: |\(More was |Missing from |Nothing is stored).*)?$)*",
-    re.MULTILINE,
-)
-_NOTE = regex(r"^[> ]*Atlas: .*(?:\n[> ]*- .*)*", re.MULTILINE)
-_CITED = regex(r"<!-- atlas:[0-9a-f]{8} -->|\([0-9a-f]{7,16}, [^()]{1,200}\)\s*$")
 
 
 class Entry(NamedTuple):
@@ -40,7 +31,7 @@ class Entry(NamedTuple):
 def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative: Callable[[str], str]) -> list[Entry]:
     """It reads the disk and can take a while, so call it in a thread. The event's paths must be absolute."""
     if event.moment in (Moment.PROMPT, Moment.CLOSING, Moment.TURN_END):
-        text = shortened(without_echoes(event.text))
+        text = shortened(typed_words(event.text) if event.moment is Moment.PROMPT else without_echoes(event.text))
         return [Entry("prompt" if event.moment is Moment.PROMPT else "closing", text, at)] if text else []
     call = event.call
     if call is None or event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
@@ -58,12 +49,6 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
         ]
     paths = () if call.failed else call.paths
     return [Entry("edit", scrub(relative(path)), at) for path in paths if not is_excluded(excluded, path)]
-
-
-def without_echoes(text: str) -> str:
-    """Without what a client wraps around the user's words, and without a brief or note that was pasted back."""
-    text = _NOTE.sub("", _BRIEF.sub("", _FRAMED.sub("", text.replace("\r\n", "\n"))))
-    return "\n".join(line for line in text.split("\n") if not _CITED.search(line[-300:])).strip()
 
 
 def shortened(text: str) -> str:

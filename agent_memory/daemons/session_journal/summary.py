@@ -16,7 +16,6 @@ from agent_memory.plurals import counted
 
 _MOST_FILES = 200
 _MOST_OPEN = 5
-_CLIENTS_OWN = ("<command-", "<local-command", "<bash-")  # how Claude Code records a slash or shell command
 _WHAT_REMAINS = regex(
     r"\W{0,6}(?:next(?: steps?)?|to-?dos?|remaining(?: work)?|still to do|follow-ups?)\b\W{0,4}:?\W{0,4}", re.I
 )
@@ -64,7 +63,7 @@ class Summary:
             self._command(entry.text, failed=bool(entry.failed))
 
     def _request(self, text: str) -> None:
-        self._turn_matters = not text.startswith(_CLIENTS_OWN) and bool(subject_words(text))
+        self._turn_matters = bool(subject_words(text))
         if self._turn_matters:
             if not (self._asked_for and is_answer(text, self.closing)):
                 self._asked_for = text

@@ -2,9 +2,10 @@
 
 import re
 
+from agent_memory.conversations.typed import typed_words
 from agent_memory.lazy import regex
+from agent_memory.lessons.orders.pastes import unpasted_lines
 from agent_memory.lessons.orders.sentences import LASTING, LONGEST_ORDER, ORDER, QUOTED, sentences_of, without_opener
-from agent_memory.lessons.orders.typed import typed_lines
 
 MOST_ORDERS = 3
 
@@ -67,7 +68,7 @@ _REMINDER = regex(
 def standing_orders(prompt: str) -> list[str]:
     orders: list[str | None] = []
     listing = tasked = False
-    for line in typed_lines(prompt):
+    for line in unpasted_lines(typed_words(prompt)):
         sentences, bullet = sentences_of(line), bool(_BULLET.match(line))
         listing = bool(_HEADING.fullmatch(sentences[-1])) or (listing and bullet)
         for before, sentence in zip(["", *sentences], sentences, strict=False):

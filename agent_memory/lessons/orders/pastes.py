@@ -1,4 +1,4 @@
-"""Telling what a user typed from what they pasted."""
+"""Text that a user pasted into a prompt. It is part of their request, but its orders are not theirs."""
 
 import re
 
@@ -28,7 +28,7 @@ _PRESENTS = regex(
 )
 
 
-def typed_lines(prompt: str) -> list[str]:
+def unpasted_lines(prompt: str) -> list[str]:
     """The lines that the user evidently wrote. A doubtful line is dropped: pasted text must not give orders."""
     lines: list[str] = []
     fence = ""

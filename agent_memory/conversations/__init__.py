@@ -1,0 +1,1 @@
+"""Conversations: which words their users typed, and which agent each one is."""
