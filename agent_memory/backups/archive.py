@@ -1,13 +1,15 @@
 """A backup's file: a folder with a manifest, as a gzipped tar, encrypted with age."""
 
 import filecmp
+import io
 import json
 import os
 import shutil
 import tarfile
 import tempfile
 import zlib
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import pyrage
@@ -20,6 +22,11 @@ from agent_memory.errors import Conflict, InvalidInput, Unavailable
 FORMAT = 1
 MANIFEST = "manifest.json"
 
+_HEADER = 4096  # bytes, within which age names the keys that open a file
+_OPENING = 8 << 20  # and within which the manifest lies, being the first member
+_NO_KEY = "No matching keys"
+_MALFORMED = (tarfile.TarError, zlib.error, EOFError, KeyError, ValueError, TypeError)
+
 
 class Damaged(InvalidInput):
     """This backup cannot be used, though an earlier one may be."""
@@ -31,7 +38,11 @@ class Manifest:
     at: float
     store: str
     files: list[str]
+    counts: dict[str, int] = field(default_factory=dict)  # see `inventory`
     format: int = FORMAT
+
+    def count(self, what: str) -> int:
+        return self.counts.get(what, 0)
 
 
 def pack(folder: Path, manifest: Manifest, key: Identity, destination: Path) -> None:
@@ -63,7 +74,7 @@ def unpack(backup: Path, keys: list[Identity], folder: Path) -> Manifest:
         try:
             with tarfile.open(plain.name, "r:gz") as tar:
                 manifest = _extract(backup, tar, folder)
-        except (tarfile.TarError, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
+        except _MALFORMED as error:
             raise Damaged(f"{backup} is not one of Atlas's backups ({error}).") from None
     for name in set(manifest.files) & set(contents.DATABASES):
         if damage := inspection.damage(folder / name, name):
@@ -71,6 +82,31 @@ def unpack(backup: Path, keys: list[Identity], folder: Path) -> Manifest:
         if inspection.format_of(folder / name) > inspection.current_format(name):
             raise _too_new(backup, manifest.version)
     return manifest
+
+
+def manifest_of(backup: Path, keys: list[Identity]) -> Manifest | None:
+    """Without unpacking the rest. `None` if it cannot be read."""
+    plain = io.BytesIO()
+    with suppress(pyrage.DecryptError, OSError):  # age hands over what it has verified, and then finds the cut
+        pyrage.decrypt_io(_start_of(backup, _OPENING), plain, keys)
+    plain.seek(0)
+    with suppress(Conflict, *_MALFORMED), tarfile.open(fileobj=plain, mode="r|gz") as tar:
+        if (first := tar.next()) and (member := tar.extractfile(first)):
+            return _parse_manifest(member.read(), backup)
+    return None
+
+
+def needs_another_key(backup: Path, keys: list[Identity]) -> bool:
+    try:
+        pyrage.decrypt_io(_start_of(backup, _HEADER), io.BytesIO(), keys)
+    except (pyrage.DecryptError, OSError) as error:
+        return _NO_KEY in str(error)
+    return False
+
+
+def _start_of(backup: Path, size: int) -> io.BytesIO:
+    with backup.open("rb") as file:
+        return io.BytesIO(file.read(size))
 
 
 def _extract(backup: Path, tar: tarfile.TarFile, folder: Path) -> Manifest:
@@ -86,13 +122,18 @@ def _extract(backup: Path, tar: tarfile.TarFile, folder: Path) -> Manifest:
         os.utime(folder / name, (member.mtime, member.mtime))
         return folder / name
 
-    listed = json.loads(copy_out(MANIFEST).read_bytes())
+    manifest = _parse_manifest(copy_out(MANIFEST).read_bytes(), backup)
+    for name in manifest.files:
+        copy_out(name)
+    return manifest
+
+
+def _parse_manifest(text: bytes, backup: Path) -> Manifest:
+    listed = json.loads(text)
     if listed["format"] > FORMAT:
         raise _too_new(backup, listed["version"])
     names = [name for name in map(str, listed["files"]) if contents.is_known(name)]
-    for name in names:
-        copy_out(name)
-    return Manifest(listed["version"], float(listed["at"]), listed["store"], names)
+    return Manifest(listed["version"], float(listed["at"]), listed["store"], names, dict(listed.get("counts", {})))
 
 
 def _decrypt(backup: Path, keys: list[Identity], plain: Path) -> None:
@@ -102,7 +143,7 @@ def _decrypt(backup: Path, keys: list[Identity], plain: Path) -> None:
     except (pyrage.DecryptError, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # the disk's, and not age's
             raise
-        if "No matching keys" in str(error):
+        if _NO_KEY in str(error):
             raise Damaged(f"{backup} was made with another key; `agent-memory restore --key FILE` names one.") from None
         raise Damaged(f"{backup} is damaged or cut short ({error}).") from None
 

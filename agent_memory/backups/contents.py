@@ -13,6 +13,7 @@ TASKS = "memory/taskqueue.db"
 MESSAGES = "memory/agent_msgqueue.db"
 BOARDS = ("memory/hot.md", "memory/session.md")
 SHELVES = ("memory/projects", "memory/knowledge")
+GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
 STANDING = "cortex/team.json"
 
 _MIGRATIONS = Path(__file__).parent.parent / "migrations"

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
-from agent_memory.backups import contents, inspection, keys, latest, ledger, news, snapshots, swap
+from agent_memory.backups import archive, contents, inspection, keys, latest, ledger, news, snapshots, swap
+from agent_memory.backups.snapshots import Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
+from agent_memory.plurals import counted
 
 
 def databases(settings: Settings) -> Iterator[tuple[Literal["problem"], str]]:
@@ -45,19 +47,50 @@ def backups(settings: Settings) -> Iterator[tuple[str, Literal["ok", "note", "pr
     if settings.aside_dir.is_dir() and any(settings.aside_dir.iterdir()):
         yield "recovery", "note", f"{settings.aside_dir} holds old files, until you delete them."
     try:
-        yield "backups", *_state(settings)
+        yield from (("backups", level, message) for level, message in _backups(settings))
     except (AtlasError, OSError) as error:
         yield "backups", "problem", f"The backups cannot be opened. {error}"
 
 
-def _state(settings: Settings) -> tuple[Literal["ok", "problem"], str]:
-    key, folder, last = settings.backup_key, settings.backup_dir, latest.read(settings)
+def _backups(settings: Settings) -> Iterator[tuple[Literal["ok", "note", "problem"], str]]:
     if not (taken := snapshots.of_this_location(settings)):
-        return "ok", "none yet; one is taken after a conversation ends"
-    opens = ledger.read(ledger.file(folder, taken[0].store), keys.read(key)) is not None
+        yield "ok", "none yet; one is taken after a conversation ends"
+        return
+    here, held = snapshots.made_here(settings), keys.held(settings)
+    locked = [each for each in here if archive.needs_another_key(each.path, held)]
+    if locked:
+        level: Literal["note", "problem"] = "problem" if taken[0] in locked else "note"
+        yield level, _without_their_key(settings, locked)
+    if taken[0] not in locked:
+        yield _latest(settings, taken[0])
+    for each in here:
+        if each not in locked and (why := each.why_kept()):
+            yield "note", f"Backup {each.number} is not rotated, since {why}. To let it go, delete {each.keep_file}."
+    store = inspection.present_identity(settings)
+    if earlier := next((each for each in taken if store and each.store != store), None):
+        yield (
+            "note",
+            f"Backup {earlier.number}, of {snapshots.local_time(earlier.at)}, is of an earlier store in this folder. "
+            f"`agent-memory restore {earlier.number}` goes back to that store.",
+        )
+
+
+def _without_their_key(settings: Settings, locked: list[Snapshot]) -> str:
+    names = ", ".join(each.path.name for each in locked)
+    return (
+        f"{counted(len(locked), 'backup')} cannot be read, since the key is missing or damaged: {names}. Copy the old "
+        f"key to {settings.backup_key}. Until then backups go on under a new key, which that does not erase."
+    )
+
+
+def _latest(settings: Settings, backup: Snapshot) -> tuple[Literal["ok", "problem"], str]:
+    key, folder, last = settings.backup_key, settings.backup_dir, latest.read(settings)
+    opens = ledger.read(ledger.file(folder, backup.store), keys.held(settings)) is not None
     if not opens or (last and not last.is_whole(settings)):
         fault = f"The latest backup or its ledger in {folder} is damaged, or does not open with {key}."
         return "problem", f"{fault} Run `agent-memory backup`."
+    if not key.exists():
+        return "problem", f"{key} is missing. Copy it back, or `agent-memory backup` makes a new one."
     if key.stat().st_mode & 0o077:
         return "problem", f"Others may read {key}. Run `chmod 600 {shlex.quote(str(key))}`."
-    return "ok", f"the latest is of {snapshots.local_time(taken[0].at)}, in {folder}; the key is {key}"
+    return "ok", f"the latest is of {snapshots.local_time(backup.at)}, in {folder}; the key is {key}"

@@ -11,7 +11,6 @@ from cortexdb import database
 
 _FORMAT_BEYOND_BELIEF = 10_000
 _NO_IDENTITY = "00000000"
-_GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
 # Directives are indexed as soon as a service starts, so they are no sign that a store has been used.
 _HOLDINGS = {
     contents.CORTEX: "SELECT 1 FROM memories WHERE category != 'directive'",
@@ -91,4 +90,4 @@ def present_identity(settings: Settings) -> str | None:
 
 def is_empty(databases: Mapping[str, sqlite3.Connection], markdown: Iterable[str] = ()) -> bool:
     held = (databases[name].execute(query).fetchone() for name, query in _HOLDINGS.items() if name in databases)
-    return not any(held) and set(markdown) <= {*contents.BOARDS, *_GENERATED}
+    return not any(held) and set(markdown) <= {*contents.BOARDS, *contents.GENERATED}

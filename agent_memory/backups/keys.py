@@ -14,30 +14,31 @@ if TYPE_CHECKING:
     from pyrage.x25519 import Identity
 
 _LARGEST = 64 << 10
+_STAND_IN = "backup-{}.key"
+_REPLACED = (
+    "The backup key was missing or damaged, so Atlas made a new one. "
+    "Earlier backups stay, and open once your copy of the old key is back."
+)
 
 
 def own(settings: Settings) -> list["Identity"]:
-    """The keys in the user's file, which is made if there is none. New backups are encrypted to the first."""
-    from pyrage.x25519 import Identity
+    """The user's keys. New backups are encrypted to the first, which is made if the key file is missing or damaged."""
+    if not _keys_in(settings.backup_key):
+        _make(settings)
+    return held(settings)
 
-    if not settings.backup_key.exists():
-        if snapshots.of_this_location(settings):  # the user's copy would not open what a new key sealed
-            raise NotFound(
-                f"{settings.backup_key} is missing, so no backup is taken. Put your copy of it there. If it is lost "
-                f"for good, move the old backups out of {settings.backup_dir}, and the next backup makes a new key."
-            )
-        with files.staged(settings.backup_key, _as_text(Identity.generate()).encode()) as made:
-            _untold(settings).touch(mode=0o600)
-            with suppress(FileExistsError):  # two stores may make it at once, and both must use the same
-                os.link(made, settings.backup_key)
-    return read(settings.backup_key)
+
+def held(settings: Settings) -> list["Identity"]:
+    """Those in the key file, and those that have stood in for it."""
+    paths = [settings.backup_key, *sorted(settings.backup_key.parent.glob(_STAND_IN.format("*")))]
+    return list({str(key): key for path in paths for key in _keys_in(path)}.values())
 
 
 def available(settings: Settings, given: Path | None = None) -> list["Identity"]:
-    """The keys to open a backup with."""
+    """The keys to open a backup with. If there is none, the error says what is wrong with the key file."""
     if given is None:
-        return read(settings.backup_key)
-    return read(given) + _held(settings)
+        return held(settings) or read(settings.backup_key)
+    return read(given) + held(settings)
 
 
 def read(path: Path) -> list["Identity"]:
@@ -61,29 +62,52 @@ def read(path: Path) -> list["Identity"]:
 
 def adopt(settings: Settings, given: Path) -> None:
     """Add another machine's keys to the user's file, so that its backups open here from now on."""
-    if not (held := _held(settings)) and settings.backup_key.exists():
-        settings.backup_key.replace(settings.backup_key.with_suffix(".damaged"))
-    if new := [key for key in read(given) if str(key) not in map(str, held)]:
-        files.write(settings.backup_key, "".join(map(_as_text, held + new)).encode())
+    if not (present := _keys_in(settings.backup_key)):
+        _set_aside(settings.backup_key)
+    if new := [key for key in read(given) if str(key) not in map(str, present)]:
+        files.write(settings.backup_key, "".join(map(_as_text, present + new)).encode())
 
 
 def advice(settings: Settings) -> str | None:
     """What the user has yet to hear about a new key."""
     if not (_untold(settings).exists() and settings.backup_key.exists()):
         return None
-    return (
+    advice = (
         f"Backups are encrypted with the key in {settings.backup_key}. Keep a copy of that file away from this "
         "machine, such as in a password manager: without it no backup can be opened."
     )
+    return f"{_untold(settings).read_text(encoding='utf-8')} {advice}".strip()
 
 
 def mark_told(settings: Settings) -> None:
     _untold(settings).unlink(missing_ok=True)
 
 
-def _held(settings: Settings) -> list["Identity"]:
+def _make(settings: Settings) -> None:
+    from pyrage.x25519 import Identity
+
+    key = Identity.generate()
+    text = _as_text(key).encode()
+    is_replacement = _set_aside(settings.backup_key) or bool(snapshots.in_folder(settings.backup_dir))
+    if is_replacement:  # it gets a file of its own too, since the user may copy the old key over this one
+        files.write(settings.backup_key.with_name(_STAND_IN.format(str(key.to_public())[-8:])), text)
+    files.write(_untold(settings), _REPLACED.encode() if is_replacement else b"")
+    # Two stores may make it at once, and both must use the same.
+    with files.staged(settings.backup_key, text) as made, suppress(FileExistsError):
+        os.link(made, settings.backup_key)
+
+
+def _set_aside(damaged: Path) -> bool:
+    """Whether there was a file. It is kept, since a person may be able to mend it."""
+    if not os.path.lexists(damaged) or _keys_in(damaged):
+        return False
+    damaged.rename(damaged.with_name(f"{damaged.name}.damaged-{os.urandom(4).hex()}"))
+    return True
+
+
+def _keys_in(path: Path) -> list["Identity"]:
     with suppress(NotFound, InvalidInput):
-        return read(settings.backup_key)
+        return read(path)
     return []
 
 

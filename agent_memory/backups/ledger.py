@@ -27,7 +27,7 @@ def record(settings: Settings, store: str, tombstones: set[Tombstone]) -> None:
     """Even an empty one is written, so that a restore can tell when it is missing."""
     import pyrage
 
-    own, path = keys.read(settings.backup_key), file(settings.backup_dir, store)
+    own, path = keys.own(settings), file(settings.backup_dir, store)
     if (recorded := read(path, own)) is None or tombstones - recorded:
         text = json.dumps(sorted(tombstones.union(recorded or ())))
         files.write(path, pyrage.encrypt(text.encode(), [own[0].to_public()]))

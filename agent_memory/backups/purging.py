@@ -12,11 +12,6 @@ from agent_memory.config import Settings
 from agent_memory.team import credentials
 
 
-def backups(settings: Settings) -> list[snapshots.Snapshot]:
-    """Those made from this store's folder. A store that was restored elsewhere, to try that, has its own."""
-    return [each for each in snapshots.in_folder(settings.backup_dir) if each.location == snapshots.location(settings)]
-
-
 def purge(settings: Settings) -> list[Path]:
     """What was erased. The backups go first: a purge that is cut short must not end in a restore."""
     with workspace.exclusively(settings), stopped(settings):
@@ -35,8 +30,8 @@ def purge(settings: Settings) -> list[Path]:
 
 
 def _everything(settings: Settings) -> Iterator[Path]:
-    own = backups(settings)
-    yield from (each.path for each in own)
+    own = snapshots.made_here(settings)
+    yield from (path for each in own for path in (each.path, each.keep_file))
     elsewhere = {each.store for each in snapshots.in_folder(settings.backup_dir) if each not in own}
     stores = set(filter(None, [inspection.present_identity(settings), *(each.store for each in own)]))
     yield from (ledger.file(settings.backup_dir, store) for store in stores - elsewhere)

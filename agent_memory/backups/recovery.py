@@ -90,6 +90,9 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
 
     if lost.get(contents.CORTEX) == _BEHIND:  # any earlier one may be further behind still
         backups = backups[:1]
+    elif contents.CORTEX not in lost:  # another store's files would not fit it
+        store = inspection.present_identity(settings)
+        backups = [each for each in backups if each.store == store] or backups
     try:
         unpacked = unpacking.first_good(settings, [each.path for each in backups], keys.available(settings))
         _, erasures = unpacking.forget_again(settings, unpacked)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_memory import control, results
-from agent_memory.backups import contents, inspection, keys, snapshots, swap, taking, unpacking, workspace
+from agent_memory.backups import archive, contents, inspection, keys, snapshots, swap, taking, unpacking, workspace
 from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
 from agent_memory.config import Settings
@@ -23,7 +23,7 @@ def restore(
     settings: Settings, which: str | None, key: Path | None, agree: Callable[[float, str | None], None]
 ) -> results.Restored:
     """`agree` is given the checked backup's time and any warning, and raises if the user says no."""
-    backups, identities = _candidates(settings, which), keys.available(settings, key)
+    backups, identities = _candidates(settings, which, key), keys.available(settings, key)
     if swap.is_pending(settings):
         control.start(settings, timeout=900)  # which finishes the restore that was cut short
     with _workspace(settings):
@@ -50,7 +50,7 @@ def restore(
     }
 
 
-def _candidates(settings: Settings, which: str | None) -> list[Path]:
+def _candidates(settings: Settings, which: str | None, key: Path | None) -> list[Path]:
     """Best first. With no choice made, this store's; on a machine where it has none, any."""
     path = Path(which).expanduser().absolute() if which else None
     if path and path.is_file():
@@ -66,7 +66,14 @@ def _candidates(settings: Settings, which: str | None) -> list[Path]:
     if not found:
         raise NotFound(f"There is no backup in {folder}. Name its file or folder: `agent-memory restore PATH`.")
     own = [each for each in found if each.location == snapshots.location(settings)]
-    return [each.path for each in own or found]
+    return [each.path for each in _of_the_keys_store(own or found, key)]
+
+
+def _of_the_keys_store(backups: list[snapshots.Snapshot], key: Path | None) -> list[snapshots.Snapshot]:
+    """Whoever brings a key wants the store that it opens, and not one that was started while it was missing."""
+    given = keys.read(key) if key else []
+    stores = {each.store for each in backups if not archive.needs_another_key(each.path, given)}
+    return [each for each in backups if each.store in stores] or backups
 
 
 def _require_writable(settings: Settings, unpacked: Unpacked) -> None:

@@ -1,20 +1,17 @@
-"""The backups in the backup folder. All that is needed to choose and rotate them is in their names."""
+"""The backups in the backup folder. All that is needed to list and choose them is in their names."""
 
 import os
 import re
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, cast
 
-from agent_memory import results
+from agent_memory import files, results
 from agent_memory.config import Settings
 
 Kind = Literal["regular", "migration", "replaced"]
-
-WEEKS = 4
 
 _STAMP = "%Y%m%dT%H%M%SZ"
 _NAME = re.compile(r"atlas-(\d+)-(\d{8}T\d{6}Z)-([0-9a-f]{8})-([0-9a-f]{8})(?:-(migration|replaced))?\.tar\.gz\.age")
@@ -28,6 +25,20 @@ class Snapshot:
     location: str  # stands for the store's folder, since several stores may share one backup folder
     store: str  # its identity
     kind: Kind
+
+    @property
+    def keep_file(self) -> Path:
+        """While it exists, the backup is not rotated. It holds the reason."""
+        return self.path.with_suffix(".keep")
+
+    def keep(self, why: str) -> None:
+        files.write(self.keep_file, f"{why}\n".encode())
+
+    def why_kept(self) -> str | None:
+        try:
+            return self.keep_file.read_text(encoding="utf-8", errors="replace").strip()
+        except FileNotFoundError:
+            return None
 
     def present(self) -> results.Backup:
         return {
@@ -55,10 +66,15 @@ def in_folder(folder: Path) -> list[Snapshot]:
     return sorted(found, key=lambda snapshot: (snapshot.number, snapshot.at), reverse=True)
 
 
+def made_here(settings: Settings) -> list[Snapshot]:
+    """Those made from this store's folder. A store that was restored elsewhere, to try that, has its own."""
+    here = location(settings)
+    return [each for each in in_folder(settings.backup_dir) if each.location == here]
+
+
 def of_this_location(settings: Settings) -> list[Snapshot]:
     """Those to go back to, newest first: what a restore replaced is only ever put back by name."""
-    here = location(settings)
-    return [each for each in in_folder(settings.backup_dir) if each.location == here and each.kind != "replaced"]
+    return [each for each in made_here(settings) if each.kind != "replaced"]
 
 
 def following(settings: Settings, store: str, kind: Kind, at: float) -> Snapshot:
@@ -67,17 +83,6 @@ def following(settings: Settings, store: str, kind: Kind, at: float) -> Snapshot
     stamp, here = datetime.fromtimestamp(at, UTC).strftime(_STAMP), location(settings)
     name = f"atlas-{number:04}-{stamp}-{here}-{store}{'' if kind == 'regular' else f'-{kind}'}.tar.gz.age"
     return Snapshot(settings.backup_dir / name, number, int(at), here, store, kind)
-
-
-def outlived(latest: Snapshot, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
-    """Those that `latest` lets go. Another store's stay, so one that was started afresh never pushes out its past."""
-    own = [each for each in snapshots if (each.location, each.store) == (latest.location, latest.store)]
-    regular = [each for each in own if each.kind == "regular"]
-    # Newest first, so each week keeps its place in that order and ends up with its first backup.
-    firsts = {datetime.fromtimestamp(each.at, UTC).isocalendar()[:2]: each for each in regular}
-    kept = {latest, *list(firsts.values())[:WEEKS]}
-    old = [each for each in own if each.kind == "migration" and latest.at - each.at > WEEKS * 7 * 86_400]
-    return [each for each in regular + old if each not in kept]
 
 
 def local_time(at: float) -> str:

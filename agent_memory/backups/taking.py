@@ -8,7 +8,18 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from agent_memory import files
-from agent_memory.backups import archive, contents, inspection, keys, latest, ledger, snapshots, workspace
+from agent_memory.backups import (
+    archive,
+    contents,
+    inspection,
+    inventory,
+    keys,
+    latest,
+    ledger,
+    rotation,
+    snapshots,
+    workspace,
+)
 from agent_memory.backups.snapshots import Kind, Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, Unavailable
@@ -42,10 +53,11 @@ def take(
     folder = workspace.taking(settings)
     try:
         names = contents.databases(settings) if databases is None else databases
+        _require_present(settings, list(contents.DATABASES) if kind == "regular" else [contents.CORTEX])
         with _at_one_instant(settings, names) as connections:
             markdown = list(contents.markdown(settings))
             if contents.CORTEX not in connections:
-                raise _damaged(contents.place(settings, contents.CORTEX), "it is missing")
+                raise _damaged(contents.place(settings, contents.CORTEX), "it is empty")
             if kind != "replaced" and inspection.is_empty(connections, markdown):
                 raise Empty("Nothing is stored yet, and an empty store is never backed up.")
             _require_room(settings, names)
@@ -53,21 +65,23 @@ def take(
             store, state = inspection.identity(connections[contents.CORTEX]), _state(kind, connections, texts)
             if if_changed and _is_saved(settings, state):
                 return None
-            key = keys.own(settings)[0]
+            own = keys.own(settings)
             tombstones = ledger.in_store(connections[contents.CORTEX])
-            progress = inspection.progress(connections[contents.CORTEX])
+            manifest = archive.Manifest(__version__, at, store, [*names, *texts], inventory.counts(connections))
             for name, connection in connections.items():
                 _copy_database(connection, folder / name)
+        _require_present(settings, names)  # or the notes were listed while their folder was being deleted
         for name in names:
             if damage := inspection.damage(folder / name, name):
                 raise _damaged(contents.place(settings, name), damage)
         ledger.record(settings, store, tombstones)
         snapshot = snapshots.following(settings, store, kind, at)
-        archive.pack(folder, archive.Manifest(__version__, at, store, [*names, *texts]), key, snapshot.path)
-        latest.write(settings, latest.Latest(snapshot.path.name, snapshot.path.stat().st_size, state, store, progress))
-        if kind == "regular" and rotate:
-            for old in snapshots.outlived(snapshot, snapshots.in_folder(settings.backup_dir)):
-                old.path.unlink(missing_ok=True)
+        rotation.protect_previous(settings, snapshot, manifest, own)
+        archive.pack(folder, manifest, own[0], snapshot.path)
+        size = snapshot.path.stat().st_size
+        latest.write(settings, latest.Latest(snapshot.path.name, size, state, store, manifest.count("progress")))
+        if rotate:
+            rotation.rotate(settings, snapshot, own)
         files.remove_temporaries(settings.backup_dir, older_than=86_400)  # a newer one may be another store's
         return snapshot
     except (OSError, sqlite3.Error) as error:
@@ -105,6 +119,12 @@ def _at_one_instant(settings: Settings, names: Sequence[str]) -> Iterator[dict[s
             if commits() == before:
                 break
         yield readers
+
+
+def _require_present(settings: Settings, names: Sequence[str]) -> None:
+    for path in (contents.place(settings, name) for name in names):
+        if not path.exists():
+            raise Unavailable(f"{path} is missing, so no backup was taken. `agent-memory start` brings it back.")
 
 
 def _require_room(settings: Settings, names: Sequence[str]) -> None:
@@ -151,7 +171,9 @@ def _state(kind: Kind, connections: Mapping[str, sqlite3.Connection], texts: Map
 def _is_saved(settings: Settings, state: str) -> bool:
     """The last backup counts only while it and its key are there."""
     last = latest.read(settings)
-    return last is not None and last.state == state and last.is_whole(settings) and settings.backup_key.exists()
+    if last is None or last.state != state or not last.is_whole(settings):
+        return False
+    return archive.manifest_of(settings.backup_dir / last.name, keys.held(settings)) is not None
 
 
 def _damaged(what: Path | str, how: str) -> Unavailable:

@@ -85,7 +85,7 @@ def purge(yes: bool) -> None:
     settings = config.load(only_folders=True)
     question = (
         f"This erases Atlas's data in {settings.cortex_dir} and {settings.memory_dir}, your notes included, and "
-        f"{counted(len(purging.backups(settings)), 'backup')} in {settings.backup_dir}. It cannot be undone."
+        f"{counted(len(snapshots.made_here(settings)), 'backup')} in {settings.backup_dir}. It cannot be undone."
     )
     if purging.is_in_a_team(settings):
         question += " This member's login goes too, and the team is not told: run `agent-memory team leave` first."

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from agent_memory import config, control, embedding_model, files, systemd
 from agent_memory.api import MemoryAPI
+from agent_memory.backups import keys
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
 from agent_memory.install import assets, connections, environments, prerequisites, record, self_test
@@ -72,6 +73,10 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
         say(line)
     if str(assets.bin_dir(settings)) not in os.get_exec_path(settings.environ):
         say('Note: ~/.local/bin is not on your PATH. Add this to your profile: export PATH="$HOME/.local/bin:$PATH"')
+    keys.own(settings)
+    if advice := keys.advice(settings):
+        say(advice)
+        keys.mark_told(settings)
     say(_closing_line(previous))
 
 

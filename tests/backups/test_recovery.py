@@ -7,9 +7,9 @@ import pytest
 
 from agent_memory import Conflict, NotFound, Unavailable
 from agent_memory.backups import contents, snapshots, swap, taking
-from agent_memory.install import connections, doctor
+from agent_memory.install import connections
 from cortexdb import Cortex, StoreUnavailable, cortex
-from tests.support.backups import numbers, opened, spoil
+from tests.support.backups import findings, numbers, opened, spoil
 from tests.support.service import eventually, files_holding, texts
 
 SECRET = "the quokka sleeps under the third floorboard"
@@ -28,10 +28,6 @@ def settings(service, api):
     os.utime(service.settings.memory_dir / "knowledge/tides.md", (0, 1_000_000_000))
     back_up(service)
     return service.settings
-
-
-def findings(check):
-    return " ".join(f"{each.level}: {each.message}" for each in doctor.examine() if each.check == check)
 
 
 def test_a_store_that_is_gone_comes_back_whole_with_its_launchers(service, api, settings, home):
@@ -119,12 +115,7 @@ def test_what_the_backup_holds_under_another_id_stays_forgotten_too(service, api
     assert "All may know this." in api.get_knowledge("ops")
 
 
-def test_a_lost_key_is_not_replaced_and_a_spoilt_ledger_is_told_of(service, api, settings, home):
-    settings.backup_key.rename(home / "key")
-    with pytest.raises(Unavailable, match="Put your copy of it there"):
-        api.backup()
-    assert "a restore may bring it back" in " ".join(api.forget(api.remember(SECRET)["id"])["remains"])
-    (home / "key").rename(settings.backup_key)
+def test_a_spoilt_ledger_is_told_of(service, api, settings):
     next(settings.backup_dir.glob("*.ledger")).write_text("")
     assert findings("backups").startswith("problem")
     service.stop()
@@ -242,13 +233,15 @@ def test_a_migration_is_preceded_by_a_backup_and_waits_for_one(service, api, set
     api.remember("after the last regular backup")
     service.stop()
     later_release()
-    key = settings.backup_key.read_bytes()
-    settings.backup_key.write_text("not a key")
+    away = settings.backup_dir.rename(settings.home / "away")
+    settings.backup_dir.write_text("not a folder")
     with pytest.raises(Unavailable, match="waits until it has been backed up"):
         service.start()
     assert "later" not in columns(sqlite3.connect(settings.cortex_dir / cortex.FILE_NAME))
 
-    settings.backup_key.write_bytes(key)
+    settings.backup_dir.unlink()
+    away.rename(settings.backup_dir)
+    settings.backup_key.unlink()
     service.start()
     service.restart()
     before = snapshots.in_folder(settings.backup_dir)[0]

@@ -5,13 +5,12 @@ import stat
 import subprocess
 import threading
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from agent_memory import Conflict, InvalidInput, Unavailable, config
-from agent_memory.backups import contents, keys, snapshots, taking
+from agent_memory.backups import contents, keys, taking
 from agent_memory.core.hub import MIGRATIONS
 from agent_memory.daemons import DAEMONS
 from agent_memory.daemons.subconscious import backing_up
@@ -163,41 +162,9 @@ def test_a_damaged_store_never_replaces_a_good_backup(service, api):
     assert numbers(service.settings) == [2, 1]
 
 
-def rotated(settings, times, store="aaaaaaaa", kind="regular"):
-    settings.backup_dir.mkdir(parents=True, exist_ok=True)
-    for at in times:
-        latest = snapshots.following(settings, store, kind, at)
-        latest.path.touch()
-        for old in snapshots.outlived(latest, snapshots.in_folder(settings.backup_dir)):
-            old.path.unlink()
-    return [f"{datetime.fromtimestamp(each.at, UTC):%m-%d}" for each in snapshots.in_folder(settings.backup_dir)]
-
-
 @pytest.fixture
 def settings(home):
     return config.load()
-
-
-MONDAY = datetime(2026, 1, 5, 12, tzinfo=UTC).timestamp()
-
-
-def test_the_latest_and_the_first_of_four_weeks_are_kept(settings):
-    assert rotated(settings, [MONDAY + day * DAY for day in range(45)]) == ["02-18", "02-16", "02-09", "02-02", "01-26"]
-
-
-def test_a_long_pause_and_a_clock_that_jumps_cost_no_backup(settings):
-    times = [MONDAY, MONDAY + 400 * DAY, MONDAY + DAY, MONDAY + 2 * DAY]
-    assert rotated(settings, times) == ["01-07", "02-09", "01-05"]
-
-
-def test_rotation_spares_other_stores_what_a_restore_replaced_and_strangers(settings):
-    rotated(settings, [MONDAY], store="bbbbbbbb")
-    rotated(settings, [MONDAY + DAY], kind="replaced")
-    rotated(settings, [MONDAY + 2 * DAY], kind="migration")
-    (settings.backup_dir / "mine.age").touch()
-    assert rotated(settings, [MONDAY + 3 * DAY])[1:] == ["01-07", "01-06", "01-05"]
-    assert rotated(settings, [MONDAY + week * 7 * DAY for week in range(1, 7)])[4:] == ["01-06", "01-05"]
-    assert (settings.backup_dir / "mine.age").exists()
 
 
 @pytest.mark.parametrize("form", ["{}", "\ufeff{}\r\n", "# mine\r\n\r\n  {}  \r\n"])
@@ -208,9 +175,10 @@ def test_a_key_is_read_as_people_save_it(settings, home, form):
 
 
 @pytest.mark.parametrize("content", [b"", b"AGE-SECRET-KEY-1CUT", b"\xff\xfe#\0"])
-def test_a_key_that_cannot_be_read_is_named_and_never_replaced(settings, content):
+def test_a_key_that_cannot_be_read_is_named_and_kept_beside_the_new_one(settings, content):
     settings.backup_key.parent.mkdir(parents=True)
     settings.backup_key.write_bytes(content)
     with pytest.raises(InvalidInput, match=r"backup\.key is not a backup key"):
-        keys.own(settings)
-    assert settings.backup_key.read_bytes() == content
+        keys.available(settings)
+    assert list(map(str, keys.own(settings))) == list(map(str, keys.read(settings.backup_key)))
+    assert [path.read_bytes() for path in settings.backup_key.parent.glob("*.damaged-*")] == [content]

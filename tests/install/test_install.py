@@ -59,6 +59,7 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     assert "no systemd user manager" in printed
     assert " passed, 0 failed" in printed
     assert "Codex: connected" in printed
+    assert printed.count("backup.key. Keep a copy") == 1
     wired = {path: path.read_text() for path in (codex, codex.with_name("hooks.json"))}
     away = clone.rename(home / "away")
     monkeypatch.delenv("AGENT_SOCKET_DIR")  # it was saved

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyrage
 
 from agent_memory.backups import snapshots
+from agent_memory.install import doctor
 
 
 def opened(backup, key):
@@ -14,6 +15,10 @@ def opened(backup, key):
     identity = pyrage.x25519.Identity.from_str(key.read_text().split()[-1])
     with tarfile.open(fileobj=io.BytesIO(pyrage.decrypt(Path(backup).read_bytes(), [identity]))) as tar:
         return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def findings(check):
+    return " ".join(f"{each.level}: {each.message}" for each in doctor.examine() if each.check == check)
 
 
 def numbers(settings):

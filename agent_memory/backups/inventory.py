@@ -1,0 +1,50 @@
+"""How much a backup holds, so that one which lacks part of the store can be told from a whole one."""
+
+import sqlite3
+from collections.abc import Mapping
+
+from agent_memory.backups import contents, inspection
+from agent_memory.backups.archive import Manifest
+from agent_memory.plurals import counted
+
+_COUNTS = {
+    contents.CORTEX: {
+        # Without those that follow a file or a branch, or that expire.
+        "memories": """SELECT count(*) FROM memories
+                       WHERE category IN ('note', 'lesson', 'decision') AND kind != 'working'""",
+        "forgotten": "SELECT count(*) FROM tombstones",
+    },
+    contents.TASKS: {
+        "tasks": "SELECT count(*) FROM tasks",
+        "open tasks": "SELECT count(*) FROM tasks WHERE status IN ('pending', 'leased')",
+    },
+}
+
+
+def counts(databases: Mapping[str, sqlite3.Connection]) -> dict[str, int]:
+    found = {"progress": inspection.progress(databases[contents.CORTEX])}
+    for name in _COUNTS.keys() & databases.keys():
+        found |= {what: databases[name].execute(query).fetchone()[0] for what, query in _COUNTS[name].items()}
+    return found
+
+
+def lacking(new: Manifest, old: Manifest) -> str | None:
+    """What `old` holds and `new` has lost. Ordinary use removes things too, but not these or not so many at once."""
+    if databases := [name for name in old.files if name in contents.DATABASES and name not in new.files]:
+        return databases[0].partition("/")[2]
+    if new.count("progress") < old.count("progress"):
+        return "writes to CortexDB"
+    if new.count("tasks") < old.count("open tasks"):
+        return counted(old.count("open tasks"), "open task")
+    forgotten = new.count("forgotten") - old.count("forgotten")
+    if 2 * (new.count("memories") + forgotten) < old.count("memories"):
+        return counted(old.count("memories") - new.count("memories"), "memory", "memories")
+    for shelf in contents.SHELVES:
+        before, now = _notes(old, shelf), _notes(new, shelf)
+        if 2 * (now + forgotten) < before:
+            return f"{counted(before - now, 'note')} in {shelf.partition('/')[2]}/"
+    return None
+
+
+def _notes(manifest: Manifest, shelf: str) -> int:
+    return sum(name.startswith(f"{shelf}/") and name not in contents.GENERATED for name in manifest.files)
