@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_memory.errors import InvalidInput
+from agent_memory.text import globs
 
 CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -85,9 +86,12 @@ class Settings(NamedTuple):
         return {**self.environ, **given}
 
 
+def _expand_home(text: str, home: Path) -> str:
+    return re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(home), CONTROL_CHARACTERS.sub("", text))
+
+
 def _path(text: str, base: Path, home: Path) -> Path:
-    text = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(home), CONTROL_CHARACTERS.sub("", text))
-    return Path(os.path.realpath(base / text))
+    return Path(os.path.realpath(base / _expand_home(text, home)))
 
 
 def _folder(text: str, base: Path, home: Path) -> Path:
@@ -117,8 +121,7 @@ def _paths(text: str, base: Path, home: Path) -> tuple[Path, ...]:
 
 
 def _patterns(text: str, base: Path, home: Path) -> tuple[str, ...]:
-    parts = (part.strip() for part in text.split(os.pathsep))
-    return tuple(str(_path(part, base, home)) if part.startswith(("/", "~", "$")) else part for part in parts if part)
+    return tuple(_expand_home(entry, home) for entry in globs.split(text, ":,\n"))
 
 
 def _claim_mode(text: str, *_: Path) -> str:

@@ -15,6 +15,7 @@ from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once
+from agent_memory.text import globs
 from cortexdb import memories, subjects
 from cortexdb.model import LONGEST_TEXT, Memory
 
@@ -32,7 +33,11 @@ def draft(hub: Hub, caller: Caller, text: str, *, scope: str = "project", **fiel
 
 
 async def relative(caller: Caller, files: Sequence[str]) -> list[str]:
-    return await asyncio.to_thread(lambda: [caller.relative(path) for path in files]) if files else []
+    def checked(path: str) -> str:
+        globs.expand(path)  # which refuses braces with too many choices
+        return caller.relative(path)
+
+    return await asyncio.to_thread(lambda: [checked(path) for path in files]) if files else []
 
 
 async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], list[Memory]]) -> list[Memory]:

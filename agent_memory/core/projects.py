@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from agent_memory.core import recognition
 from agent_memory.core.checkout import Checkout, and_parents, local_path, locate, origin_url, remote_name
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.recognition import has_moved_on, has_remote, has_work_tree, name_for
 from agent_memory.errors import InvalidInput
+from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.bus import Bus, Topic
 from agent_memory.runtime.requests import Locator
 from agent_memory.runtime.store import Store
@@ -154,7 +154,7 @@ class Projects:
     def is_excluded(self, id: str, patterns: Sequence[str] | None) -> bool:
         """One that is excluded by its name or its folder is so in every worktree and clone."""
         project = self.with_id(id)
-        return bool(project and patterns and (project.name in patterns or is_excluded(patterns, project.root or "")))
+        return bool(project and any(is_excluded(patterns, each) for each in (project.name, project.root) if each))
 
     async def receive(self, id: str, name: str, aliases: Mapping[str, str]) -> None:
         """Match another store's project to one of ours, or take it on."""

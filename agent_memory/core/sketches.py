@@ -9,7 +9,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agent_memory.core.exclusion import is_excluded
+from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.text import globs
 
 LARGEST_FILE = 2 << 20  # of a larger one, only its deletion and its renaming are noticed
 ABSENT = b""
@@ -48,15 +49,10 @@ def is_rewritten(old: Lines, new: Lines) -> bool:
     return old.essence != new.essence and not survives(sketch(old), new)
 
 
-def is_glob(path: str) -> bool:
-    """Brackets alone make none, since `[id].tsx` is a common name for a file."""
-    return any(mark in path for mark in "*?{")
-
-
 def on_disk(root: str, path: str, excluded: Sequence[str] | None) -> bytes | None:
     """A file's sketch; `ABSENT` if there is nothing there; `None` for a folder, a glob or what is not to be read."""
     file = os.path.join(root, path)
-    if os.path.isabs(path) or is_glob(path) or is_excluded(excluded, file):
+    if os.path.isabs(path) or globs.is_glob(path) or is_excluded(excluded, file):
         return None
     try:
         status = os.lstat(file)

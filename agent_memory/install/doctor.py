@@ -1,6 +1,5 @@
 """Names what is wrong, and the command that fixes it. It starts nothing and changes nothing."""
 
-import difflib
 import os
 import shlex
 import shutil
@@ -18,7 +17,8 @@ from agent_memory.api import MemoryAPI
 from agent_memory.backups import health
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
-from agent_memory.install import assets, connections, prerequisites, record
+from agent_memory.install import assets, connections, exclusions, prerequisites, record
+from agent_memory.text import names
 from agent_memory.version import __version__
 
 _LEAST_SPACE = 50 << 20
@@ -39,7 +39,7 @@ def examine() -> list[Finding]:
     team = _team(settings, is_answering=answers is not None)
     said = {finding.message for finding in team}  # `status` has the team's problems too
     for check, all_is_well, examination in (
-        ("settings", "valid", _settings),
+        ("settings", "valid", partial(_settings, is_answering=answers is not None)),
         ("machine", "git, and SQLite with FTS5", _machine),
         ("installation", "complete", _installation),
         ("folders", "private and writable", _folders),
@@ -58,13 +58,23 @@ Answers = tuple[dict[str, str], results.Status]  # to `ping` and `status`
 Remarks = Iterator[tuple[Literal["note", "problem"], str]]
 
 
-def _settings(settings: Settings) -> Remarks:
+def _settings(settings: Settings, *, is_answering: bool) -> Remarks:
     for variable in config.read_file(settings.config_file):
         if variable == config.PER_AGENT:
             yield "note", f"{variable} is ignored in {settings.config_file}. Set it in the agent's environment."
         elif variable not in config.VARIABLES:
-            guess = "".join(f" Is {v} meant?" for v in difflib.get_close_matches(variable, config.VARIABLES, 1, 0.8))
+            guess = names.did_you_mean(variable, config.VARIABLES, likeness=0.8)  # they all begin alike
             yield "note", f"{variable} in {settings.config_file} is not a setting.{guess}"
+    if settings.exclude:
+        yield from (("problem", message) for message in exclusions.too_large(settings))
+        projects = _projects(settings) if is_answering else []
+        yield from (("note", message) for message in exclusions.unmatched(settings, projects))
+
+
+def _projects(settings: Settings) -> list[results.Project]:
+    with suppress(AtlasError), MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
+        return api.list_projects()
+    return []
 
 
 def _machine(settings: Settings) -> Remarks:

@@ -26,6 +26,10 @@ def escape(path: str) -> str:
     return re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", path)
 
 
+def unescape(glob: str) -> str:
+    return re.sub(r"\\(.)", r"\1", glob)
+
+
 def expand(glob: str, limit: int = MOST_CHOICES) -> list[str]:
     """The glob once for each choice in its braces. Raises `InvalidInput` if there are too many."""
     if "{" not in glob:
@@ -50,13 +54,17 @@ def choices(glob: str) -> tuple[str, ...]:
         return (glob,)
 
 
-def covers(glob: str, path: str, *, anywhere: bool = False) -> bool:
-    """Whether the glob matches the path or a folder above it. With `anywhere`, it may start at any folder."""
+def covers(glob: str, path: str) -> bool:
+    """Whether the glob matches the path or a folder above it."""
     names = _segments(path)
-    if anywhere:
-        return any(_leads(["**", *_segments(choice.removeprefix("~/"))], names) for choice in choices(glob))
     rooted_alike = (choice for choice in choices(glob) if choice.startswith("/") == path.startswith("/"))
     return any(_leads(_segments(choice), names) for choice in rooted_alike)
+
+
+def covers_anywhere(glob: str, path: str) -> bool:
+    """As `covers`, but the glob may start at any folder, since people leave out the leading ones."""
+    names = _segments(path)
+    return any(_leads(["**", *_segments(choice.removeprefix("~/"))], names) for choice in choices(glob))
 
 
 def matches_word(glob: str, word: str) -> bool:

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_LEAST_LIKENESS = 0.6
+_LIKENESS = 0.6  # the least share of characters that a near name has in common
 _LONGEST_COMPARED = 256  # difflib takes quadratic time
 
 
@@ -24,13 +24,13 @@ def find(typed: str, known: Iterable[str]) -> str | None:
     return typed if typed in spellings else min(spellings, default=None)
 
 
-def nearest(typed: str, known: Iterable[str], limit: int = 5) -> list[str]:
+def nearest(typed: str, known: Iterable[str], limit: int = 5, *, likeness: float = _LIKENESS) -> list[str]:
     """The known names that are spelt much like `typed`, the closest first."""
     by_folded = {fold(name)[:_LONGEST_COMPARED]: name for name in known}
-    close = get_close_matches(fold(typed)[:_LONGEST_COMPARED], by_folded, limit, _LEAST_LIKENESS)
+    close = get_close_matches(fold(typed)[:_LONGEST_COMPARED], by_folded, limit, likeness)
     return [by_folded[name] for name in close]
 
 
-def did_you_mean(typed: str, known: Iterable[str]) -> str:
+def did_you_mean(typed: str, known: Iterable[str], *, likeness: float = _LIKENESS) -> str:
     """A sentence to append to a message, with its leading space. It is empty if no name is close."""
-    return "".join(f" Did you mean {name}?" for name in nearest(typed, known, 1))
+    return "".join(f" Did you mean {name}?" for name in nearest(typed, known, 1, likeness=likeness))

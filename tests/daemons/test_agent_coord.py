@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from agent_memory import InvalidInput
 from agent_memory.core.caller import Caller
 from agent_memory.daemons.agent_coord import AgentCoord
-from agent_memory.daemons.agent_coord.globs import overlap
+from agent_memory.daemons.agent_coord.overlap import overlap
 from agent_memory.runtime.bus import Peer
 from tests.support.backends import *  # noqa: F403
 

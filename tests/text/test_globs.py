@@ -37,8 +37,8 @@ def test_what_a_glob_covers(glob, path, covered):
 
 @pytest.mark.parametrize("path", ["/home/ana/app/gen/a.py", "gen/a.py", "../gen/./a.py"])
 def test_a_glob_may_start_anywhere(path):
-    assert globs.covers("./gen/*.py", path, anywhere=True)
-    assert not globs.covers("en/*.py", path, anywhere=True)
+    assert globs.covers_anywhere("./gen/*.py", path)
+    assert not globs.covers_anywhere("en/*.py", path)
 
 
 SEGMENTS = st.sampled_from(["a", ".a", "a*", "*b", "?", "*", "**", "[ab]", "[!a]*", "{a,b}", "{a/b,.a}"])

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from sqlite3 import Connection
@@ -11,9 +10,10 @@ from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import family
 from agent_memory.core.hub import Daemon, despite_outages
-from agent_memory.daemons.agent_coord import globs, store
+from agent_memory.daemons.agent_coord import overlap, store
 from agent_memory.daemons.agent_coord.shared import SharedClaims
 from agent_memory.daemons.agent_coord.store import EDIT_LEASE, Claim
+from agent_memory.text import globs
 from cortexdb.model import iso
 
 
@@ -59,7 +59,7 @@ class Claims:
         """A short, automatic claim on each file. A file's name is never a glob, whatever it holds."""
         wanted = [
             replace(
-                self._new(caller, caller.agent, path, re.sub(r"[*?{}]", "_", path), EDIT_LEASE, reason),
+                self._new(caller, caller.agent, path, globs.escape(path), EDIT_LEASE, reason),
                 automatic=True,
                 offline=not self._hub.team.online,
             )
@@ -128,7 +128,7 @@ class Claims:
         on_disk = os.path.join(caller.root or "", path)
         is_folder = resource.endswith("/") or (os.path.isabs(on_disk) and os.path.isdir(on_disk))
         pattern = "**" if path == "." else f"{path.rstrip('/')}/**" if is_folder else path
-        globs.alternatives(pattern)  # refused now if it is past the limit, and not when it meets another claim
+        overlap.alternatives(pattern)  # refused now if it is past the limit, and not when it meets another claim
         return self._new(caller, agent, path, pattern, ttl, reason)
 
     def _new(self, caller: Caller, agent: str, path: str, pattern: str, ttl: float, reason: str) -> Claim:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any
 
-from agent_memory.daemons.agent_coord import globs
+from agent_memory.daemons.agent_coord import overlap
 from agent_memory.daemons.agent_coord.store import EDIT_LEASE, Claim
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.store import insert
@@ -20,7 +20,7 @@ def replace_all(
     drop(db, project)
     for claim in (claim for claim in claims if len(claim.pattern) <= _LONGEST_PATTERN):
         with suppress(InvalidInput):  # a glob that Atlas did not write
-            globs.alternatives(claim.pattern)
+            overlap.alternatives(claim.pattern)
             insert(db, "team_claims", claim.row())
     db.executemany(f"INSERT INTO team_presence VALUES (:{', :'.join(_PRESENCE)})", present)
     _raise_tokens(db, max((claim.token or 0 for claim in claims if not claim.automatic), default=0))

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection, Row
 
 from agent_memory.core.conversations import never_block
-from agent_memory.daemons.agent_coord.globs import overlap
+from agent_memory.daemons.agent_coord.overlap import overlap
 from agent_memory.results import address
 from agent_memory.runtime.store import among, insert
 from cortexdb.model import GLOBAL

@@ -59,6 +59,8 @@ class GitWatcher(Daemon):
         if checkout is None:
             raise InvalidInput(f"{path} is not in a git repository. Give a repository's folder, or run `git init`.")
         project = await self.hub.projects.identify(checkout)
+        if self.hub.projects.is_excluded(project, self.hub.settings.exclude):
+            raise InvalidInput(f"AGENT_EXCLUDE covers {path}. Take it out of that setting to have it watched.")
         repository = await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
         await self._look_briefly([repository], patience=5)
         return await self._present(repository)
@@ -115,7 +117,7 @@ class GitWatcher(Daemon):
             try:
                 repository = await self._find(id)
                 progress.missing = repository is None
-                if repository is None:
+                if repository is None or self.hub.projects.is_excluded(repository.project, self.hub.settings.exclude):
                     progress.pending = 0
                 else:
                     await self._read(repository, progress, only_newest=only_newest)

@@ -11,6 +11,7 @@ from sqlite3 import Connection
 from agent_memory.batches import batches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import history, naming, store
+from agent_memory.daemons.git_watcher.excluded import without_excluded
 from agent_memory.daemons.git_watcher.store import Repository
 from agent_memory.runtime.store import Store
 from cortexdb import bookmarks, memories, search
@@ -102,7 +103,8 @@ async def _reconcile(
 async def _read_in(hub: Hub, repository: Repository, scope: str, shas: list[str], progress: Progress) -> None:
     async def remember(commits: list[history.Commit]) -> None:
         if commits:
-            await hub.cortex.write(lambda db: _remember(db, repository.project, scope, commits, hub.clock()))
+            kept = await asyncio.to_thread(without_excluded, commits, repository.path, hub.settings.exclude)
+            await hub.cortex.write(lambda db: _remember(db, repository.project, scope, kept, hub.clock()))
             progress.pending = (progress.pending or 0) - len(commits)
 
     batch: list[history.Commit] = []

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from agent_memory.core import sketches
 from agent_memory.core.sketches import ABSENT, Lines, is_rewritten, sketch, survives
 from agent_memory.daemons.git_watcher import changes
 from agent_memory.daemons.git_watcher.changes import Change, Step
-from agent_memory.lessons.wildcards import alternatives, holds
+from agent_memory.text import globs
 from cortexdb.redact import scrub
 from cortexdb.subjects import Subject
 
@@ -56,8 +55,8 @@ def follow_file(subject: Subject, sha: str, change: Change, contents: Contents) 
 
 
 def covers(pattern: str, path: str) -> bool:
-    if sketches.is_glob(pattern):
-        return any(holds(glob, path) for glob in alternatives(pattern))
+    if globs.is_glob(pattern):
+        return globs.covers_anywhere(pattern, path)
     return path.startswith(f"{pattern}/")
 
 
@@ -129,7 +128,7 @@ class Folders:
 def _destination(pattern: str, changed: list[Change], remaining: int) -> str | None:
     """The pattern under its folder's new name, if none of its files stayed and most went to one place."""
     parts = pattern.split("/")
-    folder = "/".join(parts[: next((n for n, part in enumerate(parts) if sketches.is_glob(part)), len(parts))])
+    folder = "/".join(parts[: next((n for n, part in enumerate(parts) if globs.is_glob(part)), len(parts))])
     left = [c for c in changed if c.new and not covers(pattern, c.new_path)]
     if not folder or len(left) < remaining:
         return None

@@ -11,7 +11,6 @@ from functools import partial
 from sqlite3 import Connection
 
 from agent_memory.batches import batches
-from agent_memory.core import sketches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import changes, history, outdating, store
 from agent_memory.daemons.git_watcher.changes import Branch, Step
@@ -19,6 +18,7 @@ from agent_memory.daemons.git_watcher.intake import Progress, refs_on_disk
 from agent_memory.daemons.git_watcher.store import Repository
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store
+from agent_memory.text.globs import is_glob
 from cortexdb import bookmarks, subjects
 from cortexdb.subjects import Group, Subject
 
@@ -77,7 +77,7 @@ async def _apply(hub: Hub, path: str, among: Group, steps: list[Step], worktree:
         touched = {name for step in steps for change in step.changes for name in (change.path, change.new_path)}
         folders = {folder for name in touched for folder in _folders(name)}
         globs = [subject for subject in subjects.with_globs(db, among) if subject.path not in touched]
-        wide = subjects.at_paths(db, among, [f for f in folders - touched if not sketches.is_glob(f)]) + globs
+        wide = subjects.at_paths(db, among, [f for f in folders - touched if not is_glob(f)]) + globs
         return subjects.at_paths(db, among, touched), wide
 
     files, wide = await hub.cortex.read(concerned)
@@ -129,4 +129,4 @@ def _folders(path: str) -> Iterator[str]:
 
 
 def _spelled_out(path: str) -> str:
-    return next(name for name in (path, *_folders(path), "") if not sketches.is_glob(name))
+    return next(name for name in (path, *_folders(path), "") if not is_glob(name))

@@ -2,13 +2,13 @@
 
 import os
 
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.memory_sync import copies
 from agent_memory.daemons.memory_sync.copies import Copy
 from agent_memory.daemons.memory_sync.cursors import Cursor
 from agent_memory.importers.model import Document, Entry, Log
+from agent_memory.privacy.exclusion import is_excluded
 from cortexdb.model import Memory, digest
 
 _MOST_LABELS = 200

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from agent_memory.core.checkout import Checkout, locate, origin_url
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.importers.survey import Known
+from agent_memory.privacy.exclusion import is_excluded
 
 
 class Owners:

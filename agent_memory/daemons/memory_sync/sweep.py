@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import cast
 
 from agent_memory import results
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.core.memories import ON_BOARDS
 from agent_memory.core.notes import HOT, SESSION, SHELVES
@@ -24,6 +23,7 @@ from agent_memory.errors import InvalidInput, NotFound, Unavailable
 from agent_memory.importers import SOURCES
 from agent_memory.importers.model import Document, Importer, Log, Shelf, Skip
 from agent_memory.importers.survey import Survey
+from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store
 from cortexdb.model import GLOBAL

@@ -8,15 +8,13 @@ from agent_memory.agents.events import Event, Moment
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.conversations.typed import typed_words, without_echoes
 from agent_memory.core.conversations import CHILD
-from agent_memory.core.exclusion import is_excluded
-from agent_memory.lazy import regex
 from agent_memory.lessons.fixes import Step, hidden_failure
+from agent_memory.privacy.exclusion import is_excluded, names_excluded, real_path
 from cortexdb.redact import clean, scrub
 
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
 
 _LONGEST_TEXT = 8000
-_WORD = regex(r"""[^\s"'`;|&<>()=]{1,500}""")
 
 
 class Entry(NamedTuple):
@@ -41,8 +39,7 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
     if call.command:
         if not call.failed and hidden_failure(call.command, call.output):
             call.failed = True  # as in `npm test | tail`, which exits with 0
-        words = _WORD.findall(call.command[:_LONGEST_TEXT]) if excluded else ()
-        if any(is_excluded(excluded, os.path.normpath(os.path.join(event.cwd, os.path.expanduser(w)))) for w in words):
+        if names_excluded(excluded, call.command, event.cwd):
             return []
         return [
             Entry("command", shortened(call.command), at, call.failed, shortened(call.output) if call.failed else "")
@@ -62,10 +59,11 @@ def as_steps(entries: Iterable[Entry]) -> list[Step]:
     return [Step(e.kind, e.text, bool(e.failed), e.output) for e in entries if e.kind == "command" or e.kind == "edit"]
 
 
-def make_absolute(event: Event) -> None:
-    event.cwd, event.transcript = os.path.realpath(clean_path(event.cwd) or "/"), clean_path(event.transcript)
+def make_absolute(event: Event, excluded: Sequence[str] | None) -> None:
+    event.cwd, event.transcript = real_path(excluded, clean_path(event.cwd) or "/"), clean_path(event.transcript)
     if event.call:
-        event.call.paths = [clean(os.path.realpath(os.path.join(event.cwd, clean_path(p)))) for p in event.call.paths]
+        paths = (os.path.join(event.cwd, clean_path(path)) for path in event.call.paths)
+        event.call.paths = [clean(real_path(excluded, path)) for path in paths]
 
 
 def clean_path(path: str) -> str:

@@ -11,7 +11,6 @@ from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import CHILD, Conversation, name_for
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import entries, store
@@ -20,6 +19,7 @@ from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.moments import respond
 from agent_memory.daemons.session_journal.occasion import Occasion
 from agent_memory.hook import SLOW_MARK
+from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store, has_receipt
 
@@ -91,7 +91,7 @@ class Hooks:
         except (ValueError, RecursionError):
             return {}, [], None
         for event in events:
-            entries.make_absolute(event)
+            entries.make_absolute(event, self._hub.settings.exclude)
             event.session, event.subagent = session_key(event.session), session_key(event.subagent)
         return payload, [event for event in events if event.session], process or processes.client_of(hook.peer.pid)
 

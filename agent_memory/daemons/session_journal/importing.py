@@ -13,7 +13,6 @@ from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Moment
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import name_for
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import Hub
 from agent_memory.core.llm import PROMPT_MARK
 from agent_memory.core.memories import private_until
@@ -23,6 +22,7 @@ from agent_memory.daemons.session_journal.entries import Entry, session_key
 from agent_memory.daemons.session_journal.summary import Summaries
 from agent_memory.errors import InvalidInput
 from agent_memory.lessons import fixes, orders
+from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store
 
@@ -113,7 +113,7 @@ def _entries(hub: Hub, caller: Caller, past: _Past, modified: float) -> Iterator
     away, excluded = False, hub.settings.exclude
     for event in transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader()):
         event.cwd = event.cwd or past.folder
-        entries.make_absolute(event)
+        entries.make_absolute(event, excluded)
         if is_excluded(excluded, event.cwd):
             away = True
         elif found := entries.from_event(event, event.at or modified, excluded, caller.relative):

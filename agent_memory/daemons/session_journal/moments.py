@@ -37,10 +37,10 @@ _ANNOUNCE_EVERY = 300
 async def respond(now: Occasion) -> Reply:
     if now.event.moment is Moment.BEFORE_TOOL and not now.caller.spooled_at and (pause := steering.pause(now)):
         now.event.call = None  # it asks nobody anything, since it does not run
-        steering.notice_waiting(now)
+        await steering.notice_waiting(now)
         reply = Reply(stop=steering.stop(now, pause))
     else:
-        steering.notice_waiting(now)
+        await steering.notice_waiting(now)
         reply = await _react(now)
     if (text := reply.stop or reply.context) and not now.is_late():
         kind = "stopped" if reply.stop else "brief" if text.startswith(TITLE) else "told"

@@ -12,7 +12,6 @@ from agent_memory.agents.codex import notify as codex
 from agent_memory.agents.events import Json
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversation, name_for
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.history import Mark
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
@@ -20,6 +19,7 @@ from agent_memory.daemons.session_journal import answers, entries, history_store
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.timelines import Timelines
 from agent_memory.errors import InvalidInput
+from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.store import Store, once
 from cortexdb.model import iso
 

@@ -1,5 +1,8 @@
 """What a hook has to do with steering: stopping a paused agent, noticing one that waits, and telling of handoffs."""
 
+import asyncio
+from collections.abc import Sequence
+
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
 from agent_memory.core.conversations import Pause, family
 from agent_memory.core.hub import despite_outages
@@ -8,6 +11,7 @@ from agent_memory.daemons.agent_coord import AgentCoord, handoff_text
 from agent_memory.daemons.agent_coord.steering_store import Handoff
 from agent_memory.daemons.session_journal.answers import question_in
 from agent_memory.daemons.session_journal.occasion import Occasion
+from agent_memory.privacy.exclusion import names_excluded
 from agent_memory.runtime.bus import Topic
 from cortexdb.model import digest
 from cortexdb.redact import clean, scrub
@@ -31,14 +35,14 @@ def stop(now: Occasion, pause: Pause) -> str:
     )
 
 
-def notice_waiting(now: Occasion) -> None:
+async def notice_waiting(now: Occasion) -> None:
     """An agent waits from the event that says so until its next, but for the end of a call that ran beside it."""
     conversation, event, hub = now.conversation, now.event, now.hub
     at = now.caller.spooled_at or hub.clock()
     if at < conversation.moved_at:
         return
     conversation.moved_at = at
-    kind, reason = _wait(event)
+    kind, reason = await _wait(event, hub.settings.exclude)
     if event.moment is Moment.WAITING and _is_known(now):
         return
     has_ended = event.call and event.moment in (Moment.AFTER_TOOL, Moment.EDITED) and _subject(event.call)
@@ -99,11 +103,14 @@ def _mark(subject: str) -> str:
     return subject and digest(clean(subject))
 
 
-def _wait(event: Event) -> tuple[WaitKind | None, str]:
+async def _wait(event: Event, excluded: Sequence[str] | None) -> tuple[WaitKind | None, str]:
     call = event.call
     if call and call.question and event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
         return "question", call.question
     if event.moment is Moment.WAITING:
+        subject = _subject(call) if call else f"{event.waits_on} {event.text}"
+        if excluded and await asyncio.to_thread(names_excluded, excluded, subject, event.cwd):
+            return event.waits_for, call.tool if call else ""
         return event.waits_for, f"{call.tool} {call.command or ', '.join(call.paths)}" if call else event.text
     if event.moment in (Moment.CLOSING, Moment.TURN_END) and (last := question_in(scrub(event.text))):
         return "question", last[-_LONGEST_REASON:]

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from agent_memory.agents.events import Call, Moment
 from agent_memory.core.caller import Caller
-from agent_memory.core.exclusion import is_excluded
 from agent_memory.core.hub import despite_outages
 from agent_memory.core.projects import Place
 from agent_memory.daemons.lesson_engine import LessonEngine
@@ -17,6 +16,7 @@ from agent_memory.daemons.session_journal import advice, entries, guard, privacy
 from agent_memory.daemons.session_journal.occasion import MOST_AT_ONCE, Occasion
 from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes import learn
+from agent_memory.privacy.exclusion import is_excluded
 from cortexdb.model import GLOBAL, Memory, digest
 from cortexdb.redact import clean, scrub
 

@@ -8,7 +8,7 @@ from agent_memory.lazy import regex
 from agent_memory.lessons.reading import rules_of
 from agent_memory.lessons.rules import LONGEST_PATH, CommandRule, FileRule, Rule
 from agent_memory.lessons.shell.commands import Command, named, options
-from agent_memory.lessons.wildcards import alternatives
+from agent_memory.text import globs
 
 LONGEST_PATTERN = 500
 MOST_EXPANSIONS = 64
@@ -30,7 +30,7 @@ def given_rules(text: str, when: str | None, files: Sequence[str]) -> list[Rule]
     no_calls = prohibits or any(isinstance(rule, CommandRule) and rule.prohibits for rule in rules_of(text))
     return [
         *(CommandRule(command, no_calls) for command in _commands_of(when or "")),
-        *(FileRule(glob, no_edits) for pattern in files if pattern for glob in alternatives(pattern[:LONGEST_PATH])),
+        *(FileRule(glob, no_edits) for pattern in files if pattern for glob in globs.choices(pattern[:LONGEST_PATH])),
     ]
 
 

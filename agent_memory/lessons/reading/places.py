@@ -10,7 +10,7 @@ from agent_memory.lessons.reading.limits import limits_of
 from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.tokens import FILES
 from agent_memory.lessons.rules import ContentRule
-from agent_memory.lessons.wildcards import alternatives
+from agent_memory.text import globs
 
 _WHERE = regex(r"\b(?:in|inside|into|to|from|within) ((?:\S+ ?){1,4})")
 _NOT_TESTS = regex(r"\b(?:library|production|prod|non-test|application|app|runtime) code\b")
@@ -25,7 +25,7 @@ BY_EXTENSION = regex(r"\*\.\w+")
 def globs_of(parts: list[Part]) -> tuple[str, ...]:
     texts = [text for part in parts if part.kind in FILES for text in part.mention.texts]
     texts = [text for text in texts if text.strip("/*")]  # `/*` is more likely an address than every file
-    return tuple(glob for text in texts for glob in alternatives(f"*{text}" if _is_suffix(text) else text))[:32]
+    return tuple(glob for text in texts for glob in globs.choices(f"*{text}" if _is_suffix(text) else text))[:32]
 
 
 def placed(rule: ContentRule, part: Part, near: list[Part], text: str) -> ContentRule:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agent_memory.lazy import regex
 from agent_memory.lessons.rules import CommandRule
 from agent_memory.lessons.shell.usage import Usage
-from agent_memory.lessons.wildcards import holds
+from agent_memory.text import globs
 
 _BRANCH = regex(r"\b(?:on|to|into|onto|against|from|or|and)(?: the)? (main|master|develop|trunk|release)\b")
 _NAMED_BRANCH = regex(
@@ -48,7 +48,7 @@ def holds_for(rule: CommandRule, used: Usage, line: Sequence[Usage]) -> bool | N
         return False if branches else None
     if rule.folders:
         places = [used.call.folder, *used.values]
-        if not any(holds(folder, place) for folder in rule.folders for place in places):
+        if not any(globs.covers_anywhere(folder, place) for folder in rule.folders for place in places):
             return False if used.call.folder or any("/" in value for value in used.values) else None
     return True
 

@@ -9,7 +9,7 @@ from agent_memory.lessons.rules import CommandRule, ContentRule, FileRule, Limit
 from agent_memory.lessons.rules.conditions import holds_for
 from agent_memory.lessons.rules.content import Code
 from agent_memory.lessons.shell.usage import Usage, usage
-from agent_memory.lessons.wildcards import holds
+from agent_memory.text import globs
 
 _REHEARSALS = frozenset(["--dry-run", "--dryrun", "-dry-run"])
 _RESUMPTIONS = frozenset(["--continue", "--skip", "--quit"])
@@ -58,7 +58,7 @@ def of_edit(rule: ContentRule, gist: Gist, path: str, code: Code) -> bool | None
 
 
 def of_file(rule: FileRule, gist: Gist | None, path: str, code: Code) -> bool | None:
-    if not holds(rule.glob, path):
+    if not globs.covers_anywhere(rule.glob, path):
         return None
     if code.text and any(limit.unmet in _SILENCING for limit in _unmet(rule.limits, code.text)):
         return None
@@ -99,8 +99,8 @@ def _spares(gist: Gist, rule: CommandRule, used: Usage) -> bool:
     return not rule.prohibits and not rule.unless and not command.flags and vetoes.call_complies(gist, used)
 
 
-def _lies_in(path: str, globs: tuple[str, ...]) -> bool:
-    return not globs or any(holds(glob, path) for glob in globs)
+def _lies_in(path: str, places: tuple[str, ...]) -> bool:
+    return not places or any(globs.covers_anywhere(glob, path) for glob in places)
 
 
 def _judge(rule: CommandRule, used: Usage, line: Sequence[Usage]) -> bool | None:

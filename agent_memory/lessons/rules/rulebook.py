@@ -20,7 +20,7 @@ from agent_memory.lessons.rules import (
 from agent_memory.lessons.shell import emitted
 from agent_memory.lessons.shell.effects import written
 from agent_memory.lessons.shell.usage import Usage
-from agent_memory.lessons.wildcards import holds
+from agent_memory.text import globs
 
 LONGEST_TEXT = 128_000
 MOST_WRITES = 32
@@ -78,7 +78,9 @@ class Rulebook:
         keys = [("file", key) for key in ("", *segments, "." + segments[-1].rpartition(".")[2])] if path else []
         code = content.Code(text[:LONGEST_TEXT], path)
         for id, rule in self._under([*keys, *(("code", word) for word in code.words)]):
-            if not isinstance(rule, FileRule | ContentRule) or any(holds(glob, path) for glob in rule.outside):
+            if not isinstance(rule, FileRule | ContentRule):
+                continue
+            if any(globs.covers_anywhere(glob, path) for glob in rule.outside):
                 continue
             if isinstance(rule, FileRule):
                 stops = judging.of_file(rule, self._gists.get(id), path, code)
@@ -129,7 +131,7 @@ def _key(rule: Rule) -> Key:
         return f"run {command.program}", verb if re.fullmatch(r"[\w:-]+", verb) and command.program != "rm" else ""
     if isinstance(rule, FileRule):
         segments = rule.glob.strip("/").split("/")
-        if literal := [segment for segment in segments if not re.search(r"[*?\[]|^[.~]$", segment)]:
+        if literal := [segment for segment in segments if not re.search(r"[*?\[\\]|^[.~]$", segment)]:
             return "file", literal[-1]
         extension = re.search(r"\.\w+$", segments[-1])
         return "file", extension[0] if extension else ""

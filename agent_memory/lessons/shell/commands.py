@@ -6,7 +6,7 @@ from agent_memory.lazy import regex
 from agent_memory.lessons.language.tools import SUBCOMMANDS
 from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.usage import Usage, usage
-from agent_memory.lessons.wildcards import fits, holds
+from agent_memory.text import globs
 from agent_memory.wordlists import wordlist
 
 _PLACEHOLDER = regex(r"<[\w -]{1,30}>|\.\.\.(?<!/\.\.\.)|…|\{\w+\}")
@@ -47,7 +47,7 @@ class Command:
             and all(_has_variable(used.call, variable) for variable in self.env)
             and (not self.via or set(self.via) <= set(_wrappers(used.call)))
             and (not self.spelled or f"/{used.call.spelled}".endswith("/" + self.spelled.removeprefix("./")))
-            and all(any(holds(glob, given) for given in used.operands) for glob in self.files)
+            and all(any(globs.covers_anywhere(glob, given) for given in used.operands) for glob in self.files)
             and (not self.anywhere or _shows(used, self.anywhere))
             and (not self.any_flag or any(used.has_flag(flag) for flag in self.any_flag))
             and (not self.targets or _aims_at(used.call, self.targets))
@@ -73,7 +73,7 @@ class Command:
         if not self.words:
             return True
         if self.words[0].startswith("*"):  # it could be an option's value as well
-            return all(any(fits(word, given) for given in used.values) for word in self.words)
+            return all(any(globs.matches_word(word, given) for given in used.values) for word in self.words)
         if len(self.words) == 1 and f"--{self.words[0]}" in used.flags:  # "alembic autogenerate"
             return self.words[0] not in SUBCOMMANDS or not SUBCOMMANDS.intersection(used.operands)
         is_path = self.program == "rm"
@@ -121,7 +121,7 @@ def _same(word: str, given: str, anywhere: bool = False) -> bool:
     if word == given:
         return True
     if "*" in word:
-        return fits(word, given)
+        return globs.matches_word(word, given)
     word, given = word.removeprefix("./").rstrip("/"), given.removeprefix("./").rstrip("/")
     if word in ("", ".", "~"):
         return word == given
@@ -142,4 +142,4 @@ def _shows(used: Usage, pattern: str) -> bool:
     words = (used.call.stdin, *used.values) if pattern.isupper() else (used.call.spelled, *used.values)
     if pattern in ("*UPDATE*", "*DELETE*"):  # alone, these are subcommands
         words = tuple(word for word in words if " " in word)
-    return any(fits(pattern.lower(), word.lower()) for word in words)
+    return any(globs.matches_word(pattern.lower(), word.lower()) for word in words)

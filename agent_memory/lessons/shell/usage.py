@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from agent_memory.lessons.language.tools import LONG_FLAGS, NODE_MANAGERS, TAKES_MANY_TASKS, VERB_ALIASES
 from agent_memory.lessons.shell import Call
 from agent_memory.lessons.shell.wrappers import VALUED_OPTIONS
-from agent_memory.lessons.wildcards import fits
+from agent_memory.text import globs
 from agent_memory.wordlists import wordlist
 
 MOST_ARGUMENTS = 200
@@ -35,7 +35,7 @@ class Usage:
 
     def has_flag(self, flag: str) -> bool:
         if "*" in flag:
-            return any(fits(flag, given) for given in self.flags)
+            return any(globs.matches_word(flag, given) for given in self.flags)
         return flag in self.flags or all(
             _long(self.program, self.operands, part) in self.flags for part in _separate(self.program, flag)
         )

@@ -1,19 +1,19 @@
 """Whether two claims could ever be about the same file."""
 
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import takewhile
 
 from agent_memory.errors import InvalidInput
 from agent_memory.lazy import regex
+from agent_memory.text import globs
 
-MOST_ALTERNATIVES = 64
+MOST_ALTERNATIVES = 64  # each is compared with each of the other claim's
 DEEPEST_GLOB = 64
 
-_BRACES = regex(r"\{([^{}]*,[^{}]*)\}")
-_WILDCARD = regex(r"[*?]")
-_SPECIAL = regex(r"[*?\[\]]")
-_POSITION = regex(r"\[[^\[\]]+\]|.")
+_WILDCARD = regex(r"(?<!\\)[*?]")
+_OPENS_A_PATTERN = regex(r"(?<!\\)[*?\[{]")
+_SPECIAL = regex(r"[*?\[\]\\]")
+_POSITION = regex(r"\[(?:\[:\w+:\]|[^\[\]])+\]|\\?.")
 
 Segments = tuple[str, ...]
 
@@ -32,23 +32,18 @@ def overlap(one: str, other: str) -> bool:
 @lru_cache(maxsize=4096)
 def alternatives(pattern: str) -> tuple[Segments, ...]:
     """The pattern's segments, once for each choice in its braces."""
-    if pattern.count("/") > DEEPEST_GLOB and (_WILDCARD.search(pattern.removesuffix("/**")) or _BRACES.search(pattern)):
+    choices = dict.fromkeys([*globs.expand(pattern, MOST_ALTERNATIVES), pattern])
+    if pattern.count("/") > DEEPEST_GLOB and (_WILDCARD.search(pattern.removesuffix("/**")) or len(choices) > 1):
         raise InvalidInput(f"The glob is over the limit of {DEEPEST_GLOB} folders deep. Claim a folder above it.")
-    done: list[str] = []
-    waiting = [pattern]
-    is_glob = _SPECIAL.search(pattern) or _BRACES.search(pattern)
-    while waiting:
-        text = waiting.pop()
-        if braces := _BRACES.search(text):
-            waiting += [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")]
-        else:
-            last = text.rpartition("/")[2]  # without an extension it may match folders, as in `packages/*/src`
-            done.append(f"{text}/**" if is_glob and last != "**" and "." not in last[1:] else text)
-        if len(done) + len(waiting) > MOST_ALTERNATIVES:
-            raise InvalidInput(
-                f"The glob's braces go over the limit of {MOST_ALTERNATIVES} choices. Claim it in parts."
-            )
-    return tuple(tuple(text.split("/")) for text in done)
+    if not _OPENS_A_PATTERN.search(pattern):
+        return (tuple(pattern.split("/")),)
+    return tuple(_with_contents(tuple(choice.rstrip("/").split("/"))) for choice in choices)
+
+
+def _with_contents(glob: Segments) -> Segments:
+    """Without an extension a glob may match folders, as `packages/*/src` does."""
+    last = glob[-1]
+    return glob if last == "**" or "." in last[1:] else (*glob, "**")
 
 
 def _holds_folder_of(holder: Segments, inner: Segments) -> bool:
@@ -88,7 +83,7 @@ def _segments_meet(a: str, b: str) -> bool:
         return True
     if not (_WILDCARD.search(a) and _WILDCARD.search(b)):
         return any(
-            _SPECIAL.search(glob) and (fnmatchcase(name, glob) or _classes_fit(name, glob))
+            _SPECIAL.search(glob) and (globs.matches_word(glob, globs.unescape(name)) or _classes_fit(name, glob))
             for name, glob in ((a, b), (b, a))
         )
     (head, *_, tail), (other_head, *_, other_tail) = _SPECIAL.split(a), _SPECIAL.split(b)
@@ -102,7 +97,7 @@ def _classes_fit(name: str, glob: str) -> bool:
         return False
     ours, theirs = _POSITION.findall(name), _POSITION.findall(glob)
     return len(ours) >= len(theirs) - theirs.count("*") and all(
-        other == "?" or len(other) > 1 or fnmatchcase(other, own)
+        other == "?" or len(other) > 1 or globs.matches_word(own, other)
         for step in (1, -1)
         for own, other in zip(ours[::step], takewhile("*".__ne__, theirs[::step]), strict=False)
     )

@@ -1,0 +1,1 @@
+"""Keeping things out of memory, and taking them out again."""
