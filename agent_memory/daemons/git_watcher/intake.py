@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,8 +11,8 @@ from sqlite3 import Connection
 from agent_memory.batches import batches
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import history, naming, store
-from agent_memory.daemons.git_watcher.excluded import without_excluded
 from agent_memory.daemons.git_watcher.store import Repository
+from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.store import Store
 from cortexdb import bookmarks, memories, search
 from cortexdb.model import Memory, new_id
@@ -103,7 +103,7 @@ async def _reconcile(
 async def _read_in(hub: Hub, repository: Repository, scope: str, shas: list[str], progress: Progress) -> None:
     async def remember(commits: list[history.Commit]) -> None:
         if commits:
-            kept = await asyncio.to_thread(without_excluded, commits, repository.path, hub.settings.exclude)
+            kept = await asyncio.to_thread(_without_excluded, commits, repository.path, hub.settings.exclude)
             await hub.cortex.write(lambda db: _remember(db, repository.project, scope, kept, hub.clock()))
             progress.pending = (progress.pending or 0) - len(commits)
 
@@ -131,6 +131,16 @@ def refs_on_disk(repository: Repository) -> list[tuple[int, int]]:
             status = os.stat(path)
             versions.append((status.st_ino, status.st_ctime_ns))
     return versions
+
+
+def _without_excluded(commits: list[history.Commit], root: str, entries: Sequence[str] | None) -> list[history.Commit]:
+    """A commit of nothing but excluded files is left out, since its message can only be about them."""
+    kept = []
+    for commit in commits:
+        files = [name for name in commit.files if not is_excluded(entries, f"{root}/{name}")]
+        if files or not commit.files:
+            kept.append(commit._replace(files=files))
+    return kept
 
 
 def _remember(db: Connection, project: str, scope: str, commits: list[history.Commit], now: float) -> None:

@@ -109,10 +109,11 @@ async def _files(now: Occasion, call: Call) -> Files:
     files = []
     for path in call.paths[:_MOST_FILES]:
         # An excluded file is not recorded, but a lesson still guards it. Its repository is not looked up.
-        caller = (
-            now.caller if is_excluded(now.hub.settings.exclude, path) else await now.caller_in(os.path.dirname(path))
-        )
-        files.append((caller, scrub(await asyncio.to_thread(caller.relative, path))))
+        if is_excluded(now.hub.settings.exclude, path):
+            files.append((now.caller, scrub(path.removeprefix(f"{now.caller.root}/"))))
+        else:
+            caller = await now.caller_in(os.path.dirname(path))
+            files.append((caller, scrub(await asyncio.to_thread(caller.relative, path))))
     return files
 
 
