@@ -153,23 +153,26 @@ def set_expiry(db: Connection, id: str, expires_at: float | None) -> None:
 def forget(db: Connection, id: str, now: float) -> list[Memory]:
     """Erase a memory, its earlier wordings and the duplicates merged into them, leaving tombstones; and give them.
 
-    Wordings that this member may only read are spared. Follow it with `compact_index`.
+    It spares the shared wordings that this member may not erase, and other members' shared duplicates.
+    Follow it with `compact_index`.
     """
-    outbox.require_writable(db, id)
+    outbox.require_erasable(db, id)
     rows = db.execute(
         """WITH RECURSIVE wordings (id) AS (
                SELECT ?
                UNION SELECT revision_of FROM wordings JOIN memories USING (id) WHERE revision_of IS NOT NULL
                UNION SELECT memories.id FROM wordings JOIN memories ON superseded_by = wordings.id
-                     WHERE json_extract(details, '$.merged') NOT IN (0, '[]'))
+                     WHERE json_extract(details, '$.merged') NOT IN (0, '[]')
+                       AND (member IS (SELECT member FROM memories AS keeper WHERE keeper.id = wordings.id)
+                            OR NOT EXISTS (SELECT 1 FROM replicas WHERE replicas.id = memories.id)))
            SELECT * FROM memories WHERE id IN wordings""",
         (id,),
     ).fetchall()
-    rows = [row for row in rows if not outbox.is_read_only(db, row["id"])]
+    rows = [row for row in rows if outbox.may_erase(db, row["id"])]
     for row in rows:
         bury(db, row["id"], row["project"], row["digest"], now)
         outbox.note(db, row["id"], "forget")
-        if row["category"] == "commit":
+        if row["category"] == "commit" and outbox.is_founder(db, row["project"]):
             outbox.note_forgotten(db, outbox.COMMIT + row["digest"], row["project"])
     forgotten = [Memory.from_row(row) for row in rows]
     _withdraw(db, forgotten)

@@ -44,8 +44,12 @@ def attach(db: Connection, project: str, since: float, writable: bool) -> bool:
     """Says whether it was not attached before."""
     if db.execute("UPDATE shared_projects SET writable = ? WHERE project = ?", (writable, project)).rowcount:
         return False
-    db.execute("INSERT INTO shared_projects VALUES (?, ?, ?, NULL, NULL)", (project, since, writable))
+    db.execute("INSERT INTO shared_projects (project, since, writable) VALUES (?, ?, ?)", (project, since, writable))
     return True
+
+
+def set_founder(db: Connection, project: str, founder: bool) -> None:
+    db.execute("UPDATE shared_projects SET founder = ?2 WHERE project = ?1 AND founder != ?2", (project, founder))
 
 
 def detach(db: Connection, project: str) -> None:
@@ -108,6 +112,8 @@ def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
     listed = "id IN (SELECT value FROM json_each(?))"
     here = {row["id"]: Memory.from_row(row) for row in db.execute(f"SELECT * FROM memories WHERE {listed}", (ids,))}
     buried = {row[0] for row in db.execute(f"SELECT id FROM tombstones WHERE {listed} AND project = ?", (ids, project))}
+    # A member can claim any id by forgetting it first, which says nothing of another's memory that has that id.
+    rows = [row for row in rows if not (row.is_forgotten and row.id in here and here[row.id].member != row.member)]
     new: list[tuple[Row, Memory]] = []
     forgotten: list[Memory] = []
     changed = False
@@ -121,7 +127,8 @@ def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
         if row.is_forgotten:
             forgotten += _forget(db, project, row.id, known, now)
         elif row.id in buried:
-            outbox.note_forgotten(db, row.id, project)
+            if row.member is None or outbox.is_founder(db, project):
+                outbox.note_forgotten(db, row.id, project)
         elif known and row.is_gone:
             db.execute("DELETE FROM replicas WHERE id = ?", (row.id,))
             memories.delete(db, [row.id])

@@ -44,6 +44,27 @@ def require_writable(db: Connection, id: str) -> None:
         )
 
 
+def is_founder(db: Connection, project: str) -> bool:
+    return db.execute("SELECT 1 FROM shared_projects WHERE project = ? AND founder", (project,)).fetchone() is not None
+
+
+def may_erase(db: Connection, id: str) -> bool:
+    """A shared memory is its author's to erase, or a founder's. Postgres holds members to the same rule."""
+    query = """SELECT 1 FROM replicas JOIN shared_projects USING (project) JOIN memories USING (id)
+               WHERE id = ? AND NOT (writable AND (member IS NULL OR founder))"""
+    return db.execute(query, (id,)).fetchone() is None
+
+
+def require_erasable(db: Connection, id: str) -> None:
+    require_writable(db, id)
+    if not may_erase(db, id):
+        (author,) = db.execute("SELECT member FROM memories WHERE id = ?", (id,)).fetchone()
+        raise InvalidMemory(
+            f"Memory {id} is {author}'s, and only its author or a founder can erase it. You can retire it with "
+            f"`agent-memory revise {id} --end`, which `--still-true` undoes."
+        )
+
+
 def note_new(db: Connection, stored: Iterable[Memory], now: float) -> None:
     """The copy of something from before its project was shared, such as an old conversation, stays private."""
     if since := dict(db.execute("SELECT project, since FROM shared_projects WHERE writable").fetchall()):

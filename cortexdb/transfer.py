@@ -38,7 +38,7 @@ def take_memories(db: Connection, copies: list[Memory], now: float) -> Counter[O
 
 def take_tombstone(db: Connection, id: str, project: str, digest: str, forgotten_at: float) -> bool:
     """Forget here what was forgotten there, and say whether this store had it."""
-    if outbox.is_read_only(db, id):
+    if not outbox.may_erase(db, id):
         return False
     memories.bury(db, id, project, digest, forgotten_at)
     if forgotten := memories.forget(db, id, forgotten_at):

@@ -118,7 +118,7 @@ def test_a_drawn_summary_travels_once_without_local_paths_or_forgotten_words(tea
     eventually(lambda: "heron" not in on_server(team))
 
 
-def test_a_commit_is_one_memory_and_is_forgotten_for_all(team, pair):
+def test_a_commit_is_one_memory_and_a_founder_forgets_it_for_all(team, pair):
     ana, ben = pair
     ana.repo.commit("Add the ledger", "ledger.py")
     ben.repo.git("pull", ana.repo.path, "main")
@@ -126,7 +126,7 @@ def test_a_commit_is_one_memory_and_is_forgotten_for_all(team, pair):
     for machine in pair:
         machine.api.git_watch(machine.repo.path)
     eventually(lambda: (len(current(ana, "commit")), len(current(ben, "commit"))) == (2, 1))
-    ben.api.forget(ben.api.list_memories("commit")[0]["id"])
+    ana.api.forget(ben.api.list_memories("commit")[0]["id"])
     synced(team, ana, ben)
     assert [text.partition("\n")[0] for text in current(ana)] == ["Try something unpushed"]
     assert current(ben) == []

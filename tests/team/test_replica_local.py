@@ -35,7 +35,7 @@ def test_a_displaced_value_comes_back_when_the_other_goes(team):
     ana, di = team.found(), team.machine("di")
     di.api.remember("Acme", key="vendor")
     team.join(di)
-    for end in (ana.api.forget, ana.api.retire, di.api.forget):
+    for end in (ana.api.forget, ana.api.retire, di.api.retire):
         ana.api.remember("Bolt", key="vendor")
         latest = ana.api.remember("Crane", key="vendor")
         synced(team, ana, di)
@@ -87,11 +87,11 @@ def test_a_reader_cannot_end_the_teams_memories_but_can_cover_them(team):
     synced(team, ana, ben)
     ben.api.team_share()
     synced(team, ana, ben)
-    assert current(ana) == current(ben) == ["Better fact"]
+    assert (current(ana), current(ben)) == (["Better fact", "Port 1"], ["Better fact"])
 
 
 def test_ones_own_block_outlasts_a_teammates_revision_and_its_end_is_told_once(team, converse):
-    ana, ben = team.found(), team.join("ben")
+    ben, ana = team.found("ben"), team.join("ana")
     conversation = converse(folder=ana.repo.path, **ana.environ)
     tools = ("terraform", "pulumi", "helm", "kubectl")
     ids = [ana.api.lesson(f"Ask before {tool} runs", when=f"{tool} apply", block=True)["id"] for tool in tools]
@@ -135,7 +135,7 @@ def test_a_lesson_that_both_stated_is_each_ones_own(team, converse):
     assert converse(folder=ana.repo.path, **ana.environ).run("make nuke").startswith("STOPPED")
     ben.api.forget(revised["id"])
     synced(team, ana, ben)
-    assert ana.api.get_context().count("Teammate ben forgot your lesson") == 1
+    assert [(each["text"], each["member"]) for each in ana.api.list_memories("lesson")] == [(first["text"], None)]
 
 
 @pytest.mark.parametrize("origin", ["the same", "another"])

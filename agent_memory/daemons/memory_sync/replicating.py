@@ -20,6 +20,8 @@ from cortexdb.redact import scrub
 _PATIENCE = 60.0  # for a page of megabytes on a slow line; nobody waits for it
 _CLOCK_TOLERANCE = 30 * 86_400
 _MOST_NAMED = 5
+_BAD_ROW = (asyncpg.DataError, asyncpg.IntegrityConstraintViolationError, asyncpg.ProgramLimitExceededError)
+_NOT_THE_AUTHOR = "author_or_founder"  # the constraint that the server names when it refuses to erase
 
 
 class Position(NamedTuple):
@@ -91,7 +93,9 @@ class Replica:
     async def _open(self) -> Position:
         project = self.share.project
         async with self._hub.team.connection() as db:
-            [(server, next_xid, clock)] = await db.fetch("SELECT * FROM atlas.open_memories($1)", self.share.id)
+            query = "SELECT *, atlas.is_founder() FROM atlas.open_memories($1)"
+            [(server, next_xid, clock, is_founder)] = await db.fetch(query, self.share.id)
+        await self._hub.cortex.write(lambda db: mirror.set_founder(db, project, is_founder))
         self._skew = self._hub.clock() - clock
         known, saved = await self._hub.cortex.read(lambda db: mirror.position(db, project))
         position = Position(*saved)
@@ -110,20 +114,29 @@ class Replica:
         """A batch that is refused is halved until the memory at fault is alone."""
         if not (batch := [parcel for parcel in batch if parcel.op]):
             return
-        try:
-            async with self._hub.team.connection(_PATIENCE) as db:
-                ops = f"[{','.join(str(parcel.op) for parcel in batch)}]"
-                await db.execute("SELECT atlas.push_memories($1, $2::text::jsonb)", self.share.id, ops)
-        except (
-            asyncpg.DataError,
-            asyncpg.IntegrityConstraintViolationError,
-            asyncpg.ProgramLimitExceededError,
-        ) as error:
-            if len(batch) == 1:
-                refused[batch[0].id] = scrub(str(error).partition("\n")[0])  # the next lines quote the row
-                return
+        if (reason := await self._send(batch)) is None:
+            return
+        if len(batch) > 1:
             await self._push(batch[: len(batch) // 2], refused)
             await self._push(batch[len(batch) // 2 :], refused)
+        elif reason == _NOT_THE_AUTHOR:
+            self._log.warning("memory %s stays with the team: only its author or a founder can erase it", batch[0].id)
+        else:
+            refused[batch[0].id] = reason
+
+    async def _send(self, batch: Sequence[Parcel]) -> str | None:
+        """Why the server refused something in the batch, if it did."""
+        ops = f"[{','.join(str(parcel.op) for parcel in batch)}]"
+        async with self._hub.team.connection(_PATIENCE) as db:
+            try:
+                await db.execute("SELECT atlas.push_memories($1, $2::text::jsonb)", self.share.id, ops)
+            except _BAD_ROW as error:
+                return scrub(str(error).partition("\n")[0])  # the next lines quote the row
+            except asyncpg.InsufficientPrivilegeError as error:
+                if error.constraint_name != _NOT_THE_AUTHOR:
+                    raise
+                return _NOT_THE_AUTHOR
+        return None
 
     def _keep(
         self,
