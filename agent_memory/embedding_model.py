@@ -20,6 +20,8 @@ from agent_memory.errors import AtlasError, NotFound, Unavailable
 
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the smallest first
+# The commit that ranking was tuned and tested with. A model that the user names comes from its main branch.
+_REVISIONS = {config.DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 
 class ModelFiles(NamedTuple):
@@ -64,9 +66,11 @@ def fetch(settings: Settings) -> None:
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     name = settings.embed_model
+    revision = _REVISIONS.get(name)
     try:
-        cached = try_to_load_from_cache(name, _TOKENIZER)
-        folder = Path(cached if isinstance(cached, str) else hf_hub_download(name, _TOKENIZER)).parent
+        cached = try_to_load_from_cache(name, _TOKENIZER, revision=revision)
+        tokenizer = cached if isinstance(cached, str) else hf_hub_download(name, _TOKENIZER, revision=revision)
+        folder = Path(tokenizer).parent  # named after the commit
         for weights in _WEIGHTS:
             if not _in_folder(folder):
                 with suppress(RemoteEntryNotFoundError):

@@ -16,7 +16,13 @@ _URL = re.compile(
     re.VERBOSE,
 )
 _MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
-_IGNORED = frozenset({"application_name", "connect_timeout", "channel_binding", "gssencmode", "target_session_attrs"})
+_TARGETS = ("any", "read-write", "read-only", "primary", "standby", "prefer-standby")
+_PLACE_AND_LOGIN = ("host", "port", "dbname", "user", "password")
+_NOT_IN_THE_DRIVER = {"channel_binding": "channel binding", "gssencmode": "GSSAPI encryption"}
+# An error may name these. Any other unknown word could be a piece of a password that was not quoted.
+_WELL_KNOWN = re.compile(
+    r"(ssl|gss|krb|keepalives|tcp_|pool|pgbouncer|supa|schema|service|passfile|hostaddr|require|client_|load_)[a-z_]*"
+)
 _FORM = "Write it as postgresql://user:password@host:5432/database, with one host"
 
 
@@ -33,6 +39,15 @@ class Address:
     sslrootcert: str = ""
     sslcert: str = ""
     sslkey: str = ""
+    options: str = ""
+    application_name: str = ""
+    connect_timeout: str = ""
+    target_session_attrs: str = ""
+
+    @property
+    def role(self) -> str:
+        """A member's role. A pooler that serves many databases wants more after it, as in ROLE.PROJECT."""
+        return re.split(r"\W", self.user)[0]
 
     @property
     def server(self) -> str:
@@ -46,7 +61,7 @@ class Address:
     @property
     def url(self) -> str:
         """As psql and asyncpg read it."""
-        options = {name: value for name, value in asdict(self).items() if name.startswith("ssl") and value}
+        options = {name: value for name, value in asdict(self).items() if value and name not in _PLACE_AND_LOGIN}
         place = f"{self._bracketed}:{self.port}"
         if not self.host or self.host.startswith("/"):
             place, options = "", {**({"host": self.host} if self.host else {}), "port": self.port, **options}
@@ -63,10 +78,11 @@ def parse(dsn: str) -> Address:
     """From a URL, or from `host=... dbname=...`."""
     dsn = dsn.strip()
     given = _from_url(dsn) if dsn.startswith(("postgres://", "postgresql://")) else _from_keywords(dsn)
-    given = {name: value for name, value in given.items() if value and name not in _IGNORED}
+    given = checked_options({name: value for name, value in given.items() if value})
     known = [each.name for each in fields(Address)]
-    if given.keys() - known:
-        raise InvalidInput(f"The DSN has an option that Atlas does not know. It takes: {', '.join(known)}.")
+    if unknown := sorted(given.keys() - known):
+        which = f"the option {unknown[0]}, which" if _WELL_KNOWN.fullmatch(unknown[0]) else "an option that"
+        raise InvalidInput(f"The DSN has {which} Atlas does not know. It takes: {', '.join(known)}.")
     if given.get("sslrootcert") == SYSTEM_ROOTS:
         given.setdefault("sslmode", "verify-full")
     address = Address(**{"dbname": given.get("user", ""), **given})
@@ -78,6 +94,21 @@ def parse(dsn: str) -> Address:
         if not given.get(option, "/").startswith("/") and (option, given[option]) != ("sslrootcert", SYSTEM_ROOTS):
             raise InvalidInput(f"The DSN's {option} must be an absolute path, since the service reads it.")
     return address
+
+
+def checked_options(options: dict[str, str]) -> dict[str, str]:
+    """Refuse a protection that asyncpg cannot give, and leave out a mere preference for one."""
+    for name, protection in _NOT_IN_THE_DRIVER.items():
+        if options.get(name, "prefer") not in ("prefer", "disable"):
+            raise InvalidInput(
+                f"The DSN's {name} requires {protection}, which Atlas's Postgres driver does not have. Remove {name} "
+                "and set sslmode=verify-full, which proves the server's identity by its certificate."
+            )
+    if options.get("target_session_attrs", "any") not in _TARGETS:
+        raise InvalidInput(f"The DSN's target_session_attrs must be one of {', '.join(_TARGETS)}.")
+    if not re.fullmatch("[0-9]{1,6}", options.get("connect_timeout", "0")):
+        raise InvalidInput("The DSN's connect_timeout must be a whole number of seconds.")
+    return {name: value for name, value in options.items() if name not in _NOT_IN_THE_DRIVER}
 
 
 def _from_url(dsn: str) -> dict[str, str]:

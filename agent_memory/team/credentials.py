@@ -31,7 +31,7 @@ def load(settings: Settings, role: str) -> Credentials:
 
 def save(settings: Settings, credentials: Credentials) -> None:
     admin = {"admin": credentials.admin.url} if credentials.admin else {}
-    path = file_for(settings, credentials.login.user)
+    path = file_for(settings, credentials.login.role)
     if path.exists():
         path.chmod(0o600)  # a file that is replaced keeps its mode
     files.write(path, json.dumps({"dsn": credentials.login.url, **admin}, indent=2).encode() + b"\n")
@@ -41,7 +41,7 @@ def trusting(settings: Settings, login: Address, roots: str) -> Address:
     """The login, with `roots` in a file of its own."""
     if not roots:
         return login
-    path = file_for(settings, login.user).with_suffix(".crt")
+    path = file_for(settings, login.role).with_suffix(".crt")
     files.write(path, roots.encode())
     return replace(login, sslrootcert=str(path))
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import asyncpg
@@ -12,7 +13,7 @@ import asyncpg
 from agent_memory import results
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
-from agent_memory.team import address, credentials, invites, postgres, roles, roster, schema
+from agent_memory.team import address, credentials, invites, pooling, postgres, roles, roster, schema
 from agent_memory.team.address import SYSTEM_ROOTS, Address
 from agent_memory.team.credentials import Credentials
 from agent_memory.team.invites import Invite
@@ -32,6 +33,10 @@ _USED = (
 
 async def with_defaults(settings: Settings, admin: Address) -> Address:
     """Make plain whom the DSN trusts, since members must trust the same."""
+    if overruled := [name for name in postgres.SESSION if name in admin.options.lower().replace("-", "_")]:
+        raise InvalidInput(f"The DSN's options set {overruled[0]}, which Atlas sets itself. Take it out.")
+    if admin.sslrootcert and admin.sslmode in ("allow", "prefer", "require"):
+        admin = replace(admin, sslmode="verify-full" if admin.sslrootcert == SYSTEM_ROOTS else "verify-ca")
     if admin.sslmode.startswith("verify") and not admin.sslrootcert:
         usual = settings.home / ".postgresql/root.crt"
         admin = replace(admin, sslrootcert=str(usual) if await asyncio.to_thread(usual.exists) else SYSTEM_ROOTS)
@@ -52,22 +57,23 @@ async def migrate(admin: Address, role: str | None) -> tuple[list[str], bool]:
 async def found(settings: Settings, admin: Address, name: str) -> tuple[Address, Roster]:
     """A founder works through a role like any member's, so row-level security binds them too."""
     password = roles.new_password()
-    async with _administering(admin) as db, db.transaction():
+
+    async def enrol(secret: str) -> str:
         try:
-            name, role = await roles.enrol(db, name, password)
+            _, role = await roles.enrol(db, name, secret)
         except Conflict:
             raise Conflict(f"The team has a member named {name} already. Give this machine another --name.") from None
         await roles.make_founder(db, role)
-        group, invite = await roles.group(db), await _invite(db, admin, role, password)
+        return role
+
+    async with _administering(admin) as db:
+        role = await roles.setting_password(db, admin, password, enrol)
+        invite = await _invite(db, admin, role, password)
+        remedy = await _how_to_admit_members(db, admin)
     try:
-        return await accept(settings, invite, admin)
+        return await _join(settings, invite, admin)
     except Refused as error:
-        kind = "local {} +{}" if admin.host[:1] in ("", "/") else "host {} +{} all"
-        line = kind.format(invite.login.dbname, group)
-        raise InvalidInput(
-            f"{error} Members need `{line} scram-sha-256` there, above any line for all users and below one for the "
-            "DSN's own role. Reload Postgres, and try again."
-        ) from None
+        raise InvalidInput(f"{error} {remedy}") from None
 
 
 async def renew(settings: Settings, admin: Address, role: str) -> Address:
@@ -75,46 +81,63 @@ async def renew(settings: Settings, admin: Address, role: str) -> Address:
     password = roles.new_password()
     async with _administering(admin) as db:
         invite = await _invite(db, admin, role, password)
-        await roles.change_password(db, role, password)
+        await roles.setting_password(db, admin, password, partial(roles.change_password, db, role))
     login = await asyncio.to_thread(credentials.trusting, settings, invite.login, invite.roots)
     await asyncio.to_thread(credentials.save, settings, Credentials(login, admin))
     return login
 
 
-async def accept(settings: Settings, invite: Invite, admin: Address | None = None) -> tuple[Address, Roster]:
-    """The password is changed, so that the token is of no use to whoever finds it later."""
-    if await asyncio.to_thread(credentials.file_for(settings, invite.login.user).exists):  # another store's
+async def accept(settings: Settings, invite: Invite) -> tuple[Address, Roster]:
+    if await asyncio.to_thread(credentials.file_for(settings, invite.login.role).exists):  # another store's
         raise InvalidInput(_USED)
+    try:
+        return await _join(settings, invite, None)
+    except Retired:
+        raise InvalidInput(_REVOKED) from None
+    except WrongPassword:
+        raise InvalidInput(_USED) from None
+
+
+async def _join(settings: Settings, invite: Invite, admin: Address | None) -> tuple[Address, Roster]:
+    """The password is changed, so that the token is of no use to whoever finds it later."""
+
+    async def take_over(secret: str) -> Roster:
+        try:
+            await schema.check(db)
+        except (asyncpg.UndefinedTableError, asyncpg.InsufficientPrivilegeError):
+            raise InvalidInput(f"The invite's team is no longer at {login.server}. Ask for a new one.") from None
+        if not await db.fetchval("SELECT atlas.accept_invite()"):
+            raise InvalidInput(_USED if await db.fetchval("SELECT atlas.me()") else _REVOKED)
+        await roles.change_password(db, login.role, secret)
+        seen = await roster.read(db)
+        await asyncio.to_thread(credentials.save, settings, Credentials(own, admin))
+        return seen
+
     try:
         login = await asyncio.to_thread(credentials.trusting, settings, invite.login, invite.roots)
         own = replace(login, password=roles.new_password())
-        async with postgres.session(login, _PATIENCE) as db, db.transaction():
-            try:
-                await schema.check(db)
-            except (asyncpg.UndefinedTableError, asyncpg.InsufficientPrivilegeError):
-                raise InvalidInput(f"The invite's team is no longer at {login.server}. Ask for a new one.") from None
-            if not await db.fetchval("SELECT atlas.accept_invite()"):
-                raise InvalidInput(_USED if await db.fetchval("SELECT atlas.me()") else _REVOKED)
-            await roles.change_password(db, login.user, own.password)
-            seen = await roster.read(db)
-            await asyncio.to_thread(credentials.save, settings, Credentials(own, admin))
-    except (AtlasError, OSError) as error:
-        await asyncio.to_thread(credentials.drop, settings, invite.login.user)
-        if isinstance(error, Retired | WrongPassword):
-            raise InvalidInput(_REVOKED if isinstance(error, Retired) else _USED) from None
+        async with postgres.session(login, _PATIENCE) as db:
+            await postgres.require_role(db, login)
+            return own, await roles.setting_password(db, login, own.password, take_over)
+    except (AtlasError, OSError):
+        await asyncio.to_thread(credentials.drop, settings, invite.login.role)
         raise
-    return own, seen
 
 
 async def invite(admin: Address, name: str, access: Access, host: str | None) -> results.Invitation:
     password = roles.new_password()
+
+    async def enrol(secret: str) -> tuple[str, list[str], Invite]:
+        member, role = await roles.enrol(db, name, secret)
+        projects = await roles.allow(db, member, access)
+        made = await _invite(db, admin, role, password)
+        return member, projects, replace(made, login=_at(made.login, host)) if host else made
+
     async with _administering(admin) as db:
-        async with db.transaction():
-            before = await roles.role_of(db, name)
-            name, role = await roles.enrol(db, name, password)
-            projects = await roles.allow(db, name, access)
-            made, ends = await _invite(db, admin, role, password), await roles.valid_until(db, role)
-            login = _at(made.login, host) if host else made.login
+        before = await roles.role_of(db, name)
+        name, projects, made = await roles.setting_password(db, admin, password, enrol)
+        login = made.login
+        ends = await roles.valid_until(db, login.role)
         if before:
             await roles.hang_up(db, before)
     warnings = []
@@ -124,7 +147,7 @@ async def invite(admin: Address, name: str, access: Access, host: str | None) ->
         warnings.append(f"{login.server} can be reached only from this machine. For another, invite with --host.")
     elif not login.sslmode.startswith("verify"):
         warnings.append("The server's certificate is not checked. Run `team init` with sslmode=verify-full in the DSN.")
-    token = invites.encode(replace(made, login=login))
+    token = invites.encode(made)
     return {
         **_granted(name, projects, access),
         "token": token,
@@ -161,12 +184,34 @@ async def _administering(admin: Address, patience: float = _PATIENCE) -> AsyncIt
 
 
 async def _invite(db: Connection, admin: Address, role: str, password: str) -> Invite:
-    """Of the founder's DSN, only the server's place and how to trust it travel."""
-    (session,) = await db.fetch("SELECT current_database(), ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
-    mode = "require" if session["ssl"] and admin.sslmode in ("allow", "prefer") else admin.sslmode
-    system = SYSTEM_ROOTS if admin.sslrootcert == SYSTEM_ROOTS else ""
-    login = Address(admin.host, admin.port, session["current_database"], role, password, mode, system)
+    """Of the founder's DSN, only the server's place, how to reach it and how to trust it travel."""
+    ((database, admin_role),) = await db.fetch("SELECT current_database(), session_user")
+    tenant = re.fullmatch(rf"{re.escape(admin_role)}(\W.*)", admin.user)  # as in ROLE.PROJECT, which a pooler takes off
+    login = replace(
+        admin,
+        dbname=admin.dbname or database,  # a pooler may have its own name for it
+        user=role + (tenant[1] if tenant else ""),
+        password=password,
+        sslmode="require" if db.is_encrypted and admin.sslmode in ("allow", "prefer") else admin.sslmode,
+        sslrootcert=SYSTEM_ROOTS if admin.sslrootcert == SYSTEM_ROOTS else "",
+        sslcert="",
+        sslkey="",
+    )
     return Invite(login, await asyncio.to_thread(_roots, admin))
+
+
+async def _how_to_admit_members(db: Connection, admin: Address) -> str:
+    database, group = await db.fetchval("SELECT current_database()"), await roles.group(db)
+    if await pooling.is_pooled(db):
+        return (
+            "Each member gets a new role, so the pooler must look roles up in Postgres: in PgBouncer, set `auth_user`. "
+            f"The server's pg_hba.conf must let the group {group} in from the pooler. Then try again."
+        )
+    line = f"local {database} +{group}" if admin.host[:1] in ("", "/") else f"host {database} +{group} all"
+    return (
+        f"Members need `{line} scram-sha-256` in pg_hba.conf, above any line for all users and below one for the "
+        "DSN's own role. Reload Postgres, and try again."
+    )
 
 
 def _roots(admin: Address) -> str:

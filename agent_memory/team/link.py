@@ -76,6 +76,8 @@ class Link:
             raise postgres.cannot_connect(self._login, error) from None
         self._worked = False
         try:
+            async with asyncio.timeout(_ANSWER_PATIENCE):
+                await postgres.require_role(db, self._login)
             await self._listen(db)
         except (asyncpg.UndefinedTableError, asyncpg.InvalidSchemaNameError, asyncpg.InsufficientPrivilegeError):
             raise postgres.Refused(
@@ -96,6 +98,8 @@ class Link:
         while True:
             backlog = await self._backlog() if time.monotonic() >= next_beat else None
             async with asyncio.timeout(_ANSWER_PATIENCE):
+                if self._worked and backlog is not None:  # a pooler's mode can change under an open connection
+                    await postgres.require_session(db, self._login.url)
                 await db.add_listener("atlas", self._on_notice)
                 await schema.check(db)
                 if backlog is not None:

@@ -93,7 +93,7 @@ class Pool:
             if not (db := self._idle.popitem()[0]).is_closed():
                 return db
         try:
-            return await postgres.connect(self.login)
+            return await postgres.connect(self.login, check_pooler=False)  # the link does that
         except postgres.TROUBLE as error:
             self._suspect()
             raise Unavailable(str(postgres.cannot_connect(self.login, error))) from None

@@ -6,30 +6,49 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
 
 from agent_memory.errors import AtlasError, InvalidInput, Unavailable
-from agent_memory.team.address import SYSTEM_ROOTS, Address
+from agent_memory.team import pooling
+from agent_memory.team.address import SYSTEM_ROOTS, Address, checked_options
+from agent_memory.team.pooling import SharedSessions
 
-TROUBLE = (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+TROUBLE = (
+    OSError,
+    ValueError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    SharedSessions,
+)
 CONNECT_PATIENCE = 5.0
+SESSION_MODE = (
+    "Connect directly, or in session mode: `pool_mode = session` in PgBouncer, port 5432 at Supabase, "
+    "or the host without `-pooler` at Neon."
+)
 
-_SESSION = {
-    "application_name": "atlas",
+SESSION = {
     "search_path": "atlas, pg_temp",  # not public, where before Postgres 15 any role can plant a function
-    "default_transaction_isolation": "read committed",
+    "default_transaction_isolation": "'read committed'",
     "jit": "off",
     # A laptop that is shut in mid-transaction must not keep its locks, nor its connections.
-    "idle_in_transaction_session_timeout": "60s",
+    "idle_in_transaction_session_timeout": "'60s'",
     "tcp_keepalives_idle": "60",
     "tcp_keepalives_interval": "10",
 }
 
 
 class Connection(asyncpg.Connection):
+    _transport: asyncio.Transport
+
+    @property
+    def is_encrypted(self) -> bool:
+        """On this machine's end. Behind a pooler, the server knows only of the pooler's connection to it."""
+        return self._transport.get_extra_info("ssl_object") is not None
+
     async def execute(self, query: str, *args: Any, timeout: float | None = None) -> str:
         """A cancelled task hangs up instead of rolling back, which would wait for a server that may never answer."""
         if query.startswith("ROLLBACK") and (task := asyncio.current_task()) and task.cancelling():
@@ -38,22 +57,57 @@ class Connection(asyncpg.Connection):
         return await super().execute(query, *args, timeout=timeout)
 
 
-async def connect(login: Address) -> Connection:
-    if login.sslrootcert == SYSTEM_ROOTS:
-        trust: ssl.SSLContext | None = await asyncio.to_thread(_trusting_the_system, login)
-        login = replace(login, sslrootcert="")
-    else:
-        trust = None
+async def connect(login: Address, *, check_pooler: bool = True) -> Connection:
+    """A session with the team's settings. They are set after the login, because poolers refuse them as part of it."""
+    db = await connect_to_url(login.url)
+    try:
+        async with asyncio.timeout(CONNECT_PATIENCE):
+            if check_pooler:  # first, or the settings would stay on server connections that other programs use
+                await require_session(db, login.url)
+            await db.execute("; ".join(f"SET {name} = {value}" for name, value in SESSION.items()))
+    except BaseException:
+        db.terminate()
+        raise
+    return db
+
+
+async def connect_to_url(url: str, command_timeout: float | None = None) -> Connection:
+    """asyncpg takes an option of libpq's that it does not know for a server setting, so those are applied here."""
+    place, _, query = url.partition("?")
+    options = {"application_name": "atlas", **checked_options(dict(parse_qsl(query)))}
+    timeout = int(options.pop("connect_timeout", 0)) or CONNECT_PATIENCE
+    trust = None
+    if options.get("sslrootcert") == SYSTEM_ROOTS:
+        del options["sslrootcert"]
+        trust = await asyncio.to_thread(_trusting_the_system, options)
+    elif "sslrootcert" in options:
+        options.setdefault("sslmode", "verify-ca")
     return await asyncpg.connect(
-        login.url, ssl=trust, timeout=CONNECT_PATIENCE, server_settings=_SESSION, connection_class=Connection
+        f"{place}?{urlencode(options)}",
+        ssl=trust,
+        timeout=timeout,
+        command_timeout=command_timeout,
+        connection_class=Connection,
     )
 
 
-def _trusting_the_system(login: Address) -> ssl.SSLContext:
-    """asyncpg does not know `sslrootcert=system`."""
+async def require_session(db: Connection, url: str) -> None:
+    await pooling.require_session(db, lambda: connect_to_url(url))
+
+
+async def require_role(db: Connection, login: Address) -> None:
+    """Row-level security knows a member by their role alone."""
+    if await db.fetchval("SELECT session_user") != login.role:
+        raise InvalidInput(
+            f"The pooler at {login.server} logs every client in as one role, and each member needs their own. "
+            "In PgBouncer, take `user=` out of the database's line and set `auth_user`."
+        )
+
+
+def _trusting_the_system(options: dict[str, str]) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    if login.sslcert:
-        context.load_cert_chain(login.sslcert, login.sslkey or None)
+    if "sslcert" in options:
+        context.load_cert_chain(options["sslcert"], options.get("sslkey"))
     return context
 
 
@@ -75,6 +129,8 @@ async def session(login: Address, patience: float) -> AsyncIterator[Connection]:
 
 def cause(error: BaseException) -> str:
     match error:
+        case SharedSessions():
+            return "its pooler is in transaction or statement mode, which loses the notifications that Atlas waits for"
         case TimeoutError():
             return "it did not answer in time"
         case ssl.SSLCertVerificationError():
@@ -106,6 +162,10 @@ class Retired(Refused):
 
 def cannot_connect(login: Address, error: BaseException) -> AtlasError:
     refusal = f"Postgres at {login.server} refused the login: {cause(error)}."
+    if isinstance(error, SharedSessions):
+        return InvalidInput(f"Atlas cannot use Postgres at {login.server}: {cause(error)}. {SESSION_MODE}")
+    if isinstance(error, asyncpg.ProtocolViolationError) and (refused := _refused_by_pooler(refusal, str(error))):
+        return refused
     if isinstance(error, asyncpg.InvalidPasswordError):
         return WrongPassword(f"{refusal} Check the user and the password.")
     # The function that raised it tells the cases apart in whatever language the server speaks.
@@ -123,3 +183,16 @@ def cannot_connect(login: Address, error: BaseException) -> AtlasError:
     elif isinstance(error, asyncpg.TooManyConnectionsError):
         remedy = "Raise its max_connections."
     return Unavailable(f"Cannot reach Postgres at {login.server}: {cause(error)}. {remedy}")
+
+
+def _refused_by_pooler(refusal: str, message: str) -> Refused | None:
+    """PgBouncer gives every error the same SQLSTATE, and does not translate its messages."""
+    if message.startswith("no such user"):  # its auth_query finds only roles that may log in
+        return Retired(f"{refusal} Check the user.")
+    if "authentication failed" in message:  # it hides which of them it does not know
+        return WrongPassword(f"{refusal} Check the user, the password and the database's name.")
+    if message.startswith("no such database"):
+        return Refused(f"{refusal} Check the name against the pooler's list of databases.")
+    if message.startswith("unsupported startup parameter"):
+        return Refused(f"{refusal} The pooler does not pass that on, so take it out of the DSN.")
+    return None

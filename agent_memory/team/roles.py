@@ -4,14 +4,18 @@ import base64
 import hashlib
 import hmac
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import asyncpg
 
-from agent_memory.errors import Conflict, NotFound, Unavailable
-from agent_memory.team.postgres import Connection
+from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
+from agent_memory.team.address import Address
+from agent_memory.team.postgres import Connection, cause
+
+T = TypeVar("T")
 
 _MOST_CONNECTIONS = 20  # well above what a service opens, since dead ones count until the server notices
 _RETIRED_DAYS = 90
@@ -31,6 +35,27 @@ def new_password() -> str:
     return secrets.token_hex(24)
 
 
+async def setting_password(db: Connection, server: Address, password: str, change: Callable[[str], Awaitable[T]]) -> T:
+    """Run `change` in a transaction, with the password in the form that the server takes.
+
+    That is its hash where possible, since a server's log may keep the statement. Some hosts take only the password
+    itself, and say so as late as the commit.
+    """
+    try:
+        async with db.transaction():
+            return await change(_verifier(password))
+    except asyncpg.PostgresError as error:
+        if "password" not in cause(error).lower():
+            raise
+        if not (db.is_encrypted or server.is_local):
+            raise InvalidInput(
+                f"Postgres at {server.server} refuses a hashed password ({cause(error)}), and Atlas sends a plain one "
+                "only over TLS. Put sslmode=verify-full in the DSN."
+            ) from None
+    async with db.transaction():
+        return await change(password)
+
+
 async def group(db: Connection) -> str:
     """The role that all members are in. Roles are the whole server's, so it bears the team's id."""
     return str(await db.fetchval("SELECT 'atlas_' || id FROM atlas.team"))
@@ -44,7 +69,7 @@ async def open_to_members(db: Connection) -> None:
     await _run(db, "GRANT CONNECT ON DATABASE %I TO %I", await db.fetchval("SELECT current_database()"), name)
 
 
-async def enrol(db: Connection, name: str, password: str) -> tuple[str, str]:
+async def enrol(db: Connection, name: str, secret: str) -> tuple[str, str]:
     """The member's name as the team spells it, and their new role. An invite of theirs that is unused lapses."""
     await db.execute("SELECT FROM atlas.team FOR UPDATE")
     await _retire_lapsed_invites(db)
@@ -60,7 +85,7 @@ async def enrol(db: Connection, name: str, password: str) -> tuple[str, str]:
     team = await group(db)
     role = f"{team}_{secrets.token_hex(6)}"
     creation = f"CREATE ROLE %I LOGIN CONNECTION LIMIT {_MOST_CONNECTIONS} PASSWORD %L IN ROLE %I"
-    await _run(db, creation, role, _verifier(password), team)
+    await _run(db, creation, role, secret, team)
     await _run(db, "GRANT %I TO CURRENT_USER", role)  # or only a superuser could end its connections
     await db.execute(
         """INSERT INTO atlas.members (name, role) VALUES ($1, $2)
@@ -137,9 +162,9 @@ async def hang_up(db: Connection, role: str, wait_ms: int = 0) -> int:
         return len(await db.fetch(ending, wait_ms))
 
 
-async def change_password(db: Connection, role: str, password: str) -> None:
-    """A role may change its own."""
-    await _run(db, "ALTER ROLE %I PASSWORD %L", role, _verifier(password))
+async def change_password(db: Connection, role: str, secret: str) -> None:
+    """A role may change its own. `secret` is what `setting_password` gives."""
+    await _run(db, "ALTER ROLE %I PASSWORD %L", role, secret)
 
 
 async def valid_until(db: Connection, role: str) -> float:
@@ -178,7 +203,7 @@ async def _run(db: Connection, template: str, *values: str) -> None:
 
 
 def _verifier(password: str) -> str:
-    """What the server stores (RFC 5802). It is sent instead of the password, which a server's log could keep."""
+    """What the server stores (RFC 5802)."""
     salt = secrets.token_bytes(16)
     salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, _SCRAM_ROUNDS)
     stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()

@@ -44,10 +44,7 @@ def remote_in(alias: str) -> str | None:
 
 
 async def read(db: Connection) -> Roster:
-    (session,) = await db.fetch(
-        """SELECT atlas.me(), ssl, (SELECT everywhere FROM atlas.members WHERE role = session_user)
-           FROM pg_stat_ssl WHERE pid = pg_backend_pid()"""
-    )
+    (session,) = await db.fetch("SELECT atlas.me(), (SELECT everywhere FROM atlas.members WHERE role = session_user)")
     began = time.monotonic()
     await db.execute("SELECT")
     round_trip = time.monotonic() - began
@@ -58,7 +55,9 @@ async def read(db: Connection) -> Roster:
                   CASE WHEN role IN (SELECT rolname FROM pg_roles WHERE rolvaliduntil < now()) THEN 'expired'
                        WHEN joined_at IS NULL THEN 'invited'
                        WHEN seen_at > now() - interval '90 seconds'
-                            AND role IN (SELECT usename FROM pg_stat_activity) THEN 'online'
+                            -- A pooler keeps a departed member's connections open, but resets their name.
+                            AND role IN (SELECT usename FROM pg_stat_activity WHERE application_name <> '')
+                           THEN 'online'
                        ELSE 'away' END AS state,
                   array_agg(p.name ORDER BY p.name) FILTER (WHERE may_write) AS writes,
                   array_agg(p.name ORDER BY p.name) FILTER (WHERE NOT may_write) AS reads
@@ -83,7 +82,7 @@ async def read(db: Connection) -> Roster:
             }
             for row in members
         ],
-        session["ssl"],
+        db.is_encrypted,
         round_trip,
         began,
     )

@@ -1,6 +1,8 @@
 """Text to vectors, with a sentence-embedding model on ONNX Runtime."""
 
 import hashlib
+import mmap
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,10 +74,7 @@ class Encoder:
             self._only_latin = len(self._tokenizer.encode(_RUSSIAN, add_special_tokens=False)) > len(_RUSSIAN) / 2
             self._inputs = [each.name for each in self._session.get_inputs()]
             samples = [self.read_memory(text) for text in _UNRELATED]
-            with model.open("rb") as file:
-                self.fingerprint = hashlib.file_digest(
-                    file, lambda: hashlib.blake2b(_FORMAT, digest_size=6)
-                ).hexdigest()
+            self.fingerprint = _fingerprint(model)
         except Exception as error:  # both libraries raise plain exceptions
             raise BadModel(f"{model} is not a usable embedding model ({str(error).strip()[:200]}).") from error
         self.vocabulary = self._tokenizer.get_vocab_size()
@@ -140,6 +139,18 @@ class Encoder:
             for place in places:
                 chosen.setdefault((word.lower(), ids[place]), place)
         return words, list(chosen.values())[:_KEPT_TOKENS], balance > 0
+
+
+def _fingerprint(model: Path) -> str:
+    """Of all the weights. An ONNX file may keep them in files beside it, which it then names."""
+    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
+        beside = sorted(path for path in model.parent.iterdir() if path.is_file() and path != model)
+        external = [path for path in beside if graph.find(os.fsencode(path.name)) >= 0]
+    digest = hashlib.blake2b(_FORMAT, digest_size=6)
+    for path in (model, *external):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 def unit(vectors: Floats) -> Floats:

@@ -36,7 +36,7 @@ class Postgres:
     """A server of the tests' own, on a Unix socket, and with `tcp` on loopback. All but `postgres` need passwords."""
 
     def __init__(self, *, tcp=False):
-        self.port = _free_port() if tcp else 5432
+        self.port = free_port() if tcp else 5432
         self._options = ["-h", "127.0.0.1" if tcp else "", "-p", str(self.port)]
         self._numbers = count(1)
 
@@ -116,6 +116,6 @@ def _signal(pids, number):
             os.kill(pid, number)
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

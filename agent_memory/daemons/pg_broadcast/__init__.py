@@ -44,8 +44,8 @@ class PgBroadcast(Daemon):
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_membership(), name="membership")
             group.create_task(self._shared.follow(), name="the team's events")
-            if self.hub.settings.pg_dsn:
-                self._bridge = bridge = (await _load("bridge")).Bridge(self.hub, self.store, self.log)
+            if dsn := self.hub.settings.pg_dsn:
+                self._bridge = bridge = (await _load("bridge")).Bridge(self.hub, self.store, self.log, dsn)
                 await bridge.run()
 
     def prune(self, db: Connection, now: float) -> None:

@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
+import time
 from functools import partial
 from typing import NoReturn
-
-import asyncpg
 
 from agent_memory.core.hub import MIGRATIONS, Hub
 from agent_memory.daemons.pg_broadcast import store
 from agent_memory.daemons.pg_broadcast.store import EVENT_LIFE, Envelope
+from agent_memory.errors import InvalidInput
 from agent_memory.runtime.bus import Topic, nap
 from agent_memory.runtime.store import Store
+from agent_memory.team import postgres
+from agent_memory.team.pooling import SharedSessions
 from agent_memory.team.postgres import TROUBLE, Connection, cause
 from cortexdb.redact import scrub
 
@@ -21,7 +23,8 @@ _LONGEST_RETRY = 5.0
 
 
 class Bridge:
-    def __init__(self, hub: Hub, local: Store, log: logging.Logger) -> None:
+    def __init__(self, hub: Hub, local: Store, log: logging.Logger, dsn: str) -> None:
+        self._dsn = dsn
         self._hub = hub
         self._local = local
         self._log = log
@@ -33,17 +36,13 @@ class Bridge:
         schema = await asyncio.to_thread((MIGRATIONS / "postgres/0001_events.sql").read_text, "utf-8")
         while True:
             try:
-                connection = await asyncpg.connect(
-                    self._hub.settings.pg_dsn, timeout=10, command_timeout=30, connection_class=Connection
-                )
+                connection = await postgres.connect_to_url(self._dsn, command_timeout=30)
                 try:
                     await self._serve(connection, schema)
                 finally:
                     connection.terminate()
-            except TROUBLE as error:
-                problem = scrub(
-                    f"Events are not reaching Postgres: {cause(error)}. They wait; check it and AGENT_PG_DSN."
-                )
+            except (*TROUBLE, InvalidInput) as error:
+                problem = _explain(error)
                 if problem != self.problem:
                     self._log.warning("%s", problem)
                 self.problem = problem
@@ -51,6 +50,7 @@ class Bridge:
             self._retry = min(self._retry * 2, _LONGEST_RETRY)
 
     async def _serve(self, connection: Connection, schema: str) -> NoReturn:
+        await postgres.require_session(connection, self._dsn)
         async with connection.transaction():
             await connection.execute("SELECT pg_advisory_xact_lock(hashtext($1))", CHANNEL)
             if await connection.fetchval("SELECT to_regclass('atlas_events') IS NULL"):
@@ -63,8 +63,11 @@ class Bridge:
             connection.add_termination_listener(lambda _: woken.set())
             await connection.add_listener(CHANNEL, lambda *_: woken.set())
             self._log.info("connected to Postgres")
-            next_pruning = 0.0
+            next_pruning, next_check = 0.0, time.monotonic() + _HEARTBEAT
             while True:
+                if time.monotonic() >= next_check:  # a pooler's mode can change under an open connection
+                    next_check = time.monotonic() + _HEARTBEAT
+                    await postgres.require_session(connection, self._dsn)
                 await self._send(connection)
                 await self._receive(connection, server)
                 self.problem, self._retry = None, 0.1
@@ -108,3 +111,10 @@ class Bridge:
                 received = True
         if received:
             await self._local.write(lambda db: store.set_position(db, server, oldest_open))
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, InvalidInput):
+        return f"Events are not reaching Postgres, and wait for a change to AGENT_PG_DSN. {error}"
+    remedy = f" {postgres.SESSION_MODE}" if isinstance(error, SharedSessions) else ""
+    return scrub(f"Events are not reaching Postgres: {cause(error)}. They wait; check it and AGENT_PG_DSN.{remedy}")

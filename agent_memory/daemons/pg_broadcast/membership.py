@@ -63,7 +63,7 @@ class Membership:
         invite = invites.decode(token)
         async with self._linking.changing:
             standing = self._team.standing if self._team.member else None
-            if standing and standing.role != invite.login.user:
+            if standing and standing.role != invite.login.role:
                 raise Conflict(
                     f"This machine is in a team already, as {standing.member} at {standing.server}. "
                     "Run `agent-memory team leave` first."
@@ -145,7 +145,7 @@ class Membership:
 
     async def _enter(self, login: Address, seen: Roster, shares: Iterable[Share]) -> None:
         assert seen.me
-        standing = Standing(seen.me, login.user, login.server, tuple(shares), members=seen.names)
+        standing = Standing(seen.me, login.role, login.server, tuple(shares), members=seen.names)
         await self._linking.restart(lambda _: standing)
 
     async def _admin(self) -> Address:
