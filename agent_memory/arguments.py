@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict
 
 
@@ -24,8 +24,16 @@ class Items(NamedTuple):
     most: int
 
 
-class Moment:
-    """A `datetime` or ISO 8601 text; a daemon gets seconds since the epoch."""
+class Moment(NamedTuple):
+    """A `datetime`, or text that the client reads with `text.times`; a daemon gets seconds since the epoch."""
+
+    meaning: Literal["past", "end", "future"] = "past"
+
+
+class Duration(NamedTuple):
+    """Seconds, a `timedelta`, or text that the client reads with `text.durations`; a daemon gets seconds."""
+
+    or_text: bool = False  # other text is passed on
 
 
 class Document(NamedTuple):
@@ -44,10 +52,13 @@ Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
 PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
 Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False)]
 Time = Annotated[datetime | str, Moment()]
+EndTime = Annotated[datetime | str, Moment("end")]
+FutureTime = Annotated[datetime | str, Moment("future")]
 SpokenTime = Annotated[datetime | str, Chars(100, blank=True)]  # or words, which a daemon reads in the caller's zone
-Seconds = Annotated[float, Between(0.001, 1e9)]
+Seconds = Annotated[float | timedelta | str, Between(0.001, 1e9), Duration()]
+Interval = Annotated[float | timedelta, Between(0.001, 1e9), Duration(or_text=True)]
 Monotonic = Annotated[float, Between(0, 1e12)]
-Wait = Annotated[float, Between(0, 86_400)]
+Wait = Annotated[float | timedelta | str, Between(0, 86_400), Duration()]
 Count = Annotated[int, Between(0, 1e12)]
 Limit = Annotated[int, Between(1, 1e6)]
 Budget = Annotated[int, Between(20, 1e6)]

@@ -6,19 +6,16 @@ import getpass
 import os
 import socket
 import time
-from collections.abc import Callable, Iterable, Mapping
-from datetime import date, datetime
+from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any, Self
 
-from agent_memory import config, wire
+from agent_memory import config, time_arguments, wire
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.operations import OPERATIONS, Operation, Operations
 
 RECEIVE_SIZE = 1 << 16
 
-_TIMES = frozenset({"at", "since", "until", "as_of", "run_at"})
-_ENDS = frozenset({"until", "as_of"})  # for which a date alone means the end of that day
 _NOT_LISTENING = (errno.ENOENT, errno.ECONNREFUSED, errno.ENOTDIR)
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID")
 _MOST_IDLE = 8
@@ -76,9 +73,7 @@ class Client(Operations):
 
     def _request(self, operation: Operation[..., Any], args: dict[str, Any]) -> dict[str, Any]:
         """Whatever depends on the caller's zone or folder is settled here, since the service has its own."""
-        args = _with_zones(args)
-        if isinstance(items := args.get("items"), Iterable) and not isinstance(items, str | Mapping):
-            args["items"] = [_with_zones(item) if isinstance(item, Mapping) else item for item in items]
+        args = time_arguments.resolved(operation, args)
         if isinstance(path := args.get("path"), str | os.PathLike) and path != "":
             args["path"] = _absolute(path)
         if operation.name == "digest" and args.get("wait") is None:  # a slow model must not make the call time out
@@ -128,7 +123,7 @@ class Call:
         self._next_start = 0.0
         self.daemon = operation.daemon or "context_recall"
         self.line = wire.encode_request(self._request)
-        wait = args.get("wait")
+        wait = self._request["args"]["wait"] if args.get("wait") else None  # in seconds by now
         self._wait = wait if isinstance(wait, int | float) and 0 < wait <= _LONGEST_WAIT else 0
         self._began = time.monotonic()
         self._deadline = self._began + client.timeout + self._wait + operation.extra_time
@@ -217,21 +212,6 @@ def add_methods(api: type[Client], method_for: Callable[[Operation[..., Any]], C
         method = update_wrapper(method_for(operation), operation.declaration)
         method.__qualname__ = f"{api.__name__}.{name}"
         setattr(api, name, method)
-
-
-def _with_zones(args: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _with_zone(value, name in _ENDS) if name in _TIMES else value for name, value in args.items()}
-
-
-def _with_zone(moment: object, is_end: bool) -> object:
-    text = moment.isoformat() if isinstance(moment, date) else str(moment).strip()
-    try:
-        parsed = datetime.fromisoformat(text)
-        if is_end and len(text) <= len("2026-03-01"):
-            parsed = parsed.replace(hour=23, minute=59, second=59, microsecond=999_990)
-        return parsed.astimezone().isoformat() if isinstance(moment, str | date) else moment
-    except (ValueError, OverflowError, OSError):
-        return moment  # the service says what is wrong with it
 
 
 def _absolute(path: str | os.PathLike[str]) -> str:

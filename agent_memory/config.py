@@ -1,16 +1,16 @@
 """Settings: the environment wins over `config.env`, which wins over the defaults."""
 
-import math
 import os
 import re
 import shlex
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_memory.errors import InvalidInput
-from agent_memory.text import globs
+from agent_memory.text import durations, globs
 
 CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -130,15 +130,24 @@ def _claim_mode(text: str, *_: Path) -> str:
     return text
 
 
-def _number(kind: type[int] | type[float], least: float, most: float = 1e9) -> Callable[..., float]:
+def _whole_number(least: int, most: int = 10**9) -> Callable[..., int]:
+    def parse(text: str, *_: Path) -> int:
+        with suppress(ValueError):
+            if least <= (value := int(text)) <= most:
+                return value
+        raise ValueError(f"a whole number from {least} to {most:,}")
+
+    return parse
+
+
+def _duration(least: float, most: float = 1e9, *, unit: str = "seconds") -> Callable[..., float]:
+    size = durations.DAY if unit == "days" else 1
+
     def parse(text: str, *_: Path) -> float:
-        try:
-            value = kind(text)
-        except ValueError:
-            value = math.nan
-        if not least <= value <= most:
-            raise ValueError(f"{'a whole number' if kind is int else 'a number'} from {least:g} to {most:,.0f}")
-        return value
+        seconds = durations.seconds(text, unit=size)
+        if seconds is None or not least * size <= seconds <= most * size:
+            raise ValueError(f"from {least:g} to {most:,.0f} {unit}, as a number or like {durations.EXAMPLES}")
+        return seconds / size
 
     return parse
 
@@ -180,18 +189,18 @@ VARIABLES: dict[str, tuple[Callable[[str, Path, Path], Any], str]] = {
     "AGENT_CORTEX_ROOT": (_checkout, ""),
     "AGENT_SOCKET_DIR": (_socket_dir, ""),
     "AGENT_BACKUP_DIR": (_folder, "~/.local/share/agent-memory/backups"),
-    "AGENT_LOOP_THRESHOLD": (_number(int, 2, 100), "3"),
-    "AGENT_GIT_POLL_INTERVAL": (_number(float, 0.01), "60"),
-    "AGENT_GIT_HISTORY_LIMIT": (_number(int, 0), "10000"),
-    "AGENT_PRESSURE_LIMIT": (_number(int, 1), "150000"),
-    "AGENT_MSG_TTL": (_number(float, 0.01), "172800"),
+    "AGENT_LOOP_THRESHOLD": (_whole_number(2, 100), "3"),
+    "AGENT_GIT_POLL_INTERVAL": (_duration(0.01), "60"),
+    "AGENT_GIT_HISTORY_LIMIT": (_whole_number(0), "10000"),
+    "AGENT_PRESSURE_LIMIT": (_whole_number(1), "150000"),
+    "AGENT_MSG_TTL": (_duration(0.01), "172800"),
     "AGENT_DIRECTIVE": (_paths, ""),
     "AGENT_EXCLUDE": (_patterns, ""),
     "AGENT_CLAIM_MODE": (_claim_mode, "stop"),
-    "AGENT_JOURNAL_DAYS": (_number(float, 0.01, 36_500), "14"),
+    "AGENT_JOURNAL_DAYS": (_duration(0.01, 36_500, unit="days"), "14"),
     "AGENT_EMBED_MODEL": (_model, DEFAULT_MODEL),
     "AGENT_LLM_COMMAND": (_command, ""),
-    "AGENT_LLM_TIMEOUT": (_number(float, 0.1, 3600), "120"),
+    "AGENT_LLM_TIMEOUT": (_duration(0.1, 3600), "120"),
     "AGENT_NOTIFY_COMMAND": (_command, ""),
     "AGENT_PG_DSN": (_dsn, ""),
     "TIKTOKEN_CACHE_DIR": (_path, ""),

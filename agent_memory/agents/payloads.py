@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Any
 
 from agent_memory.agents.events import Call, Event, Json, Moment, Reply
+from agent_memory.text import times
 
 _TEXT_KEYS = ("text", "content", "llmContent", "output", "stdout", "stderr", "error", "message")
 _ASKING = ("AskUserQuestion", "AskQuestion", "ask_user", "request_user_input")
@@ -35,8 +35,8 @@ def mappings(source: Json, key: str) -> list[Json]:
 
 def time_of(row: Json) -> float | None:
     try:
-        seconds = datetime.fromisoformat(text(row, "timestamp")).timestamp()
-    except (ValueError, OverflowError):
+        seconds = times.written(text(row, "timestamp"))
+    except ValueError:
         return None
     return seconds if 0 < seconds < 1e11 else None
 

@@ -21,8 +21,10 @@ _SUMMARY, _MEANINGS = OPERATIONS["digest"].documentation()
     "--depth", type=click.Choice(get_args(Depth)), default="quick", show_default=True, help=_MEANINGS["depth"]
 )
 @click.option("--all-projects", is_flag=True, help=_MEANINGS["all_projects"])
-@click.option("--wait", type=float, help="Seconds to wait for that overview; by default until it is written.")
-def digest(words: tuple[str, ...], since: str | None, depth: Depth, all_projects: bool, wait: float | None) -> None:
+@click.option("--wait", metavar="DURATION", help="How long to wait for that overview; by default until it is written.")
+def digest(
+    words: tuple[str, ...], since: str | None, depth: Depth, all_projects: bool, wait: str | float | None
+) -> None:
     api = context.api()
     since = " ".join(filter(None, (since, *words)))  # so that `--since last monday` needs no quotes
     if wait is None:

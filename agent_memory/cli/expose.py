@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import click
 
 from agent_memory.api import MemoryAPI
-from agent_memory.arguments import Chars, Document, Markdown, Moment
+from agent_memory.arguments import Chars, Document, Duration, Markdown, Moment
 from agent_memory.cli import context, output
 from agent_memory.errors import InvalidInput
 from agent_memory.operations import OPERATIONS
@@ -99,13 +99,13 @@ def _option(parameter: inspect.Parameter, help: str) -> click.Option:
     if kind is list:
         return click.Option([flag, name], multiple=True, help=f"{help} May be repeated.")
     shown = f"{help} [default: {parameter.default}]" if parameter.default not in (None, "") else help
-    if kind is Moment:
-        return click.Option([flag, name], metavar="TIME", help=shown)
+    if kind in (Moment, Duration):
+        return click.Option([flag, name], metavar="TIME" if kind is Moment else "DURATION", help=shown)
     return click.Option([flag, name], type=click.Choice(kind) if isinstance(kind, tuple) else kind, help=shown)
 
 
 def _kind(hint: Any) -> Any:
-    """What the command line must give: a type, `Moment`, `Document`, or a tuple of choices."""
+    """What the command line must give: a type, `Moment`, `Duration`, `Document`, or a tuple of choices."""
     origin, parts = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         return _kind([part for part in parts if part is not NoneType][-1])
@@ -115,8 +115,8 @@ def _kind(hint: Any) -> Any:
         return hint
     if isinstance(parts[1], Chars):
         return str
-    if isinstance(parts[1], Moment | Document):
-        return type(parts[1])
+    if isinstance(parts[-1], Moment | Duration | Document):
+        return type(parts[-1])
     return list if get_origin(parts[0]) is Sequence else parts[0]
 
 

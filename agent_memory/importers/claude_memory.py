@@ -139,6 +139,7 @@ def _topic(text: str) -> Found:
         nested = dict(re.findall(r"""\b(\w+): +["']?([^\s"',}]+)""", front.text("metadata")))
     facts = {name.lower(): value for name, value in (front.properties | nested).items()}
     kind = fields.text(facts, "type").lower()
+    yield from fields.unread_dates(facts, "modified")
     for part in parts:
         yield Entry(
             key=part.key,

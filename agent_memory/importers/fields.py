@@ -1,9 +1,14 @@
 """Values from rows and front matter, where any may be missing or of another type."""
 
 import math
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import suppress
 
-from agent_memory.importers.model import Row
+from agent_memory.importers.model import Row, Skip
+from agent_memory.text import times
+from agent_memory.text.dates import AmbiguousDate
+
+_REMEDY = "Write the date like 2026-03-05"
 
 
 def text(row: Row, *keys: str) -> str:
@@ -30,11 +35,28 @@ def number(row: Row, key: str) -> float | None:
 
 def moment(row: Row, *keys: str) -> float | None:
     """The first of these fields that is a time. One without a zone is local."""
-    for key in keys:
-        try:
-            seconds = datetime.fromisoformat(text(row, key)).timestamp()
-        except (ValueError, OverflowError, OSError):
-            continue
-        if 0 < seconds < 1e11:
-            return seconds
+    for key in filter(row.get, keys):
+        with suppress(ValueError):
+            return _seconds(row[key])
     return None
+
+
+def unread_dates(properties: Row, *keys: str) -> Iterator[Skip]:
+    """A report of each of these properties that `moment` passes over although it has a value."""
+    for key in filter(properties.get, keys):
+        try:
+            _seconds(properties[key])
+        except AmbiguousDate:
+            yield Skip(f"only its `{key}`, which is ambiguous: the day or the month may be first. {_REMEDY}")
+        except ValueError:
+            yield Skip(f"only its `{key}`, which cannot be read as a date. {_REMEDY}")
+        else:
+            return
+
+
+def _seconds(value: object) -> float:
+    if isinstance(value, list) and len(value) == 1:  # as Obsidian keeps a property of the type "list"
+        value = value[0]
+    if not 0 < (seconds := times.written(str(value))) < 1e11:
+        raise ValueError("too long ago, or too far ahead")
+    return seconds

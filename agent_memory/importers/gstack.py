@@ -188,7 +188,8 @@ def _when(at: float | None) -> str:
 
 def _checkpoint(text: str, name: str) -> Found:
     front, parts = sections.split(text)
-    at = fields.moment(front.properties, "timestamp") or fields.moment({"name": name[:15].replace("-", "T")}, "name")
+    yield from fields.unread_dates(front.properties, "timestamp")
+    at = fields.moment(front.properties, "timestamp") or fields.moment({"name": name[:15]}, "name")
     status, branch = front.text("status"), front.text("branch")
     working_on = [h for part in parts for h in part.headings if h.lower().startswith("working on")]
     title = working_on[0] if working_on else f"Working on: {name[16:].replace('-', ' ') or name}"

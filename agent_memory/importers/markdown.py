@@ -8,6 +8,7 @@ from agent_memory.importers import fields, sections
 from agent_memory.importers.model import Category, Document, Entry, Found, Shelf
 from agent_memory.importers.survey import Survey
 
+_DATES = ("updated", "modified", "date", "created")
 _CATEGORIES: dict[str, Category] = {"lesson": "lesson", "decision": "decision", "adr": "decision"}
 
 
@@ -22,6 +23,7 @@ def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
 def _read(text: str) -> Found:
     front, parts = sections.split(text, as_note=True)
     category = _CATEGORIES.get(front.text("type", "category").lower(), "note")
+    yield from fields.unread_dates(front.properties, *_DATES)
     for part in parts:
         yield Entry(
             key=part.key,
@@ -29,7 +31,7 @@ def _read(text: str) -> Found:
             text=part.text,
             category=category,
             kind="procedural" if category == "lesson" else "semantic",
-            at=fields.moment(front.properties, "updated", "modified", "date", "created"),
+            at=fields.moment(front.properties, *_DATES),
             tags=front.tags,
             line=part.line,
         )

@@ -20,7 +20,7 @@ async def claims(
     action: Literal["list", "claim", "release"],
     resource: str | None = None,
     reason: str = "",
-    ttl: int = 900,
+    ttl: int | str = 900,
 ) -> str:
     """Keep other agents out of files while you work on them. `list` gives your own name, who else is here and what
     is held. `claim` again to renew.

@@ -30,7 +30,7 @@ async def recall(
 
     query: Plain words, a name or an error message.
     since: Like friday, 2w.
-    until: ISO 8601.
+    until: Likewise.
     as_of: Likewise: what was true then.
     """
     async with api_for(call) as api:

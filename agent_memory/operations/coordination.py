@@ -3,6 +3,8 @@
 from agent_memory import results
 from agent_memory.arguments import (
     Count,
+    FutureTime,
+    Interval,
     Json,
     Limit,
     Name,
@@ -13,7 +15,6 @@ from agent_memory.arguments import (
     TaskStatus,
     Text,
     TextOrBlank,
-    Time,
     Wait,
 )
 from agent_memory.operations.declaring import served_by
@@ -24,7 +25,7 @@ class CoordinationOperations:
     def coord_presence(self, agent: Name, work: TextOrBlank, *, ttl: Seconds = 1800) -> results.Agent:
         """Say what an agent is working on.
 
-        ttl: Seconds until the entry lapses.
+        ttl: How long until the entry lapses.
         """
 
     @served_by("agent_coord", reads=True)
@@ -41,7 +42,7 @@ class CoordinationOperations:
     ) -> results.Claim:
         """Claim a path, folder, glob or any name. Its holder renews by claiming again.
 
-        ttl: Seconds until the claim lapses.
+        ttl: How long until the claim lapses.
         reason: What to tell whoever is refused.
         """
 
@@ -61,8 +62,8 @@ class CoordinationOperations:
         owner: Name | None = None,
         *,
         body: TextOrBlank = "",
-        run_at: Time | None = None,
-        every: Seconds | Name | None = None,
+        run_at: FutureTime | None = None,
+        every: Interval | Name | None = None,
         after: Names = (),
         max_attempts: Limit = 3,
         backoff: Wait = 30,
@@ -73,11 +74,11 @@ class CoordinationOperations:
         priority: 1 goes first.
         owner: The only agent that may take it. A teammate's is NAME@MEMBER, or just NAME if nobody else has one.
         body: The details.
-        run_at: It is not due before this time.
-        every: Seconds or a cron line, for a task that recurs.
+        run_at: It is not due before this time, such as tomorrow 9am or in 2h.
+        every: A duration or a cron line, for a task that recurs.
         after: Ids of tasks that must be done first.
         max_attempts: Failures or lapsed leases until it is dead.
-        backoff: Seconds before the first retry; doubled for each later one.
+        backoff: How long before the first retry; doubled for each later one.
         timezone: The zone of the cron line, such as Europe/Oslo; by default the caller's.
         """
 
@@ -87,8 +88,8 @@ class CoordinationOperations:
     ) -> results.Task | None:
         """Lease the next task that is due, if there is one.
 
-        lease: Seconds until it returns to the queue.
-        wait: Seconds to wait for one.
+        lease: How long until it returns to the queue.
+        wait: How long to wait for one.
         teammates: Also take a task that a teammate pushed.
         """
 
@@ -112,7 +113,7 @@ class CoordinationOperations:
     def task_renew(self, agent: Name, id: Name, *, lease: Seconds = 900, token: Count | None = None) -> results.Task:
         """Extend a lease.
 
-        lease: Seconds from now.
+        lease: How long from now.
         token: The lease's token, to tell two workers of one name apart.
         """
 
@@ -155,7 +156,7 @@ class CoordinationOperations:
     def msg_inbox(self, agent: Name, *, wait: Wait = 0) -> list[results.Message]:
         """The messages that an agent has not acknowledged, oldest first.
 
-        wait: Seconds to wait while there is none.
+        wait: How long to wait while there is none.
         """
 
     @served_by("agent_msgqueue")
@@ -184,6 +185,6 @@ class CoordinationOperations:
         """Events, oldest first.
 
         after: The id of the last event that was seen.
-        wait: Seconds to wait while there is none.
+        wait: How long to wait while there is none.
         limit: The most to give.
         """

@@ -23,5 +23,5 @@ class DigestOperations:
         since: Such as friday, yesterday 2pm, 3 days ago, 2w, last week, dec 3, or ISO 8601; by default 7 days ago.
         depth: How much to tell. With AGENT_LLM_COMMAND, a deep one opens with a model's overview.
         all_projects: Tell of every project.
-        wait: Seconds to wait for that overview; by default half the timeout.
+        wait: How long to wait for that overview; by default half the timeout.
         """

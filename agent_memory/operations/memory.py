@@ -44,11 +44,11 @@ class MemoryOperations:
         kind: An event, a fact, a way to do something, or a note that expires (by default after a day).
         tags: Words to find it by.
         importance: From 0 to 1.
-        at: When it happened; by default now.
+        at: When it happened, such as yesterday 2pm; by default now.
         session: The conversation that it comes from.
         key: A later memory with the same key supersedes this one.
         files: The files that it is about.
-        ttl: Seconds until it expires.
+        ttl: How long until it expires.
         scope: A global memory is seen from every project.
         """
 

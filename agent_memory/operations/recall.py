@@ -1,7 +1,7 @@
 """Search, and the brief."""
 
 from agent_memory import results
-from agent_memory.arguments import Budget, Kind, Limit, SpokenTime, TextOrBlank, Time
+from agent_memory.arguments import Budget, EndTime, Kind, Limit, SpokenTime, TextOrBlank
 from agent_memory.operations.declaring import served_by
 
 
@@ -26,8 +26,8 @@ class RecallOperations:
         limit: Limit = 10,
         kind: Kind | None = None,
         since: SpokenTime | None = None,
-        until: Time | None = None,
-        as_of: Time | None = None,
+        until: EndTime | None = None,
+        as_of: EndTime | None = None,
         all_projects: bool = False,
         explain: bool = False,
     ) -> list[results.Hit]:
@@ -36,8 +36,8 @@ class RecallOperations:
         limit: The most hits to give.
         kind: Only memories of this kind.
         since: Only what happened from this time on: friday, 3 days ago, 2w or ISO 8601.
-        until: Only what happened up to this time. A date alone counts whole.
-        as_of: What was current at this time, rather than now. A date alone means its end.
+        until: Only what happened up to this time. A day alone counts whole.
+        as_of: What was current at this time, rather than now. A day alone means its end.
         all_projects: Search every project.
         explain: Say why each hit ranks where it does.
         """

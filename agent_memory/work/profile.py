@@ -1,6 +1,5 @@
 """Finding and reading a profile. Values are read from YAML's nodes, so each has its line and `no` or `007` is text."""
 
-import difflib
 import os
 import re
 import shlex
@@ -14,6 +13,7 @@ import yaml
 
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.text import durations, names
 from agent_memory.work import prompts
 from agent_memory.work.formats import FORMATS
 
@@ -22,7 +22,6 @@ SHIPPED = Path(__file__).with_name("profiles")
 _LARGEST = 64 * 1024
 _SUFFIXES = (".yaml", ".yml")
 _MOST_AT_ONCE = 32
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 _LONGEST_TIMEOUT = 24 * 3600
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -59,12 +58,12 @@ def find(given: str, settings: Settings) -> Path:
         return Path(os.path.expanduser(given)).absolute()
     own = settings.config_file.with_name("profiles")
     known = {path.stem: path for folder in (SHIPPED, own) for end in _SUFFIXES[::-1] for path in folder.glob(f"*{end}")}
-    if given not in known:
+    if (name := names.find(given, known)) is None:
         raise NotFound(
             f"No profile is called {given!r}. Use one of {', '.join(sorted(known))}, give a file's path, "
-            f"or write {own / given}.yaml."
+            f"or write {own / given}.yaml.{names.did_you_mean(given, known)}"
         )
-    return known[given]
+    return known[name]
 
 
 def read(path: Path) -> Profile:
@@ -72,7 +71,7 @@ def read(path: Path) -> Profile:
     for key_node, node in _document(path).value:
         key, where = str(key_node.value), f"{path}, line {key_node.start_mark.line + 1}"
         if key not in _READERS:
-            near = difflib.get_close_matches(key.lower(), _READERS, 1)
+            near = names.nearest(key, _READERS, 1)
             remedy = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(_READERS)}."
             raise InvalidInput(f"{where}: {key[:80]!r} is not a key of a profile. {remedy}")
         if key in values:
@@ -158,8 +157,8 @@ def _prompt(node: yaml.Node) -> str:
 
 
 def _timeout(node: yaml.Node) -> float:
-    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smh]?)", text := _text(node).strip())
-    if not match or not 0 < (seconds := float(match[1]) * _UNITS[match[2]]) <= _LONGEST_TIMEOUT:
+    seconds = durations.seconds(text := _text(node).strip())
+    if seconds is None or not 0 < seconds <= _LONGEST_TIMEOUT:
         raise ValueError(f"cannot be {text[:80]!r}. Give seconds, or a time such as 90s, 30m or 2h, up to 24h.")
     return int(seconds) if seconds.is_integer() else seconds
 

@@ -115,7 +115,7 @@ def test_a_mistake_is_a_tool_error_that_says_what_is_wrong(mcp, api):
     with pytest.raises(NotFound) as missing:
         api.get("abcdef123456")
     assert str(missing.value) in mcp("read", id="abcdef123456", fails=True)
-    assert "until" in mcp("recall", query="x", until="last week", fails=True)
+    assert "until" in mcp("recall", query="x", until="soonish", fails=True)
     assert "needs `resource`" in mcp("claims", action="claim", fails=True)
     assert "'inbox', 'send' or 'ack'" in mcp("messages", action="burn", fails=True)
 

@@ -3,8 +3,8 @@
 from datetime import datetime
 from pathlib import Path
 
-from agent_memory.core.zones import zone_of
 from agent_memory.errors import InvalidInput
+from agent_memory.text.zones import zone_of
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -27,7 +27,8 @@ def next_cron(line: str, zone: str | None, now: float) -> float:
         return next(CronSim(_NICKNAMES.get(line, line), datetime.fromtimestamp(now, zone_of(zone)))).timestamp()
     except (CronSimError, StopIteration) as error:
         raise InvalidInput(
-            f"every must be seconds, or a cron line such as '0 9 * * 1-5', not {line!r} ({str(error) or 'never due'})."
+            f"every must be a duration like 1d or a cron line like '0 9 * * 1-5', "
+            f"not {line!r} ({str(error) or 'never due'})."
         ) from None
 
 

@@ -10,10 +10,10 @@ from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub, despite_outages
 from agent_memory.core.memories import present
-from agent_memory.core.spoken_times import past_time
-from agent_memory.core.zones import zone_of
 from agent_memory.daemons.context_recall.embedding import Embedding
 from agent_memory.errors import InvalidInput
+from agent_memory.text import times
+from agent_memory.text.zones import zone_of
 from cortexdb import search, usage
 from cortexdb.search import Hit
 
@@ -46,7 +46,7 @@ class Searching(Daemon):
         where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
         if since := filters["since"]:
             now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
-            filters["since"] = past_time(since, now).timestamp()
+            filters["since"] = times.read(since, now).timestamp()
         among = search.Filter(now=self.hub.clock(), **filters | where)
         index = await self._embedding.loaded()
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub, despite_outages
-from agent_memory.core.spoken_times import past_time
 from agent_memory.core.traces import Traces
-from agent_memory.core.zones import zone_of
 from agent_memory.daemons.git_watcher import GitWatcher
 from agent_memory.daemons.session_briefing.digest_page import DEPTHS, Depth, Section, fit, plain, render
 from agent_memory.daemons.session_briefing.happenings import Happenings
 from agent_memory.daemons.session_briefing.narratives import Narratives
 from agent_memory.runtime.bus import Topic
+from agent_memory.text import times
+from agent_memory.text.zones import zone_of
 from cortexdb import search
 from cortexdb.model import GLOBAL
 from cortexdb.projects import GLOBAL_NAME
@@ -62,7 +62,7 @@ class Digests(Daemon):
         loop = asyncio.get_running_loop()
         deadline = loop.time() + (wait or 0)
         now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(zone_of, caller.zone))
-        start = past_time(since or DEFAULT_PERIOD, now)
+        start = times.read(since or DEFAULT_PERIOD, now)
         with despite_outages():
             await self.hub.daemon(GitWatcher).refresh(caller.project)
         team = self.hub.team

@@ -1,6 +1,7 @@
 """A caller's time zone, from its TZ."""
 
 import io
+import os
 import struct
 from contextlib import suppress
 from datetime import UTC, tzinfo
@@ -28,3 +29,11 @@ def zone_of(variable: str | None) -> tzinfo:
         return ZoneInfo.from_file(io.BytesIO(_NO_HISTORY + f"\n{name}\n".encode()))
     except ValueError:
         raise InvalidInput(f"{variable!r} is not a time zone's name. Give one such as America/Denver.") from None
+
+
+def own_zone() -> tzinfo:
+    """This process's zone. With a TZ that means nothing it is UTC, as it is to the C library."""
+    try:
+        return zone_of(os.environ.get("TZ"))
+    except InvalidInput:
+        return UTC
