@@ -1,6 +1,6 @@
 """What agent clients report, in one neutral form, whether through a hook or in a transcript."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -51,6 +51,8 @@ class Event:
     text: str = ""
     call: Call | None = None
     resumed: bool = False  # at a start: the model still has its earlier context
+    cleared: bool = False  # at a start: its user has put it in the place of another conversation
+    by_user: bool = True  # of a prompt: no agent or program wrote it
     waits_for: WaitKind = "permission"
     waits_on: str = ""  # the command or file, from a client that does not give the whole call
     tokens: int = 0
@@ -79,6 +81,14 @@ class Transcripts(NamedTuple):
     folder_of: Callable[[Path], str] = lambda _: ""  # the project of one whose rows do not name it
 
 
+class SharedDaemon(NamedTuple):
+    """A process that runs the conversations of many terminals, with an environment that is not theirs."""
+
+    is_one: Callable[[str], bool]
+    # From the daemon, the session's id if it is new, and the processes that are busy with other conversations.
+    terminal_of: Callable[[str, str | None, Collection[str]], str | None]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dialect:
     name: str
@@ -88,4 +98,5 @@ class Dialect:
     # When context reaches the model, and stays.
     hears: frozenset[Moment] = frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL})
     transcripts: Transcripts | None = None
+    daemon: SharedDaemon | None = None
     outcomes_in_transcript: bool = False  # its hooks do not say whether a command failed

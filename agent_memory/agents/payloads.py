@@ -85,6 +85,7 @@ def event(payload: Json, moments: Mapping[str, Moment]) -> Event | None:
         transcript=text(payload, "transcript_path"),
         text=text(payload, *said),
         resumed=payload.get("source") == "resume",
+        cleared=payload.get("source") == "clear",
     )
 
 

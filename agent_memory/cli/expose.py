@@ -50,7 +50,7 @@ def expose(
         args = {p.name: _value(p, values[p.name]) for p in given if values[p.name] not in (None, ())}
         api = context.api()
         for own in (p.name for p in parameters if p.name in _SELF):
-            args[own] = api.agent or (api.login if spool else api.whoami()["agent"])
+            args[own] = (api.agent or api.login) if spool else api.whoami()["agent"]
         if spool:
             send_to_spool(api, operation, **args)
             return

@@ -81,7 +81,7 @@ def send(recipient: str, subject: str | None) -> None:
     if not (text := read_stdin().strip("\n")).strip():
         raise InvalidInput("Standard input is empty. Pipe the message in, as in `git diff | agent-memory send AGENT`.")
     api = context.api()
-    report(api.msg_send(api.agent or api.whoami()["agent"], recipient, subject or _subject(text), text), show_sent)
+    report(api.msg_send(api.whoami()["agent"], recipient, subject or _subject(text), text), show_sent)
 
 
 @commands.command()

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from agent_memory import processes
 from agent_memory.agents.events import TranscriptReader, WaitKind
 from agent_memory.core.caller import Caller
 from agent_memory.core.history import History
@@ -57,7 +58,10 @@ class Conversation:
     started_at: float
     seen_at: float
     ended_at: float | None = None
-    process: str | None = None  # the client's
+    process: str | None = None  # the client's, which runs its hooks
+    terminal: str | None = None  # the process that its user types in, if `process` is a daemon that many share
+    inherited_name: str = ""  # AGENT_NAME as its hooks and commands have it, which may be another conversation's name
+    delegated: bool = False  # another agent started it, and wrote its prompts
     working: bool = False  # in a turn
     work: str = ""  # the first line of its latest request, unless that was made outside its project
     work_at: float = 0.0
@@ -81,10 +85,28 @@ class Conversation:
     announced_at: float = 0.0
     moved_at: float = 0.0  # when its latest event happened, which a spooled one may come before
     closed_with_question: bool = False
+    in_command: bool = False  # a shell command of its own is running
 
     @property
     def is_subagent(self) -> bool:
         return CHILD in self.id
+
+    @property
+    def depends_on(self) -> list[str]:
+        """The processes whose exit ends it."""
+        return [process for process in (self.process, self.terminal) if process]
+
+    @property
+    def generated_name(self) -> str:
+        """The name that is its own whatever AGENT_NAME says."""
+        return self.name_under(name_for(family(self.id)))
+
+    def name_under(self, parent: str) -> str:
+        """Its name, if the whole conversation is called `parent`."""
+        return f"{parent}{CHILD}{self.id.partition(CHILD)[2][-6:]}" if self.is_subagent else parent
+
+    def has_exited(self) -> bool:
+        return not all(map(processes.is_alive, self.depends_on))
 
     def take_up(self, request: str, at: float) -> None:
         first = next(iter(request.strip().splitlines()), "")
@@ -132,14 +154,23 @@ class Conversations:
 
         An id can be out of date (an MCP server outlives a /clear) or belong to an outer client that ran this one.
         """
-        candidates = [c for c in self.live.values() if not c.is_subagent and agent in (None, c.name)]
-        named = next((c for c in candidates if c.id in sessions), None)
-        if named and named.process not in ancestors:
-            return named
+        whole = (c for c in self.live.values() if not c.is_subagent)
+        candidates = [c for c in whole if agent in (None, c.name, c.inherited_name)]
         for process in ancestors:
             if hosted := [c for c in candidates if c.process == process]:
                 return next((c for c in hosted if c.id in sessions), None) or max(hosted, key=lambda c: c.seen_at)
-        return None
+        return next((c for c in candidates if c.id in sessions), None)
+
+    def namesakes_projects(self, projects: Projects, conversation: Conversation) -> set[str]:
+        """The other projects in which a live conversation has its name. What that name holds there is not its own."""
+        namesakes = (c for c in self.live.values() if c.name == family(conversation.name))
+        return {heir(projects, c.project) for c in namesakes} - {heir(projects, conversation.project)}
+
+    def claimant(self, projects: Projects, conversation: Conversation, project: str) -> str:
+        """The name under which it claims a file. Away from its own project, a namesake might have the same claim."""
+        is_away = project != heir(projects, conversation.project)
+        is_shared = is_away and self.namesakes_projects(projects, conversation)
+        return conversation.generated_name if is_shared else conversation.name
 
     def has_read(self, session: str | None, ids: Iterable[str]) -> None:
         """What a conversation has looked up itself need not be told to it."""

@@ -109,9 +109,10 @@ def test_only_the_conversation_that_would_be_handed_off_offers_it(dashboard, rep
     new.begin("Paint the shed")
     assert offering() == [new]
     assert f'href="/conversations/{new.id}"' in dashboard.page(f"/conversations/{old.id}")
+    new.send("SessionEnd")
     old.begin("Repair it again", "resume")
     old.send("SessionEnd")
-    assert offering() == [new]
+    assert offering() == [old]
     new.prompt("And the fence")
     new.send("SessionEnd")
     assert offering() == [new]

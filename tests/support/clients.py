@@ -1,5 +1,6 @@
 """Conversations that send each client's own payloads through the real hook process."""
 
+import copy
 import json
 import os
 import subprocess
@@ -41,18 +42,25 @@ class Conversation:
     names = {}  # noqa: RUF012
     shell, writer, asker = "Bash", "Write", "AskUserQuestion"
 
-    def __init__(self, folder, **environ):
+    def __init__(self, folder, arguments=(), **environ):
         self.folder, self.id, self.calls = folder, str(uuid.uuid4()), 0
         self.transcript = Path(os.environ["TMPDIR"], f"{self.id}.jsonl")
         self.extra = {}
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _HOST],
+            [sys.executable, "-I", "-S", "-c", _HOST, *arguments],
             cwd=folder,
             env={**os.environ, **environ},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         )
+
+    def beside(self, id=None):
+        """Another conversation in the same process."""
+        other = copy.copy(self)
+        other.id, other.extra = id or str(uuid.uuid4()), {}
+        other.transcript = self.transcript.with_stem(other.id)
+        return other
 
     def kill(self):
         self.process.kill()

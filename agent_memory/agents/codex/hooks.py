@@ -3,6 +3,7 @@
 import re
 
 from agent_memory.agents import payloads
+from agent_memory.agents.codex.daemon import DAEMON
 from agent_memory.agents.codex.transcript import TRANSCRIPTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
 from agent_memory.agents.payloads import flattened, mapping, text
@@ -48,5 +49,6 @@ CODEX = Dialect(
     render=payloads.render,
     directives=("AGENTS.md", "~/.codex/AGENTS.md"),
     transcripts=TRANSCRIPTS,
+    daemon=DAEMON,
     outcomes_in_transcript=True,
 )

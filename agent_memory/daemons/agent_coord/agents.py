@@ -1,6 +1,6 @@
 """Who is here, and each agent as its user sees it: paused or waiting, with its pressure and its loop alarm."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import chain
@@ -32,8 +32,8 @@ class Agents:
         entry = (caller.project, caller.agent, work, client, caller.root, self._hub.machine)
         return self._presence(await self._shared.write(lambda db: store.announce(db, entry, self._hub.clock(), ttl)))
 
-    async def withdraw(self, agent: str) -> None:
-        await self._shared.write(lambda db: store.withdraw(db, agent))
+    async def withdraw(self, agent: str, spared_projects: Collection[str] = ()) -> None:
+        await self._shared.write(lambda db: store.withdraw(db, agent, spared_projects))
 
     async def known(self, caller: Caller) -> list[results.Presence]:
         """It never waits on the network."""

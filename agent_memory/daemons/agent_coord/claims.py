@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
@@ -68,8 +68,8 @@ class Claims:
         insist = self._hub.settings.claim_mode == "warn"
         return await self._shared.write(lambda db: store.claim_for_edit(db, wanted, insist, self._hub.clock()))
 
-    async def release_automatic(self, agent: str) -> None:
-        await self._shared.write(lambda db: store.release_automatic(db, agent))
+    async def release_automatic(self, agent: str, spared_projects: Collection[str] = ()) -> None:
+        await self._shared.write(lambda db: store.release_automatic(db, agent, spared_projects))
 
     async def hand_over(self, caller: Caller, agent: str, to: str) -> list[results.Claim]:
         """Move all of an agent's claims to another name, with no moment at which a third could take one."""

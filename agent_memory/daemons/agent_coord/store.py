@@ -1,7 +1,7 @@
 """Presence and claims in SQLite. Each function works inside its caller's transaction."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection, Row
 
@@ -151,12 +151,14 @@ def adopt(db: Connection, project: str, now: float) -> None:
             _grant(db, replace(held, token=None, expires_at=held.expires_at - held.skew), now)
 
 
-def release_automatic(db: Connection, holder: str) -> None:
-    db.execute("DELETE FROM claims WHERE holder = ? AND automatic", (holder,))
+def release_automatic(db: Connection, holder: str, spared_projects: Collection[str] = ()) -> None:
+    spared, values = among(list(spared_projects))
+    db.execute(f"DELETE FROM claims WHERE holder = ? AND automatic AND NOT {spared}", (holder, *values))
 
 
-def withdraw(db: Connection, agent: str) -> None:
-    db.execute("DELETE FROM presence WHERE agent = ?", (agent,))
+def withdraw(db: Connection, agent: str, spared_projects: Collection[str]) -> None:
+    spared, values = among(list(spared_projects))
+    db.execute(f"DELETE FROM presence WHERE agent = ? AND NOT {spared}", (agent, *values))
 
 
 def claim(db: Connection, wanted: Claim, now: float) -> Claim:

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agent_memory import processes
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversation, family
@@ -37,8 +36,8 @@ async def claim(hub: Hub, conversation: Conversation, files: Sequence[tuple[Call
 
 async def _has_left(hub: Hub, holder: str) -> bool:
     """Whether its turn is over although no hook has said so."""
-    for conversation in (c for c in list(hub.conversations.live.values()) if c.name == family(holder)):
-        alive = conversation.process is None or processes.is_alive(conversation.process)
+    for conversation in [c for c in hub.conversations.live.values() if family(holder) in (c.name, c.generated_name)]:
+        alive = not conversation.has_exited()
         reading = TRANSCRIPTS.get(conversation.client)
         if alive and not await asyncio.to_thread(transcripts.was_interrupted, conversation, reading):
             return False

@@ -15,6 +15,7 @@ from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import entries, store
 from agent_memory.daemons.session_journal.entries import session_key
+from agent_memory.daemons.session_journal.identity import Identities
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.moments import respond
 from agent_memory.daemons.session_journal.occasion import Occasion
@@ -32,6 +33,7 @@ class Hooks:
         self._hub = hub
         self._journal = journal
         self._lifecycle = lifecycle
+        self._identities = Identities(hub, lifecycle)
         self.last_fired: dict[str, float] = {}
 
     async def answer(
@@ -62,7 +64,7 @@ class Hooks:
         replies = []
         for event in wanted:
             if task_title and event.moment is Moment.PROMPT and not event.subagent:
-                event.text = task_title
+                event.text, event.by_user = task_title, False
             if conversation := await self._conversation(dialect, event, hook, folder, process):
                 async with conversation.lock:
                     replies.append(await self._respond(dialect, conversation, hook, event, is_late))
@@ -113,22 +115,22 @@ class Hooks:
             # Its start, which says its project, may wait in the spool.
             await self._hub.bus.caught_up(Topic.SPOOL, _TIME_FOR_SPOOL)
         conversation = await self._lifecycle.find(id)
+        if event.moment is Moment.END and id not in live:  # it never began, or its client was seen to exit
+            return None
         if conversation is None:
-            if event.moment is Moment.END:  # Claude Code's compaction ends a subagent that never began
-                return None
             if event.subagent:
                 parent = await self._conversation(dialect, replace(event, subagent=""), hook, folder, process)
                 if parent is None:
                     return None
-                place, name = Place(parent.project, parent.root), f"{parent.name}{CHILD}{event.subagent[-6:]}"
+                place = Place(parent.project, parent.root)
             else:
                 # Claude Code's cwd follows the agent's `cd`, and it gives the project's folder apart.
                 start = folder if folder and event.cwd.startswith(f"{folder}/") else event.cwd
-                place, name = await self._hub.projects.resolve({"cwd": start}), hook.agent or name_for(id)
+                place = await self._hub.projects.resolve({"cwd": start})
             conversation = Conversation(
                 id=id,
                 client=dialect.name,
-                name=name,
+                name=name_for(id),
                 project=place.project,
                 root=place.root,
                 started_at=now,
@@ -140,8 +142,5 @@ class Hooks:
         if self._hub.projects.is_excluded(conversation.project, self._hub.settings.exclude):
             return None
         if id not in live or (event.moment is Moment.START and process and process != conversation.process):
-            conversation.client = dialect.name  # `notify`, which is no dialect, may have begun it
-            conversation.process, conversation.ended_at = process, None
-            live[id] = conversation
-            self._hub.bus.wake(Topic.CONVERSATIONS)
+            return await self._identities.admit(dialect, conversation, event, hook.agent, process)
         return conversation

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import NoReturn
 
 from agent_memory import processes
-from agent_memory.core.conversations import CHILD, Conversation, family
+from agent_memory.core.conversations import CHILD, Conversation
 from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.core.memories import private_until
 from agent_memory.daemons.agent_coord import AgentCoord
@@ -64,13 +64,17 @@ class Lifecycle:
             raise
 
     async def end_turn(self, conversation: Conversation) -> None:
-        conversation.working = False
+        conversation.working = conversation.in_command = False
         await self.release(conversation)
         await self.summarise(conversation)
 
     async def release(self, conversation: Conversation) -> None:
+        spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
         with despite_outages():
-            await self._hub.daemon(AgentCoord).claims.release_automatic(conversation.name)
+            claims = self._hub.daemon(AgentCoord).claims
+            await claims.release_automatic(conversation.name, spared)
+            if conversation.generated_name != conversation.name:
+                await claims.release_automatic(conversation.generated_name)
 
     async def end(self, conversation: Conversation) -> None:
         live = self._hub.conversations.live
@@ -81,9 +85,9 @@ class Lifecycle:
         conversation.waits_for, conversation.wait_reason = None, ""
         live.pop(conversation.id, None)
         self._drawn.pop(conversation.id, None)
-        if not any(family(other.name) == conversation.name for other in live.values()):
-            with despite_outages():
-                await self._hub.daemon(AgentCoord).agents.withdraw(conversation.name)
+        spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
+        with despite_outages():
+            await self._hub.daemon(AgentCoord).agents.withdraw(conversation.name, spared)
         await self.save(conversation)
         self._hub.bus.wake(Topic.CONVERSATIONS)
 
@@ -91,11 +95,10 @@ class Lifecycle:
         """End those whose client has died. For a project's brief, also bring its others' summaries up to date."""
         now = self._hub.clock()
         for conversation in list(self._hub.conversations.live.values()):
-            dead = conversation.process is not None and not processes.is_alive(conversation.process)
             if conversation.lock.locked() or conversation.ended_at is not None:
                 continue
             async with conversation.lock:
-                if dead or now - conversation.seen_at > ABANDONED:
+                if conversation.has_exited() or now - conversation.seen_at > ABANDONED:
                     await self.end(conversation)
                 elif conversation.working and now - conversation.seen_at > QUIET:
                     await self.end_turn(conversation)
@@ -109,7 +112,7 @@ class Lifecycle:
             while True:
                 with despite_outages():
                     await self.catch_up()
-                clients = {c.process for c in self._hub.conversations.live.values() if c.process}
+                clients = {process for c in self._hub.conversations.live.values() for process in c.depends_on}
                 descriptors = []
                 try:
                     for process in filter(processes.is_alive, clients):

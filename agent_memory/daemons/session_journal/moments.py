@@ -59,6 +59,7 @@ async def _react(now: Occasion) -> Reply:
     await _keep(now)
     if event.call and not now.is_late():
         conversation.working = True
+        conversation.in_command = event.moment is not Moment.AFTER_TOOL and bool(event.call.command)
     stop = ""
     match event.moment:
         case Moment.PROMPT:
@@ -139,6 +140,8 @@ async def _prompt(now: Occasion) -> None:
     for prompt in now.kept if not conversation.is_subagent else ():  # a subagent's is a model's words
         closing = await now.journal.read(partial(store.last_closing, id=conversation.id, before=prompt.at))
         answers.take_up_if_new(conversation, prompt, closing)
+        if conversation.delegated or not now.event.by_user:
+            continue
         with despite_outages():
             if caller := await _caller_elsewhere(now) if prompt.elsewhere else now.caller:
                 learned = await now.hub.daemon(LessonEngine).learn_orders(caller, now.source, prompt.text, prompt.at)

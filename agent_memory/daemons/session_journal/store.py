@@ -16,7 +16,7 @@ MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is h
 
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
 _STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
-    waits_on news""".split()  # noqa: SIM905
+    waits_on news terminal inherited_name delegated""".split()  # noqa: SIM905
 _WHOLE = f"instr(id, '{CHILD}') = 0"  # not a subagent
 
 

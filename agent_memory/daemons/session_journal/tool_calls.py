@@ -132,8 +132,8 @@ async def _claim(now: Occasion, files: Files) -> list[guard.Clash]:
 def _claimant(now: Occasion, caller: Caller, path: str) -> Caller:
     """A file outside a shared project is claimed globally, which holds on this machine and tells the team nothing."""
     if os.path.isabs(path) and now.hub.team.shared(caller.project):
-        return caller.moved(now.hub.projects, Place(GLOBAL, caller.root))
-    return caller
+        caller = caller.moved(now.hub.projects, Place(GLOBAL, caller.root))
+    return replace(caller, agent=now.hub.conversations.claimant(now.hub.projects, now.conversation, caller.project))
 
 
 async def _lessons(now: Occasion, call: Call, files: Files, error: str | None) -> Matches:

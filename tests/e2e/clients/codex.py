@@ -41,6 +41,13 @@ class Codex(Client):
                 assert hook["trustStatus"] == "untrusted", "only the user may approve a hook"
                 settings.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
+    def use_interactively(self, url):
+        """In the settings, since a terminal that is given options does not use the shared daemon."""
+        settings = self.home / ".codex/config.toml"
+        own = settings.read_text().replace("http://127.0.0.1/v1", f"{url}/v1")
+        trust = f'[projects.{json.dumps(str(self.project))}]\ntrust_level = "trusted"\n'
+        settings.write_text(f'sandbox_mode = "danger-full-access"\napproval_policy = "never"\n{own}\n{trust}')
+
     def invocation(self, prompt, url, resume):
         address = f'model_providers.scripted.base_url="{url}/v1"'
         options = ["--sandbox", "danger-full-access", "--config", address]
@@ -51,7 +58,8 @@ class Codex(Client):
         return [item for item in request["input"] if item.get("role") != "assistant" and item.get("type") not in own]
 
     def offers_tools(self, request):
-        return any(item.get("type") == "additional_tools" for item in request["input"])
+        wants_title = "Do not answer the request" in json.dumps(request["input"][-1])
+        return not wants_title and any(item.get("type") == "additional_tools" for item in request["input"])
 
     def wants_summary(self, request):
         return "CONTEXT CHECKPOINT" in json.dumps(request["input"][-1])
