@@ -94,7 +94,6 @@ class Dialect:
     name: str
     parse: Callable[[Json], list[Event]]
     render: Callable[[Json, Reply], Json]  # from the hook's input and what to say
-    directives: Sequence[str]  # the files that it loads by itself: relative to a project, or from ~/
     # When context reaches the model, and stays.
     hears: frozenset[Moment] = frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL})
     transcripts: Transcripts | None = None

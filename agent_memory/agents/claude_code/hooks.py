@@ -57,6 +57,5 @@ CLAUDE_CODE = Dialect(
     name="claude-code",
     parse=_parse,
     render=payloads.render,
-    directives=("CLAUDE.md", "~/.claude/CLAUDE.md"),
     transcripts=TRANSCRIPTS,
 )

@@ -47,7 +47,6 @@ CODEX = Dialect(
     name="codex",
     parse=_parse,
     render=payloads.render,
-    directives=("AGENTS.md", "~/.codex/AGENTS.md"),
     transcripts=TRANSCRIPTS,
     daemon=DAEMON,
     outcomes_in_transcript=True,

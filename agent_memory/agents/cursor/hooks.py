@@ -61,5 +61,4 @@ CURSOR = Dialect(
     parse=_parse,
     render=_render,
     hears=frozenset({Moment.START, Moment.PROMPT, Moment.AFTER_TOOL}),
-    directives=("AGENTS.md",),
 )

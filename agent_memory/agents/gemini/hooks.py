@@ -48,6 +48,5 @@ GEMINI = Dialect(
     render=_render,
     # Not at the start: that context joins the first prompt, which a resume then drops whole.
     hears=frozenset({Moment.PROMPT, Moment.AFTER_TOOL}),
-    directives=("GEMINI.md", "~/.gemini/GEMINI.md"),
     transcripts=TRANSCRIPTS,
 )

@@ -13,6 +13,7 @@ from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.notes import Version
 from agent_memory.daemons.md_indexer.sections import Slot, memories_of
+from agent_memory.directives import sources as directives
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.runtime.bus import Topic
 from cortexdb import memories, search
@@ -27,7 +28,7 @@ class MdIndexer(Daemon):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._indexing = asyncio.Lock()
-        self._versions: dict[Slot, Version | None] | None = None
+        self._versions: dict[Slot, tuple[notes.Source, Version] | None] | None = None
         self._unreadable: dict[Slot, str] = {}
         self._refused: list[str] = []
 
@@ -61,19 +62,19 @@ class MdIndexer(Daemon):
                 del versions[slot]
             self._unreadable = {slot: why for slot, why in self._unreadable.items() if slot in found}
             for slot, (source, version) in sorted(found.items(), key=lambda item: item[1][1][2]):  # small ones first
-                if versions.get(slot) != version:
+                if versions.get(slot) != (source, version):
                     await self._index(slot, source, version)
-                    versions[slot] = version
+                    versions[slot] = source, version
             return len(found)
 
     def _survey(self) -> dict[Slot, tuple[notes.Source, Version]]:
         sources, self._refused = notes.sources(self.hub.settings, self.hub.projects)
         found: dict[Slot, tuple[notes.Source, Version]] = {}
-        for source in sources:
+        for source in (*sources, *directives.find(self.hub.settings, self.hub.projects.work_trees())):
             try:
                 status = source.path.stat()
             except OSError:
-                if self.hub.settings.directive and source.category == "directive":
+                if source.path in (self.hub.settings.directive or ()):
                     self._refused.append(f"AGENT_DIRECTIVE names {source.path}, which is missing. Correct the setting.")
                 continue
             slot = Slot(source.project, source.category, notes.key_prefix(source.path))

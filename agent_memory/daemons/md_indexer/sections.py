@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from agent_memory.core import markdown, notes
+from agent_memory.directives.imports import is_only_an_import
 from agent_memory.knowledge import front_matter
 from agent_memory.knowledge.front_matter import FrontMatter
 from agent_memory.knowledge.note import MOST_LABELS, label, labels, top_heading
@@ -37,6 +39,8 @@ def memories_of(slot: Slot, source: notes.Source, modified: float) -> Iterator[M
     short = dict.fromkeys([each for each in properties if len(each) <= _LONGEST_TAG][:MOST_LABELS])
     opening = [matter.description, *(each for each in properties if each not in short), matter.unread]
     sections = markdown.parse(matter.body)
+    if slot.category == "directive":
+        sections = list(_as_rules(sections, source.imports, matter.text("paths")))
     sections[0].blocks[:0] = filter(None, opening)
     if len(sections) > MOST_SECTIONS:  # no note, but a dump: in pieces, it does not keep other files waiting
         sections = [markdown.Section(blocks=[markdown.render(sections)])]
@@ -65,6 +69,19 @@ def memories_of(slot: Slot, source: notes.Source, modified: float) -> Iterator[M
                 details={"worktree": source.worktree} if source.worktree else {},
             )
             tags = list(names)  # one hit for a property is enough
+
+
+def _as_rules(sections: list[markdown.Section], imports: frozenset[str], paths: str) -> Iterator[markdown.Section]:
+    """Without the lines that only import a file, and each with the paths that its file is limited to."""
+    for section in sections:
+        blocks = [block for block in section.blocks if not is_only_an_import(block, imports)]
+        if "".join(blocks).strip():
+            scope = [f"(Only for {paths})"] if paths else []
+            yield replace(section, blocks=["\n".join(blocks).rstrip(), *scope] if scope else blocks)
+        elif blocks == section.blocks:
+            yield section
+        else:
+            yield replace(section, title="", blocks=[])  # its heading introduced nothing but imports
 
 
 def _bodies(sections: list[markdown.Section], is_board: bool) -> Iterator[tuple[list[str], str]]:

@@ -17,6 +17,7 @@ from agent_memory.daemons.session_briefing import overruling, relevance, surroun
 from agent_memory.daemons.session_briefing.digests import Digests
 from agent_memory.daemons.session_briefing.layout import EMPTY, Part, compose
 from agent_memory.daemons.session_briefing.remembered import RELATED, Remembered, is_clients_own
+from agent_memory.directives.clients import Client
 from agent_memory.errors import Unavailable
 from agent_memory.runtime.bus import Topic
 from cortexdb import StoreUnavailable, overruled, search
@@ -48,11 +49,11 @@ class SessionBriefing(Digests):
         return brief.text
 
     async def recall_for_prompt(self, caller: Caller, prompt: str) -> list[results.Memory]:
-        return [present(self.hub, memory) for memory in await self.bearing_on(caller, prompt, (), ())]
+        return [present(self.hub, memory) for memory in await self.bearing_on(caller, prompt, None, ())]
 
-    async def brief(self, caller: Caller, directives: Sequence[str], said: Collection[str], short: bool) -> Brief:
+    async def brief(self, caller: Caller, client: Client, said: Collection[str], short: bool) -> Brief:
         """A conversation's, without what it has heard or loaded. Its notices come again until it is `delivered`."""
-        brief = await self._compose(caller, "", SUBAGENT_BUDGET if short else BUDGET, directives, set(said), short)
+        brief = await self._compose(caller, "", SUBAGENT_BUDGET if short else BUDGET, client, set(said), short)
         return brief if brief.ids or brief.overruled or not (said or short) else Brief()
 
     async def delivered(self, brief: Brief) -> None:
@@ -64,7 +65,7 @@ class SessionBriefing(Digests):
                 await daemon.briefed(list(brief.notices))
 
     async def bearing_on(
-        self, caller: Caller, prompt: str, directives: Sequence[str], said: Collection[str]
+        self, caller: Caller, prompt: str, client: Client | None, said: Collection[str]
     ) -> list[Memory]:
         if not relevance.subject_words(prompt):
             return []
@@ -74,8 +75,8 @@ class SessionBriefing(Digests):
         def work(db: Connection) -> list[Memory]:
             if not (found := relevance.chosen(db, prompt, among, hits)):
                 return []
-            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, directives, among.now)
-            return relevance.unheard([m for m in found if not is_clients_own(m, directives)], caller, set(said), loaded)
+            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, client, among.now)
+            return relevance.unheard([m for m in found if not is_clients_own(m, client)], caller, set(said), loaded)
 
         found = await self.hub.cortex.read(work)
         self._note_uses([memory.id for memory in found])
@@ -95,7 +96,7 @@ class SessionBriefing(Digests):
         caller: Caller,
         query: str,
         budget: int,
-        directives: Sequence[str] = (),
+        client: Client | None = None,
         said: Collection[str] = (),
         short: bool = False,
     ) -> Brief:
@@ -124,13 +125,13 @@ class SessionBriefing(Digests):
         hits = await self._by_meaning(caller, query, related, 8) if query else []
 
         def remembered(db: Connection) -> dict[str, Part]:
-            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, directives, now)
+            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, client, now)
             found = search.recall(db, query, related, 8) if hits is None else hits
             best = [hit.memory for hit in found if hit.score >= (0.3 if hits is None else 0.5) * found[0].score]
-            return Remembered(db, caller, now, query, best, most, colleagues, loaded, directives).parts()
+            return Remembered(db, caller, now, query, best, most, colleagues, loaded, client).parts()
 
         parts |= await self.hub.cortex.read(remembered)
-        notices = [f"You are {caller.agent}. Save what is worth keeping with the atlas tools."] if directives else []
+        notices = [f"You are {caller.agent}. Save what is worth keeping with the atlas tools."] if client else []
         notices += [f"Missing from this brief: {', '.join(unknown)}. Run `agent-memory doctor`."] if unknown else []
         news = {} if short else await self.hub.cortex.read(lambda db: overruling.news(db, caller.project))
         notices += news
@@ -139,7 +140,7 @@ class SessionBriefing(Digests):
                 notices += await daemon.notices(caller)
         project = self.hub.projects.name(caller.project) or GLOBAL_NAME
         ordered = [parts[name].without(said) for name in (_FOR_A_SUBAGENT if short else _ORDER) if name in parts]
-        hint = "" if directives else EMPTY  # it is for a person
+        hint = "" if client else EMPTY  # it is for a person
         text = await asyncio.to_thread(
             lambda: compose(project, ordered, notices, hint, budget, self.hub.tokens.counter())
         )

@@ -8,6 +8,7 @@ from sqlite3 import Connection
 
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
+from agent_memory.directives.clients import Client, loaded_by
 from cortexdb import search
 from cortexdb.model import Memory
 from cortexdb.terms import query_phrases
@@ -17,7 +18,6 @@ CONSIDERED = 6
 _MOST_MEMORIES = 3
 _MOST_WORDS = 24
 _CATEGORIES = ("note", "lesson", "decision", "session", "section", "directive", "commit")
-_IMPORTED = re.compile(r"(?:^|\s)@(?:\./)?([\w./-]+\.md)")
 _CODE = re.compile(r"\b([A-Z]{1,10}-?)(\d{2,8})\b")  # of a ticket or an error
 
 # Words of any request to a coding agent, which say nothing of its subject.
@@ -73,16 +73,10 @@ def unheard(found: Sequence[Memory], caller: Caller, said: Collection[str], load
     return [memory for memory in new if (memory.category, memory.key) != ("session", caller.session)][:_MOST_MEMORIES]
 
 
-def already_loaded(db: Connection, caller: Caller, home: Path, directives: Sequence[str], now: float) -> set[str]:
-    """The texts of the sections in these directive files, and in those that they import with `@`."""
+def already_loaded(db: Connection, caller: Caller, home: Path, client: Client | None, now: float) -> set[str]:
+    """The texts of the directive sections that the client has given its model. It reads the disk."""
     among = search.Filter(now=now, projects=caller.visible, categories=["directive"], worktree=caller.root)
-    sections = search.newest(db, among, 2000) if directives else []
-    project = Path(caller.root or "/nowhere")
-
-    def texts_in(paths: list[Path]) -> set[str]:
-        prefixes = tuple(notes.key_prefix(path) for path in paths)
-        return {s.text for s in sections if str(s.key).startswith(prefixes)}
-
-    files = [home / name[2:] if name.startswith("~/") else project / name for name in directives] if sections else []
-    imported = [project / name for text in texts_in(files) for name in _IMPORTED.findall(text)]
-    return texts_in(files + imported)
+    if not client or not (sections := search.newest(db, among, 2000)):
+        return set()
+    prefixes = tuple(map(notes.key_prefix, loaded_by(client, home, caller.root)))
+    return {section.text for section in sections if str(section.key).startswith(prefixes)}

@@ -11,6 +11,7 @@ from agent_memory.core.conversations import family
 from agent_memory.core.memories import headline, is_saved_by_hand
 from agent_memory.daemons.session_briefing.layout import Entry, Part, sentence
 from agent_memory.daemons.session_briefing.same_work import Work, any_speaks_of
+from agent_memory.directives.clients import Client
 from agent_memory.results import stale_label, team_labels
 from agent_memory.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
 from cortexdb import search
@@ -56,9 +57,9 @@ def cite(memory: Memory, now: float, *, is_global: bool = False) -> Entry:
     return Entry(" ".join([*(sentence(part.rstrip()) for part in before), last]), citation, id=memory.id)
 
 
-def is_clients_own(memory: Memory, directives: Sequence[str]) -> bool:
+def is_clients_own(memory: Memory, client: Client | None) -> bool:
     """Claude Code loads the index of its own memory, which an import may have brought here too."""
-    return LOADED in memory.tags and "CLAUDE.md" in directives
+    return LOADED in memory.tags and client is not None and client.name == "claude-code"
 
 
 def _is_only_talk(state: Memory) -> bool:
@@ -77,14 +78,14 @@ class Remembered:
     most: int  # entries that a part could possibly have room for
     colleagues: Collection[str]  # other agents that are at work now
     loaded: Collection[str] = ()  # the texts of directive sections that its client has loaded itself
-    directives: Sequence[str] = ()  # the names of that client's files
+    client: Client | None = None
 
     def parts(self) -> dict[str, Part]:
         states = self._states()
         stopped = [state for state in states if state.author not in self.colleagues]
         # With no query, what matters most is what bears on where work stopped.
         focus = self.query or (stopped[0].text[:1000] if stopped else "")
-        lessons = [lesson for lesson in self._lessons(focus) if not is_clients_own(lesson, self.directives)]
+        lessons = [lesson for lesson in self._lessons(focus) if not is_clients_own(lesson, self.client)]
         hits = [hit for hit in self.related if not stopped or hit.id != stopped[0].id]
         parts = {
             "stopped": Part("Where work stopped", "session note", self._where_stopped(stopped), share=4),
@@ -97,7 +98,7 @@ class Remembered:
         said = {hit.id for hit in hits}
         for category, title, noun in (("decision", "Decisions", "decision"), ("note", "Facts", "fact")):
             found = [m for m in search.weightiest(self.db, self._among(category), 10) if m.id not in said]
-            found = [m for m in found if not is_clients_own(m, self.directives) and TIMELINE not in m.tags]
+            found = [m for m in found if not is_clients_own(m, self.client) and TIMELINE not in m.tags]
             total = self._count(category) - sum(hit.category == category for hit in hits)
             parts[category] = Part(title, noun, [self._cited(memory) for memory in found], total)
         commits = search.newest(self.db, self._among("commit"), 8)

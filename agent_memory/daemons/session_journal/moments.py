@@ -28,6 +28,7 @@ from agent_memory.daemons.session_journal import (
     transcripts,
 )
 from agent_memory.daemons.session_journal.occasion import MOST_AT_ONCE, Occasion
+from agent_memory.directives.clients import Client
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once
 
@@ -186,7 +187,7 @@ async def _be_present(now: Occasion) -> None:
 
 async def _speak(now: Occasion) -> str:
     """The brief if it is due, what bears on a prompt, new mail, and whatever has been waiting."""
-    conversation, caller, directives = now.conversation, now.caller, now.dialect.directives
+    conversation, caller, client = now.conversation, now.caller, Client(now.dialect.name, now.event.cwd)
     notes: list[str] = []
     brief = Brief()
     said, briefed = dict.fromkeys(conversation.heard.said), conversation.heard.briefed
@@ -194,11 +195,11 @@ async def _speak(now: Occasion) -> str:
         briefing = now.hub.daemon(SessionBriefing)
         if not briefed and now.event.moment is not Moment.BEFORE_TOOL:
             await now.lifecycle.catch_up(conversation.project)
-            brief = await briefing.brief(caller, directives, said, conversation.is_subagent)
+            brief = await briefing.brief(caller, client, said, conversation.is_subagent)
             notes, briefed = [brief.text] if brief.text else [], True
             said |= dict.fromkeys(brief.ids)
         if now.event.moment is Moment.PROMPT and now.kept:
-            found = await briefing.bearing_on(caller, now.kept[0].text, directives, said)
+            found = await briefing.bearing_on(caller, now.kept[0].text, client, said)
             notes += [advice.recalled(found, now.hub.clock())] if found else []
             said |= dict.fromkeys(memory.id for memory in found)
     with despite_outages():

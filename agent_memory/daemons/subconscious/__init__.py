@@ -11,6 +11,8 @@ from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.subconscious.backing_up import BackingUp
+from agent_memory.directives import places
+from agent_memory.directives import sources as directives
 from agent_memory.runtime.bus import Topic, nap
 
 
@@ -59,10 +61,15 @@ class Subconscious(BackingUp):
         settings = self.hub.settings
         files.make_folder(settings.spool_dir)
         sources, _ = notes.sources(settings, self.hub.projects)
+        work_trees = self.hub.projects.work_trees()
+        sources += directives.find(settings, work_trees)
         paths = {path for source in sources for path in (source.path, Path(os.path.realpath(source.path)))}
         paths |= {settings.memory_dir / shelf for shelf in notes.SHELVES}
         folders = {folder for shelf in notes.SHELVES for folder, _ in notes.shelved(settings, shelf)}
         folders.add(settings.spool_dir)
+        rule_folders = set(directives.rule_folders(settings, work_trees))
+        paths |= rule_folders
+        folders |= rule_folders
         for path in list(paths):
             for folder in path.parents:  # up to the first that exists, so that the others are seen to appear
                 paths.add(folder)
@@ -77,6 +84,10 @@ class Subconscious(BackingUp):
 
         settings = self.hub.settings
         ours = tuple(f"{folder}/" for folder in (settings.spool_dir, *(settings.memory_dir / s for s in notes.SHELVES)))
+
+        def matters(path: str) -> bool:
+            return path in self._paths or path.startswith(ours) or f"/{places.RULES}/" in path
+
         batches = watchfiles.watch(
             *self._folders,
             watch_filter=None,  # a batch that was filtered to nothing would not be yielded, not even the first
@@ -90,7 +101,7 @@ class Subconscious(BackingUp):
         try:
             for round_number, changes in enumerate(batches):
                 # The first round covers whatever happened before the watch began.
-                if round_number == 0 or any(path in self._paths or path.startswith(ours) for _, path in changes):
+                if round_number == 0 or any(matters(path) for _, path in changes):
                     noticed()
                 if any(change == watchfiles.Change.deleted and path in self._folders for change, path in changes):
                     return  # the watch went with the folder, even if another has taken its place
