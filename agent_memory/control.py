@@ -38,13 +38,20 @@ def answering(settings: Settings) -> bool:
 def service_pid(settings: Settings) -> int | None:
     """The pid of the service that holds this store, even if it is frozen or has lost its sockets."""
     lock = settings.cortex_dir / "writer.lock"
-    try:
+    with suppress(OSError, ValueError):
         pid = int(lock.read_text(encoding="ascii").removeprefix(PID_NOTE))
-        descriptors = list(Path(f"/proc/{pid}/fd").iterdir())
-    except (OSError, ValueError):
-        return None
-    # After a crash the pid may be another process's, so it counts only while it has the lock file open.
-    return pid if any(os.path.realpath(descriptor) == str(lock) for descriptor in descriptors) else None
+        if _has_open(pid, str(lock)):  # after a crash the pid may be another process's
+            return pid
+    # Its folder may have been deleted a moment ago.
+    with suppress(OSError, AtlasError), client.connect(settings, "context_recall") as connection:
+        pid, _ = wire.peer(connection)
+        if _has_open(pid, f"{lock} (deleted)"):
+            return pid
+    return None
+
+
+def _has_open(pid: int, path: str) -> bool:
+    return any(os.path.realpath(descriptor) == path for descriptor in Path(f"/proc/{pid}/fd").iterdir())
 
 
 def start(settings: Settings, timeout: float = 30) -> bool:

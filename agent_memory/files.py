@@ -44,6 +44,14 @@ def write(path: Path, data: bytes) -> None:
         temporary.replace(path)
 
 
+def move(source: Path, target: Path) -> None:
+    import shutil  # a hook has no use for it
+
+    make_folder(target.parent)
+    shutil.move(source, target, copy_function=lambda old, new: sync(Path(shutil.copy2(old, new))))
+    sync(target.parent)
+
+
 def sync(path: Path) -> None:
     """A file or a folder."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cortexdb.errors import StoreUnavailable
+from cortexdb.open_files import Harm, OpenFiles
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
@@ -23,6 +24,7 @@ _IDLE_READERS = 2
 _LARGEST_GROUP = 64
 _PATIENCE = 5  # seconds for which a statement waits for another connection
 _TRUNCATION_RETRY = 1.0
+_IDLE = 1.0  # seconds without a write, after which the WAL is folded into the file
 
 _held_logs: set[Path] = set()
 
@@ -41,6 +43,15 @@ def is_damage(error: Exception) -> bool:
     """Whether it blames the file's content, and not the disk or a permission."""
     name = getattr(error, "sqlite_errorname", None) or ""
     return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "unsupported file format" in str(error)
+
+
+def copy_database(source: sqlite3.Connection, path: Path) -> None:
+    """Into one file that needs no WAL. The caller syncs it."""
+    with closing(sqlite3.connect(path)) as copy:
+        copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+        source.backup(copy)
+    with closing(sqlite3.connect(path)) as copy:
+        copy.execute("PRAGMA journal_mode = DELETE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +74,8 @@ class Database:
         self._readers: list[sqlite3.Connection] = []
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._writer: threading.Thread | None = None
+        self._files: OpenFiles | None = None
+        self._writing = threading.Lock()  # the writer's connection is in use
         self._closed = False
         self._closing = threading.Lock()
         scripts = scripts_in(migrations)
@@ -84,10 +97,11 @@ class Database:
                 if version < len(scripts):
                     raise StoreUnavailable(f"{path} awaits a migration. Restart the process that writes to it.")
                 return
-            connection = self._open_writer(scripts, version)
+            self._connection = self._open_writer(scripts, version)
+            self._files = OpenFiles(path.absolute())
         except (sqlite3.DatabaseError, OSError) as error:
             raise self._unavailable(error) from error
-        self._writer = threading.Thread(target=self._write_forever, args=(connection,), name=path.name, daemon=True)
+        self._writer = threading.Thread(target=self._write_forever, args=(self._files,), name=path.name, daemon=True)
         self._writer.start()
 
     def submit(self, work: Work[T], *, then_truncate_log: bool = False) -> Future[T]:
@@ -111,6 +125,18 @@ class Database:
         """Run `work` on one snapshot, in the calling thread."""
         with self._reader() as connection:
             return work(connection)
+
+    def harm(self) -> Harm | None:
+        """What has been done to its files since they were opened. After that, no write is acknowledged."""
+        return self._files.harm() if self._files else None
+
+    def copy_to(self, path: Path) -> None:
+        """All that has been committed, through the writer's connection, which can still read a deleted file."""
+        try:
+            with self._writing:
+                copy_database(self._connection, path)
+        except sqlite3.DatabaseError as error:
+            raise StoreUnavailable(f"Cannot copy {self.path}: {error}.") from error
 
     def close(self) -> None:
         """Finish what was submitted, then close."""
@@ -137,6 +163,7 @@ class Database:
             )
             if sql := "\n".join(script.read_text(encoding="utf-8") for script in scripts[version:]):
                 connection.executescript(f"BEGIN IMMEDIATE;\n{sql}\nPRAGMA user_version = {len(scripts)};\nCOMMIT;")
+            connection.execute("PRAGMA schema_version").fetchone()  # a new WAL has no file until the first read
         except BaseException:
             connection.close()
             raise
@@ -150,6 +177,7 @@ class Database:
             try:
                 connection = self._readers.pop()
             except IndexError:
+                self._require_unharmed()  # or it would open another file, or make an empty WAL
                 connection = self._connect("ro")
             try:
                 connection.execute("BEGIN")
@@ -163,23 +191,41 @@ class Database:
         except sqlite3.DatabaseError as error:
             raise self._unavailable(error) from error
 
-    def _write_forever(self, connection: sqlite3.Connection) -> None:
-        with closing(connection):
-            self._truncate_log(connection, patience=0)  # a crash may have come between an erasure and this
+    def _require_unharmed(self) -> None:
+        if harm := self.harm():
+            raise StoreUnavailable(f"{self.path} was {harm} while it was open. Open the store again.")
+
+    def _write_forever(self, files: OpenFiles) -> None:
+        with closing(self._connection) as connection:
+            with self._writing, files.writing():
+                self._truncate_log(connection, patience=0)  # a crash may have come between an erasure and this
+            has_written = False
             while True:
-                try:
-                    group = [self._jobs.get(timeout=_TRUNCATION_RETRY if self.path in _held_logs else None)]
-                except queue.Empty:
-                    group = []
-                while len(group) < _LARGEST_GROUP and not self._jobs.empty():
-                    group.append(self._jobs.get())
-                self._commit(connection, [job for job in group if job and job.future.set_running_or_notify_cancel()])
-                if self.path in _held_logs:
-                    self._truncate_log(connection, patience=0)
+                group = self._next_group(
+                    _TRUNCATION_RETRY if self.path in _held_logs else _IDLE if has_written else None
+                )
+                jobs = [job for job in group if job and job.future.set_running_or_notify_cancel()]
+                with self._writing, files.writing():
+                    self._commit(connection, jobs)
+                    if self.path in _held_logs:
+                        self._truncate_log(connection, patience=0)
+                    elif not group and not self.harm():
+                        with suppress(sqlite3.Error):  # so that a WAL which is lost after a crash holds next to nothing
+                            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 if None in group:
                     _held_logs.discard(self.path)
                     return
-                group.clear()  # an idle writer must not keep the last results alive
+                has_written = bool(group)
+                del group, jobs  # an idle writer must not keep the last results alive
+
+    def _next_group(self, patience: float | None) -> list[_Job | None]:
+        try:
+            group = [self._jobs.get(timeout=patience)]
+        except queue.Empty:
+            return []
+        while len(group) < _LARGEST_GROUP and not self._jobs.empty():
+            group.append(self._jobs.get())
+        return group
 
     def _commit(self, connection: sqlite3.Connection, jobs: list[_Job]) -> None:
         if not jobs:
@@ -202,6 +248,7 @@ class Database:
                     refused.append((job, error))
                 connection.execute("RELEASE job")
             connection.execute("COMMIT")
+            self._require_unharmed()
         except Exception as error:
             done, refused = [], [(job, error) for job in jobs]
             with suppress(sqlite3.Error):

@@ -10,6 +10,7 @@ import textwrap
 from faults import (
     clock,
     crashes,
+    folder_deleted,
     full_disk,
     harness,
     kills,
@@ -28,6 +29,7 @@ SCENARIOS: dict[str, harness.Scenario] = {
     "full-disk": full_disk.run,
     "read-only": read_only.run,
     "sockets-deleted": sockets_deleted.run,
+    "folder-deleted": folder_deleted.run,
     "clock": clock.run,
     "stalls": stalls.run,
     "update": update.run,

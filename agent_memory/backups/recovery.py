@@ -113,7 +113,7 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
     if contents.CORTEX in lost:  # the boards are copied aside, since they may show what is newer than the backup
         outgoing += [name for name in contents.BOARDS if name not in lost]
     paths = [path for name in outgoing for path in contents.with_companions(contents.place(settings, name))]
-    aside = str(unpacking.new_aside(settings)) if any(path.exists() for path in paths) else None
+    aside = str(workspace.new_aside(settings)) if any(path.exists() for path in paths) else None
     text = " ".join(
         [
             f"At {local_time(time.time())} Atlas found that {_told(lost)}, and restored what was lost from the backup",

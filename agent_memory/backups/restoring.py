@@ -111,6 +111,6 @@ def _swap(settings: Settings, unpacked: Unpacked) -> str | None:
             snapshot = taking.take(settings, "replaced", time.time())
             kept = str(snapshot.path) if snapshot else None
         except AtlasError:
-            kept = aside = str(unpacking.new_aside(settings))
+            kept = aside = str(workspace.new_aside(settings))
     swap.begin(settings, swap.Plan(incoming, [*contents.DATABASES, *markdown], aside))
     return kept

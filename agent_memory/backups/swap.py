@@ -48,7 +48,7 @@ def put_in_place(settings: Settings) -> None:
     for name in plan.incoming:
         source, target = workspace.restoring(settings) / name, contents.place(settings, name)
         if source.exists() and name in contents.DATABASES:
-            _move(source, target)
+            files.move(source, target)
         elif source.exists() and not (target.is_file() and target.read_bytes() == source.read_bytes()):
             files.write(target, source.read_bytes())  # through any link, and with the mode that it had
             os.utime(target, (time.time(), source.stat().st_mtime))  # a note's age is its sections'
@@ -77,7 +77,7 @@ def _clear(settings: Settings, name: str, plan: Plan) -> None:
     if name in contents.DATABASES:
         for part in filter(Path.exists, contents.with_companions(path)):
             if kept:
-                _move(part, kept.with_name(part.name))
+                files.move(part, kept.with_name(part.name))
             else:
                 part.unlink()
         return
@@ -85,12 +85,6 @@ def _clear(settings: Settings, name: str, plan: Plan) -> None:
         files.write(kept, path.read_bytes())
     if name not in plan.incoming and name not in contents.BOARDS:
         path.unlink(missing_ok=True)
-
-
-def _move(source: Path, target: Path) -> None:
-    files.make_folder(target.parent)
-    shutil.move(source, target, copy_function=lambda old, new: files.sync(Path(shutil.copy2(old, new))))
-    files.sync(target.parent)
 
 
 def _file(settings: Settings) -> Path:

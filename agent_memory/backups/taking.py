@@ -24,7 +24,7 @@ from agent_memory.backups.snapshots import Kind, Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, Unavailable
 from agent_memory.version import __version__
-from cortexdb.database import is_damage
+from cortexdb.database import copy_database, is_damage
 
 _TRIES_AT_AN_INSTANT = 200
 _ROOM_LEFT = 16 << 20  # for the service's own writes
@@ -69,7 +69,8 @@ def take(
             tombstones = ledger.in_store(connections[contents.CORTEX])
             manifest = archive.Manifest(__version__, at, store, [*names, *texts], inventory.counts(connections))
             for name, connection in connections.items():
-                _copy_database(connection, folder / name)
+                files.make_folder((folder / name).parent)
+                copy_database(connection, folder / name)
         _require_present(settings, names)  # or the notes were listed while their folder was being deleted
         for name in names:
             if damage := inspection.damage(folder / name, name):
@@ -148,15 +149,6 @@ def _copy_texts(settings: Settings, names: Sequence[str], folder: Path) -> dict[
             with (folder / name).open("rb") as copy:
                 copied[name] = hashlib.file_digest(copy, "sha256").hexdigest()
     return copied
-
-
-def _copy_database(source: sqlite3.Connection, path: Path) -> None:
-    files.make_folder(path.parent)
-    with closing(sqlite3.connect(path)) as copy:
-        copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
-        source.backup(copy)
-    with closing(sqlite3.connect(path)) as copy:
-        copy.execute("PRAGMA journal_mode = DELETE")  # one file, which opens anywhere
 
 
 def _state(kind: Kind, connections: Mapping[str, sqlite3.Connection], texts: Mapping[str, str]) -> str:

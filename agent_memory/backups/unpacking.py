@@ -1,7 +1,6 @@
 """Getting a backup ready to be put back: opened, checked, and without what has been forgotten since."""
 
 import sqlite3
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -10,7 +9,6 @@ from pathlib import Path
 
 from pyrage.x25519 import Identity
 
-from agent_memory import files
 from agent_memory.backups import archive, contents, forgetting, inspection, ledger, workspace
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
@@ -89,8 +87,3 @@ def membership(settings: Settings, unpacked: Unpacked) -> list[str]:
     """
     names = (name for name in unpacked.manifest.files if contents.is_configuration(name))
     return [name for name in names if name != "config/config.env" and not contents.place(settings, name).exists()]
-
-
-def new_aside(settings: Settings) -> Path:
-    files.make_folder(settings.aside_dir)
-    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=settings.aside_dir))

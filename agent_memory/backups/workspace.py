@@ -1,6 +1,8 @@
 """Where backups are made and opened: in the store's own folder, so that nothing unencrypted leaves it."""
 
 import shutil
+import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +29,11 @@ def exclusively(settings: Settings, patience: float = _PATIENCE) -> Iterator[Non
         if descriptor is None:
             raise Unavailable("A backup or a restore is in progress. Try again when it has ended.")
         yield
+
+
+def new_aside(settings: Settings) -> Path:
+    files.make_folder(settings.aside_dir)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=settings.aside_dir))
 
 
 def afresh(folder: Path) -> Path:

@@ -39,6 +39,7 @@ class Hub:
     def __init__(self, settings: Settings, cortex: Store, clock: Callable[[], float]) -> None:
         self.settings = settings
         self.cortex = cortex
+        self.custody = cortex.custody
         self.clock = clock
         self.started_at = clock()
         self.machine = socket.gethostname()
@@ -86,7 +87,8 @@ class Daemon:
 
     async def open(self) -> None:
         if self.database:
-            self.store = await Store.open(self.hub.settings.memory_dir / self.database, MIGRATIONS / self.name)
+            path = self.hub.settings.memory_dir / self.database
+            self.store = await Store.open(path, MIGRATIONS / self.name, self.hub.custody)
             await self.store.write(self.hub.projects.finish_merges)
 
     async def run(self) -> None:

@@ -35,6 +35,13 @@ def start(file: Path, *, to_stderr: bool) -> None:
     logging.getLogger("watchfiles").setLevel(logging.WARNING)
 
 
+def reopen() -> None:
+    """The file may have been deleted. It is opened by its name at the next line."""
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler, RotatingFileHandler) and (stream := handler.setStream(None)):  # type: ignore[arg-type]
+            stream.close()
+
+
 def _stderr_is_journal() -> bool:
     status = os.fstat(2)
     return os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent_memory import files, wire
 from agent_memory.errors import InvalidInput, Unavailable
-from agent_memory.runtime.bus import Bus, Peer
+from agent_memory.runtime.bus import Peer
 
 Answer = Callable[[bytes], Awaitable[bytes]]
 
@@ -30,10 +30,10 @@ def prepare_folder(folder: Path) -> None:
 class _Reader(asyncio.StreamReader):
     """Tells at once that the client has left, even while its request is still waiting for something."""
 
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, on_leaving: Callable[[Peer], object]) -> None:
         super().__init__(limit=wire.LARGEST_REQUEST)
         self.peer = Peer()
-        self._bus = bus
+        self._on_leaving = on_leaving
 
     def feed_eof(self) -> None:
         super().feed_eof()
@@ -45,13 +45,13 @@ class _Reader(asyncio.StreamReader):
 
     def leave(self) -> None:
         self.peer.gone = True
-        self._bus.wake(self.peer)
+        self._on_leaving(self.peer)
 
 
 class Listener:
-    def __init__(self, path: Path, bus: Bus, answerer: Callable[[Peer], Answer]) -> None:
+    def __init__(self, path: Path, answerer: Callable[[Peer], Answer], on_leaving: Callable[[Peer], object]) -> None:
         self.path = path
-        self._bus = bus
+        self._on_leaving = on_leaving
         self._answerer = answerer
         self._server: asyncio.Server | None = None
         self._inode: int | None = None
@@ -88,6 +88,10 @@ class Listener:
             self._server = None
         if self._busy:
             await asyncio.wait(self._busy, timeout=0.5)
+        await self.hang_up()
+
+    async def hang_up(self) -> None:
+        """End every connection. A client then sends its request again."""
         for task in self._conversations:
             task.cancel()
         await asyncio.gather(*self._conversations, return_exceptions=True)
@@ -107,7 +111,7 @@ class Listener:
         raise Unavailable(f"{self.path} is in use by something else. Give each store its own AGENT_SOCKET_DIR.")
 
     def _protocol(self) -> asyncio.StreamReaderProtocol:
-        reader = _Reader(self._bus)
+        reader = _Reader(self._on_leaving)
 
         def connected(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             task = asyncio.create_task(self._converse(reader, writer), name=self.path.name)

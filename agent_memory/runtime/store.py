@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +10,9 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Generic, Self, TypeVar, cast
 
+from agent_memory.runtime.custody import Custody
 from cortexdb.database import Database, Work
+from cortexdb.errors import StoreUnavailable
 
 T = TypeVar("T")
 
@@ -26,16 +28,19 @@ class Observer(Generic[T]):
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, custody: Custody) -> None:
         self._database = database
+        self.custody = custody
+        custody.databases.add(database)
         self.after_write: Callable[[], object] = lambda: None
         self.observer: Observer[Any] | None = None
         self.revision = 0  # rises with each write that changed a row
         self._watchers: set[asyncio.Event] = set()
 
     @classmethod
-    async def open(cls, path: Path, migrations: Path) -> Self:
-        return cls(await asyncio.to_thread(Database, path, migrations))
+    async def open(cls, path: Path, migrations: Path, custody: Custody) -> Self:
+        await custody.checkpoint(())
+        return cls(await asyncio.to_thread(Database, path, migrations), custody)
 
     async def write(self, work: Work[T], *, then_truncate_log: bool = False) -> T:
         """Run `work` in a transaction, and return once it is on disk."""
@@ -60,10 +65,11 @@ class Store:
                 for event in self._watchers:
                     event.set()
 
+        await self.custody.checkpoint(())
         loop = asyncio.get_running_loop()
         job = self._database.submit(noting_changes, then_truncate_log=then_truncate_log)
         try:
-            return await asyncio.wrap_future(job)
+            return await self._unless_harmed(asyncio.wrap_future(job))
         finally:
             if job.done():
                 announce()
@@ -80,10 +86,21 @@ class Store:
             self._watchers.discard(event)
 
     async def read(self, work: Work[T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(None, self._database.read, work)
+        await self.custody.checkpoint(())
+        return await self._unless_harmed(asyncio.get_running_loop().run_in_executor(None, self._database.read, work))
 
     async def close(self) -> None:
+        await self.custody.checkpoint()
+        self.custody.databases.discard(self._database)
         await asyncio.to_thread(self._database.close)
+
+    async def _unless_harmed(self, outcome: Awaitable[T]) -> T:
+        """A failure that comes of a deleted file is not reported: the request is sent again once the file is back."""
+        try:
+            return await outcome
+        except StoreUnavailable:
+            await self.custody.checkpoint()
+            raise
 
 
 def once(db: Connection, request: str, now: float, work: Callable[[], T]) -> T:

@@ -1,26 +1,28 @@
-"""Opens the store, supervises the daemons, and keeps their sockets in place."""
+"""Opens the store, supervises the daemons, and keeps their sockets and files in place."""
 
 import asyncio
 import logging
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from agent_memory import control, files, wire
-from agent_memory.backups import recovery
+from agent_memory.backups import contents, news, recovery, rescue
 from agent_memory.config import Settings
 from agent_memory.core.dispatch import Dispatcher
 from agent_memory.core.hub import Hub
 from agent_memory.daemons import DAEMONS
-from agent_memory.errors import AtlasError, Conflict
+from agent_memory.errors import AtlasError, Conflict, Unavailable
 from agent_memory.plurals import counted
-from agent_memory.runtime import sockets
+from agent_memory.runtime import logs, sockets
 from agent_memory.runtime.bus import Peer, Topic
+from agent_memory.runtime.custody import Custody
 from agent_memory.runtime.notify import Notifier
 from agent_memory.runtime.store import Store
 from agent_memory.runtime.supervisor import State, Supervised
@@ -31,6 +33,7 @@ from cortexdb.lock import WriterLock
 log = logging.getLogger("orchestrator")
 
 _SOCKET_CHECK = 5.0
+_FILE_CHECK = 1.0
 _TIDY_EVERY = 600.0
 _ERASING_PATIENCE = 20.0
 
@@ -75,16 +78,43 @@ class Orchestrator:
         self._settings = settings
         self._clock = clock
         self._notifier = Notifier(settings.environ)
+        self._later_locks = ExitStack()  # in place of those that were deleted
+        self._listeners = [
+            sockets.Listener(settings.socket_dir / file, partial(self._answerer, name), self._note_leaving)
+            for name, file in wire.SOCKETS.items()
+        ]
+        self._answering = asyncio.Event()
+        self._refusal: Unavailable | None = None
         self.stopping = asyncio.Event()
 
     async def run(self, ready: Callable[[], object]) -> None:
-        settings = self._settings
+        """If its files are deleted, it puts them back and opens the store again. The sockets stay open meanwhile."""
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12, "worker"))
-        sockets.prepare_folder(settings.socket_dir)
-        restored = await asyncio.to_thread(recovery.prepare, settings)
+        sockets.prepare_folder(self._settings.socket_dir)
         async with AsyncExitStack() as stack:
-            store = await Store.open(settings.cortex_dir / cortex.FILE_NAME, cortex.MIGRATIONS)
-            stack.push_async_callback(store.close)
+            stack.enter_context(self._later_locks)
+            stack.push_async_callback(self._stop_listening)
+            stack.push_async_callback(_end, watchers := list[asyncio.Task[None]]())
+            while not (watchers and self.stopping.is_set()):
+                async with self._open_store() as custody:
+                    if not watchers:
+                        await self._listen(ready)
+                        watchers.append(asyncio.create_task(self._watch_sockets(), name="sockets"))
+                    await self._serve(custody)
+        log.info("stopped")
+
+    @asynccontextmanager
+    async def _open_store(self) -> AsyncIterator[Custody]:
+        """With the daemons running."""
+        settings = self._settings
+        custody = Custody({settings.cortex_dir, settings.memory_dir})
+        had_files = contents.place(settings, contents.TASKS).exists()
+        restored = await asyncio.to_thread(recovery.prepare, settings)
+        # From here on, `md_indexer` copies each note that changes.
+        await custody.copy(settings.memory_dir, *await asyncio.to_thread(rescue.markdown_to_copy, settings))
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(_close_databases, custody)
+            store = await Store.open(settings.cortex_dir / cortex.FILE_NAME, cortex.MIGRATIONS, custody)
             hub = self.hub = Hub(settings, store, self._clock)
             store.after_write = partial(hub.bus.wake, Topic.MEMORIES)
             await hub.projects.load()
@@ -93,42 +123,130 @@ class Orchestrator:
             hub.daemons.update((kind.name, Supervised(kind(hub), hub.bus)) for kind in DAEMONS)
             tasks = [asyncio.create_task(each.keep_running(), name=name) for name, each in hub.daemons.items()]
             stack.push_async_callback(_end, tasks)
+            custody.guard()
+            stack.callback(custody.release)
             for each in hub.daemons.values():
                 stack.callback(each.retire)
-            await hub.bus.until(Topic.STATES, self._all_have_tried, 60, Peer())
+            await _first(hub.bus.until(Topic.STATES, self._all_have_tried, 60, Peer()), custody.halted.wait())
             if restored:
-                await self._finish_restoring()
-
-            listeners = [
-                sockets.Listener(settings.socket_dir / file, hub.bus, partial(self._answerer, name))
-                for name, file in wire.SOCKETS.items()
-            ]
-            stack.push_async_callback(_close, listeners)
-            for listener in listeners:
-                await listener.open()
+                await _first(self._finish_erasing(), custody.halted.wait())
+            if restored or not had_files:
+                await self._mend_launchers()
             tasks.append(asyncio.create_task(self._keep_tidy(), name="tidy"))
+            yield custody
 
-            log.info("Atlas %s is ready: pid %d, sockets in %s", __version__, os.getpid(), settings.socket_dir)
-            self._notifier.send(f"READY=1\nSTATUS={self._summary()}")
-            ready()
-            await self._watch_over(listeners)
+    async def _listen(self, ready: Callable[[], object]) -> None:
+        for listener in self._listeners:
+            await listener.open()
+        log.info("Atlas %s is ready: pid %d, sockets in %s", __version__, os.getpid(), self._settings.socket_dir)
+        self._notifier.send(f"READY=1\nSTATUS={self._summary()}")
+        ready()
+
+    async def _serve(self, custody: Custody) -> None:
+        """Until the service is stopped or loses a file. Either way its files are in place when this returns."""
+        self._answering.set()
+        await _first(self.stopping.wait(), custody.halted.wait(), self._watch_files(custody))
+        if self.stopping.is_set():
             self._notifier.send("STOPPING=1")
-        log.info("stopped")
+            await self._stop_listening()
+        if not custody.is_intact():
+            await self._rescue(custody)
+
+    async def _watch_files(self, custody: Custody) -> None:
+        standing = contents.place(self._settings, contents.STANDING)
+        while custody.is_intact():
+            if self.hub.team.standing:
+                await custody.copy(standing.parent, standing.name)
+            else:
+                custody.copies.pop(standing, None)
+            await asyncio.sleep(_FILE_CHECK)
+
+    async def _rescue(self, custody: Custody) -> None:
+        """The deleted databases stay open, and requests are refused, for as long as they cannot be put back."""
+        settings = self._settings
+        attempt = rescue.Rescue(settings, list(custody.databases), dict(custody.copies))
+        await self._hold_requests()
+        while True:
+            await asyncio.to_thread(rescue.wait_for_deletion_to_end, settings)
+            if await asyncio.to_thread(rescue.has_lost_its_home, settings):
+                log.warning("%s has been deleted; stopping", settings.home)
+                self.stopping.set()
+                return
+            try:
+                await self._put_back(attempt, custody)
+                await self._hold_requests()
+                if attempt.is_complete():
+                    return
+            except (AtlasError, CortexError, OSError) as error:
+                self._refuse_requests(error)
+                if self.stopping.is_set():
+                    return
+                await asyncio.sleep(_FILE_CHECK)
+
+    async def _put_back(self, attempt: rescue.Rescue, custody: Custody) -> None:
+        for folder in custody.unlocked_folders():
+            attempt.unlocked.add(folder)
+            self._later_locks.enter_context(_locked(self._settings, folder))
+            custody.note_relocked(folder)
+        await asyncio.to_thread(attempt.put_back)
+        await self._mend_launchers()
+        logs.reopen()
+        if report := attempt.report():
+            log.warning("%s", report)
+            await asyncio.to_thread(news.announce, self._settings, report)
+
+    async def _hold_requests(self) -> None:
+        """Those in progress are cut off, so that their clients send them again."""
+        self._answering.clear()
+        self._refusal = None
+        await asyncio.gather(*(listener.hang_up() for listener in self._listeners))
+
+    def _refuse_requests(self, cause: Exception) -> None:
+        refusal = Unavailable(
+            f"Atlas's files were deleted or replaced, and it cannot put them back: {cause} "
+            "Put that right, and do not stop the service meanwhile: it holds the only copy of the latest writes."
+        )
+        if str(refusal) != str(self._refusal):
+            log.error("%s", refusal)
+        self._refusal = refusal
+        self._answering.set()
 
     def _answerer(self, daemon: str, peer: Peer) -> sockets.Answer:
-        return Dispatcher(self.hub, daemon, peer).answer
+        dispatcher: Dispatcher | None = None
+
+        async def answer(line: bytes) -> bytes:
+            nonlocal dispatcher
+            await self._answering.wait()
+            if self._refusal:
+                return wire.encode_error(None, self._refusal)
+            dispatcher = dispatcher or Dispatcher(self.hub, daemon, peer)
+            await self.hub.custody.checkpoint(())
+            reply = await dispatcher.answer(line)
+            await self.hub.custody.checkpoint(())  # a note that it wrote may have gone with its folder
+            return reply
+
+        return answer
+
+    def _note_leaving(self, peer: Peer) -> None:
+        self.hub.bus.wake(peer)
+
+    async def _stop_listening(self) -> None:
+        await asyncio.gather(*(listener.close() for listener in self._listeners))
 
     async def _all_have_tried(self) -> bool:
         return all(each.state is not State.STARTING for each in self.hub.daemons.values())
 
-    async def _finish_restoring(self) -> None:
-        from agent_memory.install.connections import mend_launchers
+    async def _finish_erasing(self) -> None:
+        """No brief may quote what was forgotten after the backup."""
 
         async def has_erased_all() -> bool:
             return not (await self.hub.cortex.read(memories.queued_erasures))[1]
 
-        # No brief may quote what was forgotten after the backup.
         await self.hub.bus.until(Topic.MEMORIES, has_erased_all, _ERASING_PATIENCE, Peer())
+
+    async def _mend_launchers(self) -> None:
+        from agent_memory.install.connections import mend_launchers
+
         try:
             await asyncio.to_thread(mend_launchers, self._settings)
         except (AtlasError, OSError) as error:
@@ -138,13 +256,13 @@ class Orchestrator:
         down = [name for name, each in self.hub.daemons.items() if each.state is not State.RUNNING]
         return f"{len(DAEMONS) - len(down)} of {len(DAEMONS)} daemons running" + "".join(f"; {n} is down" for n in down)
 
-    async def _watch_over(self, listeners: list[sockets.Listener]) -> None:
+    async def _watch_sockets(self) -> None:
         """The watchdog is fed from the loop itself, so a loop that blocks gets the service restarted."""
         interval = min(_SOCKET_CHECK, self._notifier.watchdog_interval or _SOCKET_CHECK)
         while not self.stopping.is_set():
             if self._notifier.watchdog_interval:
                 self._notifier.send(f"WATCHDOG=1\nSTATUS={self._summary()}")
-            if lost := [listener for listener in listeners if not listener.in_place()]:
+            if lost := [listener for listener in self._listeners if not listener.in_place()]:
                 log.warning("%s went missing; binding again", counted(len(lost), "socket"))
                 try:
                     sockets.prepare_folder(self._settings.socket_dir)
@@ -168,11 +286,24 @@ class Orchestrator:
                 daemon.log.warning("could not tidy: %s", error)
 
 
-async def _end(tasks: list[asyncio.Task[None]]) -> None:
+async def _end(tasks: Sequence[asyncio.Task[object]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _close(listeners: list[sockets.Listener]) -> None:
-    await asyncio.gather(*(listener.close() for listener in listeners))
+async def _first(*waits: Coroutine[Any, Any, object]) -> None:
+    """Return when one of them does, and cancel the others."""
+    tasks = [asyncio.create_task(wait) for wait in waits]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        await _end(tasks)
+
+
+async def _close_databases(custody: Custody) -> None:
+    """CortexDB, and any whose daemon was cut off as it closed it."""
+    custody.release()
+    for database in custody.databases:
+        await asyncio.to_thread(database.close)

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from agent_memory import Conflict, NotFound, Unavailable
-from agent_memory.backups import contents, snapshots, swap, taking
+from agent_memory import Conflict, NotFound, Unavailable, files
+from agent_memory.backups import contents, snapshots, taking
 from agent_memory.install import connections
 from cortexdb import Cortex, StoreUnavailable, cortex
 from tests.support.backups import findings, numbers, opened, spoil
@@ -194,7 +194,7 @@ def test_a_restore_that_is_cut_short_is_finished_at_the_next_start(service, api,
     service.stop()
     damaged = spoil(settings.cortex_dir / cortex.FILE_NAME, 0)
     spoil(settings.memory_dir / "taskqueue.db", 0)
-    move, left = swap._move, iter(range(moves))
+    move, left = files.move, iter(range(moves))
 
     def failing(source, target):
         if next(left, None) is None:
@@ -202,7 +202,7 @@ def test_a_restore_that_is_cut_short_is_finished_at_the_next_start(service, api,
         move(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(swap, "_move", failing)
+        patch.setattr(files, "move", failing)
         with pytest.raises(OSError, match="cut short"):
             service.start()
     service.start()

@@ -57,6 +57,8 @@ class MdIndexer(Daemon):
                 self._versions = dict.fromkeys(await self.hub.cortex.read(partial(_slots, projects=projects)))
             versions = self._versions
             found = await asyncio.to_thread(self._survey)
+            if versions.keys() - found.keys():
+                await self.hub.custody.confirm_deletions()
             for slot in versions.keys() - found.keys():
                 await self._replace(slot, {})
                 del versions[slot]
@@ -83,6 +85,8 @@ class MdIndexer(Daemon):
 
     async def _index(self, slot: Slot, source: notes.Source, version: Version) -> None:
         self._unreadable.pop(slot, None)
+        if source.category == "section":
+            await self.hub.custody.copy(self.hub.settings.memory_dir, source.label)
         try:
             wanted = await asyncio.to_thread(
                 lambda: {str(m.key): m for m in memories_of(slot, source, version[0] / 1e9)}

@@ -95,6 +95,7 @@ class BackingUp(Consolidating):
         environ = commands.environment(settings, Path("/")) | folders
         outcome: dict[str, Any]
         async with self.hub.backup_lock:
+            await self.hub.custody.checkpoint()  # the backup opens the files by their names
             command = [control.python, "-P", "-m", "agent_memory.backups", str(self.hub.clock()), *options]
             try:
                 done = await commands.run(command, "", Path("/"), environ, _PATIENCE)

@@ -1,0 +1,146 @@
+"""Putting back the files that were deleted or replaced under a running service, from what it still holds of them."""
+
+import os
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from agent_memory import files
+from agent_memory.backups import contents, snapshots, workspace
+from agent_memory.config import Settings
+from agent_memory.plurals import counted
+from agent_memory.runtime.file_copies import Copies, File, Link
+from cortexdb.database import Database
+from cortexdb.open_files import FileId, Harm, file_id
+
+_QUIET = 0.25  # seconds without a deletion, after which `rm -r` is taken to have ended
+_LONGEST_DELETION = 10
+
+
+def markdown_to_copy(settings: Settings) -> list[str]:
+    """From the memory folder. A shelf may be a link."""
+    names = [*contents.SHELVES]
+    with suppress(OSError):  # a backup will say which folder cannot be read
+        names += contents.markdown(settings)
+    return [name.partition("/")[2] for name in names]
+
+
+def has_lost_its_home(settings: Settings) -> bool:
+    """As when a user is removed. Nobody wants the store back then."""
+    return settings.cortex_dir.is_relative_to(settings.home) and not os.path.isdir(settings.home)
+
+
+def wait_for_deletion_to_end(settings: Settings) -> None:
+    """What is put back too early would be deleted again, or make `rm -r` fail."""
+    deadline, before = time.monotonic() + _LONGEST_DELETION, None
+    while (left := _entries_left(settings)) != before and time.monotonic() < deadline:
+        before = left
+        time.sleep(_QUIET)
+
+
+def _entries_left(settings: Settings) -> list[int]:
+    tops = [next(os.walk(folder), None) for folder in (settings.memory_dir, settings.cortex_dir)]
+    shelves = [level for shelf in contents.SHELVES for level in os.walk(contents.place(settings, shelf))]
+    return [len(folders) + len(names) for _, folders, names in filter(None, [*tops, *shelves])]
+
+
+class Rescue:
+    """One loss. `put_back` may fail, as on a full disk, and can then be called again."""
+
+    def __init__(self, settings: Settings, databases: Collection[Database], copies: Copies) -> None:
+        self.unlocked: set[Path] = set()  # the folders whose lock file has gone
+        self._settings = settings
+        self._databases = databases
+        self._copies = copies
+        self._harmed: dict[Path, Harm] = {}
+        self._lost_folders: set[Path] = set()
+        self._placed: dict[Path, FileId | None] = {}
+        self._aside: Path | None = None
+
+    def put_back(self) -> None:
+        """The caller holds the store's locks again."""
+        self._harmed |= {each.path: harm for each in self._databases if (harm := each.harm()) and self._is_new(each)}
+        self._lost_folders.update(filter(self._has_lost_every_database, self.unlocked))
+        for database in self._databases:
+            # What has been overwritten is gone, so the checks of a start decide what becomes of that file.
+            if self._harmed.get(database.path) not in (None, Harm.OVERWRITTEN) and self._is_new(database):
+                self._put_database_back(database)
+        for path, copy in self._copies.items():
+            if not self._is_in_lost_folder(path):
+                continue
+            if isinstance(copy, File):
+                self._put_text_back(path, copy)
+            else:
+                _put_link_back(path, copy)
+
+    def is_complete(self) -> bool:
+        """Whether what was put back is still there, so that the deleted files can be let go."""
+        return all(file_id(path) == id for path, id in self._placed.items())
+
+    def report(self) -> str | None:
+        """What to tell the user. A lock file alone is not worth a word."""
+        if not self._harmed:
+            return None
+        if self._lost_folders:
+            folders = " and ".join(map(str, sorted(self._lost_folders)))
+            what = f"{folders} {'was' if len(self._lost_folders) == 1 else 'were'} deleted or replaced"
+        else:
+            path, harm = min(self._harmed.items())
+            others = f", along with {counted(len(self._harmed) - 1, 'other file')}" if len(self._harmed) > 1 else ""
+            what = f"{path} was {harm}{others}"
+        is_whole = Harm.OVERWRITTEN not in self._harmed.values()
+        sentences = [
+            f"At {snapshots.local_time(time.time())} {what} while Atlas ran.",
+            "Atlas restored its memories, tasks, mail and notes from the copies that it held." if is_whole else "",
+            "" if is_whole else "Recent writes to a file that was overwritten may be missing.",
+            f"The files that had taken their place are in {self._aside}." if self._aside else "",
+            "To erase Atlas's data, run `agent-memory purge`." if self._lost_folders else "",
+        ]
+        return " ".join(filter(None, sentences))
+
+    def _is_new(self, database: Database) -> bool:
+        """Whether it has yet to be put back, or has gone again since."""
+        return database.path not in self._placed or self._placed[database.path] != file_id(database.path)
+
+    def _has_lost_every_database(self, folder: Path) -> bool:
+        harms = [self._harmed.get(each.path) for each in self._databases if each.path.parent == folder]
+        return all(harm in (Harm.DELETED, Harm.REPLACED) for harm in harms)
+
+    def _is_in_lost_folder(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in self._lost_folders)
+
+    def _put_database_back(self, database: Database) -> None:
+        *logs, path = contents.with_companions(database.path)
+        with files.staged(path, b"") as copy:
+            database.copy_to(copy)
+            files.sync(copy)
+            if database.harm() is Harm.REPLACED:
+                for stranger in filter(Path.exists, (*logs, path)):
+                    self._set_aside(stranger)
+            copy.replace(path)
+            for log in logs:  # only now, since the file that was there may have needed them
+                log.unlink(missing_ok=True)
+        self._placed[path] = file_id(path)
+
+    def _put_text_back(self, path: Path, copy: File) -> None:
+        data = copy.data
+        if path.is_file():
+            if path.read_bytes() == data:
+                return
+            self._set_aside(path)
+        files.write(path, data)
+        path.chmod(copy.mode)
+        os.utime(path, ns=(time.time_ns(), copy.modified_ns))  # a note's age is its sections'
+
+    def _set_aside(self, path: Path) -> None:
+        self._aside = self._aside or workspace.new_aside(self._settings)
+        is_memory = path.is_relative_to(self._settings.memory_dir)
+        name = path.relative_to(self._settings.memory_dir if is_memory else self._settings.cortex_dir)
+        files.move(path, self._aside / ("memory" if is_memory else "cortex") / name)
+
+
+def _put_link_back(path: Path, link: Link) -> None:
+    if not os.path.lexists(path):
+        files.make_folder(path.parent)
+        path.symlink_to(link.target)
