@@ -1,11 +1,12 @@
 """Projects and their aliases. Each function works inside its caller's transaction."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import count
 from sqlite3 import Connection
 
-from cortexdb.model import digest, new_id
+from cortexdb import memories
+from cortexdb.model import Memory, digest, new_id
 from cortexdb.versions import relink_keys
 
 GLOBAL_NAME = "global"
@@ -17,14 +18,18 @@ class Project:
     name: str  # unique in its store
     root: str | None
     aliases: Mapping[str, str]  # each with its stamp, oldest first
+    former_origins: Mapping[str, float]  # each with when the project left it
 
 
 def load(db: Connection) -> dict[str, Project]:
     aliases: dict[str, dict[str, str]] = {}
     for row in db.execute("SELECT * FROM aliases ORDER BY rowid"):
         aliases.setdefault(row["project"], {})[row["alias"]] = row["stamp"]
-    rows = db.execute("SELECT * FROM projects ORDER BY created_at")
-    return {row["id"]: Project(row["id"], row["name"], row["root"], aliases.get(row["id"], {})) for row in rows}
+    former: dict[str, dict[str, float]] = {}
+    for row in db.execute("SELECT * FROM former_origins"):
+        former.setdefault(row["project"], {})[row["alias"]] = row["left_at"]
+    rows = db.execute("SELECT id, name, root FROM projects ORDER BY created_at")
+    return {id: Project(id, name, root, aliases.get(id, {}), former.get(id, {})) for id, name, root in rows}
 
 
 def name_of(db: Connection, id: str) -> str | None:
@@ -49,10 +54,11 @@ def id_for(alias: str, stamp: str = "") -> str:
 
 def create(db: Connection, name: str, now: float, id: str | None = None) -> str:
     """A new project's id. If its name is taken it becomes `name-2`, and so on."""
-    taken = {GLOBAL_NAME, *(row[0] for row in db.execute("SELECT name FROM projects"))}
+    taken = {GLOBAL_NAME, *(row[0].casefold() for row in db.execute("SELECT name FROM projects"))}
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     id = id or new_id()
-    db.execute("INSERT INTO projects VALUES (?, ?, NULL, ?)", (id, next(n for n in names if n not in taken), now))
+    free = next(name for name in names if name.casefold() not in taken)
+    db.execute("INSERT INTO projects VALUES (?, ?, NULL, ?)", (id, free, now))
     return id
 
 
@@ -65,9 +71,48 @@ def add_alias(db: Connection, project: str, alias: str, stamp: str = "") -> None
         "INSERT INTO aliases VALUES (?1, ?2, ?3) ON CONFLICT (alias) DO UPDATE SET project = ?2, stamp = ?3",
         (alias, project, stamp),
     )
+    db.execute("DELETE FROM former_origins WHERE project = ? AND alias = ?", (project, alias))
+
+
+def leave_origins(db: Connection, project: str, aliases: Iterable[str], at: float) -> None:
+    for alias in aliases:
+        db.execute("DELETE FROM aliases WHERE project = ? AND alias = ?", (project, alias))
+        db.execute("REPLACE INTO former_origins VALUES (?, ?, ?)", (project, alias, at))
+
+
+def branch(db: Connection, project: str, into: str, worktree: str, until: float, now: float) -> None:
+    """Start `into` for a work tree that leaves `project`, with its session states and a copy of what it knew."""
+    db.execute(
+        """UPDATE memories SET project = ?
+           WHERE project = ? AND category = 'session' AND member IS NULL AND json_extract(details, '$.worktree') = ?""",
+        (into, project, worktree),
+    )
+    rows = db.execute(
+        """SELECT * FROM memories
+           WHERE project = ? AND category IN ('note', 'lesson', 'fix', 'decision')
+             AND member IS NULL AND valid_until IS NULL AND created_at <= ? ORDER BY seq""",
+        (project, until),
+    )
+    originals = [Memory.from_row(row) for row in rows]
+    copies = [replace(each, id=_copy_id(each.id, into), project=into, revision_of=None) for each in originals]
+    memories.add_unless_forgotten(db, copies, now)
+
+
+def _copy_id(original: str, project: str) -> str:
+    return digest(f"{original} in {project}")[:16]
+
+
+def _drop_copies(db: Connection, project: str, of: str) -> None:
+    """A project that goes back into the one that it branched from needs no copies. Those that it has ended stay so."""
+    for (id,) in db.execute("SELECT id FROM memories WHERE project = ?", (of,)).fetchall():
+        if (copy := memories.find(db, _copy_id(id, project))) and copy.valid_until is None:
+            memories.delete(db, [copy.id])
+        elif copy:
+            memories.retire(db, id, copy.valid_until, by=copy.superseded_by)
 
 
 def merge(db: Connection, project: str, into: str) -> None:
+    _drop_copies(db, project, of=into)
     move_rows(db, project, into)
     db.execute("DELETE FROM projects WHERE id = ?", (project,))
     relink_keys(db, into)

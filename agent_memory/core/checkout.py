@@ -1,16 +1,15 @@
-"""Finding the repository around a folder, and naming its origin the same way for every transport."""
+"""Finding the repository around a folder. Git says what a `.git` leads to, and is asked once for each."""
 
 import os
-import re
+import stat
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from agent_memory.core.git import GitError, git
+from agent_memory.core.git import GitError, git, git_in_thread
 from agent_memory.errors import Unavailable
-
-_REMOTE = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?(\[[^\]]+\]|[^/:]+)(?::\d*)?/|(?:[^/:]*@)?([^/:]+):(?!//))(.*)", re.I)
-_SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com", "ssh.dev.azure.com": "dev.azure.com"}
+from agent_memory.projects.paths import as_text, on_disk
 
 
 class Checkout(NamedTuple):
@@ -23,10 +22,27 @@ class Checkout(NamedTuple):
     def main_root(self) -> str:
         return os.path.dirname(self.git_dir) if os.path.basename(self.git_dir) == ".git" else self.root
 
+    @property
+    def alias(self) -> str:
+        """By which its project knows it."""
+        return as_text(f"git:{self.git_dir}")
+
+    async def ask(self, *arguments: str) -> str:
+        """What a git command prints about it, or nothing if the command fails.
+
+        Named outright, a repository is read even if another user owns it. So give only commands that run no hooks.
+        """
+        try:
+            return os.fsdecode(await git("/", f"--git-dir={self.git_dir}", *arguments)).strip()
+        except GitError as error:
+            if error.status is None:
+                raise Unavailable(str(error)) from None
+            return ""
+
 
 def locate(path: str) -> Checkout | None:
-    """The innermost repository around `path`, which need not exist. It reads the disk, and runs no git."""
-    start = Path(os.path.realpath(path))
+    """The innermost repository around `path`, which need not exist. It blocks, so call it in a thread."""
+    start = Path(os.path.realpath(on_disk(path)))
     for folder in (start, *start.parents):
         try:
             if git_dir := _git_dir(folder):
@@ -34,32 +50,21 @@ def locate(path: str) -> Checkout | None:
                 return Checkout(str(folder), str(git_dir), _stamp(git_dir), (config.st_mtime_ns, config.st_ino))
         except OSError:
             continue
+        except GitError as error:
+            if error.status is None:
+                raise Unavailable(str(error)) from None
     return None
 
 
+def locate_alias(alias: str, stamp: str) -> Checkout | None:
+    """The repository that a project knows by this alias, if it is still there. It blocks."""
+    checkout = locate(alias.removeprefix("git:")) if alias.startswith("git:") else None
+    return checkout if checkout and (checkout.alias, checkout.stamp) == (alias, stamp) else None
+
+
 async def origin_url(checkout: Checkout) -> str:
-    """Empty if it has no origin."""
-    try:
-        # With --file, git reads a repository that another user owns too.
-        answer = await git("/", "config", "--file", f"{checkout.git_dir}/config", "--get", "remote.origin.url")
-    except GitError as error:
-        if error.status is None:
-            raise Unavailable(str(error)) from None
-        return ""
-    return os.fsdecode(answer).strip()
-
-
-def remote_name(url: str) -> str | None:
-    """`git@github.com:Acme/App.git` and `https://user:pw@github.com/acme/app` both give `github.com/acme/app`."""
-    match = _REMOTE.fullmatch(url)
-    if not match:
-        return None
-    host = (match[1] or match[2]).lower()
-    host = _SSH_HOSTS.get(host, host)
-    path = match[3].partition("?")[0].lower().strip("/").removesuffix(".git")
-    if host == "dev.azure.com":
-        path = path.removeprefix("v3/").replace("/_git/", "/")
-    return f"{host}/{path}"
+    """As the user wrote it; empty if it has no origin."""
+    return await checkout.ask("config", "--get", "remote.origin.url")
 
 
 def local_path(url: str, checkout: Checkout) -> str:
@@ -74,17 +79,30 @@ def and_parents(folder: str) -> list[str]:
     return ["/".join(parts[:length]) for length in range(len(parts), 1, -1)]
 
 
+def created_ns(stamp: str) -> int | None:
+    """When git made the repository, if its stamp tells."""
+    return int(stamp.removeprefix("born ")) if stamp.startswith("born ") else None
+
+
 def _git_dir(folder: Path) -> Path | None:
-    git_dir = folder / ".git"
-    if git_dir.is_file():  # a worktree or a submodule
-        git_dir = folder / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-    elif folder.name != ".git" and (folder / "objects").is_dir() and (folder / "refs").is_dir():
-        git_dir = git_dir if git_dir.is_dir() else folder  # bare
-    if not (git_dir / "HEAD").is_file():
+    """The shared git folder of the repository whose top is `folder`."""
+    dot_git = folder / ".git"
+    if dot_git.is_file() or (dot_git / "HEAD").exists():
+        entry = dot_git
+    elif folder.name != ".git" and (folder / "HEAD").exists() and (folder / "objects").is_dir():
+        entry = folder  # it may be a bare repository
+    else:
         return None
-    if (git_dir / "commondir").is_file():
-        git_dir /= os.fsdecode((git_dir / "commondir").read_bytes()).strip()
-    return Path(os.path.realpath(git_dir))
+    status = entry.stat()
+    # A folder's time changes with every commit; that of a worktree's or submodule's file, only with where it leads.
+    return _common_dir(entry, (status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns))
+
+
+@lru_cache(maxsize=1024)
+def _common_dir(entry: Path, version: tuple[int, int]) -> Path:
+    """A failure is not cached, so a repository that is being made or repaired is asked about again."""
+    answer = git_in_thread("/", f"--git-dir={entry}", "rev-parse", "--git-common-dir")
+    return Path("/", os.fsdecode(answer).removesuffix("\n")).resolve()
 
 
 def _stamp(git_dir: Path) -> str:

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_memory import InvalidInput, MemoryAPI
-from agent_memory.core.checkout import remote_name
+from agent_memory.projects.origins import remote_name
 from tests.support.repos import Repo
 from tests.support.service import texts
 

@@ -126,7 +126,7 @@ class Hooks:
             else:
                 # Claude Code's cwd follows the agent's `cd`, and it gives the project's folder apart.
                 start = folder if folder and event.cwd.startswith(f"{folder}/") else event.cwd
-                place = await self._hub.projects.resolve({"cwd": start})
+                place = await self._hub.projects.of_conversation(start)
             conversation = Conversation(
                 id=id,
                 client=dialect.name,

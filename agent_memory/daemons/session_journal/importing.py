@@ -71,7 +71,7 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> result
         raise _Skipped("excluded")
     if await journal.read(lambda db: store.get(db, session)):
         raise _Skipped("seen by the hooks")
-    place = await hub.projects.of_past_work(past.folder)
+    place = await hub.projects.of_conversation(past.folder)
     if hub.projects.is_excluded(place.project, hub.settings.exclude):
         raise _Skipped("excluded")
     caller = replace(caller, agent=name_for(session), session=session).moved(hub.projects, place)

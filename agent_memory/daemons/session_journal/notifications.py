@@ -93,7 +93,7 @@ class Notifications:
         if known := await self.lifecycle.find(id):
             return known
         if named and folder.startswith("/"):
-            caller = caller.moved(hub.projects, await hub.projects.resolve({"cwd": folder}))
+            caller = caller.moved(hub.projects, await hub.projects.of_conversation(folder))
         name = name_for(id) if named else caller.agent
         return Conversation(
             id=id, client=client, name=name, project=caller.project, root=caller.root, started_at=now, seen_at=now
