@@ -55,6 +55,10 @@ class Settings(NamedTuple):
         return self.cortex_dir / "memory-daemon.log"
 
     @property
+    def clock_file(self) -> Path:
+        return self.cortex_dir / "clock.json"
+
+    @property
     def spool_dir(self) -> Path:
         return self.cortex_dir / "spool"
 

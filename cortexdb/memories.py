@@ -1,7 +1,7 @@
 """Storing, replacing and erasing memories. Each function works inside its caller's transaction."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from operator import attrgetter
 from sqlite3 import Connection
@@ -211,9 +211,13 @@ def delete(db: Connection, ids: Iterable[str]) -> None:
     fulltext.remove(db, [row[0] for row in rows])
 
 
-def delete_expired(db: Connection, now: float) -> int:
-    rows = db.execute("SELECT id, project, category, key FROM memories WHERE expires_at <= ?", (now,))
-    expired = [Memory(text="", **row) for row in rows]
+def delete_expired(db: Connection, now: float, age: Callable[[float], float]) -> int:
+    """Those that have also had their whole life. `age` gives the seconds that have surely passed since a time."""
+    query = "SELECT id, project, category, key, created_at, expires_at FROM memories WHERE expires_at <= ?"
+    rows = db.execute(query, (now,))
+    expired = [
+        Memory(text="", **row) for row in rows if row["created_at"] + age(row["created_at"]) >= row["expires_at"]
+    ]
     _withdraw(db, expired)
     return len(expired)
 

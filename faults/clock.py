@@ -1,37 +1,99 @@
-"""The service's clock jumps by hours and by years, each way, and is then put right."""
+"""The clock goes wrong by hours or years, each way, with the service running, stopped or at boot, and is put right."""
 
 from contextlib import suppress
+from datetime import datetime
+from time import time
 
 from agent_memory import Conflict, MemoryAPI
+from cortexdb.model import new_id
 from faults import audit
 from faults.harness import Failure, Trial, require
-from faults.launcher import order, steered
+from faults.launcher import BOOT, WRONG_BY, order, steered
 from faults.service import Service
 
-_HOUR = 3600
-_YEAR = 365 * 86_400
+_HOUR, _DAY, _YEAR = 3600, 86_400, 365 * 86_400
 _LEASE = 900
 _JUMPS = {"+3 h": 3 * _HOUR, "-3 h": -3 * _HOUR, "+5 years": 5 * _YEAR, "-5 years": -5 * _YEAR}
+_ERRORS = {"+1 day": _DAY, "-1 day": -_DAY, "+10 years": 10 * _YEAR, "-10 years": -10 * _YEAR}
+_MOMENTS = ("while running", "while stopped", "at boot")
 
 
 def run(trial: Trial) -> str:
-    for name, seconds in _JUMPS.items():
-        with steered() as service, service.api() as api:
-            lasting = _lasting(api)
-            for step, what in ((seconds, f"after a jump of {name}"), (-seconds, f"after {name} was corrected")):
-                try:
-                    _jump(service, api, step + trial.chance.uniform(-60, 60), project=f"jump{step}")
-                    audit.none(lasting - {each["id"] for each in api.list_memories()}, "lasting memories are gone")
-                    require(api.recall("invoices"), "recall finds no lasting memory")
-                    require("Never force-push" in api.get_context(), "the brief lacks a lesson")
-                    require(api.task_list("pending"), "a task that was waiting is gone")
-                except Failure as failure:
-                    raise Failure(f"{what}: {failure}") from None
-            audit.integrity(service)
+    jumps = trial.size(short=["-3 h", "+5 years"], full=list(_JUMPS))
+    for name in jumps:
+        _check_deadlines(trial, name)
+    episodes = [(error, wrong, right) for error in _ERRORS for wrong in _MOMENTS for right in _MOMENTS]
+    episodes = trial.size(short=episodes[1::17], full=episodes)
+    for error, wrong, right in episodes:
+        try:
+            _check_nothing_is_lost(_ERRORS[error], wrong, right)
+        except Failure as failure:
+            raise Failure(f"wrong by {error} {wrong}, and corrected {right}: {failure}") from None
     return (
-        f"{', '.join(_JUMPS)}, each then corrected, with retention run every time: leases, claims, TTLs, recurring "
-        "tasks, keyed facts, the order of mail and events, and lasting memories held"
+        f"{', '.join(jumps)}, each then corrected: leases, claims, TTLs, recurring tasks, keyed facts and the order of "
+        f"mail and events held. {len(episodes)} times wrong by a day or ten years, while running, stopped or at boot, "
+        "with retention run meanwhile: nothing was lost, and every date was right afterwards"
     )
+
+
+def _check_nothing_is_lost(error: float, goes_wrong: str, is_corrected: str) -> None:
+    with steered() as service, service.api() as api:
+
+        def write(label: str) -> None:
+            api.remember(f"A working note from {label}", kind="working")
+            api.msg_send("ana", "bo", label)
+            api.publish("step", label)
+            api.write_session(label, session_id=label)
+
+        write("before")
+        _set_clock(service, goes_wrong, 0, error)
+        write("meanwhile")
+        order(service, "tidy")
+        _set_clock(service, is_corrected, error, 0)
+        write("after")
+        order(service, "tidy")
+
+        labels, notes = ["before", "meanwhile", "after"], api.recall("working note", kind="working")
+        require(len(notes) == len(labels), "a working note is gone")
+        require([each["subject"] for each in api.msg_inbox("bo")] == labels, "a message is gone")
+        require([each["data"] for each in api.events() if each["topic"] == "step"] == labels, "an event is gone")
+        require(api.get_session()["summary"] == "after", "an earlier state outranks the latest")
+        for note in notes:
+            age = time() - datetime.fromisoformat(note["at"]).timestamp()
+            require(abs(age) < _LEASE, f"{note['text']} is dated {note['at']}")
+        audit.integrity(service)
+
+
+def _set_clock(service: Service, moment: str, was_wrong_by: float, wrong_by: float) -> None:
+    if moment == "while running":
+        _step(service, wrong_by - was_wrong_by)
+        return
+    service.stop()
+    variables = {WRONG_BY: str(wrong_by)} | ({BOOT: new_id()} if moment == "at boot" else {})
+    service.settings = service.settings._replace(environ={**service.settings.environ, **variables})
+    service.start()
+
+
+def _step(service: Service, seconds: float) -> None:
+    order(service, "step", seconds)
+    with service.api() as api:
+        api.ping()  # which is answered once the daemons have restarted
+
+
+def _check_deadlines(trial: Trial, name: str) -> None:
+    seconds = _JUMPS[name]
+    with steered() as service, service.api() as api:
+        lasting = _lasting(api)
+        for step, what in ((seconds, f"after a jump of {name}"), (-seconds, f"after {name} was corrected")):
+            try:
+                _jump(service, api, step + trial.chance.uniform(-60, 60), f"jump{step}", corrects=step != seconds)
+                audit.none(lasting - {each["id"] for each in api.list_memories()}, "lasting memories are gone")
+                require(api.recall("invoices"), "recall finds no lasting memory")
+                require("Never force-push" in api.get_context(), "the brief lacks a lesson")
+                require(api.task_list("pending"), "a task that was waiting is gone")
+            except Failure as failure:
+                raise Failure(f"{what}: {failure}") from None
+        audit.integrity(service)
 
 
 def _lasting(api: MemoryAPI) -> set[str]:
@@ -46,7 +108,7 @@ def _lasting(api: MemoryAPI) -> set[str]:
     return {memory["id"] for memory in memories}
 
 
-def _jump(service: Service, lasting: MemoryAPI, seconds: float, project: str) -> None:
+def _jump(service: Service, lasting: MemoryAPI, seconds: float, project: str, corrects: bool) -> None:
     lasting.remember("The port is 1", key="port")
     with service.api(project=project) as api:
         hourly = api.task_push("hourly", every=_HOUR, owner="cron")
@@ -60,22 +122,22 @@ def _jump(service: Service, lasting: MemoryAPI, seconds: float, project: str) ->
         api.msg_send("ana", "bo", "before")
         event = api.publish("step", "before")
 
-        order(service, "shift", seconds)
+        _step(service, seconds)
 
         api.msg_send("ana", "bo", "after")
         api.publish("step", "after")
         require([each["data"] for each in api.events(event["id"])] == ["after"], "a reader of events missed one")
         subjects = [message["subject"] for message in api.msg_inbox("bo")]
-        expired = seconds > service.settings.msg_ttl
+        expired = seconds > service.settings.msg_ttl and not corrects
         require(subjects == ["before", "after"][expired:], f"the inbox holds {subjects}")
         latest = lasting.remember("The port is 2", key="port")
         current = [each["id"] for each in lasting.list_memories() if each["key"] == "port"]
         require(current == [latest["id"]], "the latest value of a key is not the current one")
         require(_run_all(api, "bo") == 1, "a task that was due is no longer")
-        if seconds < 0:
+        if seconds < 0 or corrects:
             require(not api.coord_claim("bo", "schema")["granted"], "a claim lapsed early")
             require(not api.task_next("ana"), "a lease lapsed early")
-            order(service, "shift", _HOUR + 60)
+            order(service, "pass", _HOUR + 60)
         else:
             require(note["id"] not in (each["id"] for each in api.list_memories()), "a note outlived its TTL")
 

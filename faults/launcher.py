@@ -3,13 +3,13 @@
 import asyncio
 import socket
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 from unittest.mock import patch
 
+from agent_memory.clock import machine
 from agent_memory.config import Settings
 from agent_memory.core.hub import Daemon
 from agent_memory.daemons import DAEMONS
@@ -19,6 +19,7 @@ from faults.harness import PATIENCE, require
 from faults.service import Service, throwaway
 
 CRASH = "a crash from the fault campaign"
+WRONG_BY, BOOT = "FAULTS_CLOCK_WRONG_BY", "FAULTS_BOOT"  # variables: the clock's error at the start, and a boot id
 
 _ORDERS = "orders.sock"
 _crashed: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
@@ -33,8 +34,10 @@ def steered(**variables: str) -> Iterator[Service]:
         yield service
 
 
-def order(service: Service, verb: Literal["shift", "tidy", "crash", "revive"], argument: str | float = "") -> None:
-    """Shift the clock by some seconds; tidy; or crash a daemon, which cannot open again until it is revived."""
+def order(
+    service: Service, verb: Literal["pass", "step", "tidy", "crash", "revive"], argument: str | float = ""
+) -> None:
+    """Let some seconds pass; step the clock by some; tidy; or crash a daemon, which stays down until it is revived."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(PATIENCE)
         connection.connect(str(service.settings.home / _ORDERS))
@@ -44,8 +47,14 @@ def order(service: Service, verb: Literal["shift", "tidy", "crash", "revive"], a
 
 class _Steered(orchestrator.Orchestrator):
     def __init__(self, settings: Settings) -> None:
-        self._ahead = 0.0
-        super().__init__(settings, lambda: time.time() + self._ahead)
+        self._passed = 0.0
+        self._wrong_by = float(settings.environ.get(WRONG_BY, 0))
+        super().__init__(settings, self._read)
+
+    def _read(self) -> machine.Reading:
+        real = machine.read()
+        boot = self._settings.environ.get(BOOT, real.boot)
+        return machine.Reading(real.wall + self._passed + self._wrong_by, real.uptime + self._passed, boot)
 
     async def run(self, ready: Callable[[], object]) -> None:
         async with await asyncio.start_unix_server(self._obey, self._settings.home / _ORDERS):
@@ -54,8 +63,10 @@ class _Steered(orchestrator.Orchestrator):
     async def _obey(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             match (await reader.readline()).decode().split():
-                case ["shift", seconds]:
-                    self._ahead += float(seconds)
+                case ["pass", seconds]:
+                    self._passed += float(seconds)
+                case ["step", seconds]:
+                    self._wrong_by += float(seconds)
                 case ["tidy"]:
                     await self.tidy()
                 case ["crash", name]:

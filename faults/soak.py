@@ -60,7 +60,7 @@ class _Clock:
 
     def advance(self, seconds: float, *, tidy: bool) -> None:
         with workspace.exclusively(self._service.settings):  # on a true clock, a backup is over within the minute
-            order(self._service, "shift", seconds)
+            order(self._service, "pass", seconds)
         self.ahead += seconds
         if tidy:
             order(self._service, "tidy")

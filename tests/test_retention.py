@@ -102,7 +102,7 @@ def column(path, query):
 
 def test_every_table_has_a_rule(service):
     query = "SELECT name FROM pragma_table_list WHERE type IN ('table', 'virtual') AND name NOT LIKE 'sqlite%'"
-    tables = {name: set(column(path, query)) for name, path in databases(service).items()}
+    tables = {name: set(column(path, query)) - {"clock_mark"} for name, path in databases(service).items()}
     assert tables == {name: set(rules) for name, rules in RULES.items()}
 
 

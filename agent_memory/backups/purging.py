@@ -36,7 +36,7 @@ def _everything(settings: Settings) -> Iterator[Path]:
     stores = set(filter(None, [inspection.present_identity(settings), *(each.store for each in own)]))
     yield from (ledger.file(settings.backup_dir, store) for store in stores - elsewhere)
     yield from (workspace.restoring(settings), workspace.taking(settings), settings.aside_dir, settings.spool_dir)
-    yield from (latest.file(settings), news.file(settings), settings.cortex_dir / "llm")
+    yield from (latest.file(settings), news.file(settings), settings.clock_file, settings.cortex_dir / "llm")
     yield from settings.cortex_dir.glob(f"{settings.log_file.name}*")
     yield from credentials.files_of_membership(settings)
     for name in contents.DATABASES:

@@ -108,7 +108,8 @@ class Dispatcher:
         live = self._hub.conversations.live.get(conversation or "")
         if live and "cwd" in request.project and not place.project:  # clients start MCP servers in any folder
             place = Place(live.project, live.root)
-        caller = Caller(agent, "", None, (), request.id, request.zone, request.spooled_at, self._peer, conversation)
+        spooled_at = request.spooled_at and min(request.spooled_at, self._hub.clock())  # the clock may have been ahead
+        caller = Caller(agent, "", None, (), request.id, request.zone, spooled_at, self._peer, conversation)
         return caller.moved(self._hub.projects, place)
 
     def _identity(self, request: Request) -> tuple[str, str | None]:

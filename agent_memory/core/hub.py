@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import ClassVar, TypeVar, cast
 
+from agent_memory.clock.service_clock import Clock
+from agent_memory.clock.timeline import Shift
+from agent_memory.clock.timestamps import Timestamps, move
 from agent_memory.config import Settings
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversations
@@ -36,7 +38,7 @@ def despite_outages() -> AbstractContextManager[None]:
 
 
 class Hub:
-    def __init__(self, settings: Settings, cortex: Store, clock: Callable[[], float]) -> None:
+    def __init__(self, settings: Settings, cortex: Store, clock: Clock) -> None:
         self.settings = settings
         self.cortex = cortex
         self.custody = cortex.custody
@@ -79,6 +81,7 @@ class Daemon:
 
     name: ClassVar[str]
     database: ClassVar[str | None] = None  # its own file in the memory folder, with migrations under its name
+    timestamps: ClassVar[Timestamps] = ()  # in that file
     store: Store
 
     def __init__(self, hub: Hub) -> None:
@@ -89,6 +92,7 @@ class Daemon:
         if self.database:
             path = self.hub.settings.memory_dir / self.database
             self.store = await Store.open(path, MIGRATIONS / self.name, self.hub.custody)
+            await self.store.write(lambda db: self.hub.clock.catch_up(db, self.move_timestamps))
             await self.store.write(self.hub.projects.finish_merges)
 
     async def run(self) -> None:
@@ -102,10 +106,14 @@ class Daemon:
     async def tidy(self) -> None:
         """Apply its retention rules; called now and then."""
         if self.database:
-            await self.store.write(lambda db: self.prune(db, self.hub.clock()))
+            await self.store.write(lambda db: self.prune(db, self.hub.clock.confirmed()))
 
     def prune(self, db: Connection, now: float) -> None:
-        """Delete what has expired from its own database."""
+        """Delete what has expired from its own database. `now` is the confirmed time, which is never ahead."""
+
+    def move_timestamps(self, db: Connection, shift: Shift) -> None:
+        """The clock has been set: bring its own database into line."""
+        move(db, self.timestamps)
 
     def erase(self, traces: Traces) -> None:
         """Take forgotten text out of what it holds in memory and could write again. Its database is done for it."""

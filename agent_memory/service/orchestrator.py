@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import stat
-import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
@@ -14,6 +13,8 @@ from typing import Any
 
 from agent_memory import control, files, wire
 from agent_memory.backups import contents, news, recovery, rescue
+from agent_memory.clock import machine, timestamps
+from agent_memory.clock.service_clock import Clock
 from agent_memory.config import Settings
 from agent_memory.core.dispatch import Dispatcher
 from agent_memory.core.hub import Hub
@@ -74,9 +75,9 @@ class Orchestrator:
 
     hub: Hub
 
-    def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, settings: Settings, read_clocks: Callable[[], machine.Reading] = machine.read) -> None:
         self._settings = settings
-        self._clock = clock
+        self._read_clocks = read_clocks
         self._notifier = Notifier(settings.environ)
         self._later_locks = ExitStack()  # in place of those that were deleted
         self._listeners = [
@@ -88,7 +89,10 @@ class Orchestrator:
         self.stopping = asyncio.Event()
 
     async def run(self, ready: Callable[[], object]) -> None:
-        """If its files are deleted, it puts them back and opens the store again. The sockets stay open meanwhile."""
+        """If its files are deleted, it puts them back and opens the store again. The sockets stay open meanwhile.
+
+        It also opens the store again when the clock is set, so that no daemon holds a time from before.
+        """
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(12, "worker"))
         sockets.prepare_folder(self._settings.socket_dir)
         async with AsyncExitStack() as stack:
@@ -115,7 +119,10 @@ class Orchestrator:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(_close_databases, custody)
             store = await Store.open(settings.cortex_dir / cortex.FILE_NAME, cortex.MIGRATIONS, custody)
-            hub = self.hub = Hub(settings, store, self._clock)
+            clock = await Clock.start(self._read_clocks, settings.clock_file, store)
+            stack.push_async_callback(clock.save)
+            await store.write(lambda db: clock.catch_up(db, partial(timestamps.move_cortex, settings)))
+            hub = self.hub = Hub(settings, store, clock)
             store.after_write = partial(hub.bus.wake, Topic.MEMORIES)
             await hub.projects.load()
             await store.write(hub.projects.finish_merges)
@@ -143,12 +150,17 @@ class Orchestrator:
         ready()
 
     async def _serve(self, custody: Custody) -> None:
-        """Until the service is stopped or loses a file. Either way its files are in place when this returns."""
+        """Until the service is stopped, loses a file or sees the clock set. Its files are then in place."""
         self._answering.set()
-        await _first(self.stopping.wait(), custody.halted.wait(), self._watch_files(custody))
+        await _first(
+            self.stopping.wait(), custody.halted.wait(), self._watch_files(custody), self.hub.clock.until_set()
+        )
         if self.stopping.is_set():
             self._notifier.send("STOPPING=1")
             await self._stop_listening()
+        elif self.hub.clock.was_set():
+            log.warning("the clock has been set; opening the store again")
+            await self._hold_requests()
         if not custody.is_intact():
             await self._rescue(custody)
 
@@ -219,6 +231,8 @@ class Orchestrator:
             await self._answering.wait()
             if self._refusal:
                 return wire.encode_error(None, self._refusal)
+            if self.hub.clock.was_set():
+                await asyncio.Future()  # until `_hold_requests` cuts it off
             dispatcher = dispatcher or Dispatcher(self.hub, daemon, peer)
             await self.hub.custody.checkpoint(())
             reply = await dispatcher.answer(line)
@@ -279,6 +293,7 @@ class Orchestrator:
             await self.tidy()
 
     async def tidy(self) -> None:
+        await self.hub.clock.save()
         for daemon in self.hub.running():
             try:
                 await daemon.tidy()

@@ -7,6 +7,7 @@ import threading
 import time
 
 from agent_memory import MemoryAPI, wire
+from agent_memory.clock import machine
 from agent_memory.service.orchestrator import Orchestrator, holding_store
 
 
@@ -15,14 +16,43 @@ class Service:
 
     def __init__(self, settings):
         self.settings = settings
-        self.offset = 0.0
+        self.offset = 0.0  # of its wall clock
+        self._stepped = 0.0  # the part of that which did not pass
+        self._boots = 0
+        self._setting = threading.Lock()
         self._thread = None
 
     def now(self):
         return time.time() + self.offset
 
     def advance(self, seconds):
-        self.offset += seconds
+        """Time passes. It cannot go back, so then the clock is set."""
+        if seconds < 0:
+            self.set_clock(seconds)
+        else:
+            self.offset += seconds
+
+    def set_clock(self, by):
+        """The wall clock steps, and no time passes."""
+        with self._setting:
+            self.offset += by
+            self._stepped += by
+        if self._thread and self._thread.is_alive():
+            with self.api() as api:
+                api.ping()  # which is answered once the daemons have restarted
+
+    def reboot(self, clock_moves_by):
+        """The service cannot tell time spent switched off from a clock that is wrong at boot."""
+        self.stop()
+        self._boots += 1
+        self.set_clock(clock_moves_by)
+        self.start()
+
+    def _read_clocks(self):
+        with self._setting:
+            real = machine.read()
+            passed = self.offset - self._stepped
+            return machine.Reading(real.wall + self.offset, real.uptime + passed, f"{real.boot} {self._boots}")
 
     def start(self):
         ready = threading.Event()
@@ -30,7 +60,7 @@ class Service:
 
         async def serve():
             self._loop = asyncio.get_running_loop()
-            self.orchestrator = Orchestrator(self.settings, self.now)
+            self.orchestrator = Orchestrator(self.settings, self._read_clocks)
             await self.orchestrator.run(ready.set)
 
         def run():

@@ -25,6 +25,7 @@ from agent_memory.runtime.bus import Topic
 class AgentCoord(Daemon):
     name = "agent_coord"
     database = "agent_coord.db"
+    timestamps = ("presence.at+expires_at", "claims.expires_at", "pauses.at", "handoffs.at")
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)

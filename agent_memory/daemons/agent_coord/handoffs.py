@@ -70,7 +70,7 @@ class Handoffs:
 
     async def tidy(self) -> None:
         async with self.up_to_date():  # which renews the leases that they hold
-            oldest = self._hub.clock() - HANDOFF_LIFE
+            oldest = self._hub.clock.confirmed() - HANDOFF_LIFE
             for handoff in [h for h in self._open.values() if h.at < oldest and not (h.task and h.leases)]:
                 await self._drop(handoff)
 

@@ -34,7 +34,7 @@ class Pauses:
         here = {conversation.name for conversation in self._hub.conversations.live.values()}
         for name, pauses in list(self._hub.conversations.pauses.items()):
             for pause in pauses:
-                if name not in here and pause.at < self._hub.clock() - PAUSE_LIFE:
+                if name not in here and pause.at < self._hub.clock.confirmed() - PAUSE_LIFE:
                     project = heir(self._hub.projects, pause.project)
                     await self._daemon.store.write(partial(steering_store.drop_pause, project=project, agent=name))
         await self.load()

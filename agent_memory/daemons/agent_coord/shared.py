@@ -13,7 +13,6 @@ from sqlite3 import Connection
 from typing import Any, TypeVar
 
 from agent_memory.core.authority import Mirror
-from agent_memory.core.clock_steps import ClockSteps
 from agent_memory.core.hub import Daemon, despite_outages
 from agent_memory.core.team import Share
 from agent_memory.daemons.agent_coord import copies, store
@@ -28,7 +27,6 @@ class SharedClaims(Mirror):
 
     def __init__(self, daemon: Daemon) -> None:
         super().__init__(daemon)
-        self._steps = ClockSteps(daemon.hub.clock, store.step_back)
         self._carrying = asyncio.Lock()
         self._carried: dict[str, list[tuple[Claim, Claim | None]]] = {}  # each with the claim that it was lost to
         self._ending: dict[str, float] = {}  # the `since` of each share whose claims have been taken back
@@ -36,12 +34,10 @@ class SharedClaims(Mirror):
         self._copied: dict[str, tuple[object, float]] = {}
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        await self._steps.follow(self._daemon.store)
         return await self._daemon.store.read(work)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """A change that is decided here. The team hears of it in the background."""
-        await self._steps.follow(self._daemon.store)
         outcome = await self._daemon.store.write(work)
         self._hub.bus.wake(self.topic)
         return outcome

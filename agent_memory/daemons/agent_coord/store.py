@@ -170,8 +170,17 @@ def claim(db: Connection, wanted: Claim, now: float) -> Claim:
 
 def _grant(db: Connection, wanted: Claim, now: float) -> Claim:
     own = release(db, wanted, now)
+    _drop_lapsed_rivals(db, wanted, now)
     granted = replace(wanted, token=own.token, reason=wanted.reason or own.reason) if own else wanted
     return replace(granted, token=insert(db, "claims", granted.row(but=("member", "skew"))))
+
+
+def _drop_lapsed_rivals(db: Connection, wanted: Claim, now: float) -> None:
+    """If a wrong clock made them lapse, they must not come back beside the new claim."""
+    query = "SELECT * FROM claims WHERE expires_at <= ? AND (?2 = '' OR project IN (?2, ''))"
+    for row in db.execute(query, (now, wanted.project)).fetchall():
+        if wanted.overlaps(Claim(**row)):
+            db.execute("DELETE FROM claims WHERE token = ?", (row["token"],))
 
 
 def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
@@ -181,12 +190,6 @@ def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
         (wanted.project, wanted.resource, wanted.holder),
     ).fetchall()
     return Claim(**rows[0]) if rows and rows[0]["expires_at"] > now else None
-
-
-def step_back(db: Connection, latest: float, now: float) -> None:
-    """The clock went from `latest` back to `now`. Each claim and presence keeps the time that it had left."""
-    db.execute("UPDATE claims SET expires_at = expires_at - ?", (latest - now,))
-    db.execute("UPDATE presence SET at = at - ?1, expires_at = expires_at - ?1", (latest - now,))
 
 
 def prune(db: Connection, now: float) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sqlite3 import Connection, Row
 
 from agent_memory import results
+from agent_memory.clock.timeline import Shift
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Daemon, Hub, despite_outages
 from agent_memory.daemons.agent_msgqueue import copies, store
@@ -17,6 +18,7 @@ from cortexdb.model import iso
 class AgentMsgqueue(Daemon):
     name = "agent_msgqueue"
     database = "agent_msgqueue.db"
+    timestamps = ("acknowledgements.at",)
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
@@ -26,7 +28,11 @@ class AgentMsgqueue(Daemon):
         await self._shared.follow()
 
     def prune(self, db: Connection, now: float) -> None:
-        store.prune(db, now)
+        store.prune(db, self.hub.clock.confirmed(self.hub.settings.msg_ttl))
+
+    def move_timestamps(self, db: Connection, shift: Shift) -> None:
+        super().move_timestamps(db, shift)
+        store.move_timestamps(db)
 
     async def share_preview(self, project: str) -> dict[str, int]:
         return {"messages": await self.store.read(lambda db: copies.count_private(db, project, self.hub.clock()))}

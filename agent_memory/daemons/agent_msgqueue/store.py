@@ -63,6 +63,12 @@ def acknowledge(db: Connection, projects: Sequence[str] | None, agent: str, id: 
     return get(db, id)
 
 
+def move_timestamps(db: Connection) -> None:
+    """Those of the team's mail are by its server's clock, so there it is the skew that changes."""
+    db.execute("UPDATE messages SET at = at + shift(at), expires_at = expires_at + shift(at) WHERE skew = 0")
+    db.execute("UPDATE messages SET skew = skew - shift(at - skew) WHERE skew != 0")
+
+
 def prune(db: Connection, now: float) -> None:
     db.execute(f"DELETE FROM messages WHERE NOT {_LIVE}", (now,))
     drop_old_receipts(db, now)

@@ -13,11 +13,10 @@ from sqlite3 import Connection
 from typing import Any, TypeVar
 
 from agent_memory import results
+from agent_memory.clock.timeline import Shift
 from agent_memory.core.caller import Caller
-from agent_memory.core.clock_steps import ClockSteps
-from agent_memory.core.hub import Hub
 from agent_memory.core.team import Share
-from agent_memory.daemons.agent_taskqueue import output, redacting, rules, schedule, store
+from agent_memory.daemons.agent_taskqueue import output, redacting, rescheduling, rules, schedule, store
 from agent_memory.daemons.agent_taskqueue.following import Following
 from agent_memory.daemons.agent_taskqueue.rules import Rule, Task
 from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
@@ -36,10 +35,11 @@ _OFF_THE_LOOP = 500
 class AgentTaskqueue(Following):
     name = "agent_taskqueue"
     database = "taskqueue.db"
+    timestamps = ("tasks.created_at", "tasks.lease_until", "tasks.ended_at", "output.at")
 
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self._steps = ClockSteps(hub.clock, store.step_back)
+    def move_timestamps(self, db: Connection, shift: Shift) -> None:
+        rescheduling.follow(db, shift)  # first, since it goes by the times as they were
+        super().move_timestamps(db, shift)
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
@@ -202,10 +202,9 @@ class AgentTaskqueue(Following):
 
         def transaction(db: Connection) -> T:
             now = self.hub.clock()
-            store.lapse(db, now)
+            store.lapse(db, now, self.hub.clock.skipped)
             return work(db, now)
 
-        await self._steps.follow(self.store)
         return await self.store.write(transaction)
 
     async def _return_lapsed(self) -> None:

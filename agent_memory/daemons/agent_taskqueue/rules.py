@@ -1,7 +1,6 @@
 """What becomes of a task, on either back end. Each rule gives the columns to change, or refuses."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from agent_memory.daemons.agent_taskqueue import schedule
@@ -57,21 +56,6 @@ def lapse(task: Task, now: float) -> Changes:
         return {"error": error, **_after_failure(task, now, task["run_at"])}
     except InvalidInput:  # a schedule that cannot be read here must not hold up the whole queue
         return {"error": error, "status": "dead", "ended_at": now}
-
-
-def step_back(task: Task, latest: float, now: float) -> Changes:
-    """The clock went from `latest` back to `now`. What was due stays so, and a lease or a retry keeps its time left.
-
-    A first run that is still ahead stays where the user put it.
-    """
-    if task["status"] == "pending" and task["run_at"] > latest and not task["attempts"]:
-        if not (task["runs"] or task["error"]):
-            return {}
-        if task["cron"] is not None:
-            with suppress(InvalidInput):
-                return _next_run(task, now) or {}
-    times = ("run_at", "scheduled_at", "lease_until")
-    return {name: task[name] - (latest - now) for name in times if task[name] is not None}
 
 
 def finish(task: Task, result: str, now: float) -> Changes:

@@ -1,6 +1,6 @@
 """Tasks in SQLite. Each function works inside its caller's transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from sqlite3 import Connection, Row
 from typing import Any
 
@@ -90,17 +90,12 @@ def next_change(db: Connection, projects: Sequence[str], agent: str) -> float | 
     return moment
 
 
-def lapse(db: Connection, now: float) -> None:
-    """Return the tasks whose lease has run out."""
+def lapse(db: Connection, now: float, was_skipped: Callable[[float], bool]) -> None:
+    """Return the tasks whose lease has run out. If the clock only stepped over its end, the task does not die of it."""
     query = "SELECT * FROM tasks WHERE status = 'leased' AND lease_until <= ? AND NOT moving"
     for row in db.execute(query, (now,)).fetchall():
-        change(db, row["id"], rules.lapse(dict(row), now))
-
-
-def step_back(db: Connection, latest: float, now: float) -> None:
-    for row in db.execute("SELECT * FROM tasks WHERE status IN ('pending', 'leased') AND NOT moving").fetchall():
-        if changes := rules.step_back(dict(row), latest, now):
-            change(db, row["id"], changes)
+        spare = {"max_attempts": row["attempts"] + 1} if was_skipped(row["lease_until"]) else {}
+        change(db, row["id"], rules.lapse(dict(row) | spare, now))
 
 
 def change(db: Connection, id: str, changes: Changes) -> str:

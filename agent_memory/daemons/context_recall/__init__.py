@@ -176,8 +176,8 @@ class ContextRecall(Searching):
         await super().tidy()
 
         def work(db: Connection) -> int:
-            drop_old_receipts(db, self.hub.clock())
-            return memories.delete_expired(db, self.hub.clock())
+            drop_old_receipts(db, self.hub.clock.confirmed())
+            return memories.delete_expired(db, self.hub.clock(), self.hub.clock.age)
 
         if await self.hub.cortex.write(work):
             self.hub.bus.wake(Topic.BOARDS)

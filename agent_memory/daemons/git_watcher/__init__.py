@@ -26,6 +26,7 @@ MISSING_LIFE = 90 * 86_400  # every throwaway clone that a conversation was in g
 class GitWatcher(Daemon):
     name = "git_watcher"
     database = "git_watcher_state.db"
+    timestamps = ("repositories.watched_at", "repositories.missing_since")
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
@@ -42,7 +43,7 @@ class GitWatcher(Daemon):
             is_missing = await asyncio.to_thread(self._locate, repository) is None
             if is_missing != (since is not None):
                 await self.store.write(partial(store.set_missing, id=id, since=now if is_missing else None))
-            elif since is not None and now - since > MISSING_LIFE:
+            elif since is not None and self.hub.clock.age(since) > MISSING_LIFE:
                 for name in map(repository.bookmark, get_args(store.Stage)):
                     await self.hub.cortex.write(partial(bookmarks.drop, project=repository.project, name=name))
                 await self.store.write(partial(store.drop, id=id))

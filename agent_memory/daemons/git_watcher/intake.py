@@ -9,6 +9,7 @@ from functools import partial
 from sqlite3 import Connection
 
 from agent_memory.batches import batches
+from agent_memory.clock.service_clock import Clock
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.git_watcher import history, naming, store
 from agent_memory.daemons.git_watcher.store import Repository
@@ -143,7 +144,7 @@ def _without_excluded(commits: list[history.Commit], root: str, entries: Sequenc
     return kept
 
 
-def _remember(db: Connection, project: str, scope: str, commits: list[history.Commit], now: float) -> None:
+def _remember(db: Connection, project: str, scope: str, commits: list[history.Commit], clock: Clock) -> None:
     # Another clone's intake may have stored some since they were found missing.
     stored = {memory.key for memory in search.by_keys(db, project, "commit", [commit.sha for commit in commits])}
     new = [
@@ -156,7 +157,7 @@ def _remember(db: Connection, project: str, scope: str, commits: list[history.Co
             key=commit.sha,
             source=f"git:{commit.sha[:12]}",
             author=commit.author[:256],
-            at=commit.at,
+            at=clock.capped(commit.at),
             importance=0.3,
             files=commit.files,
             commit=commit.sha,
@@ -167,7 +168,7 @@ def _remember(db: Connection, project: str, scope: str, commits: list[history.Co
     for memory in new:
         if memories.find(db, memory.id):  # an import has put it in another project
             memory.id = new_id()
-    memories.add_unless_forgotten(db, new, now)
+    memories.add_unless_forgotten(db, new, clock())
 
 
 def _text(commit: history.Commit) -> str:

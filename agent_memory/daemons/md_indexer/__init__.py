@@ -89,7 +89,7 @@ class MdIndexer(Daemon):
             await self.hub.custody.copy(self.hub.settings.memory_dir, source.label)
         try:
             wanted = await asyncio.to_thread(
-                lambda: {str(m.key): m for m in memories_of(slot, source, version[0] / 1e9)}
+                lambda: {str(m.key): m for m in memories_of(slot, source, self.hub.clock.capped(version[0] / 1e9))}
             )
         except NotFound:
             wanted = {}

@@ -42,6 +42,7 @@ class _Job:
 class Following(Daemon):
     name = "memory_sync"
     database = "memory_sync.db"
+    timestamps = ("roots.read_at",)
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
@@ -73,7 +74,7 @@ class Following(Daemon):
     async def tidy(self) -> None:
         _, files = await self._roots_and_cursors()
         read_through = {(cursor.source, cursor.root) for some in files.values() for cursor in some}
-        await self.store.write(lambda db: store.prune(db, read_through, self.hub.clock()))
+        await self.store.write(lambda db: store.prune(db, read_through, self.hub.clock.confirmed()))
 
     async def import_source(
         self,

@@ -9,6 +9,8 @@ from sqlite3 import Connection
 from typing import Annotated, Any, Literal, Required, TypedDict
 
 from agent_memory.arguments import Between, Importance, Kind, Name, Names, Paths, TextOrBlank, Texts
+from agent_memory.clock.timeline import TOLERANCE
+from agent_memory.clock.timestamps import retimed
 from agent_memory.core.memories import is_saved_by_hand
 from agent_memory.daemons.memory_sync.records import Label, Stored
 from agent_memory.errors import InvalidInput
@@ -64,11 +66,14 @@ class Parcel:
     op: str | None  # JSON for `atlas.push_memories`, unless a later change has left nothing to say
 
 
-def waiting(db: Connection, project: str, now: float, places: Mapping[str, str]) -> list[Parcel]:
-    """The next batch. `places` has this machine's folders, each with what to call it."""
+def waiting(db: Connection, project: str, now: float, places: Mapping[str, str], skew: float) -> list[Parcel]:
+    """The next batch. `places` has this machine's folders, each with what to call it.
+
+    Times go by the team's clock, of which this one is `skew` ahead.
+    """
     parcels, room = [], _BATCH_BYTES
     for number, id, act in outbox.oldest(db, project, BATCH):
-        op = _op(db, id, act, now, places)
+        op = _op(db, id, act, now, places, skew)
         parcels.append(Parcel(number, id, json.dumps(op, ensure_ascii=False) if op else None))
         if (room := room - len(parcels[-1].op or "")) < 0:
             break
@@ -90,12 +95,14 @@ def opened(record: Mapping[str, Any], me: str | None) -> tuple[Row, str | None]:
     return Row(record["id"], member, memory, is_gone, is_forgotten, record["edition"], *mark), fault
 
 
-def _op(db: Connection, id: str, act: str, now: float, places: Mapping[str, str]) -> dict[str, Any] | None:
+def _op(db: Connection, id: str, act: str, now: float, places: Mapping[str, str], skew: float) -> dict[str, Any] | None:
     memory = memories.find(db, id)
     if act in ("drop", "forget"):
         return {"act": act, "id": id} if act == "forget" or memory is None else None
     if memory is None:
         return None
+    if abs(skew) > TOLERANCE:
+        memory, now = retimed(memory, -skew), now - skew
     if act != "carry":  # not even the id of a private memory leaves
         links = (memory.revision_of, memory.superseded_by)
         memory.revision_of, memory.superseded_by = (id if id and outbox.is_shared(db, id) else None for id in links)

@@ -108,7 +108,8 @@ class Replica:
     def _waiting(self, db: Connection) -> list[Parcel]:
         project = self._hub.projects.by_id.get(self.share.project)
         places = {project.root: "."} if project and project.root else {}
-        return parcels.waiting(db, self.share.project, self._hub.clock(), places | {str(self._hub.settings.home): "~"})
+        places[str(self._hub.settings.home)] = "~"
+        return parcels.waiting(db, self.share.project, self._hub.clock(), places, self._skew)
 
     async def _push(self, batch: Sequence[Parcel], refused: dict[str, str]) -> None:
         """A batch that is refused is halved until the memory at fault is alone."""

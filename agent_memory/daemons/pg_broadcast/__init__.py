@@ -28,6 +28,7 @@ _CURSOR = re.compile(r"e([0-9]{12,18})")
 class PgBroadcast(Daemon):
     name = "pg_broadcast"
     database = "events.db"
+    timestamps = ("events.at",)
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)

@@ -102,7 +102,7 @@ class Bridge:
                 """SELECT id, audience, topic, data, author, at FROM atlas_events
                    WHERE xid >= $1 AND at > $2 ORDER BY seq""",
                 position if position <= oldest_open else 0,  # the server has been put back to an earlier state
-                self._hub.clock() - EVENT_LIFE,
+                self._hub.clock.confirmed() - EVENT_LIFE,
             )
             while page := await rows.fetch(200):
                 events = filter(None, (Envelope(*row).checked() for row in page))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 
 from agent_memory import results
+from agent_memory.clock.timeline import Shift
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import GaugeDaemon, Hub
 from agent_memory.core.memories import draft, full_text, headline, relative, write
@@ -26,6 +27,14 @@ from cortexdb.model import Memory, iso
 class SessionJournal(GaugeDaemon):
     name = "session_journal"
     database = "session_journal.db"
+    timestamps = (
+        "conversations.started_at",
+        "conversations.seen_at",
+        "conversations.ended_at",
+        "entries.at",
+        "marks.at",
+        "readings.at",
+    )
 
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
@@ -51,7 +60,17 @@ class SessionJournal(GaugeDaemon):
                 tasks.create_task(self._extraction.follow(self.store), name="extraction")
 
     def prune(self, db: Connection, now: float) -> None:
-        store.prune(db, now, self.hub.settings.journal_days * 86_400)
+        life = self.hub.settings.journal_days * 86_400
+        store.prune(db, self.hub.clock.confirmed(life), life)
+
+    def move_timestamps(self, db: Connection, shift: Shift) -> None:
+        super().move_timestamps(db, shift)
+        db.execute(
+            """UPDATE conversations
+               SET state = json_set(state, '$.work_at', work_at + shift(work_at))
+               FROM (SELECT id AS own_id, json_extract(state, '$.work_at') AS work_at FROM conversations)
+               WHERE id = own_id AND work_at"""
+        )
 
     def erase(self, traces: Traces) -> None:
         super().erase(traces)

@@ -93,14 +93,14 @@ class Lifecycle:
 
     async def catch_up(self, project: str | None = None) -> None:
         """End those whose client has died. For a project's brief, also bring its others' summaries up to date."""
-        now = self._hub.clock()
+        age = self._hub.clock.age
         for conversation in list(self._hub.conversations.live.values()):
             if conversation.lock.locked() or conversation.ended_at is not None:
                 continue
             async with conversation.lock:
-                if conversation.has_exited() or now - conversation.seen_at > ABANDONED:
+                if conversation.has_exited() or age(conversation.seen_at) > ABANDONED:
                     await self.end(conversation)
-                elif conversation.working and now - conversation.seen_at > QUIET:
+                elif conversation.working and age(conversation.seen_at) > QUIET:
                     await self.end_turn(conversation)
                 elif conversation.project == project:
                     await self.summarise(conversation)

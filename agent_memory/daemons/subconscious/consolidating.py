@@ -146,7 +146,7 @@ class Consolidating(GaugeDaemon):
     async def tidy(self) -> None:
         """The service calls this now and then, and never as it starts, so quiet time needs no timer of its own."""
         await super().tidy()
-        await self.hub.cortex.write(lambda db: changes.prune(db, self.hub.clock()))
+        await self.hub.cortex.write(lambda db: changes.prune(db, self.hub.clock.confirmed()))
         try:
             with despite_outages(), suppress(Interrupted):
                 await self._consolidate_if_quiet()

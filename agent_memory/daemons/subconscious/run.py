@@ -93,14 +93,15 @@ class Run:
     async def _fade(self) -> None:
         # Quiet time fades something on most days, and such runs would bury those that someone may want to undo.
         record = self.id if self._author or self.merged else None
+        now = self._hub.clock.confirmed()
 
         def fade(seqs: Sequence[int], db: Connection) -> int:
             if record:
                 changes.begin(db, record, self._author, self._now)
-            return fading.fade(db, seqs, self._now, record)
+            return fading.fade(db, seqs, now, record)
 
         gone = self._not_yet_retired()
-        due = await self._read(lambda db: fading.due(db, self._projects, self._now, gone))
+        due = await self._read(lambda db: fading.due(db, self._projects, now, gone))
         for seqs in batches(due, _ROWS_AT_ONCE):
             self.faded += len(seqs) if self._dry else await self._write(partial(fade, seqs))
 
