@@ -105,7 +105,7 @@ async def _read_in(hub: Hub, repository: Repository, scope: str, shas: list[str]
     async def remember(commits: list[history.Commit]) -> None:
         if commits:
             kept = await asyncio.to_thread(_without_excluded, commits, repository.path, hub.settings.exclude)
-            await hub.cortex.write(lambda db: _remember(db, repository.project, scope, kept, hub.clock()))
+            await hub.cortex.write(lambda db: _remember(db, repository.project, scope, kept, hub.clock))
             progress.pending = (progress.pending or 0) - len(commits)
 
     batch: list[history.Commit] = []
