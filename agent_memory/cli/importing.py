@@ -33,7 +33,8 @@ def _import(source: str, path: str | None, reset: bool = False, here: bool = Fal
             advance(report["bytes_read"], report["bytes_total"] or None)
             report = api.import_progress(report["id"], wait=0.25)
     output.report(report, _show_report)
-    if path and report["skipped"] and not report["files"]:
+    awaits_more = report["unmapped"] or (follow and not report["skipped"])
+    if path and not (report["files"] or report["retired"] or awaits_more):
         sys.exit(1)
 
 
@@ -120,6 +121,9 @@ def _show_report(report: results.SourceImport) -> None:
         say(f"Nothing to import: no {source} was found. If it lies elsewhere, give its PATH.")
     elif not (report["found"] or report["retired"]):
         say(f"Nothing to import: {place} does not exist.")
+    elif not (report["files"] or report["retired"]):
+        why = "" if report["skipped"] or report["unmapped"] else f": it holds no files that `import {source}` reads"
+        say(f"Nothing was imported from {place}{why}.")
     else:
         say(
             f"Read {counted(report['files'], 'file')} in {place}: {report['added']:,} added, "

@@ -18,7 +18,7 @@ class Source(NamedTuple):
 SOURCES = {
     "gstack": Source(
         "gstack",
-        "Bring in gstack's learnings, timeline, reviews and checkpoints.",
+        "Bring in gstack's learnings, decisions, timeline, reviews and checkpoints.",
         "$GSTACK_HOME or ~/.gstack",
         ("GSTACK_HOME", "GSTACK_PROJECT_SLUG"),
         has_projects=True,

@@ -41,8 +41,11 @@ def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
         yield from (shelf for shelf in usual if all(shelf.path != other.path for other in moved))
     elif root.name == "projects":
         yield from (_shelf(project / "memory", survey) for project in below)
+    elif root / "memory" in below or (root.is_dir() and root.parent.name == "projects"):
+        survey.passed_over |= {path: "it is outside the memory folder" for path in below if path.name != "memory"}
+        yield _shelf(root / "memory", survey)
     elif root.is_dir():
-        yield _shelf(root / "memory" if root / "memory" in below or root.parent.name == "projects" else root, survey)
+        yield _shelf(root, survey)
     else:
         whole = _shelf(root.parent, survey)
         yield Shelf(whole.path, [_document(root)], whole.owner, whole.loose)

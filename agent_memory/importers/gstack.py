@@ -1,4 +1,4 @@
-"""gstack's learnings, timeline, reviews and checkpoints, which lie in ROOT/projects/SLUG/."""
+"""gstack's learnings, decisions, timeline, reviews and checkpoints, which lie in ROOT/projects/SLUG/."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent_memory.arguments import Kind
 from agent_memory.core.checkout import and_parents
-from agent_memory.importers import fields, folders, sections
+from agent_memory.importers import fields, folders, gstack_decisions, sections
 from agent_memory.importers.model import Category, Document, Entry, Found, Log, Row, Shelf, Skip
 from agent_memory.importers.survey import Known, Survey
 from agent_memory.lazy import regex
@@ -23,6 +23,7 @@ _NOT_LESSONS: dict[str, tuple[Category, Kind]] = {
 }
 _COUNTS = ("issues_found", "critical", "critical_gaps", "unresolved", "findings")
 _ITEM = regex(r"^(?:[-*+]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
+_REVIEWS = "-reviews.jsonl"
 _MONTH = 30 * 86_400
 
 
@@ -36,7 +37,7 @@ def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
         slugs = survey.children(root / "projects") if root / "projects" in below else below
     else:
         folder = root if root.is_dir() else root.parent
-        slugs = [folder.parent if folder.name == "checkpoints" else folder]
+        slugs = [folder.parent if folder.name.lower() == "checkpoints" else folder]
     cached = cache(partial(_cached_folders, survey=survey))
     computed = cache(partial(_computed_folders, survey))
 
@@ -53,15 +54,32 @@ def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
 
 
 def _files(slug: Path, survey: Survey) -> Iterator[Log | Document]:
+    if os.path.isfile(slug):
+        survey.passed_over[slug] = "it is not in a project's folder"
     for path in survey.children(slug):
-        if path.name == "learnings.jsonl":
+        name = path.name.lower()
+        if name == "learnings.jsonl":
             yield Log(path, partial(_learning, now=survey.now))
-        elif path.name == "timeline.jsonl":
+        elif name == gstack_decisions.NAME:
+            yield gstack_decisions.log(path)
+        elif name == "timeline.jsonl":
             yield Log(path, _event)
-        elif path.name.endswith("-reviews.jsonl"):
-            yield Log(path, partial(_review, branch=path.name.removesuffix("-reviews.jsonl")))
-        elif path.name == "checkpoints":
+        elif name.endswith(_REVIEWS):
+            yield Log(path, partial(_review, branch=path.name[: -len(_REVIEWS)]))
+        elif name == "checkpoints":
             yield from (Document(file, partial(_checkpoint, name=file.stem)) for file in survey.markdown_in(path))
+        else:
+            survey.passed_over[path] = _why_not_read(name)
+
+
+def _why_not_read(name: str) -> str:
+    if name == gstack_decisions.ARCHIVE:
+        return "it holds only decisions that were superseded"
+    if name == "decisions.active.json":
+        return f"it only repeats {gstack_decisions.NAME}"
+    if name.endswith(".md"):
+        return "it is no checkpoint. `agent-memory import markdown` reads it"
+    return f"it is not learnings.jsonl, {gstack_decisions.NAME}, timeline.jsonl, BRANCH{_REVIEWS} or checkpoints"
 
 
 def _safe(slug: str) -> str:

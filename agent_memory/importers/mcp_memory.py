@@ -26,12 +26,17 @@ def locate(survey: Survey) -> Path | None:
 
 
 def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
-    if file := _graph_in(root, survey) if root.is_dir() else root:
+    file = _graph_in(root, survey) if root.is_dir() else root
+    for other in survey.children(root):
+        if other != file:
+            survey.passed_over[other] = f"only one graph is read, {' or else '.join(_NAMES)}. Give any other as PATH"
+    if file:
         yield Shelf(root, [Log(file, _read)])
 
 
 def _graph_in(folder: Path, survey: Survey) -> Path | None:
-    return next((folder / name for name in _NAMES if survey.version(folder / name)), None)
+    files = survey.children(folder)
+    return next((file for name in _NAMES for file in files if file.name.lower() == name), None)
 
 
 def _read(row: Row) -> Found:

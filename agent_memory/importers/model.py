@@ -10,6 +10,7 @@ from agent_memory.importers.survey import Known, Survey
 
 Row = Mapping[str, Any]
 Category = Literal["note", "lesson", "decision", "session"]
+Ending = Literal["retired", "deleted"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +30,7 @@ class Entry:
     session: str | None = None
     next_steps: Sequence[str] = ()
     user_stated: bool = False  # only then may a lesson stop a tool call
+    ends: Ending | None = None  # then it is no memory, but an event that ends the entry with its key
     line: int = 0
 
 
@@ -46,6 +48,9 @@ class Log(NamedTuple):
 
     path: Path
     read: Callable[[Row], Found]
+    # Only for a log whose events end one another: the keys of the entries that the tool has moved out of it as history.
+    # Any other entry that leaves such a log was expunged.
+    archived: Callable[[], Iterable[str]] | None = None
 
 
 class Document(NamedTuple):

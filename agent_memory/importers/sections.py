@@ -22,14 +22,23 @@ def split(text: str, *, as_note: bool = False) -> tuple[front_matter.FrontMatter
     front = front_matter.read(text)
     body = f"{front.unread}\n{front.body}" if front.unread else front.body
     parts = list(_parts(body, 1 + text.count("\n") - body.count("\n"), as_note))
-    first = parts[0] if parts else Part("\n1", (), "", 1)
-    if as_note and front.description not in first.text:
+    if as_note and not parts:
+        said = _only_front_matter(front)
+        return front, [Part("\n1", (), said, 1)] if said else []
+    if as_note and front.description not in (first := parts[0]).text:
         parts[:1] = [replace(first, text=f"{front.description}\n{first.text}".strip(), line=max(1, first.line - 1))]
     return front, parts
 
 
 def title(*headings: str) -> str:
     return " > ".join(dict.fromkeys(heading[:200] for heading in headings if heading))
+
+
+def _only_front_matter(front: front_matter.FrontMatter) -> str:
+    """Its properties are then all that the note says."""
+    properties = front.others() | {"aliases": ", ".join(front.aliases)}
+    lines = [front.description, *(f"{key}: {value}" for key, value in properties.items() if value)]
+    return "\n".join(filter(None, lines)) or front.title or " ".join(f"#{tag}" for tag in front.tags)
 
 
 def _parts(body: str, line: int, lone_headings: bool) -> Iterator[Part]:

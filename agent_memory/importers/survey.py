@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _LARGEST_SETTINGS = 1 << 20
+_MARKDOWN = (".md", ".markdown", ".mdc", ".mdx")
+_NAME_IT = "Give it as PATH to import it"
 
 
 class Known(NamedTuple):
@@ -27,6 +29,7 @@ class Survey:
     projects: Sequence[Known] = ()
     seen: dict[Path, str] = field(default_factory=dict)
     unreadable: list[Path] = field(default_factory=list)
+    passed_over: dict[Path, str] = field(default_factory=dict)  # files and folders that are not read, and why
 
     @property
     def home(self) -> Path:
@@ -42,11 +45,11 @@ class Survey:
         """Changes when the file or folder does; empty if there is none."""
         return self.seen.setdefault(path, version_of(path))
 
-    def children(self, folder: Path) -> list[Path]:
-        """Those that are not hidden, in the order of their names."""
+    def children(self, folder: Path, *, hidden: bool = False) -> list[Path]:
+        """In the order of their names."""
         self.version(folder)
         try:
-            return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+            return [folder / name for name in sorted(os.listdir(folder)) if hidden or not name.startswith(".")]
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError:
@@ -54,13 +57,15 @@ class Survey:
             return []
 
     def markdown_in(self, folder: Path) -> Iterator[Path]:
-        """At any depth. A repository is anyone's work, so no link is followed out of the folder."""
+        """At any depth."""
         top, pending = os.path.realpath(folder), [folder]
         while pending:
-            for path in self.children(pending.pop()):
-                if os.path.isdir(path):
-                    pending += [] if path.is_symlink() or path.name == "node_modules" else [path]
-                elif path.suffix.lower() in (".md", ".markdown") and Path(os.path.realpath(path)).is_relative_to(top):
+            for path in self.children(pending.pop(), hidden=True):
+                if reason := _why_not_searched(path, top):
+                    self.passed_over[path] = reason
+                elif os.path.isdir(path):
+                    pending.append(path)
+                else:
                     yield path
 
     def small_text(self, path: Path) -> str:
@@ -71,6 +76,21 @@ class Survey:
             return path.read_text(encoding="utf-8-sig", errors="replace") if fits else ""
         except OSError:
             return ""
+
+
+def _why_not_searched(path: Path, top: str) -> str | None:
+    is_folder = os.path.isdir(path)
+    if not is_folder and path.suffix.lower() not in _MARKDOWN:
+        return f"its name does not end in {', '.join(_MARKDOWN[:-1])} or {_MARKDOWN[-1]}"
+    if path.name.startswith("."):
+        return f"it is hidden. {_NAME_IT}"
+    if path.name == "node_modules":
+        return f"it holds other people's packages. {_NAME_IT}"
+    if not Path(os.path.realpath(path)).is_relative_to(top):  # a repository is anyone's work
+        return f"it is a link that leads out of the folder. {_NAME_IT}"
+    if is_folder and path.is_symlink():
+        return "it is a link to another place in the folder"
+    return None
 
 
 def version_of(path: Path) -> str:

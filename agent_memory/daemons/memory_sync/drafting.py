@@ -30,6 +30,8 @@ def draft(hub: Hub, cursor: Cursor, file: Log | Document, entry: Entry, fingerpr
     details: dict[str, object] = {"imported": fingerprint}
     if entry.category == "session":
         details |= {"summary": text, "next_steps": entry.next_steps[:_MOST_LABELS], "open_questions": []}
+    elif entry.category == "decision" and "\nWhy: " in text:
+        details["rationale"] = text.partition("\nWhy: ")[2]
     elif entry.category == "lesson":
         details |= {"when": None, "block": False, "advisory": not entry.user_stated}
     text += "".join(f"\nNext: {step}" for step in entry.next_steps)

@@ -5,8 +5,9 @@ work and changes nothing.
 """
 
 import asyncio
+import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from sqlite3 import Connection
@@ -19,11 +20,13 @@ from agent_memory.daemons.memory_sync.copies import Copy
 from agent_memory.daemons.memory_sync.cursors import Cursor
 from agent_memory.daemons.memory_sync.drafting import as_successor, draft, fingerprint_of, key_of
 from agent_memory.daemons.memory_sync.reading import UNFINISHED, Reader
-from agent_memory.importers.model import Document, Entry, Log, Skip
+from agent_memory.importers.model import Document, Ending, Entry, Log, Skip
 from agent_memory.runtime.store import Store
-from cortexdb.model import Memory
+from cortexdb import memories
+from cortexdb.model import Memory, digest
 
 FORGOTTEN = "it was forgotten in Atlas"
+ENDED: dict[Ending, str] = {"retired": "a later line supersedes it", "deleted": "a later line redacts it"}
 
 _OUTDATED = "a newer or equal entry has the same key"
 _BATCH = 250  # small, so that other writers get their turn
@@ -41,12 +44,16 @@ class Intake:
     def __init__(self, hub: Hub, state: Store, cursor: Cursor) -> None:
         self._hub = hub
         self._state = state
+        self._endings: dict[str, Ending] = {}
         self.cursor = cursor
         self.counts: Counter[str] = Counter()
         self.taken: Counter[str] = Counter()  # by category
 
     async def take(self, file: Log | Document, earlier: Cursor | None, advance: Advance) -> None:
         reader = Reader(file)
+        if isinstance(file, Log) and file.archived:
+            await self._replay(reader, file.archived, advance)
+            return
         if earlier is not None and await asyncio.to_thread(reader.resume, earlier.position, earlier.digest):
             self.cursor.skipped = {reason: skips for reason, skips in earlier.skipped.items() if reason != UNFINISHED}
             wanted = await self._survey(reader, advance)
@@ -79,6 +86,23 @@ class Intake:
     async def retire_all(self) -> None:
         await self._retire(list((await self._copies_of(self.cursor)).values()))
 
+    async def _replay(self, reader: Reader, archived: Callable[[], Iterable[str]], advance: Advance) -> None:
+        """Take a log whose events end one another. It is read whole, since merged logs are in no order."""
+        wanted = await self._survey(reader, advance)
+        is_all_read = not self.cursor.skipped  # or an entry that seems to have left may only be damaged
+        for key in self._endings.keys() & wanted.keys():
+            self.cursor.skip(Skip(ENDED[self._endings[key]], wanted.pop(key).line))
+        stored = await self._copies_of(self.cursor)
+        expunged = {key for key in stored if self._endings.get(key) == "deleted"}
+        if is_all_read:
+            history = await asyncio.to_thread(lambda: {self.cursor.prefix + digest(key) for key in archived()})
+            left = stored.keys() - wanted.keys() - self._endings.keys() - history
+            expunged |= {key for key in left if stored[key].unrevised}
+        if expunged:
+            await self._hub.cortex.write(partial(_delete, self.cursor.project, expunged), then_truncate_log=True)
+            self.counts["retired"] += len(expunged)
+        await self._apply(reader, wanted, {key: stored[key] for key in stored.keys() - expunged}, advance)
+
     async def _copies_of(self, cursor: Cursor) -> dict[str, Copy]:
         return await self._hub.cortex.read(lambda db: copies.latest(db, cursor))
 
@@ -93,6 +117,9 @@ class Intake:
                     self.cursor.skip(item)
                     continue
                 key = key_of(item, self.cursor)
+                if item.ends:
+                    self._endings[key] = "deleted" if self._endings.get(key) == "deleted" else item.ends
+                    continue
                 new = _Wanted(item.at or 0, item.line, fingerprint_of(item, reader.file))
                 if rival := wanted.get(key):
                     new, loser = (new, rival) if new.at > rival.at else (rival, new)
@@ -175,6 +202,13 @@ class Intake:
         if spent and all(old.unrevised for old in stored.values()):  # forgetting a revision buries what it revised
             await self._state.write(lambda db: store.drop_outlines(db, prefix, spent))
         return {line for id in forgotten for line in outlines[id]}
+
+
+def _delete(project: str, keys: Collection[str], db: Connection) -> None:
+    """Every version, and with no tombstone: the entry is often written again without its secret."""
+    query = "SELECT id FROM memories WHERE project = ? AND key IN (SELECT value FROM json_each(?))"
+    memories.delete(db, [id for (id,) in db.execute(query, (project, json.dumps(list(keys))))])
+    memories.compact_index(db)
 
 
 def _compare(wanted: dict[str, _Wanted], stored: dict[str, Copy]) -> tuple[dict[str, _Wanted], list[Copy], list[Copy]]:

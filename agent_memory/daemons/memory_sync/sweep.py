@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import os
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import cast
@@ -15,7 +15,7 @@ from agent_memory.core.memories import ON_BOARDS
 from agent_memory.core.notes import HOT, SESSION, SHELVES
 from agent_memory.daemons.memory_sync import cursors, store
 from agent_memory.daemons.memory_sync.cursors import Cursor
-from agent_memory.daemons.memory_sync.intake import FORGOTTEN, Intake
+from agent_memory.daemons.memory_sync.intake import ENDED, FORGOTTEN, Intake
 from agent_memory.daemons.memory_sync.owners import Owners
 from agent_memory.daemons.memory_sync.reading import UNFINISHED
 from agent_memory.daemons.memory_sync.store import Root
@@ -31,6 +31,8 @@ from cortexdb.projects import GLOBAL_NAME
 from cortexdb.redact import clean
 
 _EXCLUDED = "AGENT_EXCLUDE covers it"
+_HARMLESS = {FORGOTTEN, UNFINISHED, *ENDED.values()}  # a file with only such skips was read as it should be
+_MOST_PASSED_OVER = 1000  # that are listed one by one
 
 
 def importer(source: str) -> Importer:
@@ -112,6 +114,7 @@ class Sweep:
                     await self._read(file, project, reset)
                 report["bytes_read"] = before + sizes[file.path]
                 await asyncio.sleep(0)  # a file that has not changed awaits nothing
+        self._list_passed_over()
         await self._state.write(lambda db: store.finish_root(db, self.root, report["unmapped"], self._hub.clock()))
         if report["retired"] or any(category in ON_BOARDS for taken in report["taken"].values() for category in taken):
             await self._hub.bus.settle(Topic.BOARDS)
@@ -122,6 +125,14 @@ class Sweep:
         shelves = [shelf for shelf in found if shelf.files and (only is None or clean(str(shelf.path)) in only)]
         versions = {file.path: self._survey.version(file.path) for shelf in shelves for file in shelf.files}
         return shelves, {path: int(version.split()[1]) if version else 0 for path, version in versions.items()}
+
+    def _list_passed_over(self) -> None:
+        """They come last, after what more likely needs a look."""
+        within = [item for item in self._survey.passed_over.items() if item[0].is_relative_to(self.root.path)]
+        for path, reason in within[:_MOST_PASSED_OVER]:
+            self._skip(path, reason)
+        for reason, count in Counter(reason for _, reason in within[_MOST_PASSED_OVER:]).items():
+            self._skip(self.root.path, f"{count:,} more in it, each because {reason}", count)
 
     def _is_read(self, file: Log | Document) -> bool:
         return any(cursor.version == self.seen[file.path] for cursor in self._cursors[file.path].values())
@@ -173,7 +184,8 @@ class Sweep:
             if other.project != project:
                 await self._retire(other)
         earlier = None if reset else self._cursors[file.path].get(project)
-        if earlier and earlier.version == self.seen[file.path]:
+        # One that gave nothing is tried again, since an update may have taught Atlas to read it.
+        if earlier and earlier.version == self.seen[file.path] and (earlier.entries or earlier.skipped):
             cursor = earlier
             report["unchanged"] += cursor.entries
         else:
@@ -184,14 +196,16 @@ class Sweep:
                     await self._follow_move(intake, file)
                 await intake.take(file, earlier, lambda done: report.update({"bytes_read": before + done}))
             except (InvalidInput, NotFound, OSError) as error:  # what was taken from it before stays
-                cursor.position, cursor.skipped = 0, {}
+                cursor.position, cursor.entries, cursor.skipped = 0, 0, {}
                 cursor.version = cursor.version if isinstance(error, InvalidInput) else ""
                 cursor.skip(Skip(f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)))
             await self._hub.cortex.write(lambda db: cursors.save(db, cursor))
             self._count(intake)
-        is_of_use = bool(cursor.entries) or cursor.skipped.keys() <= {FORGOTTEN, UNFINISHED}
-        report["files"] += is_of_use and all(lines for _, lines in cursor.skipped.values())
-        report["skipped"] += cursor.skips()
+        if cursor.entries or cursor.skipped:
+            report["files"] += bool(cursor.entries) or cursor.skipped.keys() <= _HARMLESS
+            report["skipped"] += cursor.skips()
+        else:
+            self._skip(file.path, "it holds nothing to import")
 
     async def _follow_move(self, intake: Intake, file: Log | Document) -> None:
         for old in (old for sign in _signs(intake.cursor) for old in self._elsewhere[sign]):
