@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from agent_memory import results
+from agent_memory.text.names import did_you_mean, find, same
 
 
 def names(present: Sequence[results.Presence]) -> list[str]:
@@ -17,16 +17,16 @@ def names(present: Sequence[results.Presence]) -> list[str]:
 def warning(message: results.Message, present: Sequence[results.Presence]) -> str:
     """Mail may wait for an agent that comes later, so a name that nobody has is no error; but it may be mistyped."""
     recipient, known = message["recipient"], names(present)
-    if re.sub("~[^@]*", "", recipient) in ("*", message["sender"], *known):  # a subagent is present as its parent
+    if find(re.sub("~[^@]*", "", recipient), ("*", message["sender"], *known)):  # a subagent is present as its parent
         return ""
-    guess = "".join(f" Did you mean {name}?" for name in get_close_matches(recipient, known, 1))
+    guess = did_you_mean(recipient, known)
     return f"Nobody called {recipient} is here now; the message waits for that name until it expires.{guess}"
 
 
 def misdirected(message: results.Message, everyone: Sequence[results.Presence]) -> str:
     """For a recipient that is not in the message's project: where it is instead, if anywhere."""
     name = message["recipient"]
-    own = (entry for entry in everyone if entry["agent"] == name.partition("~")[0] and not entry["member"])
+    own = (entry for entry in everyone if same(entry["agent"], name.partition("~")[0]) and not entry["member"])
     if not (projects := sorted({entry["project"] or "global" for entry in own})):
         return ""
     return (

@@ -7,7 +7,7 @@ one thread hop however many statements it has, and units that wait together shar
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -68,9 +68,16 @@ class Database:
     """
 
     def __init__(
-        self, path: Path, migrations: Path, *, read_only: bool = False, keep_old_in: Path | None = None
+        self,
+        path: Path,
+        migrations: Path,
+        *,
+        read_only: bool = False,
+        keep_old_in: Path | None = None,
+        collations: Mapping[str, Callable[[str, str], int]] | None = None,
     ) -> None:
         self.path = path
+        self._collations = collations or {}
         self._readers: list[sqlite3.Connection] = []
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._writer: threading.Thread | None = None
@@ -152,6 +159,8 @@ class Database:
         uri = f"{self.path.absolute().as_uri()}?mode={mode}"
         connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=_PATIENCE)
         connection.row_factory = sqlite3.Row
+        for name, compare in self._collations.items():
+            connection.create_collation(name, compare)
         return connection
 
     def _open_writer(self, scripts: list[Path], version: int) -> sqlite3.Connection:

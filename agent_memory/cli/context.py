@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from agent_memory.api import MemoryAPI
+from agent_memory.cli import subcommand_slips
 
 _PATIENCE = 60.0  # longer than a program's, since a person can press Ctrl-C
 
@@ -23,11 +24,20 @@ class Command(click.Command):
         # "--force is never safe" is a sentence, not an option.
         ctx.ignore_unknown_options = any(arg.startswith("-") and " " in arg.partition("=")[0] for arg in args)
         try:
+            if "--" not in args and not ctx.resilient_parsing:
+                subcommand_slips.refuse(_path(ctx), self._words(ctx, args))
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             raise click.UsageError(
                 f"{error.format_message()} If it is part of your text, put -- before the text.", ctx
             ) from None
+
+    def _words(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The arguments without the options, even if some are missing."""
+        values, extra, _ = self.make_parser(ctx).parse_args(list(args))
+        given = (values.get(str(param.name)) for param in self.params if isinstance(param, click.Argument))
+        words = (word for value in given for word in (value if isinstance(value, tuple) else [value]))
+        return [*(word for word in words if isinstance(word, str)), *extra]
 
 
 class Group(click.Group):
@@ -42,6 +52,11 @@ def api() -> MemoryAPI:
 
 def wants_json() -> bool:
     return bool(_shared("as_json"))
+
+
+def _path(ctx: click.Context) -> str:
+    """Such as "task push"."""
+    return f"{_path(ctx.parent)} {ctx.info_name}".strip() if ctx.parent else ""
 
 
 def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:

@@ -12,6 +12,7 @@ from agent_memory.core.caller import Caller
 from agent_memory.core.history import History
 from agent_memory.core.markdown import one_line
 from agent_memory.core.projects import Projects
+from agent_memory.text.names import fold, same
 
 CHILD = "~"  # between a conversation's name or id and its subagent's
 
@@ -34,6 +35,7 @@ def family(agent: str) -> str:
 
 def never_block(one: str, other: str) -> bool:
     """An agent is never in its own way, nor in its parent's or its child's."""
+    one, other = fold(one), fold(other)
     return one in (other, family(other)) or other == family(one)
 
 
@@ -141,7 +143,8 @@ class Conversations:
 
     def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
         """An agent's conversations in a project, the latest first."""
-        named = (c for c in self.live.values() if agent == c.name or (with_subagents and agent == family(c.name)))
+        live = self.live.values()
+        named = (c for c in live if same(agent, c.name) or (with_subagents and same(agent, family(c.name))))
         return sorted((c for c in named if heir(projects, c.project) == project), key=lambda c: -c.seen_at)
 
     def pause_of(self, projects: Projects, project: str, agent: str) -> Pause | None:
@@ -163,7 +166,7 @@ class Conversations:
 
     def namesakes_projects(self, projects: Projects, conversation: Conversation) -> set[str]:
         """The other projects in which a live conversation has its name. What that name holds there is not its own."""
-        namesakes = (c for c in self.live.values() if c.name == family(conversation.name))
+        namesakes = (c for c in self.live.values() if same(c.name, family(conversation.name)))
         return {heir(projects, c.project) for c in namesakes} - {heir(projects, conversation.project)}
 
     def claimant(self, projects: Projects, conversation: Conversation, project: str) -> str:

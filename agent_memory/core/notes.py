@@ -11,6 +11,7 @@ from agent_memory.config import Settings
 from agent_memory.core import markdown
 from agent_memory.core.projects import Projects
 from agent_memory.errors import AtlasError, InvalidInput, NotFound
+from agent_memory.text.names import did_you_mean, find
 from cortexdb.model import GLOBAL, digest
 from cortexdb.redact import clean
 
@@ -62,6 +63,18 @@ def file_path(settings: Settings, shelf: str, slug: str) -> Path:
     if any(part.startswith(".") for part in written.relative_to(folder).parts):
         raise InvalidInput(f"{slug!r} names a hidden file, which is not indexed. Use a plain name.")
     return real
+
+
+def spelled(settings: Settings, shelf: str, slug: str) -> str:
+    """The slug with its folders and its file spelt as those that exist already."""
+    file_path(settings, shelf, slug)  # which refuses one that leads out of the shelf
+    path = top = settings.memory_dir / shelf
+    for part in Path(slug if slug.lower().endswith(".md") else f"{slug}.md").parts:
+        if path.is_dir() and not os.path.lexists(path / part):
+            existing = find(part, os.listdir(path))
+            part = existing if existing and not is_generated(path / existing) else part
+        path /= part
+    return os.path.relpath(path, top)
 
 
 def walk(settings: Settings, shelf: str) -> Iterator[tuple[Path, list[str]]]:
@@ -130,6 +143,14 @@ def read(path: Path) -> str:
         return decode(path, read_bytes(path))
     except (FileNotFoundError, NotADirectoryError):
         raise NotFound(f"{path} does not exist. Write it first.") from None
+
+
+def read_shelved(settings: Settings, shelf: str, slug: str) -> str:
+    path = file_path(settings, shelf, spelled(settings, shelf, slug))
+    if not path.exists():
+        slugs = (name[: -len(".md")] for _, found in shelved(settings, shelf) for name in found)
+        raise NotFound(f"{path} does not exist.{did_you_mean(slug, slugs) or ' Write it first.'}")
+    return read(path)
 
 
 def read_bytes(path: Path) -> bytes:

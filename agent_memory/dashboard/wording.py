@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_memory import results
 from agent_memory.plurals import counted
+from agent_memory.text import names
 
 _CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "cursor": "Cursor"}
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
@@ -54,8 +55,8 @@ def is_subagent(name: str) -> bool:
 
 def is_unread_by(message: results.Message, reader: str) -> bool:
     is_own = message["sender"] == reader and not message["member"]
-    is_for_them = message["recipient"] == reader or (message["recipient"] == "*" and not is_own)
-    return is_for_them and not message["recipient_member"] and reader not in message["acked_by"]
+    is_for_them = names.same(message["recipient"], reader) or (message["recipient"] == "*" and not is_own)
+    return is_for_them and not message["recipient_member"] and not names.find(reader, message["acked_by"])
 
 
 def headline(memory: results.Memory) -> str:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from agent_memory.knowledge import links, prose
 from agent_memory.knowledge.note import Note, mask
-from agent_memory.knowledge.outline import fold
 from agent_memory.lazy import regex
+from agent_memory.text.names import fold
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han, where a word can start at any character
 # A hyphen counts as a space, so that the file `release-train` is found in "the release train".

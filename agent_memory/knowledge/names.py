@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable
 
-from agent_memory.knowledge.outline import fold
+from agent_memory.text.names import fold
 
 
 class FileNames:

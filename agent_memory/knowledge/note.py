@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 from agent_memory.core import markdown
 from agent_memory.knowledge import front_matter, links, prose
 from agent_memory.knowledge.links import Link
-from agent_memory.knowledge.outline import ANCHOR, MOST_PARTS, Heading, Outline, fold
+from agent_memory.knowledge.outline import ANCHOR, MOST_PARTS, Heading, Outline
 from agent_memory.lazy import regex
+from agent_memory.text.names import fold
 from cortexdb.redact import scrub
 
 MOST_LABELS = 100  # tags, and aliases

@@ -1,7 +1,6 @@
 """The parts of a note that a link can name: its headings and its `^blocks`."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -9,17 +8,13 @@ from typing import NamedTuple
 from agent_memory.core import markdown
 from agent_memory.knowledge.prose import LIST_ITEM
 from agent_memory.lazy import regex
+from agent_memory.text.names import fold
 
 MOST_PARTS = 10_000
 
 ANCHOR = regex(r"\^(?<![^\s\]]\^)([A-Za-z0-9-]++)[ \t]*+$", re.MULTILINE)
 _IGNORED = regex(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")  # by Obsidian, when it compares headings
 _HEADING_LINE = regex(r" {0,3}#{1,6}[ \t]")
-
-
-def fold(name: str) -> str:
-    """Names are the same whatever their case, and however their accents are encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 class Heading(NamedTuple):

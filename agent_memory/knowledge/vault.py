@@ -1,6 +1,5 @@
 """The notes of the knowledge folder and the links between them. Reading touches the disk, so do it in a thread."""
 
-import difflib
 import os
 import posixpath
 from collections import Counter, defaultdict
@@ -17,7 +16,8 @@ from agent_memory.knowledge.links import Link
 from agent_memory.knowledge.mentions import Mention, Names
 from agent_memory.knowledge.names import FileNames
 from agent_memory.knowledge.note import Note, label
-from agent_memory.knowledge.outline import fold
+from agent_memory.text.names import fold
+from agent_memory.text.names import nearest as spelt_alike
 from agent_memory.wordlists import wordlist
 from cortexdb.redact import clean
 
@@ -157,10 +157,9 @@ def text_of(note: Note) -> str:
 
 def nearest(name: str, names: Iterable[str]) -> list[str]:
     """Those that are spelt much like `name`, then those that hold it."""
-    wanted = fold(name)[:200]
-    by_folded = {fold(each): each for each in names}
-    close = difflib.get_close_matches(wanted, by_folded, n=5, cutoff=0.7)
-    return [by_folded[each] for each in dict.fromkeys([*close, *(each for each in by_folded if wanted in each)])]
+    known, wanted = list(names), fold(name)
+    holding = (each for each in known if wanted in fold(each))
+    return list(dict.fromkeys([*spelt_alike(name, known, likeness=0.7), *holding]))
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

@@ -11,6 +11,7 @@ from sqlite3 import Connection
 from typing import Any, Generic, Self, TypeVar, cast
 
 from agent_memory.runtime.custody import Custody
+from agent_memory.text import names
 from cortexdb.database import Database, Work
 from cortexdb.errors import StoreUnavailable
 
@@ -40,7 +41,7 @@ class Store:
     @classmethod
     async def open(cls, path: Path, migrations: Path, custody: Custody) -> Self:
         await custody.checkpoint(())
-        return cls(await asyncio.to_thread(Database, path, migrations), custody)
+        return cls(await asyncio.to_thread(Database, path, migrations, collations={"name": names.compare}), custody)
 
     async def write(self, work: Work[T], *, then_truncate_log: bool = False) -> T:
         """Run `work` in a transaction, and return once it is on disk."""

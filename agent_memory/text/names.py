@@ -10,11 +10,19 @@ _LONGEST_COMPARED = 256  # difflib takes quadratic time
 
 def fold(name: str) -> str:
     """The form in which names are compared, so that neither case nor Unicode normal form tells two apart."""
+    if name.isascii():
+        return name.lower()
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
 def same(one: str, other: str) -> bool:
     return fold(one) == fold(other)
+
+
+def compare(one: str, other: str) -> int:
+    """The collation `name` of the service's databases."""
+    one, other = fold(one), fold(other)
+    return (one > other) - (one < other)
 
 
 def find(typed: str, known: Iterable[str]) -> str | None:

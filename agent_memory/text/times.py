@@ -35,7 +35,7 @@ _SYNONYMS = {"last night": "yesterday evening", "tonight": "today evening", "nig
 
 _SYNONYM = regex(rf"\b(?:{'|'.join(_SYNONYMS)})\b")
 _FILLER = regex(r"^(?:(?:since|until|till|on|in the|the) )+")
-_ISO_DATE_AND_TIME = regex(r"\d{4}-?(?:\d\d|W\d\d)-?\d\d?[T _]\d")
+_ISO_DATE_AND_TIME = regex(r"\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?+)\D\d")
 _NAMED_TIME = regex(rf"(?:^| )(?P<this>this )?(?:at |in the )?(?P<name>{'|'.join(_NAMED_TIMES)})(?= |$)")
 _CLOCK = regex(
     r"(?:^| |(?<=\d)t)(?:at |(?=\d\d?(?::| ?[ap]m)))"

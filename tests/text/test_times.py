@@ -146,3 +146,11 @@ def test_durations():
         31_536_000,
     ]
     assert {durations.seconds(each) for each in ("", "soon", "1:30", "1h30", "nan", "h", "P", "0 9 * * *")} == {None}
+
+
+@pytest.mark.parametrize("day", ["2026-03-05", "20260305", "2026-W10-4", "2026W104", "2026-W10"])
+def test_every_form_of_iso_8601_is_read_as_python_reads_it(day):
+    for clock in ("", "T14", "T1430", " 14:30:15,25", "_14:30", "T143015Z", "T14:30:15.123456-03:30", "T14+01"):
+        meant = datetime.fromisoformat(day + clock)
+        assert times.written(day + clock) == meant.timestamp()
+        assert times.read(day + clock, WEDNESDAY) == meant.replace(tzinfo=meant.tzinfo or DENVER)

@@ -107,10 +107,10 @@ class AgentCoord(Daemon):
         return await self.claims.current(caller)
 
     async def agent_pause(self, caller: Caller, agent: str, reason: str) -> results.Agent:
-        return await self._pauses.pause(caller, agent, reason)
+        return await self._pauses.pause(caller, await self.agents.spelled(caller, agent), reason)
 
     async def agent_resume(self, caller: Caller, agent: str) -> results.Agent:
-        return await self._pauses.resume(caller, agent)
+        return await self._pauses.resume(caller, await self.agents.spelled(caller, agent))
 
     async def claim_for_edit(self, files: Sequence[tuple[Caller, str]], reason: str) -> list[tuple[Claim, Claim]]:
         clashes = await self.claims.for_edit(files, reason)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from difflib import get_close_matches
 from itertools import chain
 from sqlite3 import Row
 
@@ -17,6 +16,7 @@ from agent_memory.daemons.agent_coord.shared import SharedClaims
 from agent_memory.daemons.context_pressure import ContextPressure
 from agent_memory.daemons.loop_detector import LoopDetector
 from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.text.names import did_you_mean, find
 from cortexdb.model import GLOBAL, iso
 
 _MOST_NAMED = 12
@@ -56,6 +56,14 @@ class Agents:
         if session:
             self._hub.conversations.history.note(Mark(session, self._hub.clock(), kind, text, task))
 
+    async def spelled(self, caller: Caller, typed: str) -> str:
+        """The name as its agent spells it, if that agent is here."""
+        if name := find(typed, (entry["agent"] for entry in self._recalled_here(caller))):
+            return name
+        present = await self.known(caller)
+        addresses = (results.address(entry["agent"], entry["member"]) for entry in present)
+        return find(typed, [*(entry["agent"] for entry in present), *addresses]) or typed
+
     async def called(self, caller: Caller, agent: str) -> list[results.Presence]:
         """The user's own agent of that name in each project that the caller oversees. A teammate's is refused."""
         known = [entry for entry in self._recalled_here(caller) if entry["agent"] == agent]
@@ -74,7 +82,7 @@ class Agents:
 
     async def nobody_called(self, caller: Caller, agent: str) -> NotFound:
         names = list(dict.fromkeys(entry["agent"] for entry in await self.who(caller)))
-        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(agent, names, 1))
+        guess = did_you_mean(agent, names)
         more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         here = f"Here now: {', '.join(names[:_MOST_NAMED])}{more}." if names else "Nobody is here now."
         others = "" if caller.project == GLOBAL else " `--project global` reaches the agents of other projects."

@@ -13,7 +13,7 @@ from agent_memory.core.hub import Daemon, despite_outages
 from agent_memory.daemons.agent_coord import overlap, store
 from agent_memory.daemons.agent_coord.shared import SharedClaims
 from agent_memory.daemons.agent_coord.store import EDIT_LEASE, Claim
-from agent_memory.text import globs
+from agent_memory.text import globs, names
 from cortexdb.model import iso
 
 
@@ -101,7 +101,8 @@ class Claims:
         """With those of its subagents."""
         claims = [claim for claim in await self.current(agent) if not claim["member"]]
         seen = {self._hub.projects.name(project) for project in agent.visible}
-        return [c for c in claims if agent.agent in (c["holder"], family(str(c["holder"]))) and c["project"] in seen]
+        own = (c for c in claims if names.find(agent.agent, (str(c["holder"]), family(str(c["holder"])))))
+        return [claim for claim in own if claim["project"] in seen]
 
     async def count_to_carry(self, project: str) -> int:
         return len(await self._daemon.store.read(lambda db: store.granted_here(db, project, self._hub.clock())))

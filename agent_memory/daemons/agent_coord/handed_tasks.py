@@ -16,6 +16,7 @@ from agent_memory.core.hub import Hub
 from agent_memory.daemons.agent_taskqueue import AgentTaskqueue, rules
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.results.steering import HANDED_OFF
+from agent_memory.text import names
 from cortexdb.model import new_id
 
 _LEASE = 60 * 86_400
@@ -31,7 +32,9 @@ async def leased_to(hub: Hub, agent: Caller) -> list[results.Task]:
     seen = {hub.projects.name(project) for project in agent.visible}
     tasks = await hub.daemon(AgentTaskqueue).task_list(agent, "leased")
     return [
-        t for t in tasks if family(t["agent"] or "") == agent.agent and not t["agent_member"] and t["project"] in seen
+        t
+        for t in tasks
+        if names.same(family(t["agent"] or ""), agent.agent) and not t["agent_member"] and t["project"] in seen
     ]
 
 

@@ -18,6 +18,7 @@ from agent_memory.daemons.agent_coord.steering_store import Handoff, Work
 from agent_memory.daemons.agent_coord.store import EDIT_LEASE
 from agent_memory.daemons.agent_taskqueue import AgentTaskqueue
 from agent_memory.errors import InvalidInput
+from agent_memory.text import names
 from cortexdb.model import GLOBAL
 
 
@@ -53,7 +54,7 @@ class HandingOff:
 
     def _check_receiver(self) -> None:
         to, giver = self.to, self.giver
-        if to == giver.agent:
+        if to and names.same(to, giver.agent):
             raise InvalidInput(f"{to} has that work already. Name another agent, or none to hand it to the queue.")
         if to == "*" or (to and to != family(to)):
             raise InvalidInput(f"{to!r} cannot take a handoff. Name one agent, not a subagent, or none for the queue.")

@@ -22,6 +22,7 @@ from agent_memory.daemons.agent_coord.steering_store import Handoff, Work
 from agent_memory.daemons.agent_taskqueue import AgentTaskqueue
 from agent_memory.errors import AtlasError, Conflict, NotFound, Unavailable
 from agent_memory.runtime.bus import Peer, Topic, nap
+from agent_memory.text import names
 from cortexdb import StoreUnavailable
 from cortexdb.model import new_id
 
@@ -83,7 +84,7 @@ class Handoffs:
         return [each for each in self._open.values() if heir(self._hub.projects, each.project) in agent.visible]
 
     def held_by(self, agent: Caller) -> list[Handoff]:
-        return [each for each in self.visible_to(agent) if each.task and each.holder == agent.agent]
+        return [each for each in self.visible_to(agent) if each.task and names.same(each.holder, agent.agent)]
 
     def queue_holders(self) -> set[str]:
         """The names that hold the claims of handoffs to the queue."""

@@ -9,6 +9,7 @@ from agent_memory.core.conversations import never_block
 from agent_memory.daemons.agent_coord.overlap import overlap
 from agent_memory.results import address
 from agent_memory.runtime.store import among, insert
+from agent_memory.text import names
 from cortexdb.model import GLOBAL
 
 EDIT_LEASE = 600
@@ -35,11 +36,16 @@ class Claim:
     def address(self) -> str:
         return address(self.holder, self.member)
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """A claim with the same key renews it."""
+        return self.project, self.resource, names.fold(self.holder)
+
     def row(self, but: Sequence[str] = ()) -> dict[str, object]:
         return {name: value for name, value in asdict(self).items() if name not in ("remote", "offline", *but)}
 
     def is_held_by(self, agent: str) -> bool:
-        return self.holder == agent and not self.member
+        return names.same(self.holder, agent) and not self.member
 
     def yields_to(self, other: "Claim") -> bool:
         """An automatic claim is about one copy of a file, so it is in nobody's way in another worktree."""
@@ -72,9 +78,9 @@ def present(db: Connection, projects: Sequence[str] | None, now: float) -> list[
 
 
 def leave(db: Connection, project: str, agent: str, now: float) -> list[Claim]:
-    held = [claim for claim in claims(db, [project], now) if claim.holder == agent and not claim.remote]
-    db.execute("DELETE FROM presence WHERE project = ? AND agent = ?", (project, agent))
-    db.execute("DELETE FROM claims WHERE project = ? AND holder = ?", (project, agent))
+    held = [claim for claim in claims(db, [project], now) if names.same(claim.holder, agent) and not claim.remote]
+    db.execute("DELETE FROM presence WHERE project = ? AND agent = ? COLLATE name", (project, agent))
+    db.execute("DELETE FROM claims WHERE project = ? AND holder = ? COLLATE name", (project, agent))
     return held
 
 
@@ -127,9 +133,9 @@ def claim_for_edit(db: Connection, wanted: list[Claim], insist: bool, now: float
     """Each wanted claim that has a rival, with it. If any is in the way, none is taken, unless the edit goes ahead."""
     clashes = [(each, found[0]) for each in wanted if (found := rivals(db, each, now))]
     if insist or not any(each.yields_to(rival) for each, rival in clashes):
-        explicit = {(c.project, c.resource, c.holder) for c in claims(db, None, now) if not (c.automatic or c.member)}
+        explicit = {c.key for c in claims(db, None, now) if not (c.automatic or c.member)}
         for each in wanted:
-            if (each.project, each.resource, each.holder) not in explicit:
+            if each.key not in explicit:
                 claim(db, each, now)
     return clashes
 
@@ -138,7 +144,7 @@ def hand_over(db: Connection, projects: Sequence[str] | None, agent: str, to: st
     """Each is a new grant, so its token fences the former holder."""
     moved = []
     for held in claims(db, projects, now):
-        if held.holder == agent and not held.remote:
+        if names.same(held.holder, agent) and not held.remote:
             release(db, held, now)
             moved.append(_grant(db, replace(held, holder=to, token=None), now))
     return moved
@@ -186,7 +192,7 @@ def _drop_lapsed_rivals(db: Connection, wanted: Claim, now: float) -> None:
 def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
     """Remove the holder's claim on this very resource, and give it if it had not lapsed."""
     rows = db.execute(
-        "DELETE FROM claims WHERE project = ? AND resource = ? AND holder = ? RETURNING *",
+        "DELETE FROM claims WHERE project = ? AND resource = ? AND holder = ? COLLATE name RETURNING *",
         (wanted.project, wanted.resource, wanted.holder),
     ).fetchall()
     return Claim(**rows[0]) if rows and rows[0]["expires_at"] > now else None

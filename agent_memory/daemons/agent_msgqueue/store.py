@@ -1,11 +1,13 @@
 """Messages in SQLite. Each function works inside its caller's transaction."""
 
+import json
 from collections.abc import Sequence
 from sqlite3 import Connection, Row
 
 from agent_memory.errors import NotFound
 from agent_memory.results import address
 from agent_memory.runtime.store import among, drop_old_receipts, insert
+from agent_memory.text import names
 from cortexdb.model import new_id
 
 EVERYONE = "*"
@@ -28,21 +30,25 @@ def send(db: Connection, project: str, message: dict[str, str], original: Row | 
     place = {"project": project, "reply_to": None, "thread": id, "recipient_member": None}
     if original:
         place |= {"project": original["project"], "reply_to": original["id"], "thread": original["thread"]}
-        if message["recipient"] == original["sender"]:
+        if names.same(message["recipient"], original["sender"]):
             place["recipient_member"] = original["member"]
     insert(db, "messages", {"id": id, **place, **message, "at": now, "expires_at": now + ttl})
     return id
 
 
 def inbox(db: Connection, projects: Sequence[str], agent: str, now: float) -> list[Row]:
-    unread = """recipient IN (?, ?) AND recipient_member IS NULL AND (recipient = ? OR sender != ? OR member NOT NULL)
+    # The index cannot serve the collation, so the agent's spellings are looked up first.
+    recipients = db.execute("SELECT DISTINCT recipient FROM messages")
+    own = [name for (name,) in recipients if names.same(name, agent)]
+    unread = """recipient IN (SELECT value FROM json_each(?)) AND recipient_member IS NULL
+                AND (recipient != ? OR sender != ? COLLATE name OR member NOT NULL)
                 AND NOT EXISTS (SELECT 1 FROM acknowledgements AS a
-                                WHERE message = messages.id AND agent = ? AND a.member = '')"""
-    return _select(db, projects, now, unread, agent, EVERYONE, agent, agent, agent)
+                                WHERE message = messages.id AND a.member = '' AND agent = ? COLLATE name)"""
+    return _select(db, projects, now, unread, json.dumps([*own, EVERYONE]), EVERYONE, agent, agent)
 
 
 def outbox(db: Connection, projects: Sequence[str], agent: str, now: float) -> list[Row]:
-    return _select(db, projects, now, "sender = ? AND member IS NULL", agent)
+    return _select(db, projects, now, "sender = ? COLLATE name AND member IS NULL", agent)
 
 
 def latest(
@@ -55,7 +61,7 @@ def latest(
 
 def acknowledge(db: Connection, projects: Sequence[str] | None, agent: str, id: str, now: float) -> Row:
     message = get(db, id, projects, now)
-    if message["recipient"] not in (agent, EVERYONE) or message["recipient_member"]:
+    if not (message["recipient"] == EVERYONE or names.same(message["recipient"], agent)) or message["recipient_member"]:
         recipient = address(message["recipient"], message["recipient_member"])
         raise NotFound(f"Message {id} is not in the inbox of {agent}: only {recipient} can acknowledge it.")
     query = "INSERT OR IGNORE INTO acknowledgements (message, agent, at, unsent) VALUES (?, ?, ?, ?)"

@@ -23,6 +23,7 @@ from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.operations.working import LONGEST_APPEND
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import has_receipt, once
+from agent_memory.text import names
 from cortexdb import StoreUnavailable
 from cortexdb.model import iso, iso_or_none, new_id
 
@@ -159,7 +160,7 @@ class AgentTaskqueue(Following):
     ) -> results.Appended:
         task = await self.task_get(caller, id)
         run = task["token"]
-        if (task["agent"], task["agent_member"]) != (agent, None) or token not in (None, run):
+        if not names.same(task["agent"] or "", agent) or task["agent_member"] or token not in (None, run):
             raise Conflict(f"The last lease of task {id} is not this one of {agent}. Lease a task with `task next`.")
         received = await self.store.read(lambda db: output.taken(db, id, run))
         start = received if position is None else position

@@ -14,6 +14,7 @@ from agent_memory.daemons.agent_taskqueue import moving, store
 from agent_memory.daemons.agent_taskqueue.rules import Task
 from agent_memory.daemons.agent_taskqueue.shared import SharedTasks
 from agent_memory.runtime.bus import Topic
+from agent_memory.text import names
 
 _SHORTEST_REST = 0.1
 _REST_PER_TASK = 0.001
@@ -105,8 +106,12 @@ class Following(Daemon):
         share = self.hub.team.shared(caller.project)
         if not (share and not share.read_only and self.hub.team.online and (due := self._due.get(share.id))):
             return [], 0
-        tasks = [task for task in due.tasks.values() if task["owner"] in (None, caller.agent)]
-        return tasks, len(tasks) + due.more[None] + due.more[caller.agent]
+
+        def may_take(owner: str | None) -> bool:
+            return owner is None or names.same(owner, caller.agent)
+
+        tasks = [task for task in due.tasks.values() if may_take(task["owner"])]
+        return tasks, len(tasks) + sum(count for owner, count in due.more.items() if may_take(owner))
 
     def _rest(self) -> float:
         """A round reads the whole queue, and must not slow those who work on it."""

@@ -6,6 +6,7 @@ from typing import Any
 from agent_memory.daemons.agent_taskqueue import schedule
 from agent_memory.errors import Conflict, InvalidInput, NotFound
 from agent_memory.results import address
+from agent_memory.text import names
 
 LONGEST_BACKOFF = 3600.0
 ENDED = ("done", "dead", "cancelled")
@@ -35,7 +36,7 @@ def place(status: str | None, task: Task) -> tuple[float, float]:
 
 def held(task: Task, agent: str, token: int | None) -> Task:
     """The task, if its last lease is this agent's and has not been ended."""
-    is_holder = task["agent"] == agent and not task.get("agent_member")
+    is_holder = names.same(task["agent"] or "", agent) and not task.get("agent_member")
     if is_holder and task["lease_until"] is not None and token in (None, task["token"]):
         return task
     if task["status"] == "leased":

@@ -14,7 +14,8 @@ MOST_DUE = 20
 _UNMET = "FROM dependencies JOIN tasks AS needed ON needed.id = needs WHERE task = tasks.id AND needed.runs = 0"
 _SELECT = f"""SELECT *, (SELECT group_concat(needs) FROM dependencies WHERE task = tasks.id) AS needs,
                         (SELECT group_concat(needs) {_UNMET}) AS unmet FROM tasks"""
-_TAKEABLE = f"status = 'pending' AND NOT moving AND (owner IS NULL OR owner = ?) AND NOT EXISTS (SELECT 1 {_UNMET})"
+_TAKEABLE = f"""status = 'pending' AND NOT moving AND (owner IS NULL OR owner = ? COLLATE name)
+                AND NOT EXISTS (SELECT 1 {_UNMET})"""
 
 
 def find(db: Connection, id: str, projects: Sequence[str] | None) -> Task | None:

@@ -10,8 +10,8 @@ from agent_memory.directives.imports import is_only_an_import
 from agent_memory.knowledge import front_matter
 from agent_memory.knowledge.front_matter import FrontMatter
 from agent_memory.knowledge.note import MOST_LABELS, label, labels, top_heading
-from agent_memory.knowledge.outline import fold
 from agent_memory.text import private
+from agent_memory.text.names import fold
 from cortexdb.model import Memory, digest
 from cortexdb.redact import clean, scrub
 

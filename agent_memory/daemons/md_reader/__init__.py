@@ -82,4 +82,4 @@ class MdReader(Browsing):
         return await asyncio.to_thread(notes.read, self.hub.settings.memory_dir / name)
 
     async def _shelved(self, shelf: str, slug: str) -> str:
-        return await asyncio.to_thread(lambda: notes.read(notes.file_path(self.hub.settings, shelf, slug)))
+        return await asyncio.to_thread(notes.read_shelved, self.hub.settings, shelf, slug)

@@ -9,8 +9,9 @@ from agent_memory.core import markdown, notes
 from agent_memory.errors import NotFound
 from agent_memory.knowledge import prose
 from agent_memory.knowledge.note import Note, label, mask
-from agent_memory.knowledge.outline import Outline, fold
+from agent_memory.knowledge.outline import Outline
 from agent_memory.knowledge.vault import Vault, nearest, some, text_of
+from agent_memory.text.names import fold
 from cortexdb.model import iso
 from cortexdb.redact import scrub
 

@@ -31,6 +31,7 @@ class MdWriter(Daemon):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._writing = asyncio.Lock()
+        self._naming = asyncio.Lock()  # or two spellings that are written at once would make two notes
         self._problems: dict[str, str] = {}
 
     async def open(self) -> None:
@@ -162,9 +163,11 @@ class MdWriter(Daemon):
         return str(path.relative_to(memory_dir) if path.is_relative_to(memory_dir) else path)
 
     async def _write(self, shelf: str, slug: str, text: str, overwrite: bool) -> str:
-        path = await asyncio.to_thread(notes.shelf_path, self.hub.settings, shelf, slug)
-        text = notes.decode(path, text.encode())
-        result = await self._change(path, partial(merge.around_hand_edits, text, overwrite))
+        async with self._naming:
+            slug = await asyncio.to_thread(notes.spelled, self.hub.settings, shelf, slug)
+            path = await asyncio.to_thread(notes.shelf_path, self.hub.settings, shelf, slug)
+            text = notes.decode(path, text.encode())
+            result = await self._change(path, partial(merge.around_hand_edits, text, overwrite))
         await self.hub.bus.settle(Topic.FILES)
         return result
 

@@ -17,6 +17,7 @@ from agent_memory.daemons.session_journal import privacy, store
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.runtime.store import Store
+from agent_memory.text import names
 from cortexdb import memories, search
 from cortexdb.authorship import Own
 from cortexdb.model import Memory, digest
@@ -39,12 +40,13 @@ async def hand_off(
     if CHILD in agent:
         raise InvalidInput(f"{agent} is a subagent, and its work is its parent's. Hand off {family(agent)}.")
     coord = hub.daemon(AgentCoord)
+    agent, to = await coord.agents.spelled(caller, agent), to and await coord.agents.spelled(caller, to)
     giver, doing = await (
         _named(hub, journal, caller, agent, session_id) if session_id else _giver(hub, journal, caller, agent)
     )
     await lifecycle.catch_up(giver.project)
     state = await hub.cortex.read(lambda db: _own_state(db, giver) if session_id else _state(db, giver, hub.clock()))
-    namesakes = [each.id for each in hub.conversations.called(hub.projects, giver.project, agent)]
+    namesakes = [each.id for each in hub.conversations.called(hub.projects, giver.project, giver.agent)]
     has_name = not (session_id and namesakes) or session_id in namesakes
     if since := private_until(hub, giver.project):
         state = state if state and (state.created_at or 0) >= since else None
@@ -65,10 +67,10 @@ async def _named(hub: Hub, journal: Store, caller: Caller, agent: str, session_i
     found = await journal.read(lambda db: store.find(db, caller.overseen, session_id))
     if found is None or found.id != session_id:
         raise NotFound(f"No conversation here has the id {session_id!r}. `agent-memory timeline --list` shows them.")
-    if found.name != agent:
+    if not names.same(found.name, agent):
         raise InvalidInput(f"Conversation {session_id} is {found.name}'s, not {agent}'s. Hand off {found.name}.")
     giver = caller.moved(hub.projects, Place(found.project, found.root))
-    return replace(giver, agent=agent, session=found.id), found.work
+    return replace(giver, agent=found.name, session=found.id), found.work
 
 
 async def _giver(hub: Hub, journal: Store, caller: Caller, agent: str) -> tuple[Caller, str]:
@@ -82,12 +84,13 @@ async def _giver(hub: Hub, journal: Store, caller: Caller, agent: str) -> tuple[
     if entries:
         giver = coord.agents.acting_as(caller, entries[0])
         return replace(giver, session=giver.session or await _last_session(journal, giver)), entries[0]["work"]
-    if (past := await journal.read(lambda db: store.find(db, caller.overseen, agent))) and past.name == agent:
+    past = await journal.read(lambda db: store.find(db, caller.overseen, agent))
+    if past and names.same(past.name, agent):
         giver = caller.moved(hub.projects, Place(past.project, past.root))
-        return replace(giver, agent=agent, session=past.id), past.work
+        return replace(giver, agent=past.name, session=past.id), past.work
     for claim in await coord.coord_claims(caller):
-        if claim["holder"] == agent and not claim["member"]:
-            return coord.agents.in_place(caller, agent, claim["project"], claim["worktree"]), claim["reason"]
+        if names.same(holder := str(claim["holder"]), agent) and not claim["member"]:
+            return coord.agents.in_place(caller, holder, claim["project"], claim["worktree"]), claim["reason"]
     giver = replace(caller, agent=agent, session=None)
     state = await hub.cortex.read(lambda db: _state(db, giver, hub.clock()))
     if state or coord.handoffs.held_by(giver) or await handed_tasks.leased_to(hub, giver):

@@ -109,7 +109,7 @@ async def _wait(event: Event, excluded: Sequence[str] | None) -> tuple[WaitKind 
         return "question", call.question
     if event.moment is Moment.WAITING:
         subject = _subject(call) if call else f"{event.waits_on} {event.text}"
-        if excluded and await asyncio.to_thread(names_excluded, excluded, subject, event.cwd):
+        if await asyncio.to_thread(names_excluded, excluded, subject, event.cwd):
             return event.waits_for, call.tool if call else ""
         return event.waits_for, f"{call.tool} {call.command or ', '.join(call.paths)}" if call else event.text
     if event.moment in (Moment.CLOSING, Moment.TURN_END) and (last := question_in(scrub(event.text))):

@@ -42,7 +42,7 @@ def find(db: Connection, projects: Sequence[str] | None, id_or_name: str | None)
     """The latest of that id or name, or of all."""
     where, values = among(projects)
     if id_or_name:
-        where, values = f"{where} AND (id = ? OR name = ?)", (*values, id_or_name, id_or_name)
+        where, values = f"{where} AND (id = ? OR name = ? COLLATE name)", (*values, id_or_name, id_or_name)
     row = db.execute(f"SELECT * FROM conversations WHERE {_WHOLE} AND {where} ORDER BY seen_at DESC", values).fetchone()
     return _conversation(row) if row else None
 
