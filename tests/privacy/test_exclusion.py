@@ -97,7 +97,7 @@ def test_a_project_is_excluded_by_its_name_in_any_case(services, repo, converse,
 def test_doctor_names_an_entry_that_matches_nothing(home, monkeypatch):
     (home / "code/Payroll").mkdir(parents=True)
     monkeypatch.chdir(home)
-    monkeypatch.setenv("AGENT_EXCLUDE", "payroll,~/code/pay*,blgo:~/cleints:{1..999}x")
+    monkeypatch.setenv("AGENT_EXCLUDE", "payroll,~/code/pay*,blgo:~/cleints:{1..999}.huge")
     said = [finding for finding in doctor.examine() if finding.check == "settings"]
     assert [finding.level for finding in said] == ["problem", "note", "note", "note"]
     assert [finding.message.split()[0] for finding in said[1:3]] == ["'blgo'", f"'{home}/cleints'"]
