@@ -62,6 +62,7 @@ RULES = {
         "dependencies": Life(30 * DAY),
         "output": Life(30 * DAY),
         "receipts": RECEIPTS,
+        "conversation_leases": "until the conversation ends, and at most 30 days",
         "team_tasks": TEAM_COPY,
     },
     "events": {

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 from sqlite3 import Connection
@@ -13,6 +14,7 @@ from typing import Self
 from agent_memory import files
 from agent_memory.clock.machine import Reading
 from agent_memory.clock.timeline import BEFORE_ATLAS, PROBATION, TOLERANCE, Shift, Timeline
+from agent_memory.runtime.bus import nap
 from agent_memory.runtime.store import Store
 
 log = logging.getLogger("clock")
@@ -24,14 +26,15 @@ _MARK = "CREATE TABLE IF NOT EXISTS clock_mark (timeline TEXT NOT NULL, shift IN
 
 
 class Clock:
-    """Call it for the time. It never steps: once the wall clock is set, it runs on as it was until a new one starts."""
+    """Call it for the time. When the wall clock is set, this one runs on as it was until it has followed the step."""
 
     def __init__(self, read: Callable[[], Reading], file: Path, timeline: Timeline, *, is_new: bool) -> None:
         self._read = read
         self._file = file
         self._timeline = timeline
         self._is_new = is_new
-        self._was_set = asyncio.Event()
+        self._has_unsaved_gap = False
+        self._woken = asyncio.Event()
 
     @classmethod
     async def start(cls, read: Callable[[], Reading], file: Path, cortex: Store) -> Self:
@@ -53,19 +56,34 @@ class Clock:
         step = reading.step_since(self._timeline.last)
         return reading.wall - step if abs(step) > TOLERANCE else reading.wall
 
-    def was_set(self) -> bool:
-        """Whether the wall clock has stepped away from this one."""
-        reading = self._read()
-        if abs(reading.step_since(self._timeline.last)) > TOLERANCE:
-            self._was_set.set()
-        else:
-            self._timeline.last = reading  # so that drift does not add up to a step
-        return self._was_set.is_set()
+    def is_outdated(self) -> bool:
+        """Whether the wall clock has been set in a way that moves stored timestamps, which takes a new `Clock`.
 
-    async def until_set(self) -> None:
-        while not self.was_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._was_set.wait(), _CHECK_EVERY)
+        A plain step forward, as when a virtual machine resumes, moves none and is simply followed.
+        """
+        reading = self._read()
+        if abs(reading.step_since(self._timeline.last)) <= TOLERANCE:
+            self._timeline.last = reading  # so that drift does not add up to a step
+            return False
+        followed = deepcopy(self._timeline)
+        followed.follow(reading)
+        if followed.latest_shift != self._timeline.latest_shift:
+            return True
+        self._timeline, self._has_unsaved_gap = followed, True
+        self._woken.set()
+        return False
+
+    async def until_outdated(self) -> None:
+        while not self.is_outdated():
+            if self._has_unsaved_gap:
+                self._has_unsaved_gap = False
+                await self.save()
+            await nap(self._woken, _CHECK_EVERY)
+
+    async def until_replaced(self) -> None:
+        """Have `until_outdated` look at once, and wait to be cancelled with all else that uses this clock."""
+        self._woken.set()
+        await asyncio.Future()
 
     def age(self, timestamp: float) -> float:
         """The seconds that were seen to pass since then, which a wrong clock cannot add to."""

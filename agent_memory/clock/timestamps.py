@@ -16,6 +16,7 @@ Timestamps = tuple[str, ...]
 COMMON: Timestamps = ("receipts.at", "gauges.at")  # tables that several databases have
 CORTEX: Timestamps = (
     "projects.created_at",
+    "former_origins.left_at",
     "usage.used_at",
     "tombstones.forgotten_at",
     "erasure_log.erased_at",

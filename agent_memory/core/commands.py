@@ -3,9 +3,10 @@
 import asyncio
 import os
 import signal
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import NamedTuple, cast
 
 from agent_memory import hook
@@ -55,9 +56,10 @@ async def run(
     stdin = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
     try:
         started(transport.get_pid())
-        stdin.write(text.encode())
-        stdin.write_eof()
-        in_time = await _within(timeout, process.over)
+        async with _ended_if_orphaned(transport.get_pid()):
+            stdin.write(text.encode())
+            stdin.write_eof()
+            in_time = await _within(timeout, process.over)
     finally:
         try:
             await _end_group(transport.get_pid(), process)
@@ -66,6 +68,21 @@ async def run(
                 stdin.abort()
             transport.close()
     return Outcome(in_time, transport.get_returncode(), bytes(process.output), process.complaint)
+
+
+@asynccontextmanager
+async def _ended_if_orphaned(group: int) -> AsyncIterator[None]:
+    """Meanwhile a shell waits on a pipe from this process, which closes however this process dies."""
+    script = f"read _; kill -TERM -{group} && sleep {_GRACE:g} && kill -KILL -{group}"
+    watcher = await asyncio.create_subprocess_exec(
+        "/bin/sh", "-c", script, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
+    )
+    try:
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            watcher.kill()
+        await watcher.wait()
 
 
 class _Process(asyncio.SubprocessProtocol):

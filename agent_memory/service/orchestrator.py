@@ -37,6 +37,7 @@ _SOCKET_CHECK = 5.0
 _FILE_CHECK = 1.0
 _TIDY_EVERY = 600.0
 _ERASING_PATIENCE = 20.0
+_HOOK = b'"op":"answer_hook"'
 
 
 @contextmanager
@@ -150,15 +151,15 @@ class Orchestrator:
         ready()
 
     async def _serve(self, custody: Custody) -> None:
-        """Until the service is stopped, loses a file or sees the clock set. Its files are then in place."""
+        """Until the service is stopped, loses a file or must follow the clock. Its files are then in place."""
         self._answering.set()
         await _first(
-            self.stopping.wait(), custody.halted.wait(), self._watch_files(custody), self.hub.clock.until_set()
+            self.stopping.wait(), custody.halted.wait(), self._watch_files(custody), self.hub.clock.until_outdated()
         )
         if self.stopping.is_set():
             self._notifier.send("STOPPING=1")
             await self._stop_listening()
-        elif self.hub.clock.was_set():
+        elif custody.is_intact():
             log.warning("the clock has been set; opening the store again")
             await self._hold_requests()
         if not custody.is_intact():
@@ -231,8 +232,8 @@ class Orchestrator:
             await self._answering.wait()
             if self._refusal:
                 return wire.encode_error(None, self._refusal)
-            if self.hub.clock.was_set():
-                await asyncio.Future()  # until `_hold_requests` cuts it off
+            if self.hub.clock.is_outdated() and _HOOK not in line:  # a hook that is cut off would let its call pass
+                await self.hub.clock.until_replaced()
             dispatcher = dispatcher or Dispatcher(self.hub, daemon, peer)
             await self.hub.custody.checkpoint(())
             reply = await dispatcher.answer(line)

@@ -49,8 +49,13 @@ async def is_paused(api: AsyncMemoryAPI) -> bool:
 
 
 class Attempt:
-    def __init__(self, profile: Profile, api: AsyncMemoryAPI, locator: str, task: results.Task, start: str) -> None:
-        """`api` acts as the agent in the task's project, which `locator` names to another process."""
+    def __init__(
+        self, profile: Profile, api: AsyncMemoryAPI, locator: str, task: results.Task, start: str, cut_short: set[str]
+    ) -> None:
+        """`api` acts as the agent in the task's project, which `locator` names to another process.
+
+        `cut_short` has the worker's tasks whose keeper has been killed.
+        """
         self._profile = profile
         self._api = api
         self._agent = str(api.agent)
@@ -58,6 +63,7 @@ class Attempt:
         self._task = task
         self._id, self._token = task["id"], task["token"]
         self._start = start
+        self._cut_short = cut_short
         self._printed = process.Printed()
         self._reader = FORMATS[profile.output]()
         self._heading = f"--- Attempt {task['attempts']} by {self._agent}, {datetime.now():%Y-%m-%d %H:%M:%S} ---\n"
@@ -115,10 +121,7 @@ class Attempt:
             "folder": folder,
             "environ": environ | {"AGENT_NAME": self._agent, "ATLAS_TASK": self._id, TASK_TITLE: title, "PWD": folder},
             "timeout": self._profile.timeout,
-            "agent": self._agent,
-            "project": self._locator,
-            "task": self._id,
-            "token": self._token,
+            "lease": {"agent": self._agent, "project": self._locator, "task": self._id, "token": self._token},
         }
 
     async def _hold(self) -> None:
@@ -211,6 +214,9 @@ class Attempt:
             return Verdict("ended", task["error"])
         if how == "stopped" or (self._stop.is_set() and (how != "exited" or status)):
             return Verdict("returned", "The worker was stopped.")
+        if how == "keeper killed" and self._id not in self._cut_short:  # twice, it is likely the agent's own doing
+            self._cut_short.add(self._id)
+            return Verdict("returned", "The process that supervised the agent was killed.")
         if how == "unstarted":
             return Verdict("failed", f"The agent could not be started. {ending['error']}")
         if await is_paused(self._api):  # it was told to end its turn, so its status says nothing of the task

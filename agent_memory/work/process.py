@@ -65,8 +65,8 @@ async def run(job: Job, environ: Mapping[str, str], reader: Text, printed: Print
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
-            keeper = subprocess.Popen(  # noqa: ASYNC220 - asyncio's would wait for whoever holds a pipe
-                [sys.executable, "-P", "-m", f"{__package__}.keeper"],
+            guard = subprocess.Popen(  # noqa: ASYNC220 - asyncio's would wait for whoever holds a pipe
+                [sys.executable, "-P", "-m", f"{__package__}.guard", json.dumps(job["lease"])],
                 stdin=theirs.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -74,24 +74,26 @@ async def run(job: Job, environ: Mapping[str, str], reader: Text, printed: Print
                 start_new_session=True,  # a signal to the worker's group must not reach it
             )
         streams = {
-            cast(IO[bytes], keeper.stdout): _Lines(lambda lines: printed.add(reader.shown(lines))),
-            cast(IO[bytes], keeper.stderr): _Lines(printed.add),
+            cast(IO[bytes], guard.stdout): _Lines(lambda lines: printed.add(reader.shown(lines))),
+            cast(IO[bytes], guard.stderr): _Lines(printed.add),
         }
         for file, lines in streams.items():
             printed.pipes.append(await lines.connect(file))
         answer = await _converse(ours, job, stop)
-    status = await asyncio.to_thread(keeper.wait)
+    status = await asyncio.to_thread(guard.wait)
     pipes, printed.pipes = printed.pipes, []
     for pipe, (file, lines) in zip(pipes, streams.items(), strict=True):
         if not file.closed:
             lines.data_received(file.read() or b"")  # it does not block
         pipe.close()
         lines.finish()
-    return cast(Ending, json.loads(answer)) if answer else {"how": "exited", "status": status or 1, "error": ""}
+    if answer:
+        return cast(Ending, json.loads(answer.partition(b"\n")[0]))  # a keeper may be killed just after it answered
+    return {"how": "keeper killed" if status < 0 else "exited", "status": status or 1, "error": ""}
 
 
 async def _converse(link: socket.socket, job: Job, stop: asyncio.Event) -> bytes:
-    """The keeper's answer; none if it was killed."""
+    """The answer of the keeper or its guard; none if both were killed."""
     loop, answer = asyncio.get_running_loop(), b""
 
     async def pass_on_stop() -> None:

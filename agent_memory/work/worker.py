@@ -47,6 +47,7 @@ class Worker:
         self._attempts: set[Attempt] = set()
         self._notices: dict[str, str] = {}  # the latest about each queue
         self._crashed: set[str] = set()  # the tasks on which the agent has crashed since it last did not
+        self._cut_short: set[str] = set()
         self._turn = 0
 
     async def run(self, locator: str | None, *, until_empty: bool) -> None:
@@ -105,7 +106,7 @@ class Worker:
 
     async def _attempt(self, name: str, locator: str, task: results.Task) -> None:
         async with AsyncMemoryAPI(name, locator, settings=self._settings) as api:
-            attempt = Attempt(self._profile, api, locator, task, self._start)
+            attempt = Attempt(self._profile, api, locator, task, self._start, self._cut_short)
             self._attempts.add(attempt)
             if self._stopping.is_set():
                 attempt.stop()

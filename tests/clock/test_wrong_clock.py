@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -184,6 +185,35 @@ def test_a_note_dated_in_the_future_counts_as_of_now(service, api):
     os.utime(draft, (service.now() + YEAR,) * 2)
     draft.rename(note)
     assert seconds(eventually(lambda: api.recall("zebra"))[0]["at"]) <= service.now()
+
+
+def test_a_step_forward_restarts_nothing_so_guards_hold(service, api, converse):
+    api.lesson("Never run `make nuke`", block=True)
+    talk, hub = converse(), service.orchestrator.hub
+    talk.begin()
+    service.set_clock(HOUR, settle=False)
+    assert talk.run("make nuke").startswith("STOPPED")
+    assert seconds(api.remember("The office moved")["at"]) == pytest.approx(service.now(), abs=60)
+    assert service.orchestrator.hub is hub
+
+
+def test_a_wait_outlasts_a_step_back(service, api, repo):
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(service.api("bo", repo.path).msg_inbox, "bo", wait=30)
+        api.msg_inbox("cy", wait=0.2)  # meanwhile the other begins to wait
+        service.set_clock(-HOUR)
+        api.msg_send("ana", "bo", "Hello")
+        assert [each["subject"] for each in waiting.result()] == ["Hello"]
+
+
+def test_commits_that_were_read_while_the_clock_was_behind_keep_their_dates(service, api, repo):
+    began = service.now()
+    service.set_clock(-YEAR)
+    repo.commit("Paint the zebra")
+    api.git_watch(repo.path)
+    commit = eventually(lambda: api.recall("zebra"))[0]
+    service.set_clock(YEAR)
+    assert seconds(api.get(commit["id"])["at"]) == pytest.approx(began, abs=60)
 
 
 def test_every_stored_time_is_moved(service):

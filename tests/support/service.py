@@ -32,12 +32,12 @@ class Service:
         else:
             self.offset += seconds
 
-    def set_clock(self, by):
+    def set_clock(self, by, settle=True):
         """The wall clock steps, and no time passes."""
         with self._setting:
             self.offset += by
             self._stepped += by
-        if self._thread and self._thread.is_alive():
+        if settle and self._thread and self._thread.is_alive():
             with self.api() as api:
                 api.ping()  # which is answered once the daemons have restarted
 

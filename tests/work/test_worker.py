@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import signal
@@ -144,6 +145,32 @@ def test_a_worker_that_is_ended_leaves_no_process_and_gives_its_task_back(api, s
     assert worker.wait(30) == (-ending if ending == signal.SIGKILL else 0)
     assert reaches(api, id, "pending")["attempts"] == 0
     assert living(api, id) == []
+
+
+def parent(pid):
+    return int(Path("/proc", str(pid), "stat").read_text().rpartition(") ")[2].split()[1])
+
+
+@pytest.mark.parametrize("victims", ["keeper", "guard", "keeper worker", "guard worker"])
+def test_whichever_supervisor_is_killed_no_process_stays_and_the_task_goes_back(api, start, victims):
+    worker, id = start("--agent", "night"), push(api, "spawn wait", max_attempts=1)
+    keeper = parent(living(api, id)[0])
+    pids = {"keeper": keeper, "guard": parent(keeper), "worker": worker.pid}
+    api.agent_pause("night")  # or it would take the task again
+
+    for name in reversed(victims.split()):
+        os.kill(pids[name], signal.SIGKILL)
+
+    assert reaches(api, id, "pending")["attempts"] == 0
+    assert living(api, id) == []
+
+
+def test_an_agent_that_always_kills_its_keeper_is_not_run_for_ever(api, drain):
+    id = push(api, "job", max_attempts=1)
+
+    drain(command=["sh", "-c", "kill -KILL $PPID"])
+
+    assert (api.task_get(id)["status"], api.task_get(id)["token"]) == ("dead", 2)
 
 
 def test_a_cancelled_task_or_a_lost_lease_ends_its_agent(service, api, start):

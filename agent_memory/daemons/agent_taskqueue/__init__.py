@@ -15,13 +15,22 @@ from typing import Any, TypeVar
 from agent_memory import results
 from agent_memory.clock.timeline import Shift
 from agent_memory.core.caller import Caller
+from agent_memory.core.projects import Place
 from agent_memory.core.team import Share
-from agent_memory.daemons.agent_taskqueue import output, redacting, rescheduling, rules, schedule, store
+from agent_memory.daemons.agent_taskqueue import (
+    conversation_leases,
+    output,
+    redacting,
+    rescheduling,
+    rules,
+    schedule,
+    store,
+)
 from agent_memory.daemons.agent_taskqueue.following import Following
 from agent_memory.daemons.agent_taskqueue.rules import Rule, Task
-from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
+from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.operations.working import LONGEST_APPEND
-from agent_memory.runtime.bus import Topic
+from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.runtime.store import has_receipt, once
 from agent_memory.text import names
 from cortexdb import StoreUnavailable
@@ -36,7 +45,7 @@ _OFF_THE_LOOP = 500
 class AgentTaskqueue(Following):
     name = "agent_taskqueue"
     database = "taskqueue.db"
-    timestamps = ("tasks.created_at", "tasks.lease_until", "tasks.ended_at", "output.at")
+    timestamps = ("tasks.created_at", "tasks.lease_until", "tasks.ended_at", "output.at", "conversation_leases.at")
 
     def move_timestamps(self, db: Connection, shift: Shift) -> None:
         rescheduling.follow(db, shift)  # first, since it goes by the times as they were
@@ -45,6 +54,7 @@ class AgentTaskqueue(Following):
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
         output.prune(db, now)
+        conversation_leases.prune(db, now)
 
     async def task_push(
         self, caller: Caller, every: float | str | None, after: list[str], timezone: str | None, **task: Any
@@ -102,6 +112,8 @@ class AgentTaskqueue(Following):
             task = await self.hub.bus.until(Topic.TASKS, attempt, wait, caller.peer, due_in)
         else:
             task = await attempt()
+        if task and (conversation := conversation_leases.taker(self.hub.conversations, caller, agent)):
+            await self.store.write(lambda db: conversation_leases.note(db, conversation, task, self.hub.clock()))
         return self._present(task) if task else None
 
     async def task_done(self, caller: Caller, agent: str, id: str, result: str, token: int | None) -> results.Task:
@@ -185,6 +197,18 @@ class AgentTaskqueue(Following):
         own, total = await self.store.read(lambda db: store.due(db, caller.visible, caller.agent, self.hub.clock()))
         theirs, more = self.known_due(caller)
         return [self._present(task) for task in sorted(own + theirs, key=rules.turn)[: store.MOST_DUE]], total + more
+
+    async def give_back(self, conversation: str) -> None:
+        """Return the tasks of a conversation that has ended. If the team cannot be told, that lease runs out."""
+        leases = await self.store.read(lambda db: conversation_leases.of(db, conversation))
+        for lease in leases:
+            holder = Caller(lease["agent"], "", None, (), new_id(), None, None, Peer())
+            holder = holder.moved(self.hub.projects, Place(lease["project"], None))
+            with suppress(AtlasError):
+                rule = partial(rules.abandon, agent=lease["agent"], token=lease["token"])
+                await self.apply_rule(holder, lease["task"], rule)
+        if leases:
+            await self.store.write(lambda db: conversation_leases.drop(db, conversation))
 
     async def apply_rule(self, caller: Caller, id: str, rule: Rule) -> results.Task:
         share = self.hub.team.shared(caller.project)

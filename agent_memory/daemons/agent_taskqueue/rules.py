@@ -78,6 +78,13 @@ def release(task: Task) -> Changes:
     return {"status": "pending", "lease_until": None, "ended_at": None, "attempts": max(task["attempts"] - 1, 0)}
 
 
+def abandon(task: Task, now: float, *, agent: str, token: int) -> Changes:
+    """Its holder has gone. A lease that had run out by then has had its effect."""
+    if task["status"] != "leased":
+        raise Conflict(f"Task {task['id']} is {task['status']}, so there is no lease to give back.")
+    return release(held(task, agent, token))
+
+
 def cancel(task: Task, now: float) -> Changes:
     if task["status"] == "done":
         raise Conflict(f"Task {task['id']} is done, so there is nothing to cancel.")

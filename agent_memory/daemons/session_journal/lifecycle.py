@@ -11,6 +11,7 @@ from agent_memory.core.conversations import CHILD, Conversation
 from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.core.memories import private_until
 from agent_memory.daemons.agent_coord import AgentCoord
+from agent_memory.daemons.agent_taskqueue import AgentTaskqueue
 from agent_memory.daemons.session_journal import states, store
 from agent_memory.daemons.session_journal.summary import Summaries
 from agent_memory.runtime.bus import Topic, nap
@@ -88,6 +89,8 @@ class Lifecycle:
         spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
         with despite_outages():
             await self._hub.daemon(AgentCoord).agents.withdraw(conversation.name, spared)
+        with despite_outages():
+            await self._hub.daemon(AgentTaskqueue).give_back(conversation.id)
         await self.save(conversation)
         self._hub.bus.wake(Topic.CONVERSATIONS)
 
