@@ -9,6 +9,7 @@ from agent_memory.config import Settings
 from agent_memory.core.notes import Source
 from agent_memory.directives import imports, places
 from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.paths import on_disk
 from cortexdb.model import GLOBAL
 from cortexdb.redact import clean
 
@@ -21,7 +22,7 @@ def find(settings: Settings, work_trees: Mapping[str, str]) -> Iterator[Source]:
         label = f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
         yield Source(path, clean(label), GLOBAL, "directive", imports=followed)
     for tree, project in () if settings.directive else work_trees.items():
-        root = Path(tree)
+        root = Path(on_disk(tree))
         files = [*(root / name for name in places.CHECKOUTS), *places.rule_files(root, root)]
         for path, followed in _with_imports(settings, files, root, work_trees).items():
             yield Source(path, clean(os.path.relpath(path, root)), project, "directive", tree, followed)
@@ -29,7 +30,7 @@ def find(settings: Settings, work_trees: Mapping[str, str]) -> Iterator[Source]:
 
 def rule_folders(settings: Settings, work_trees: Iterable[str]) -> Iterator[Path]:
     """Those in which any new file may be a directive. They need not exist."""
-    bases = [(settings.home, None), *((Path(tree), Path(tree)) for tree in work_trees)]
+    bases = [(settings.home, None), *((Path(tree), Path(tree)) for tree in map(on_disk, work_trees))]
     for base, boundary in () if settings.directive else bases:
         yield base / places.RULES
         yield from (folder for folder, _ in places.rule_folders(base, boundary))

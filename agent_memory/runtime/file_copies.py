@@ -36,7 +36,7 @@ def take(folder: Path, names: Iterable[str]) -> Copies:
     copies: Copies = {}
     for name in names:
         with suppress(OSError):
-            steps = [folder / step for step in (name, *Path(name).parents[:-1])]
+            steps = [folder / step for step in [Path(name), *Path(name).parents[:-1]]]
             if link := next(filter(Path.is_symlink, reversed(steps)), None):
                 copies[link] = Link(link.readlink())
             path = Path(os.path.realpath(folder / name))

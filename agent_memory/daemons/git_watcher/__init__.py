@@ -16,9 +16,10 @@ from agent_memory.core.hub import Daemon, Hub
 from agent_memory.daemons.git_watcher import staleness, store
 from agent_memory.daemons.git_watcher.intake import Progress, take_in
 from agent_memory.daemons.git_watcher.store import Repository
-from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.errors import AtlasError, InvalidInput, NotFound
+from agent_memory.projects.paths import as_text, on_disk
 from agent_memory.runtime.bus import Topic
-from cortexdb import bookmarks
+from cortexdb import StoreUnavailable, bookmarks
 
 MISSING_LIFE = 90 * 86_400  # every throwaway clone that a conversation was in gets watched
 
@@ -56,7 +57,7 @@ class GitWatcher(Daemon):
         return [progress.error for progress in self._progress.values() if progress.error]
 
     async def git_watch(self, caller: Caller, path: str) -> results.Repository:
-        checkout = await asyncio.to_thread(lambda: locate(path) if os.path.exists(path) else None)
+        checkout = await asyncio.to_thread(lambda: locate(path) if os.path.exists(on_disk(path)) else None)
         if checkout is None:
             raise InvalidInput(f"{path} is not in a git repository. Give a repository's folder, or run `git init`.")
         project = await self.hub.projects.identify(checkout)
@@ -70,7 +71,7 @@ class GitWatcher(Daemon):
         repositories = await self.store.read(store.watched)
         checkout = await asyncio.to_thread(locate, path)
         matches = [r for r in repositories if r.path == path] or [
-            r for r in repositories if checkout and r.git_dir == checkout.git_dir
+            r for r in repositories if checkout and r.git_dir == as_text(checkout.git_dir)
         ]
         if not matches:
             raise NotFound(f"{path} is not watched. `agent-memory git status` lists what is.")
@@ -123,10 +124,12 @@ class GitWatcher(Daemon):
                 else:
                     await self._read(repository, progress, only_newest=only_newest)
                 progress.error = None
-            except GitError as error:  # one repository's trouble is not the others'
-                progress.error, progress.pending = f"Cannot read a watched repository: {error}", 0
+            except StoreUnavailable:
+                raise
+            except Exception as error:  # one repository's trouble is not the others'
+                progress.error, progress.pending = as_text(f"Cannot read a watched repository: {error}"), 0
                 if progress.error != before:
-                    self.log.warning("%s", progress.error)
+                    self.log.warning("%s", progress.error, exc_info=not isinstance(error, GitError | AtlasError))
             progress.answered = asked
 
     async def _read(self, repository: Repository, progress: Progress, *, only_newest: bool) -> None:
@@ -134,7 +137,7 @@ class GitWatcher(Daemon):
         trouble = None
         try:
             await staleness.check(self.hub, self.store, repository, progress)
-        except GitError as error:  # a partial clone may lack the files, and still has the commits
+        except GitError as error:  # a damaged repository may lack the files, and still have the commits
             trouble = error
         await take_in(self.hub, self.store, repository, progress, only_newest=only_newest)
         if trouble:
@@ -146,7 +149,7 @@ class GitWatcher(Daemon):
         if not repository or not (checkout := await asyncio.to_thread(self._locate, repository)):
             return None
         project = await self.hub.projects.identify(checkout)
-        if checkout.git_dir != repository.git_dir:
+        if as_text(checkout.git_dir) != repository.git_dir:
             await self.hub.cortex.write(partial(_move_bookmarks, repository, checkout))
             await self.store.write(lambda db: store.move(db, id, checkout))
         known = self.hub.projects.with_id(repository.project)
@@ -155,10 +158,11 @@ class GitWatcher(Daemon):
         elif known is not self.hub.projects.with_id(project):
             await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
             self.hub.bus.wake(Topic.REPOSITORIES)
-        return await self.store.read(lambda db: store.get(db, id))
+        found = await self.store.read(lambda db: store.get(db, id))
+        return found and found._replace(path=await asyncio.to_thread(on_disk, found.path), git_dir=checkout.git_dir)
 
     def _locate(self, repository: Repository) -> Checkout | None:
-        if (checkout := locate(repository.path)) and checkout.git_dir == repository.git_dir:
+        if (checkout := locate(repository.path)) and as_text(checkout.git_dir) == repository.git_dir:
             return checkout
         project = self.hub.projects.with_id(repository.project)
         for alias, stamp in project.aliases.items() if project else ():

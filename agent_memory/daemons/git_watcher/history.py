@@ -1,15 +1,12 @@
 """What git says of a repository's local branches and their upstreams."""
 
-import asyncio
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agent_memory.core.git import git
+from agent_memory.daemons.git_watcher import changes, objects
 
 MOST_FILES = 100  # of one commit; a vendored tree is not worth more
-
-# Each of these overrides something that a user's git configuration could change.
-_AS_STORED = ("--root", "--no-renames", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 
 
 class Commit(NamedTuple):
@@ -45,38 +42,39 @@ async def unreachable(path: str, shas: Collection[str], tips: Sequence[str]) -> 
     """Those of `shas` that no branch leads to, whether or not git still has them."""
     if not shas:
         return set()
-    answers = await git(path, "cat-file", "--batch-check=%(objectname)", stdin=shas)
-    stored = {line for line in answers.decode().splitlines() if " " not in line}
+    stored = await objects.present(path, shas)
     revisions = [*stored, *(f"^{sha}" for sha in tips)]
     off_branch = await _words(path, "rev-list", "--stdin", stdin=revisions) if stored else []
-    return set(shas) - (stored - set(off_branch))
+    return await _unless_hidden(path, set(shas) - (stored - set(off_branch)), tips)
 
 
-async def left_behind(path: str, old_tips: Sequence[str], tips: Sequence[str]) -> list[str]:
+async def left_behind(path: str, old_tips: Sequence[str], tips: Sequence[str]) -> set[str]:
     """Commits that were on a branch and are on none now, as far as git still has them."""
-    return await _words(path, "rev-list", "--ignore-missing", "--stdin", stdin=[*old_tips, *(f"^{s}" for s in tips)])
+    revisions = [*old_tips, *(f"^{sha}" for sha in tips)]
+    left = await _words(path, "rev-list", "--ignore-missing", "--stdin", stdin=revisions)
+    return await _unless_hidden(path, set(left), tips)
+
+
+async def _unless_hidden(path: str, shas: set[str], tips: Sequence[str]) -> set[str]:
+    """A shallow fetch hides the commits before its depth, though they are still part of the branch."""
+    if not shas or (edge := await objects.shallow_until(path, tips)) is None:
+        return shas
+    return {sha for sha, header in (await objects.headers(path, shas)).items() if header.committed_at > edge}
 
 
 async def read(path: str, shas: Sequence[str]) -> list[Commit]:
-    form = "--format=tformat:%x00%H%x00%an%x00%at%x00%B"
-    output = await git(path, "log", "--no-walk=unsorted", "--stdin", "-z", "--name-only", form, *_AS_STORED, stdin=shas)
-    return await asyncio.to_thread(_parse, output)
-
-
-def _parse(output: bytes) -> list[Commit]:
-    """Fields end in NUL. A record is an empty field, four more, and then its files, whose names are never empty."""
-    fields = output.decode(errors="replace").split("\0")
+    """A merge has no files of its own. Nor has a commit whose changes this clone cannot tell."""
+    described = await objects.describe(path, shas, "%P", "%an", "%at", "%B")
+    parents = {sha: fields[0].split() for sha, fields in described.items()}
+    cut_off = await objects.cut_off(path, [sha for sha in parents if not parents[sha]])
+    own = [changes.Span(sha, *some) for sha, some in parents.items() if len(some) <= 1 and sha not in cut_off]
+    changed = await changes.within(path, own)
     commits = []
-    start = 0
-    while start + 5 < len(fields):
-        sha, author, at, message = fields[start + 1 : start + 5]
-        end = fields.index("", start + 5)
-        files = fields[start + 5 : min(end, start + 5 + MOST_FILES)]
-        if files:
-            files[0] = files[0].removeprefix("\n")
+    for sha, (_, author, at, message) in described.items():
         seconds = float(at) if at.isdecimal() and len(at) < 12 else 0.0
-        commits.append(Commit(sha, author, seconds, message.strip(), files, end - start - 5 - len(files)))
-        start = end
+        files = [change.path for change in changed.get(sha, ())]
+        more = max(0, len(files) - MOST_FILES)
+        commits.append(Commit(sha, author, seconds, message.strip(), files[:MOST_FILES], more))
     return commits
 
 

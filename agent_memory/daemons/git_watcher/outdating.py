@@ -110,9 +110,8 @@ class Folders:
 
     async def _fate(self, base: str, pattern: str) -> tuple[int, int, int, str | None]:
         """How many files it held, how many of them are deleted and rewritten, and where it has moved to."""
-        if not await changes.sizes(self._path, [base]):  # git has dropped it since a rebase
+        if not (files := await changes.files_in(self._path, base)):
             return 0, 0, 0, None
-        files = await changes.files_in(self._path, base)
         held = await asyncio.to_thread(lambda: {file for file in files if covers(pattern, file)})
         changed = [c for c in await changes.between(self._path, base, self._steps[-1].sha) if c.path in held]
         edited = [(c.old, c.new) for c in changed if c.old and c.new and c.old != c.new]

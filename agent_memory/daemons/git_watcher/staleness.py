@@ -12,7 +12,7 @@ from sqlite3 import Connection
 
 from agent_memory.batches import batches
 from agent_memory.core.hub import Hub
-from agent_memory.daemons.git_watcher import changes, history, outdating, store
+from agent_memory.daemons.git_watcher import changes, history, objects, outdating, store
 from agent_memory.daemons.git_watcher.changes import Branch, Step
 from agent_memory.daemons.git_watcher.intake import Progress, refs_on_disk
 from agent_memory.daemons.git_watcher.store import Repository
@@ -67,7 +67,7 @@ async def _replay(hub: Hub, path: str, among: Group, branches: Sequence[Branch],
         in_use = {other.tip for other in branches if other.is_in_use and other is not branch}
         if stood and (undone := await changes.renames_undone(path, stood, branch.tip)):
             await _apply(hub, path, among, undone, branch.worktree or path, in_use)
-        for some in batches(shas, _STEPS_AT_ONCE):
+        for some in batches(await changes.spans(path, shas, stood), _STEPS_AT_ONCE):
             steps = await changes.steps(path, some)
             await _apply(hub, path, among, steps, branch.worktree or path, in_use)
 
@@ -89,7 +89,7 @@ async def _apply(hub: Hub, path: str, among: Group, steps: list[Step], worktree:
     changed = [subject for subject in (*files, *wide) if subject != before[subject.id]]
     # While a branch in use still has the old name, the memory is about both.
     old_names = {s.id: _spelled_out(before[s.id].path) for s in changed if s.path != before[s.id].path}
-    present = await changes.sizes(path, {f"{tip}:{name}" for tip in in_use for name in old_names.values()})
+    present = await objects.resolve(path, {f"{tip}:{name}" for tip in in_use for name in old_names.values() if name})
     kept = {id for id, name in old_names.items() if any(f"{tip}:{name}" in present for tip in in_use)}
 
     def save(db: Connection) -> int:

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
 from agent_memory.core.checkout import Checkout
+from agent_memory.projects.paths import as_text
 from cortexdb.model import digest
 
 Stage = Literal["commits", "staleness"]
@@ -12,7 +13,7 @@ Stage = Literal["commits", "staleness"]
 
 class Repository(NamedTuple):
     id: int
-    path: str
+    path: str  # stored as `as_text` writes it, like the next
     git_dir: str
     stamp: str
     project: str
@@ -21,7 +22,7 @@ class Repository(NamedTuple):
 
     def bookmark(self, stage: Stage) -> str:
         """The name under which CortexDB keeps where its branches stood when they were last read for this."""
-        return f"git {stage} {digest(self.git_dir)}"
+        return f"git {stage} {digest(as_text(self.git_dir))}"
 
 
 def watched(db: Connection) -> list[Repository]:
@@ -34,24 +35,25 @@ def get(db: Connection, id: int) -> Repository | None:
 
 
 def is_known(db: Connection, git_dir: str) -> bool:
-    return db.execute("SELECT 1 FROM repositories WHERE git_dir = ?", (git_dir,)).fetchone() is not None
+    return db.execute("SELECT 1 FROM repositories WHERE git_dir = ?", (as_text(git_dir),)).fetchone() is not None
 
 
 def watch(db: Connection, checkout: Checkout, project: str, now: float) -> Repository:
     """Another project in the same place starts afresh, and leaves the first one's memories as they are."""
-    db.execute("DELETE FROM repositories WHERE git_dir = ? AND project != ?", (checkout.git_dir, project))
+    path, git_dir = as_text(checkout.main_root), as_text(checkout.git_dir)
+    db.execute("DELETE FROM repositories WHERE git_dir = ? AND project != ?", (git_dir, project))
     rows = db.execute(
         """INSERT INTO repositories (path, git_dir, stamp, project, watched_at) VALUES (?1, ?2, ?3, ?4, ?5)
            ON CONFLICT (git_dir) DO UPDATE SET path = ?1, stamp = ?3, watched_at = coalesce(watched_at, ?5)
            RETURNING *""",
-        (checkout.main_root, checkout.git_dir, checkout.stamp, project, now),
+        (path, git_dir, checkout.stamp, project, now),
     ).fetchall()
     return Repository(**rows[0])
 
 
 def move(db: Connection, id: int, checkout: Checkout) -> None:
     query = "UPDATE OR REPLACE repositories SET path = ?, git_dir = ? WHERE id = ?"
-    db.execute(query, (checkout.main_root, checkout.git_dir, id))
+    db.execute(query, (as_text(checkout.main_root), as_text(checkout.git_dir), id))
 
 
 def set_project(db: Connection, id: int, project: str) -> None:

@@ -10,9 +10,11 @@ from agent_memory import files
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Hub
+from agent_memory.daemons.subconscious import file_events
 from agent_memory.daemons.subconscious.backing_up import BackingUp
 from agent_memory.directives import places
 from agent_memory.directives import sources as directives
+from agent_memory.projects.paths import as_text
 from agent_memory.runtime.bus import Topic, nap
 
 
@@ -23,7 +25,7 @@ class Subconscious(BackingUp):
         self._paths: frozenset[str] = frozenset()
 
     async def watched_folders(self, caller: Caller) -> list[str]:
-        return sorted(self._folders or (await asyncio.to_thread(self._survey))[0])
+        return sorted(map(as_text, self._folders or (await asyncio.to_thread(self._survey))[0]))
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -77,33 +79,15 @@ class Subconscious(BackingUp):
                     folders.add(folder)
                     break
         readable = (str(folder) for folder in folders if os.access(folder, os.R_OK))
-        return frozenset(f for f in readable if f.isprintable()), frozenset(map(str, paths | folders))
+        return frozenset(readable), frozenset(map(str, paths | folders))
 
     def _watch(self, stop: threading.Event, noticed: Callable[[], object]) -> None:
-        import watchfiles
-
         settings = self.hub.settings
         ours = tuple(f"{folder}/" for folder in (settings.spool_dir, *(settings.memory_dir / s for s in notes.SHELVES)))
 
         def matters(path: str) -> bool:
             return path in self._paths or path.startswith(ours) or f"/{places.RULES}/" in path
 
-        batches = watchfiles.watch(
-            *self._folders,
-            watch_filter=None,  # a batch that was filtered to nothing would not be yielded, not even the first
-            recursive=False,
-            stop_event=stop,
-            step=200,
-            debounce=500,
-            rust_timeout=800,
-            yield_on_timeout=True,
-        )
-        try:
-            for round_number, changes in enumerate(batches):
-                # The first round covers whatever happened before the watch began.
-                if round_number == 0 or any(matters(path) for _, path in changes):
-                    noticed()
-                if any(change == watchfiles.Change.deleted and path in self._folders for change, path in changes):
-                    return  # the watch went with the folder, even if another has taken its place
-        except FileNotFoundError:
-            noticed()
+        for changed in file_events.watch(self._folders, stop):
+            if changed is None or any(path in self._paths or path.startswith(ours) for path in changed):
+                noticed()
