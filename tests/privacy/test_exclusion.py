@@ -75,6 +75,8 @@ def test_an_excluded_file_is_stored_by_no_route(services, repo, converse, home):
     for path in ("zanzibar.key", "secrets/zanzibar.txt", "vault/zanzibar.md", "open.txt"):
         conversation.write(path)
     conversation.run("cd secrets && cat b.txt", "error: zanzibar", failed=True)
+    conversation.asks_permission("cat zanzibar.pem")
+    assert [agent["waiting_for"] for agent in api.coord_who()] == ["permission"]
     conversation.finish()
     assert api.get_session()["files"] == ["open.txt"]
     assert [commit["files"] for commit in api.list_memories("commit")] == [["open.txt"]]
