@@ -13,6 +13,7 @@ class Chars(NamedTuple):
     blank: bool = False  # it may be empty
     line: bool = False  # control characters are stripped
     redact: bool = True
+    folder: bool = False  # bytes that are not UTF-8 are escaped, so that it can still be found
 
 
 class Between(NamedTuple):
@@ -50,7 +51,7 @@ TextOrBlank = Annotated[str, Chars(64_000, blank=True)]
 Raw = Annotated[str, Chars(16 * 1024 * 1024, blank=True, redact=False)]  # redacted once it has been parsed
 Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
 PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
-Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False)]
+Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False, folder=True)]
 Time = Annotated[datetime | str, Moment()]
 EndTime = Annotated[datetime | str, Moment("end")]
 FutureTime = Annotated[datetime | str, Moment("future")]

@@ -167,11 +167,11 @@ def _present(db: Connection, memory: Memory) -> dict[str, Any]:
 
 
 def _project_id(db: Connection, name: str | None, *, create: bool = False) -> str:
-    if not name or name == projects.GLOBAL_NAME:
-        return GLOBAL
-    name = clean(name)
-    if id := projects.named(db, name):
+    name = clean(name or projects.GLOBAL_NAME)
+    if name != projects.GLOBAL_NAME and (id := projects.named(db, name)):
         return id
+    if name.casefold() == projects.GLOBAL_NAME:
+        return GLOBAL
     if not create:
         raise UnknownMemory(f"No project is called {name!r}. Leave `project` out to search them all.")
     id = projects.create(db, name, time.time(), projects.id_for(f"name:{name}"))

@@ -38,10 +38,10 @@ def name_of(db: Connection, id: str) -> str | None:
 
 
 def named(db: Connection, name: str) -> str | None:
-    """The id of the project that is called so, or was before a merge."""
-    query = "SELECT project FROM aliases WHERE alias = 'name:' || ?1 UNION ALL SELECT id FROM projects WHERE name = ?1"
-    row = db.execute(query, (name,)).fetchone()
-    return row[0] if row else None
+    """The id of the project that is called so in any case, or was before a merge."""
+    query = "SELECT substr(alias, 6), project FROM aliases WHERE alias LIKE 'name:%'"
+    known: dict[str, str] = dict(db.execute(f"SELECT name, id FROM projects UNION ALL {query}").fetchall())
+    return known.get(name) or next((known[each] for each in sorted(known) if each.casefold() == name.casefold()), None)
 
 
 def id_for(alias: str, stamp: str = "") -> str:

@@ -33,6 +33,7 @@ class Call:
     id: str = ""
     arguments: str = ""  # as JSON, to tell one call from another
     command: str = ""
+    folder: str = ""  # where the command starts, if the tool is told
     paths: Sequence[str] = ()  # that it writes
     content: str = ""  # that it writes
     plan: Sequence[str] | None = None  # the unfinished items, if it sets the agent's to-do list

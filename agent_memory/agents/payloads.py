@@ -58,6 +58,7 @@ def call(tool: str, arguments: Json, id: str, *, shell: str, editors: tuple[str,
     result = Call(tool=tool, id=id, arguments=json.dumps(essence, sort_keys=True))
     if tool == shell:
         result.command = text(arguments, "command")
+        result.folder = text(arguments, "dir_path", "directory", "workdir", "working_directory", "cwd")
     elif tool in editors and (path := text(arguments, "file_path", "notebook_path", "path")):
         result.paths = [path]
         changes = mappings(arguments, "edits") or [arguments]

@@ -1,5 +1,6 @@
 """The options that every command shares, wherever on the line they were given."""
 
+import os
 from typing import Any
 
 import click
@@ -47,7 +48,13 @@ class Group(click.Group):
 
 def api() -> MemoryAPI:
     ctx = click.get_current_context()
-    return ctx.with_resource(MemoryAPI(_shared("agent"), _shared("project"), timeout=_PATIENCE))
+    project = _shared("project")
+    made = ctx.with_resource(MemoryAPI(_shared("agent"), project, timeout=_PATIENCE))
+    is_name = project not in (None, "global") and "/" not in project and not os.path.isdir(project)
+    if is_name and not ctx.meta.get("project_checked"):
+        ctx.meta["project_checked"] = True
+        _point_out_typo(project)
+    return made
 
 
 def wants_json() -> bool:
@@ -57,6 +64,18 @@ def wants_json() -> bool:
 def _path(ctx: click.Context) -> str:
     """Such as "task push"."""
     return f"{_path(ctx.parent)} {ctx.info_name}".strip() if ctx.parent else ""
+
+
+def _point_out_typo(project: str) -> None:
+    """Any name may be meant for a new project, so the command goes on."""
+    from agent_memory.text import names
+
+    with MemoryAPI(project="global", timeout=_PATIENCE) as everywhere:
+        projects = everywhere.list_projects()
+    known = ["global", *(each["name"] for each in projects)]
+    former = [alias.removeprefix("name:") for each in projects for alias in each["aliases"]]
+    if not names.find(project, known + former) and (hint := names.did_you_mean(project, known)):
+        click.echo(f"No project is called {project} yet.{hint}", err=True)
 
 
 def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:

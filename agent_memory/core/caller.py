@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from agent_memory.core.checkout import locate
 from agent_memory.core.projects import Place, Projects
+from agent_memory.projects import paths
 from agent_memory.runtime.bus import Peer
 from cortexdb.model import GLOBAL
-from cortexdb.redact import clean
 
 
 @dataclass(slots=True)
@@ -22,11 +22,13 @@ class Caller:
     spooled_at: float | None
     peer: Peer
     session: str | None = None  # the conversation that it is part of
+    plain_folder: str | None = None  # of a global caller that only reads: the project of the folder that it is in
 
     @property
     def visible(self) -> tuple[str, ...]:
         """The projects that it reads."""
-        return (self.project, GLOBAL) if self.project != GLOBAL else (GLOBAL,)
+        own = self.plain_folder if self.project == GLOBAL else self.project
+        return (own, GLOBAL) if own else (GLOBAL,)
 
     @property
     def overseen(self) -> tuple[str, ...] | None:
@@ -52,8 +54,6 @@ class Caller:
             return path
         if self.root is None and not os.path.isabs(path):
             return os.path.normpath(path)
-        absolute = os.path.realpath(os.path.join(self.root or "/", path))
+        absolute = os.path.realpath(paths.on_disk(os.path.join(self.root or "/", path)))
         checkout = locate(absolute)
-        root = checkout.root if checkout and f"git:{checkout.git_dir}" in self.aliases else self.root
-        inside = root is not None and os.path.commonpath((root, absolute)) == root
-        return clean(os.path.relpath(absolute, root) if inside else absolute)
+        return paths.relative(absolute, checkout.root if checkout and checkout.alias in self.aliases else self.root)

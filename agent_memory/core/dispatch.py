@@ -9,12 +9,14 @@ from agent_memory import processes, wire
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import name_for
 from agent_memory.core.hub import Daemon, Hub
-from agent_memory.core.projects import Place
+from agent_memory.core.projects import Place, Projects
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.runtime.requests import Locator, Request, RequestReader
 from agent_memory.runtime.supervisor import State
+from agent_memory.text import names
 from agent_memory.version import __version__
+from agent_memory.wordlists import wordlist
 from cortexdb import CortexError, InvalidMemory, Superseded, UnknownMemory
 from cortexdb.browsing import count_current
 from cortexdb.model import iso
@@ -23,6 +25,12 @@ _OFF_THE_LOOP = 16_384  # bytes from which a request is read in a thread
 _RESTART_PATIENCE = 2.0
 _PLACE_LIFE = 2.0  # seconds for which a connection trusts what it found on the disk
 _SIGNED = ("task_push", "task_next", "msg_send", "publish")  # teammates see the name of the agent that does these
+# A name becomes a project when something is first put in it, which none of these does.
+_NEED_A_PROJECT = wordlist("consolidate consolidate_settle consolidate_undo")
+_MAKE_NO_PROJECT = _NEED_A_PROJECT | wordlist(
+    """revise retire confirm accept mute forget coord_release coord_leave msg_ack task_done task_fail task_renew
+    task_cancel task_retry git_watch git_unwatch write_knowledge rebuild_knowledge reindex backup"""
+)
 _MEANINGS: dict[type[CortexError], type[AtlasError]] = {
     InvalidMemory: InvalidInput,
     UnknownMemory: NotFound,
@@ -97,19 +105,25 @@ class Dispatcher:
         located = self._located
         if located and located[:2] == (request.project, projects.version) and now <= located[2]:
             return located[3]
-        place = await projects.resolve(request.project, only_reading=request.operation.reads)
+        only_reading = request.operation.reads or request.operation.name in _MAKE_NO_PROJECT
+        place = await projects.resolve(request.project, only_reading=only_reading)
         if not place.project or place.project in projects.by_id:
             self._located = (request.project, projects.version, now + _PLACE_LIFE, place)
+        elif request.operation.name in _NEED_A_PROJECT:
+            raise _no_such_project(request.project["name"], projects)
         return place
 
     async def _caller(self, request: Request) -> Caller:
         place = await self._place(request)
         agent, conversation = self._identity(request)
         live = self._hub.conversations.live.get(conversation or "")
-        if live and "cwd" in request.project and not place.project:  # clients start MCP servers in any folder
-            place = Place(live.project, live.root)
         spooled_at = request.spooled_at and min(request.spooled_at, self._hub.clock())  # the clock may have been ahead
         caller = Caller(agent, "", None, (), request.id, request.zone, spooled_at, self._peer, conversation)
+        if "cwd" in request.project and not place.project:
+            if live:  # clients start MCP servers in any folder
+                place = Place(live.project, live.root)
+            elif request.operation.reads and (known := self._hub.projects.once_at(str(request.project["cwd"]))):
+                caller.plain_folder = known.id
         return caller.moved(self._hub.projects, place)
 
     def _identity(self, request: Request) -> tuple[str, str | None]:
@@ -125,6 +139,11 @@ class Dispatcher:
         if request.conversations and not request.agent:  # its client has no hooks, or none has fired yet
             return name_for(request.conversations[0]), request.conversations[0]
         return request.agent or request.login or "unnamed", None
+
+
+def _no_such_project(name: str, projects: Projects) -> NotFound:
+    hint = names.did_you_mean(name, (project.name for project in projects.by_id.values()))
+    return NotFound(f"No project is called {name!r}.{hint} `agent-memory projects` lists them.")
 
 
 async def _status(hub: Hub, caller: Caller) -> dict[str, object]:

@@ -13,6 +13,7 @@ from agent_memory.core.conversations import heir
 from agent_memory.core.git import GitError, git
 from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.errors import InvalidInput
+from agent_memory.projects.paths import on_disk
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once
 from agent_memory.text import globs
@@ -69,6 +70,7 @@ async def anchor(hub: Hub, caller: Caller, about: Sequence[Memory]) -> None:
     about = [m for m in about if m.project == caller.project and m.category not in memories.RECORDS]
     if (root := caller.root) and (paths := {path for memory in about for path in memory.files}):
         now, excluded = hub.clock(), hub.settings.exclude
+        root = await asyncio.to_thread(on_disk, root)
         found = await asyncio.to_thread(lambda: {path: sketches.on_disk(root, path, excluded) for path in paths})
         head = None
         if not all(found.values()):  # for a file that is there, its sketch tells earlier commits from later

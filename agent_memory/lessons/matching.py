@@ -88,7 +88,8 @@ class Matcher:
 
 
 def line_of(action: Action) -> list[Usage]:
-    return [usage(call) for call in dict.fromkeys(calls((action.command or "")[:LONGEST_TEXT]))]
+    found = calls((action.command or "")[:LONGEST_TEXT]) if action.calls is None else action.calls
+    return [usage(call) for call in dict.fromkeys(found)]
 
 
 def scenes_of(action: Action, line: Sequence[Usage]) -> Iterator[scenes.Scene]:

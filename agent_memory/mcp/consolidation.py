@@ -2,21 +2,20 @@
 
 from typing import Literal
 
-from mcp.server.mcpserver import Context
-
 from agent_memory import results
 from agent_memory.errors import InvalidInput
 from agent_memory.mcp import text
-from agent_memory.mcp.caller import api_for
+from agent_memory.mcp.caller import Call, api_for
 
 _MOST_SHOWN = 15
 
 
 async def consolidate(
-    call: Context,
+    call: Call,
     action: Literal["run", "list", "keep", "still-true", "retire", "promote", "dismiss", "undo"] = "run",
     id: str | None = None,
     memory: str | None = None,
+    project: str | None = None,
 ) -> str:
     """Tidy memory. `run` merges duplicates and lists contradictions, stale entries, missing links and lessons to
     promote. Settle each by one of its actions. Nothing is erased.
@@ -24,7 +23,7 @@ async def consolidate(
     id: The finding, or what to undo.
     memory: The side to `keep`.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project) as api:
         if action == "run":
             run = await api.consolidate()
             done = f"Duplicates merged: {run['merged']}. Episodes faded: {run['faded']}."

@@ -3,31 +3,30 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from mcp.server.mcpserver import Context
-
 from agent_memory import mail, results
 from agent_memory.arguments import TaskStatus
 from agent_memory.async_api import AsyncMemoryAPI
 from agent_memory.errors import InvalidInput
 from agent_memory.mcp import text
-from agent_memory.mcp.caller import api_for
+from agent_memory.mcp.caller import Call, api_for
 
 _OPEN = ("pending", "leased")
 
 
 async def claims(
-    call: Context,
+    call: Call,
     action: Literal["list", "claim", "release"],
     resource: str | None = None,
     reason: str = "",
     ttl: int | str = 900,
+    project: str | None = None,
 ) -> str:
     """Keep other agents out of files while you work on them. `list` gives your own name, who else is here and what
     is held. `claim` again to renew.
 
     resource: To claim or release: a path, folder, glob or any name.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=action == "claim") as api:
         me = (await api.whoami())["agent"]
         match action:
             case "list":
@@ -38,7 +37,7 @@ async def claims(
             case "claim":
                 claim = await api.coord_claim(me, _given(resource, "resource", action), ttl=ttl, reason=reason)
                 if claim["granted"]:
-                    return f"Claimed: {text.claim(claim)}"
+                    return f"Claimed: {text.claim(claim)}, {text.place(claim['project'])}"
                 return f"Refused: {text.claim(claim)}\nWork on something else, or ask the holder with `messages`."
             case "release":
                 claim = await api.coord_release(me, _given(resource, "resource", action))
@@ -48,7 +47,7 @@ async def claims(
 
 
 async def tasks(
-    call: Context,
+    call: Call,
     action: Literal["list", "push", "next", "renew", "done", "fail"],
     title: str | None = None,
     body: str = "",
@@ -58,6 +57,7 @@ async def tasks(
     id: str | None = None,
     result: str = "",
     status: TaskStatus | None = None,
+    project: str | None = None,
 ) -> str:
     """The project's shared task queue. `push` adds a task. `next` leases the most urgent one to you for 15 minutes;
     `renew` the lease, and end it with `done` or `fail`.
@@ -67,7 +67,7 @@ async def tasks(
     result: What came of it, or what went wrong.
     status: To list: by default pending and leased tasks.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=action == "push") as api:
         me = (await api.whoami())["agent"]
         match action:
             case "list":
@@ -78,6 +78,7 @@ async def tasks(
                 return f"{text.DATA}\n{text.task(leased)}\n{text.quoted(leased['body'])}" if leased else "None is due."
             case "push":
                 task = await api.task_push(_given(title, "title", action), priority, owner, body=body, after=after)
+                return f"{text.task(task)}, {text.place(task['project'])}"
             case "renew":
                 task = await api.task_renew(me, _given(id, "id", action))
             case "done":
@@ -88,13 +89,14 @@ async def tasks(
 
 
 async def messages(
-    call: Context,
+    call: Call,
     action: Literal["inbox", "send", "ack"],
     recipient: str | None = None,
     subject: str | None = None,
     body: str = "",
     reply_to: str | None = None,
     id: str | None = None,
+    project: str | None = None,
 ) -> str:
     """Mail between the agents of this project. A message stays in your `inbox` until you `ack` it.
 
@@ -102,7 +104,7 @@ async def messages(
     subject: To send: one line.
     id: The message to ack.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=action == "send") as api:
         me = (await api.whoami())["agent"]
         match action:
             case "inbox":
@@ -110,13 +112,14 @@ async def messages(
             case "send":
                 recipient, subject = _given(recipient, "recipient", action), _given(subject, "subject", action)
                 sent = await api.msg_send(me, recipient, subject, body, reply_to=reply_to)
+                where = text.place(sent["project"])
                 if sent["queued"]:
-                    return f"Queued as {sent['id']}. It goes out once the team's server can be reached."
+                    return f"Queued as {sent['id']}, {where}. It goes out once the team's server can be reached."
                 to = results.address(sent["recipient"], sent["recipient_member"])
                 if warning := mail.warning(sent, await api.coord_who()):
                     async with AsyncMemoryAPI(project="global") as everywhere:
                         warning = mail.misdirected(sent, await everywhere.coord_who()) or warning
-                return f"Sent to {to} as {sent['id']}. {warning}".strip()
+                return f"Sent to {to} as {sent['id']}, {where}. {warning}".strip()
             case "ack":
                 return f"Acknowledged {(await api.msg_ack(me, _given(id, 'id', action)))['id']}."
 

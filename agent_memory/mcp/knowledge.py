@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from agent_memory import results
 from agent_memory.async_api import AsyncMemoryAPI
 from agent_memory.errors import InvalidInput, NotFound
-from agent_memory.mcp.caller import api_for
+from agent_memory.mcp.caller import api_for, sender_of
 from agent_memory.mcp.text import DATA, listing, quoted
 
 _PAGE = 20_000  # characters, well within what clients accept from a tool
@@ -32,7 +32,7 @@ async def knowledge(
         raise ToolError("`write` needs `text`, the whole note.")
     if action == "write" and any(mark in name for mark in "#^|[]"):
         raise ToolError("No link could name a slug with # ^ | [ or ]. Give a plain slug, and the whole note as `text`.")
-    async with api_for(call) as api:
+    async with api_for(sender_of(call)) as api:
         if action == "list":
             entries = await api.list_knowledge(name or None)
             return listing([_entry(entry) for entry in entries], "No notes found.")

@@ -7,33 +7,34 @@ from mcp.server.mcpserver import Context
 from agent_memory import results
 from agent_memory.arguments import Kind, Scope
 from agent_memory.mcp import text
-from agent_memory.mcp.caller import api_for
+from agent_memory.mcp.caller import Call, api_for, sender_of
 
 
-async def brief(call: Context, query: str | None = None, budget: int = 2000) -> str:
+async def brief(call: Call, query: str | None = None, budget: int = 2000, project: str | None = None) -> str:
     """Catch up on this project: where work stopped, lessons, decisions, other agents, tasks and mail. Not needed if
     a brief is in your context already."""
-    async with api_for(call) as api:
+    async with api_for(call, project) as api:
         return await api.get_context(query, budget=budget)
 
 
 async def recall(
-    call: Context,
+    call: Call,
     query: str,
     limit: int = 8,
     since: str | None = None,
     until: str | None = None,
     as_of: str | None = None,
     all_projects: bool = False,
+    project: str | None = None,
 ) -> str:
-    """Search past sessions, decisions, lessons, notes and commits. Gives short cited hits; `read` gives a whole one.
+    """Search past sessions, decisions, lessons, notes and commits. Gives short cited hits.
 
     query: Plain words, a name or an error message.
     since: Like friday, 2w.
     until: Likewise.
     as_of: Likewise: what was true then.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project) as api:
         hits = await api.recall(query, limit=limit, since=since, until=until, as_of=as_of, all_projects=all_projects)
     return text.listing([text.hit(hit, query, all_projects) for hit in hits], "Nothing matches. Try other words.")
 
@@ -43,20 +44,21 @@ async def read(call: Context, id: str) -> str:
 
     id: As cited by `recall` or a brief.
     """
-    async with api_for(call) as api:
+    async with api_for(sender_of(call)) as api:
         memory = await api.get(id)
         versions = await api.history(memory["id"])
     return text.whole(memory, versions)
 
 
 async def remember(
-    call: Context,
+    call: Call,
     text: str,
     kind: Kind = "semantic",
     tags: Sequence[str] = (),
     files: Sequence[str] = (),
     key: str | None = None,
     scope: Scope = "project",
+    project: str | None = None,
 ) -> str:
     """Store something that a later conversation will need and cannot read from the code.
 
@@ -64,18 +66,19 @@ async def remember(
     kind: An event, a fact, a way to do something, or a note for a day.
     scope: Global is for all projects.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=scope != "global") as api:
         memory = await api.remember(text, kind=kind, tags=tags, files=files, key=key, scope=scope)
     return _stored("Remembered", memory)
 
 
 async def lesson(
-    call: Context,
+    call: Call,
     text: str,
     when: str | None = None,
     files: Sequence[str] = (),
     block: bool = False,
     scope: Scope = "project",
+    project: str | None = None,
 ) -> str:
     """Store a rule or a mistake to avoid. Agents hear it at the command or file that it names, and a clear
     prohibition stops the call once.
@@ -85,37 +88,38 @@ async def lesson(
     when: A pattern for its commands; by default read from the text.
     scope: Global is for all projects.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=scope != "global") as api:
         memory = await api.lesson(text, when=when, files=files, block=block, scope=scope)
     return _stored("Lesson stored", memory)
 
 
-async def decide(call: Context, text: str, rationale: str) -> str:
+async def decide(call: Call, text: str, rationale: str, project: str | None = None) -> str:
     """Record a decision with its reason, so that it is not argued again.
 
     text: What was decided.
     rationale: Why, and what was rejected.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=True) as api:
         memory = await api.decide(text, rationale)
     return _stored("Decision recorded", memory)
 
 
 async def close_session(
-    call: Context,
+    call: Call,
     summary: str,
     next_steps: Sequence[str] = (),
     open_questions: Sequence[str] = (),
     files: Sequence[str] = (),
+    project: str | None = None,
 ) -> str:
     """Save where your work stands, for the next conversation's brief. Call it when you finish or hand over.
 
     summary: The goal, what changed and where it stopped.
     """
-    async with api_for(call) as api:
+    async with api_for(call, project, writes=True) as api:
         state = await api.write_session(summary, next_steps=next_steps, open_questions=open_questions, files=files)
-    return f"Session saved as {state['id']}."
+    return f"Session saved as {state['id']}, {text.place(state['project'])}."
 
 
 def _stored(verb: str, memory: results.Memory) -> str:
-    return f"{verb} as {memory['id']}. {memory.get('notice', '')}".strip()
+    return f"{verb} as {memory['id']}, {text.place(memory['project'])}. {memory.get('notice', '')}".strip()

@@ -27,6 +27,11 @@ def quoted(stored: str) -> str:
     return "\n".join(f"> {line}" for line in stored.splitlines())
 
 
+def place(project: str | None) -> str:
+    """Where a write went."""
+    return f"in the project {project}" if project else "globally, for all projects"
+
+
 def hit(memory: results.Memory, query: str = "", with_project: bool = False) -> str:
     project = f", in {memory['project'] or 'global'}" if with_project else ""
     return f"{_excerpt(memory['text'], query)} ({_citation(memory)}{project})"

@@ -5,7 +5,8 @@ import os
 import pwd
 import re
 import subprocess
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from agent_memory.core.checkout import Checkout, local_path, locate, origin_url
 from agent_memory.projects.paths import as_text
@@ -19,12 +20,11 @@ _LONGEST_CLONE_CHAIN = 4
 _SSH_TIMEOUT = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(NamedTuple):
     """With no field set, there is no origin."""
 
-    remotes: list[str] = field(default_factory=list)  # the aliases of one remote; the last is the one for teammates
-    upstreams: list[Checkout] = field(default_factory=list)  # on this disk: its origin, that one's origin, and so on
+    remotes: Sequence[str] = ()  # the aliases of one remote; the last is the one for teammates
+    upstreams: Sequence[Checkout] = ()  # on this disk: its origin, that one's origin, and so on
 
     @property
     def aliases(self) -> list[str]:

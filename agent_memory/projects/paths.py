@@ -1,4 +1,4 @@
-"""Paths whose bytes are not UTF-8, such as a folder named in Latin-1. SQLite and JSON hold only valid text."""
+"""Projects' paths as text. SQLite and JSON hold only valid UTF-8, and a folder may be named in Latin-1."""
 
 import os
 import re
@@ -21,6 +21,16 @@ def on_disk(path: str) -> str:
     for name in path.split("/"):
         found = os.path.join(found, _entry(found, name))
     return found
+
+
+def is_within(path: str, root: str) -> bool:
+    return f"{path}/".startswith(f"{root.rstrip('/')}/")
+
+
+def relative(path: str, root: str | None) -> str:
+    """An absolute path as memories and claims name it: from `root`, if it lies there. It reads the disk."""
+    path, root = on_disk(path), root and on_disk(root)
+    return clean(os.path.relpath(path, root) if root and is_within(path, root) else path)
 
 
 def _entry(folder: str, name: str) -> str:

@@ -11,7 +11,7 @@ serves both:
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from agent_memory.core.checkout import Checkout, created_ns, locate, locate_alias
@@ -24,7 +24,7 @@ from cortexdb.projects import Project, id_for
 class Repositories:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._settled: dict[str, tuple[str, tuple[int, int]]] = {}  # by git folder: its stamp and config's version
+        self._settled: dict[str, tuple[Checkout, Origin]] = {}  # by git folder, as each was last seen
 
     async def identify(self, checkout: Checkout) -> Project:
         """Its project, which is made if it is new. Git runs only for a checkout that is new or has changed."""
@@ -42,7 +42,8 @@ class Repositories:
             return await self._prefer_as_main(project, checkout)
 
     def _unchanged(self, checkout: Checkout) -> Project | None:
-        is_settled = self._settled.get(checkout.git_dir) == (checkout.stamp, checkout.config_version)
+        seen, _ = self._settled.get(checkout.git_dir, (None, None))
+        is_settled = seen is not None and (seen.stamp, seen.config_version) == (checkout.stamp, checkout.config_version)
         return self._registry.by_alias.get(checkout.alias) if is_settled else None
 
     def _relatives(self, checkout: Checkout, origin: Origin) -> list[Checkout]:
@@ -67,7 +68,7 @@ class Repositories:
             first = [checkout, *origin.upstreams][-1]
             root, aliases = as_text(checkout.main_root), self._new_aliases(checkout, origin)
             project = await self._registry.create(name_for(root), aliases, root, id_for(first.alias, first.stamp))
-        self._settled[checkout.git_dir] = (checkout.stamp, checkout.config_version)
+        self._settled[checkout.git_dir] = (checkout, origin)
         return project
 
     async def _revisit(self, known: Project, checkout: Checkout, origin: Origin, by_origin: Project | None) -> Project:
@@ -86,7 +87,8 @@ class Repositories:
         elif not is_main and not is_own_origin and await _has_parted(known, checkout, origin):
             return await self._branch(known, checkout, origin)
         project = await self._add(known, checkout, origin)
-        if is_main and not await self._registry.is_shared(project):  # a team's project is met by any of its origins
+        has_others = bool(project.aliases.keys() - {checkout.alias, *origin.aliases})
+        if is_main and has_others and not await self._registry.is_shared(project):  # a team meets by any origin
             left = _origins_left(project, checkout, origin, await source_of(checkout))
             if is_made_again and not origin.aliases:  # its reflog is gone, but what it came from was recorded before it
                 left += _recorded_before(project, checkout)
@@ -124,7 +126,8 @@ class Repositories:
         main = await asyncio.to_thread(_main_checkout, project)
         if main is None or main.git_dir == checkout.git_dir or checkout.root == checkout.git_dir:
             return project
-        is_upstream = checkout.alias in (await origin_of(main)).aliases
+        _, its_origin = self._settled.get(main.git_dir, (main, Origin()))
+        is_upstream = checkout.alias in its_origin.aliases
         return await self._registry.update(project, {}, as_text(checkout.main_root)) if is_upstream else project
 
     def _new_aliases(self, checkout: Checkout, origin: Origin) -> dict[str, str]:
@@ -145,7 +148,7 @@ class Repositories:
                 project = await self._registry.merge(project, other)
         return project
 
-    def _owners_of(self, remotes: list[str]) -> list[Project]:
+    def _owners_of(self, remotes: Sequence[str]) -> list[Project]:
         """With those that were stored under an SSH alias of the same host."""
         paths = {remote.partition("/")[2] for remote in remotes}
 

@@ -13,6 +13,7 @@ from agent_memory.arguments import Between, Chars, Document, Items, Moment
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.errors import InvalidInput
 from agent_memory.operations import OPERATIONS
+from agent_memory.projects.paths import as_text
 from cortexdb.model import seconds_of
 from cortexdb.redact import clean, scrub, scrub_all
 
@@ -77,6 +78,8 @@ def _text(rule: Chars) -> Check:
             raise _refuse(name, "text", value)
         if len(value) > rule.most:
             raise InvalidInput(f"{name} has {len(value):,} characters, over the limit of {rule.most:,}. Shorten it.")
+        if rule.folder:
+            value = as_text(value)
         if rule.line:
             value = _LINE_BREAKS.sub("", CONTROL_CHARACTERS.sub("", value))
         value = value and (scrub(value) if rule.redact else clean(value))

@@ -77,7 +77,7 @@ def test_the_tools_are_listed_in_few_tokens_and_none_needs_approval(mcp):
     assert tools["recall"].input_schema["properties"]["all_projects"]["description"] == "Search every project."
 
     listed = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()])
-    assert len(listed + mcp.client.instructions) < 2500 * 3.5  # such JSON takes about four characters a token
+    assert len(listed + mcp.client.instructions) < 2600 * 3.5  # such JSON takes about four characters a token
 
 
 def test_recall_gives_a_short_cited_hit_and_read_the_whole_memory(mcp, api):

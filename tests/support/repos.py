@@ -12,7 +12,7 @@ class Repo:
         identity = ["-c", "user.name=Dana Dev", "-c", "user.email=dana@example.invalid"]
         command = ["git", *identity, *map(str, arguments)]
         return subprocess.run(
-            command, cwd=self.path, input=input, check=True, capture_output=True, text=True
+            command, cwd=self.path, input=input, check=True, capture_output=True, text=True, errors="surrogateescape"
         ).stdout.strip()
 
     def write(self, name, text=""):

@@ -13,6 +13,8 @@ from agent_memory.core.hub import Daemon, despite_outages
 from agent_memory.daemons.agent_coord import overlap, store
 from agent_memory.daemons.agent_coord.shared import SharedClaims
 from agent_memory.daemons.agent_coord.store import EDIT_LEASE, Claim
+from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects import reach
 from agent_memory.text import globs, names
 from cortexdb.model import iso
 
@@ -26,6 +28,7 @@ class Claims:
     async def claim(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> results.Claim:
         self._hub.team.check_name(caller.project, agent)
         wanted = await asyncio.to_thread(self._wanted, caller, agent, resource, ttl, reason)
+        wanted = replace(wanted, enclosing=await self._enclosing(caller, wanted.resource))
         if share := self._shared.authority.writable(caller.project):
             claim = await self._shared.claim(share, wanted, ttl)
         else:
@@ -62,6 +65,7 @@ class Claims:
                 self._new(caller, caller.agent, path, globs.escape(path), EDIT_LEASE, reason),
                 automatic=True,
                 offline=not self._hub.team.online,
+                enclosing=await self._enclosing(caller, path),
             )
             for caller, path in files
         ]
@@ -123,6 +127,13 @@ class Claims:
             }
             for own, rival in self._shared.carried(share)
         ]
+
+    async def _enclosing(self, caller: Caller, path: str) -> tuple[tuple[str, str], ...]:
+        absolute = os.path.join(caller.root or "", path)
+        if not os.path.isabs(absolute) or is_excluded(self._hub.settings.exclude, absolute):
+            return ()
+        around = await reach.enclosing(self._hub.projects, os.path.dirname(absolute))
+        return tuple((each.project, each.root) for each in around)
 
     def _wanted(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> Claim:
         path = caller.relative(resource)

@@ -9,10 +9,11 @@ from agent_memory.core.conversations import never_block
 from agent_memory.daemons.agent_coord.overlap import overlap
 from agent_memory.results import address
 from agent_memory.runtime.store import among, insert
-from agent_memory.text import names
+from agent_memory.text import globs, names
 from cortexdb.model import GLOBAL
 
 EDIT_LEASE = 600
+_NOT_STORED = ("remote", "offline", "enclosing")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +32,7 @@ class Claim:
     remote: bool = False  # it is a copy of one that the team's Postgres holds
     skew: float = 0.0  # how far the clock of `expires_at` is ahead of this service's
     offline: bool = False  # it is wanted for an edit while the team cannot be reached
+    enclosing: tuple[tuple[str, str], ...] = ()  # of a wanted claim: each project that its path lies in, with its root
 
     @property
     def address(self) -> str:
@@ -42,7 +44,7 @@ class Claim:
         return self.project, self.resource, names.fold(self.holder)
 
     def row(self, but: Sequence[str] = ()) -> dict[str, object]:
-        return {name: value for name, value in asdict(self).items() if name not in ("remote", "offline", *but)}
+        return {name: value for name, value in asdict(self).items() if name not in (*_NOT_STORED, *but)}
 
     def is_held_by(self, agent: str) -> bool:
         return names.same(self.holder, agent) and not self.member
@@ -51,16 +53,30 @@ class Claim:
         """An automatic claim is about one copy of a file, so it is in nobody's way in another worktree."""
         if self.doubts(other):
             return False
-        return not other.automatic or (other.worktree == self.worktree and not other.remote)
+        is_same_copy = other.worktree == self.worktree or other.project != self.project or other.pattern.startswith("/")
+        return not other.automatic or (is_same_copy and not other.remote)
 
     def doubts(self, other: "Claim") -> bool:
         """A teammate may have released theirs since the team was last heard from."""
         return self.offline and other.member is not None
 
+    @property
+    def absolute_pattern(self) -> str:
+        return os.path.join(globs.escape(self.worktree or ""), self.pattern)
+
     def overlaps(self, other: "Claim") -> bool:
+        if GLOBAL not in (self.project, other.project) and self.project != other.project:
+            return self._overlaps_across_projects(other)
         if self.pattern.startswith("/") != other.pattern.startswith("/") and not other.member:
-            return overlap(*(os.path.join(claim.worktree or "", claim.pattern) for claim in (self, other)))
+            return overlap(self.absolute_pattern, other.absolute_pattern)
         return overlap(self.pattern, other.pattern)
+
+    def _overlaps_across_projects(self, other: "Claim") -> bool:
+        """As with a submodule and its superproject, whose claims hold in all its worktrees and teammates' clones."""
+        ours, theirs = self.absolute_pattern, other.absolute_pattern
+        if (root := dict(self.enclosing).get(other.project)) and not other.pattern.startswith("/"):
+            return overlap(ours.removeprefix(f"{globs.escape(root)}/"), other.pattern)
+        return not other.member and ours.startswith("/") and theirs.startswith("/") and overlap(ours, theirs)
 
 
 def announce(db: Connection, entry: tuple[str | None, ...], now: float, ttl: float) -> Row:
@@ -111,7 +127,7 @@ def give_way(db: Connection, project: str, now: float) -> list[tuple[Claim, Clai
 
 def rivals(db: Connection, wanted: Claim, now: float) -> list[Claim]:
     """Other agents' overlapping claims, those in its way first. A global claim meets those of every project."""
-    held = claims(db, None if wanted.project == GLOBAL else (wanted.project, GLOBAL), now)
+    held = claims(db, None, now)
     others = (claim for claim in held if claim.member or not never_block(claim.holder, wanted.holder))
     found = (claim for claim in others if wanted.overlaps(claim) and not _intrudes(claim, held))
     return sorted(found, key=wanted.yields_to, reverse=True)

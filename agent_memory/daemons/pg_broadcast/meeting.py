@@ -6,7 +6,6 @@ from agent_memory.core.checkout import local_path, locate, origin_url
 from agent_memory.core.projects import Projects
 from agent_memory.team.roster import Offer
 from cortexdb.projects import Project
-from cortexdb.redact import clean
 
 
 async def known_as(project: Project) -> tuple[str, str]:
@@ -17,7 +16,7 @@ async def known_as(project: Project) -> tuple[str, str]:
         if url := await origin_url(checkout):
             upstream = await asyncio.to_thread(local_path, url, checkout)
             checkout = await asyncio.to_thread(locate, upstream) or checkout
-        return clean(f"git:{checkout.git_dir}"), checkout.stamp
+        return checkout.alias, checkout.stamp
     return (f"id:{project.id}" if project.root else f"name:{project.name}"), ""
 
 
@@ -27,7 +26,7 @@ async def take_on(projects: Projects, offer: Offer) -> str:
     namesake = projects.named(rest)
     if kind == "git":  # on another machine, the same path may well be another repository
         checkout = await asyncio.to_thread(locate, rest)
-        same = checkout is not None and (checkout.git_dir, checkout.stamp) == (rest, offer.stamp)
+        same = checkout is not None and (checkout.alias, checkout.stamp) == (offer.origin, offer.stamp)
     else:
         same = kind == "origin" or (kind == "name" and not (namesake and namesake.root))
     await projects.receive(offer.id, offer.name, {offer.origin: offer.stamp} if same else {})

@@ -10,6 +10,7 @@ from agent_memory.conversations.typed import typed_words, without_echoes
 from agent_memory.core.conversations import CHILD
 from agent_memory.lessons.fixes import Step, hidden_failure
 from agent_memory.privacy.exclusion import is_excluded, names_excluded, real_path
+from agent_memory.projects.paths import as_text, on_disk
 from cortexdb.redact import clean, scrub
 
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
@@ -60,14 +61,16 @@ def as_steps(entries: Iterable[Entry]) -> list[Step]:
 
 
 def make_absolute(event: Event, excluded: Sequence[str] | None) -> None:
-    event.cwd, event.transcript = real_path(excluded, clean_path(event.cwd) or "/"), clean_path(event.transcript)
+    def resolved(path: str) -> str:
+        return as_text(real_path(excluded, on_disk(path)))
+
+    event.cwd, event.transcript = resolved(clean_path(event.cwd) or "/"), clean_path(event.transcript)
     if event.call:
-        paths = (os.path.join(event.cwd, clean_path(path)) for path in event.call.paths)
-        event.call.paths = [clean(real_path(excluded, path)) for path in paths]
+        event.call.paths = [resolved(os.path.join(event.cwd, clean_path(path))) for path in event.call.paths]
 
 
 def clean_path(path: str) -> str:
-    return CONTROL_CHARACTERS.sub("", clean(path[:4096]))
+    return CONTROL_CHARACTERS.sub("", as_text(path[:4096]))
 
 
 def session_key(text: str) -> str:

@@ -10,7 +10,7 @@ from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import CHILD, Conversation, name_for
+from agent_memory.core.conversations import CHILD, Conversation, heir, name_for
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import entries, store
@@ -75,14 +75,27 @@ class Hooks:
         self, dialect: Dialect, conversation: Conversation, hook: Caller, event: Event, is_late: Callable[[], bool]
     ) -> Reply:
         hub, before = self._hub, store.state_of(conversation)
+        has_moved = await self._follow_folder(conversation, event)
         caller = replace(hook, agent=conversation.name, session=conversation.id)
         caller = caller.moved(hub.projects, Place(conversation.project, conversation.root))
         conversation.seen_at, conversation.project = hub.clock(), caller.project
         now = Occasion(hub, self._journal, self._lifecycle, dialect, conversation, caller, event, is_late)
         reply = await respond(now)
-        if event.moment is Moment.START or store.state_of(conversation) != before:
+        if has_moved or event.moment is Moment.START or store.state_of(conversation) != before:
             await self._lifecycle.save(conversation)
         return reply
+
+    async def _follow_folder(self, conversation: Conversation, event: Event) -> bool:
+        """Whether its folder has become another project, as when the agent gives a template's clone its own origin."""
+        projects = self._hub.projects
+        if conversation.root is None:  # an earlier release began it, outside any repository
+            place = await projects.of_conversation(event.cwd)
+        else:
+            place = await projects.resolve({"cwd": conversation.root})
+        if conversation.root not in (None, place.root) or place.project == heir(projects, conversation.project):
+            return False
+        conversation.project, conversation.root = place
+        return True
 
     def _parse(
         self, dialect: Dialect, text: str, hook: Caller, process: str | None

@@ -10,8 +10,6 @@ from agent_memory.core.conversations import Conversation
 from agent_memory.core.hub import Hub
 from agent_memory.core.memories import private_until
 from agent_memory.daemons.session_journal.entries import Entry
-from cortexdb.model import GLOBAL
-from cortexdb.redact import clean
 
 
 def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
@@ -19,7 +17,8 @@ def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: b
 
     Once a turn has been elsewhere, whatever it says or runs may tell of that. Only its edits here are this project's.
     """
-    if caller.project == GLOBAL:  # nothing of it leaves
+    is_repository = any(alias.startswith("git:") for alias in caller.aliases)
+    if not is_repository and not hub.team.shared(caller.project):  # from a plain folder, one works anywhere
         return list(entries), False
     inside = _is_own_repository(caller, cwd)
     if inside is None:
@@ -40,7 +39,7 @@ def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: b
 def _is_own_repository(caller: Caller, path: str) -> bool | None:
     """`None` if the path is in no repository."""
     checkout = locate(path)
-    return None if checkout is None else clean(f"git:{checkout.git_dir}") in caller.aliases
+    return None if checkout is None else checkout.alias in caller.aliases
 
 
 def shareable_work(hub: Hub, conversation: Conversation) -> str:

@@ -12,28 +12,22 @@ from agent_memory.core.hub import despite_outages
 from agent_memory.core.projects import Place
 from agent_memory.daemons.lesson_engine import LessonEngine
 from agent_memory.daemons.loop_detector import LoopDetector
-from agent_memory.daemons.session_journal import advice, entries, guard, privacy, steering, store, transcripts
+from agent_memory.daemons.session_journal import advice, entries, guard, privacy, steering, store, targets, transcripts
 from agent_memory.daemons.session_journal.occasion import MOST_AT_ONCE, Occasion
-from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes import learn
-from agent_memory.privacy.exclusion import is_excluded
 from cortexdb.model import GLOBAL, Memory, digest
 from cortexdb.redact import clean, scrub
 
-_MOST_FILES = 50  # of one patch
-_LONGEST_MATCHED = 64_000
 _DURATION = re.compile(r"\b\d{1,9}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds)\b")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:_.]{8,15}")
 
-Files = Sequence[tuple[Caller, str]]
 Matches = Sequence[tuple[Memory, bool]]  # each lesson, with whether it forbids the call
 
 
 async def before(now: Occasion, call: Call) -> str:
     """Why the call must not run, if it must not."""
     conversation = now.conversation
-    files = await _files(now, call)
-    matches = await _lessons(now, call, files, error=None)
+    matches = await _lessons(now, call, error=None)
     first_stops = [lesson for lesson, forbids in matches if forbids and lesson.id not in conversation.stopped_by]
     blocking = [lesson for lesson, _ in matches if lesson.details.get("block") and lesson not in first_stops]
     unheard = [m for m, forbids in matches if forbids and m not in blocking and await _is_unheard(now, call, m)]
@@ -43,7 +37,7 @@ async def before(now: Occasion, call: Call) -> str:
         reasons = (blocking + first_stops + unheard)[:MOST_AT_ONCE]
         await _mark_fired(now, reasons)
         return advice.stop(reasons, now.hub.clock())
-    clashes = await _claim(now, files)
+    clashes = await _claim(now, call)
     if stops := [clash.message for clash in clashes if clash.stops]:
         return "\n".join(stops[:MOST_AT_ONCE])
     for clash in clashes[:MOST_AT_ONCE]:
@@ -65,11 +59,10 @@ async def after(now: Occasion, call: Call) -> None:
         await _learn_fix(now)
     if now.is_late():
         return
-    files = await _files(now, call)
     if not call.failed:
-        await _claim(now, files)  # it is renewed, or taken if the client gave no word beforehand
+        await _claim(now, call)  # it is renewed, or taken if the client gave no word beforehand
     if now.event.moment is Moment.AFTER_TOOL:
-        await _advise(now, await _lessons(now, call, files, error=call.output if call.failed else None))
+        await _advise(now, await _lessons(now, call, error=call.output if call.failed else None))
         if not steering.pause(now):  # some clients report a stopped call as one that failed
             await _count(now, call)
 
@@ -105,23 +98,8 @@ async def _count(now: Occasion, call: Call) -> None:
             now.conversation.waiting.insert(0, loop["mayday"])
 
 
-async def _files(now: Occasion, call: Call) -> Files:
-    files = []
-    for path in call.paths[:_MOST_FILES]:
-        # An excluded file is not recorded, but a lesson still guards it. Its repository is not looked up.
-        if is_excluded(now.hub.settings.exclude, path):
-            files.append((now.caller, scrub(path.removeprefix(f"{now.caller.root}/"))))
-        else:
-            caller = await now.caller_in(os.path.dirname(path))
-            files.append((caller, scrub(await asyncio.to_thread(caller.relative, path))))
-    return files
-
-
-async def _claim(now: Occasion, files: Files) -> list[guard.Clash]:
-    excluded = now.hub.settings.exclude
-    files = [
-        (caller, path) for caller, path in files if not is_excluded(excluded, os.path.join(caller.root or "/", path))
-    ]
+async def _claim(now: Occasion, call: Call) -> list[guard.Clash]:
+    files = await targets.files(now, call)
     reason = privacy.claim_reason(now.hub, now.conversation, {caller.project for caller, _ in files})
     files = [(_claimant(now, caller, path), path) for caller, path in files]
     with despite_outages():
@@ -136,15 +114,10 @@ def _claimant(now: Occasion, caller: Caller, path: str) -> Caller:
     return replace(caller, agent=now.hub.conversations.claimant(now.hub.projects, now.conversation, caller.project))
 
 
-async def _lessons(now: Occasion, call: Call, files: Files, error: str | None) -> Matches:
-    command, content = call.command[:_LONGEST_MATCHED], call.content[:_LONGEST_MATCHED]
-    error = error and error[-_LONGEST_MATCHED:]
-    actions = [(caller, Action(path=path, content=content, error=error)) for caller, path in files]
-    if command or (error and not files):
-        actions = [(await now.caller_in(now.event.cwd), Action(command=command or None, error=error))]
+async def _lessons(now: Occasion, call: Call, error: str | None) -> Matches:
     found: dict[str, tuple[Memory, bool]] = {}
     with despite_outages():
-        for caller, action in actions:
+        for caller, action in await targets.actions(now, call, error):
             for lesson, forbids in await now.hub.daemon(LessonEngine).applying(caller, action):
                 found[lesson.id] = (lesson, forbids or (lesson.id in found and found[lesson.id][1]))
     return list(found.values())

@@ -1,0 +1,94 @@
+"""Where each program of a shell command works, and how the call reads from a project's root."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agent_memory.lessons.shell import Call, calls
+from agent_memory.lessons.shell.effects import written
+from agent_memory.projects.paths import as_text, is_within, on_disk
+
+# Options by which git, make, npm, uv, terraform and their like are told to work in another folder.
+_FOLDER_OPTIONS = frozenset(
+    """-C --directory --dir --cwd --chdir -chdir --prefix --project --project-dir --project-directory
+    --working-directory --work-tree --git-dir --manifest-path""".split()  # noqa: SIM905
+)
+_LONGEST_PATH = 4096
+_HOME = re.compile(r"(?:.*/)?\$(?:HOME|\{HOME\})(?=/|$)")
+
+
+class Step(NamedTuple):
+    """One program being run. Paths are absolute."""
+
+    call: Call
+    folder: str
+    files: dict[str, str]  # the script that it is and what it writes, by the word that names each
+
+    @property
+    def folders(self) -> list[str]:
+        """All that it touches: its own first. A file may be a folder, as in `rm -r app`."""
+        return [self.folder, *self.files.values()]
+
+    def seen_from(self, root: str | None) -> Call:
+        """The call as it would be written in a line that starts at `root`."""
+        if root is None:
+            return self.call
+        base = self.folder if is_within(self.folder, root) else root
+
+        def moved(word: str) -> str:
+            file = self.files.get(word.removeprefix("./"))
+            is_from_outside = file and is_within(file, root) and (base != self.folder or word[0] in "/~$")
+            return os.path.relpath(file, base) if file and is_from_outside else word
+
+        if not any(is_within(path, root) for path in self.folders):
+            return self.call._replace(folder=self.folder)
+        return self.call._replace(
+            folder="" if base == root else os.path.relpath(base, root),
+            args=tuple(map(moved, self.call.args)),
+            redirects=tuple(map(moved, self.call.redirects)),
+        )
+
+
+def steps(command: str, cwd: str, tool_folder: str) -> list[Step]:
+    """Of a command line that begins in the folder that its tool was given, or else in `cwd`. It reads the disk."""
+    start = _absolute(tool_folder, cwd)
+    return [_step(call, start) for call in dict.fromkeys(calls(command))]
+
+
+def _step(call: Call, start: str) -> Step:
+    shell_folder = _absolute(call.folder, start)
+    if "$" in shell_folder.removeprefix(start):  # only the shell knows where that is
+        shell_folder = start
+    folder = shell_folder
+    for word in _folder_arguments(call):
+        path = _absolute(word, folder)
+        if os.path.exists(on_disk(path)):
+            folder = path if os.path.isdir(on_disk(path)) else os.path.dirname(path)
+    words = written(call._replace(folder=""))
+    if "/" in call.spelled and not call.spelled.startswith(("/bin/", "/usr/")):
+        words.append(call.spelled)
+    return Step(call, folder, {word: _absolute(word, shell_folder) for word in words})
+
+
+def _folder_arguments(call: Call) -> Iterator[str]:
+    """Those of the programs that run it come first, as with `env -C app make`."""
+    if call.outer:
+        yield from _folder_arguments(call.outer._replace(args=_own_arguments(call.outer, call)))
+    for word, following in zip(call.args, (*call.args[1:], ""), strict=False):
+        option, _, attached = word.partition("=")
+        if option in _FOLDER_OPTIONS:
+            yield attached or following
+        elif word.startswith("-C"):
+            yield word.removeprefix("-C")
+
+
+def _own_arguments(wrapper: Call, wrapped: Call) -> tuple[str, ...]:
+    return wrapper.args[: wrapper.args.index(wrapped.spelled)] if wrapped.spelled in wrapper.args else wrapper.args
+
+
+def _absolute(word: str, folder: str) -> str:
+    word = as_text(word[:_LONGEST_PATH])
+    if home := _HOME.match(word):
+        word = "~" + word[home.end() :]
+    return as_text(os.path.realpath(on_disk(os.path.join(folder, os.path.expanduser(word)))))
