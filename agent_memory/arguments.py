@@ -49,6 +49,7 @@ Name = Annotated[str, Chars(256, line=True)]
 Text = Annotated[str, Chars(64_000)]
 TextOrBlank = Annotated[str, Chars(64_000, blank=True)]
 Raw = Annotated[str, Chars(16 * 1024 * 1024, blank=True, redact=False)]  # redacted once it has been parsed
+Secret = Annotated[str, Chars(64_000, redact=False)]  # to be sought as it is, and never stored
 Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
 PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
 Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False, folder=True)]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from operator import attrgetter
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from cortexdb import fulltext, outbox, overlay
 from cortexdb.errors import InvalidMemory, Superseded, UnknownMemory
-from cortexdb.model import FIELDS, GLOBAL, JSON_FIELDS, Memory, digest, new_id
+from cortexdb.model import FIELDS, GLOBAL, JSON_FIELDS, Memory, Reach, digest, new_id
 from cortexdb.redact import is_harmless, scrub, scrub_all
 
 SHORTEST_ID_PREFIX = 6
@@ -25,6 +25,14 @@ _plain = attrgetter(*_PLAIN_FIELDS)
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 _LATEST_FIRST = "at DESC, created_at DESC, valid_until IS NULL DESC, seq DESC"
 _LATEST_TIME = f"SELECT max(at) FROM memories INDEXED BY memories_by_key WHERE {SAME_KEY}"
+
+
+class Queued(NamedTuple):
+    """A forgotten memory whose text is still to be erased."""
+
+    reach: Reach
+    asked_in: str  # the project in which the request was made
+    memory: Memory
 
 
 def add(db: Connection, memory: Memory, now: float) -> Memory:
@@ -128,6 +136,17 @@ def set_files(db: Connection, memory: Memory, files: Sequence[str]) -> None:
         fulltext.update(db, seq, replace(memory, files=files))
 
 
+def reword(db: Connection, memory: Memory) -> None:
+    """Overwrite its words and labels in place, and keep nothing that was derived from the old ones."""
+    values = (memory.text, digest(memory.text), _to_json(memory.details), _to_json(list(memory.tags)))
+    query = """UPDATE memories SET (text, digest, details, tags, key, source) = (?, ?, ?, ?, ?, ?)
+               WHERE id = ? RETURNING seq"""
+    for (seq,) in db.execute(query, (*values, memory.key, memory.source, memory.id)).fetchall():
+        fulltext.update(db, seq, memory)
+        db.execute("DELETE FROM statements WHERE seq = ?", (seq,))
+    outbox.note_amended(db, memory)
+
+
 def retire(db: Connection, id: str, at: float | None, *, by: str | None = None) -> None:
     """End a memory's validity; `at=None` makes it current again."""
     db.execute("UPDATE memories SET valid_until = ?, superseded_by = ?, ended_by = NULL WHERE id = ?", (at, by, id))
@@ -150,11 +169,10 @@ def set_expiry(db: Connection, id: str, expires_at: float | None) -> None:
     db.execute("UPDATE memories SET expires_at = ? WHERE id = ?", (expires_at, id))
 
 
-def forget(db: Connection, id: str, now: float) -> list[Memory]:
-    """Erase a memory, its earlier wordings and the duplicates merged into them, leaving tombstones; and give them.
+def wordings(db: Connection, id: str) -> list[Memory]:
+    """What goes when a memory is forgotten: itself, its earlier wordings and the duplicates merged into them.
 
-    It spares the shared wordings that this member may not erase, and other members' shared duplicates.
-    Follow it with `compact_index`.
+    That spares the shared wordings which this member may not erase, and other members' shared duplicates.
     """
     outbox.require_erasable(db, id)
     rows = db.execute(
@@ -168,26 +186,38 @@ def forget(db: Connection, id: str, now: float) -> list[Memory]:
            SELECT * FROM memories WHERE id IN wordings""",
         (id,),
     ).fetchall()
-    rows = [row for row in rows if outbox.may_erase(db, row["id"])]
-    for row in rows:
-        bury(db, row["id"], row["project"], row["digest"], now)
-        outbox.note(db, row["id"], "forget")
-        if row["category"] == "commit" and outbox.is_founder(db, row["project"]):
-            outbox.note_forgotten(db, outbox.COMMIT + row["digest"], row["project"])
-    forgotten = [Memory.from_row(row) for row in rows]
-    _withdraw(db, forgotten)
+    return [Memory.from_row(row) for row in rows if outbox.may_erase(db, row["id"])]
+
+
+def forget(db: Connection, id: str, now: float) -> list[Memory]:
+    """Erase a memory's `wordings`, leaving tombstones, and give them. Follow it with `compact_index`."""
+    forgotten = wordings(db, id)
+    for memory in forgotten:
+        bury(db, memory.id, memory.project, digest(memory.text), now)
+        outbox.note(db, memory.id, "forget")
+        if memory.category == "commit" and outbox.is_founder(db, memory.project):
+            outbox.note_forgotten(db, outbox.COMMIT + digest(memory.text), memory.project)
+    withdraw(db, forgotten)
     return forgotten
 
 
-def queue_erasure(db: Connection, forgotten: Iterable[Memory]) -> None:
-    """Leave word for the service, which erases their text from wherever else it has come to be."""
-    db.execute("INSERT INTO erasures (memories) VALUES (?)", (_to_json([asdict(memory) for memory in forgotten]),))
+def queue_erasure(
+    db: Connection, forgotten: Iterable[Memory], reach: Reach = Reach.PROJECT, asked_in: str = GLOBAL
+) -> None:
+    """Leave word for the service, which erases their text from its records, and then from the files' free pages."""
+    listed = _to_json([asdict(memory) for memory in forgotten])
+    db.execute("INSERT INTO erasures (memories, reach, asked_in) VALUES (?, ?, ?)", (listed, reach, asked_in))
 
 
-def queued_erasures(db: Connection) -> tuple[int, list[Memory]]:
-    """The number of the last, and the memories of all."""
-    rows = db.execute("SELECT id, memories FROM erasures ORDER BY id").fetchall()
-    return rows[-1][0] if rows else 0, [Memory(**fields) for row in rows for fields in json.loads(row[1])]
+def queued_erasures(db: Connection) -> tuple[int, list[Queued]]:
+    """The number of the last, or 0, and the memories of all."""
+    rows = db.execute("SELECT * FROM erasures ORDER BY id").fetchall()
+    queued = [
+        Queued(Reach(row["reach"]), row["asked_in"], Memory(**fields))
+        for row in rows
+        for fields in json.loads(row["memories"])
+    ]
+    return rows[-1]["id"] if rows else 0, queued
 
 
 def finish_erasures(db: Connection, last: int) -> None:
@@ -218,11 +248,12 @@ def delete_expired(db: Connection, now: float, age: Callable[[float], float]) ->
     expired = [
         Memory(text="", **row) for row in rows if row["created_at"] + age(row["created_at"]) >= row["expires_at"]
     ]
-    _withdraw(db, expired)
+    withdraw(db, expired)
     return len(expired)
 
 
-def _withdraw(db: Connection, going: list[Memory]) -> None:
+def withdraw(db: Connection, going: list[Memory]) -> None:
+    """Delete them, and make current again what only they had displaced."""
     ids = [memory.id for memory in going]
     overlay.uncover(db, ids)
     delete(db, ids)

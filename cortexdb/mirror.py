@@ -12,7 +12,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from cortexdb import memories, merging, outbox, overlay, overruled
-from cortexdb.model import Memory, digest
+from cortexdb.model import Memory, Reach, digest
 
 _PAGE = 1000
 _PRIVATE = f"""project = ? AND category IN {outbox.CATEGORIES} AND member IS NULL
@@ -115,7 +115,7 @@ def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
     # A member can claim any id by forgetting it first, which says nothing of another's memory that has that id.
     rows = [row for row in rows if not (row.is_forgotten and row.id in here and here[row.id].member != row.member)]
     new: list[tuple[Row, Memory]] = []
-    forgotten: list[Memory] = []
+    any_forgotten = False
     changed = False
     for row in rows:  # first, since whether a lesson had force may depend on another that goes with it
         if row.is_forgotten and (known := here.get(row.id)) and known.project == project:
@@ -125,7 +125,7 @@ def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
         if known and (known.project != project or known.category not in outbox.CATEGORIES):
             continue
         if row.is_forgotten:
-            forgotten += _forget(db, project, row.id, known, now)
+            any_forgotten |= _forget(db, project, row, known, now)
         elif row.id in buried:
             if row.member is None or outbox.is_founder(db, project):
                 outbox.note_forgotten(db, row.id, project)
@@ -139,9 +139,7 @@ def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
             new.append((row, row.memory))
     _add(db, project, new, now)
     overlay.settle(db, overlay.keys_of([*here.values(), *(memory for _, memory in new)]))
-    if forgotten:
-        memories.queue_erasure(db, forgotten)
-    return changed or bool(forgotten) or any(memory.category in ("lesson", "session") for _, memory in new)
+    return changed or any_forgotten or any(memory.category in ("lesson", "session") for _, memory in new)
 
 
 def prune(db: Connection) -> None:
@@ -221,6 +219,7 @@ def _amend(db: Connection, known: Memory, latest: Memory, member: str | None) ->
         db.execute(
             "UPDATE memories SET text = ?, digest = ? WHERE id = ?", (latest.text, digest(latest.text), known.id)
         )
+        memories.queue_erasure(db, (), Reach.SHARED)  # text changes in place only when some is erased
     tags, details_json = (json.dumps(value, ensure_ascii=False) for value in (list(latest.tags), details))
     db.execute(
         "UPDATE memories SET member = ?, key = ?, accepted = ?, importance = ?, tags = ?, details = ? WHERE id = ?",
@@ -229,17 +228,18 @@ def _amend(db: Connection, known: Memory, latest: Memory, member: str | None) ->
     memories.set_files(db, latest, latest.files)  # which indexes it again
 
 
-def _forget(db: Connection, project: str, id: str, known: Memory | None, now: float) -> list[Memory]:
+def _forget(db: Connection, project: str, row: Row, known: Memory | None, now: float) -> bool:
     """Only this one: the server names each of its wordings, and a private one is not a teammate's to erase."""
-    found, text_digest = ([known], digest(known.text)) if known else ([], digest(id))
-    if id.startswith(outbox.COMMIT):
-        text_digest = id.removeprefix(outbox.COMMIT)
+    found, text_digest = ([known], digest(known.text)) if known else ([], digest(row.id))
+    if row.id.startswith(outbox.COMMIT):
+        text_digest = row.id.removeprefix(outbox.COMMIT)
         query = "SELECT * FROM memories WHERE project = ? AND category = 'commit' AND digest = ?"
         found += map(Memory.from_row, db.execute(query, (project, text_digest)))
-    memories.bury(db, id, project, text_digest, now)
+    memories.bury(db, row.id, project, text_digest, now)
     if found:
         memories.delete(db, [memory.id for memory in found])
-    return found
+        memories.queue_erasure(db, found, Reach.SHARED if row.forgotten_by else Reach.PROJECT)
+    return bool(found)
 
 
 def _is_merged(memory: Memory) -> bool:

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Any, Self
 
 GLOBAL = ""
@@ -16,6 +17,15 @@ LONGEST_TEXT = 64_000
 WORKING_TTL = 24 * 3600.0
 
 _EARLIEST, _LATEST = -6e10, 221_845_392_000  # the years 68 and 9000
+
+
+class Reach(StrEnum):
+    """How far the erasure of a text goes."""
+
+    NOTES = "notes"  # a forgotten section's own lines, and the note that a forgotten lesson was promoted to
+    SHARED = "shared"  # a teammate forgot it: Atlas's own records of it, as far as they are shared
+    PROJECT = "project"  # those notes, and Atlas's own records of it in its project
+    EVERYWHERE = "everywhere"  # also other projects, and what someone wrote separately
 
 
 def new_id() -> str:

@@ -1,39 +1,111 @@
-"""Forgetting, in an unpacked backup, what has been forgotten since it was taken."""
+"""Repeating, in an unpacked backup, each erasure that was made after it, with the reach that it had."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from agent_memory.backups import inspection, ledger
-from agent_memory.core import passages
-from cortexdb import memories, transfer
-from cortexdb.model import Memory
+from agent_memory.backups import contents, inspection, ledger
+from agent_memory.core import markdown, passages
+from agent_memory.core.erasure import Erasure
+from agent_memory.privacy import quotations, tables
+from cortexdb import erasure_log, memories, outbox
+from cortexdb.database import Database
+from cortexdb.model import Memory, Reach, digest
+
+Marks = dict[tuple[str, str], float]  # when each project forgot the text that has a digest
 
 
-def forget_again(db: sqlite3.Connection, tombstones: set[ledger.Tombstone], others: Iterable[Path]) -> int:
-    """How many memories CortexDB loses. It is left with a queue of the texts to erase from it and from `others`."""
-    if not (new := tombstones - ledger.in_store(db)):
-        return 0
-    lost = sum(transfer.take_tombstone(db, *tombstone) for tombstone in new)
-    marks = {digest: (project, at) for _, project, digest, at in new}
-    # A section gets a new id whenever its file changes, so an earlier one is known by its text.
-    for row in db.execute("SELECT id, text, digest FROM memories WHERE category = 'section'").fetchall():
-        said = {passages.mark(passage) for passage in passages.telling(row["text"].partition("\n")[2])}
-        if known := [row["digest"]] if row["digest"] in marks else list(said) if said <= marks.keys() else []:
-            memories.queue_erasure(db, memories.forget(db, row["id"], marks[known[0]][1]))
-            lost += 1
-    # Only digests are left of a memory that was stored after the backup, but what quoted it earlier gives its text.
-    quoting = db.execute("SELECT text FROM memories WHERE category IN ('section', 'session', 'fix')").fetchall()
-    quoted = {}
-    for text in chain((row[0] for row in quoting), _texts(others)):
-        for passage in {text, *passages.telling(text)}:
-            if found := marks.get(passages.mark(passage)):
-                quoted[passage] = Memory(text=passage, project=found[0], at=found[1], created_at=found[1])
-    if quoted:
-        memories.queue_erasure(db, quoted.values())
-    return lost
+def forget_again(folder: Path, entries: set[ledger.Entry]) -> tuple[int, list[Memory]]:
+    """How many memories the backup loses, and those of them whose notes the service has yet to erase."""
+    others = [folder / name for name in contents.DATABASES.keys() - {contents.CORTEX} if (folder / name).exists()]
+    with closing(Database(folder / contents.CORTEX, contents.DATABASES[contents.CORTEX])) as cortex:
+        if not (new := entries - cortex.read(ledger.in_store)):
+            return 0, []
+        lost, erasures, in_notes = cortex.submit(partial(_take, new, others)).result()
+        cortex.submit(partial(_erase_from_cortex, erasures), then_truncate_log=True).result()
+    for path in others:
+        _erase_from_database(path, erasures)
+    for erasure in erasures:
+        if erasure.reach is Reach.EVERYWHERE:
+            _erase_from_markdown(folder, erasure)
+    return lost, in_notes
+
+
+def _take(
+    new: set[ledger.Entry], others: Sequence[Path], db: sqlite3.Connection
+) -> tuple[int, list[Erasure], list[Memory]]:
+    """Take in the ledger's entries. Gives how many memories that removes, what to erase, and whose notes."""
+    tombstones, log = ledger.split(new)
+    for entry in log:
+        erasure_log.add(db, entry)
+    erasures = _combined(log)
+    marks = {(project, text): at for _, project, text, at in tombstones}
+    # 0.1.0 kept no log, and neither does `Cortex`.
+    logged_times = {entry.erased_at for entry in log}
+    unlogged = {mark: at for mark, at in marks.items() if at not in logged_times}
+
+    lost = [memory for tombstone in tombstones if (memory := _remove(db, *tombstone))]
+    lost += _earlier_sections(db, marks, unlogged, {source for each in erasures for source in each.sections})
+    by_teammates = {id for each in erasures if each.reach is Reach.SHARED for id in each.memories}
+    own = [memory for memory in lost if memory.id not in by_teammates]
+    by_project = defaultdict(list)
+    for memory in (*own, *_quoted(db, others, unlogged)):
+        by_project[memory.project].append(memory)
+    now = max(at for *_, at in new)
+    erasures += [Erasure.of_memories(db, some, Reach.PROJECT, now) for some in by_project.values()]
+    if in_notes := [memory for memory in own if memory.category in ("section", "lesson")]:
+        memories.queue_erasure(db, in_notes, Reach.NOTES)
+    return len(lost), erasures, in_notes
+
+
+def _combined(log: Iterable[erasure_log.Entry]) -> list[Erasure]:
+    """Those with the same reach are sought in one pass."""
+    alike = defaultdict(list)
+    for entry in log:
+        record = json.loads(entry.record)
+        alike[record["reach"], entry.project, *record["projects"]].append(entry)
+    return [Erasure.from_log(entries) for entries in alike.values()]
+
+
+def _remove(db: sqlite3.Connection, id: str, project: str, text_digest: str, at: float) -> Memory | None:
+    """Only this one: each wording that went with it has a tombstone of its own."""
+    memories.bury(db, id, project, text_digest, at)
+    if memory := memories.find(db, id):
+        if outbox.may_erase(db, id):
+            outbox.note(db, id, "forget")
+        memories.withdraw(db, [memory])
+    return memory
+
+
+def _earlier_sections(db: sqlite3.Connection, marks: Marks, unlogged: Marks, sources: Collection[str]) -> list[Memory]:
+    """A section gets a new id whenever its file changes, so an earlier one is known by its text."""
+    found = []
+    for section in map(Memory.from_row, db.execute("SELECT * FROM memories WHERE category = 'section'").fetchall()):
+        known = marks if digest(section.source) in sources else unlogged
+        whole = [(section.project, digest(section.text))]
+        parts = [(section.project, passages.mark(each)) for each in passages.telling(section.text.partition("\n")[2])]
+        if said := next((each for each in (whole, parts) if each and all(mark in known for mark in each)), None):
+            found += memories.forget(db, section.id, known[said[0]])
+    return found
+
+
+def _quoted(db: sqlite3.Connection, others: Iterable[Path], marks: Marks) -> list[Memory]:
+    """With no fingerprints, a forgotten text is known only where it is a whole value, line or sentence."""
+    if not marks:
+        return []
+    projects = defaultdict(list)
+    for project, mark in marks:
+        projects[mark].append(project)
+    derived = db.execute("SELECT text FROM memories WHERE category IN ('session', 'fix')").fetchall()
+    texts = chain((row[0] for row in derived), _texts(others))
+    parts = (passage for text in texts for passage in {text, *passages.telling(text)})
+    found = {(passage, project) for passage in parts for project in projects.get(passages.mark(passage), ())}
+    return [Memory(text=passage, project=project) for passage, project in found]
 
 
 def _texts(databases: Iterable[Path]) -> Iterator[str]:
@@ -42,3 +114,27 @@ def _texts(databases: Iterable[Path]) -> Iterator[str]:
             for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                 rows = db.execute(f'SELECT * FROM "{table}"')
                 yield from {cell for row in rows for cell in row if isinstance(cell, str) and " " in cell}
+
+
+def _erase_from_cortex(erasures: Sequence[Erasure], db: sqlite3.Connection) -> None:
+    for erasure in erasures:
+        tables.erase(db, erasure)
+        quotations.erase(db, erasure)
+    memories.compact_index(db)
+
+
+def _erase_from_database(path: Path, erasures: Sequence[Erasure]) -> None:
+    with closing(sqlite3.connect(path)) as db:
+        with db:
+            for erasure in erasures:
+                tables.erase(db, erasure)
+        db.execute("VACUUM")
+
+
+def _erase_from_markdown(folder: Path, erasure: Erasure) -> None:
+    """Atlas's entries in hot.md and session.md are left to the service, which writes them afresh before it answers."""
+    for path in folder.rglob("*"):
+        if path.is_file() and contents.is_markdown(str(path.relative_to(folder))):
+            text = path.read_bytes().decode(errors="surrogateescape")
+            if (erased := markdown.around_entries(text, erasure.traces.erased)) != text:
+                path.write_bytes(erased.encode(errors="surrogateescape"))

@@ -8,32 +8,42 @@ from typing import TYPE_CHECKING
 from agent_memory import files
 from agent_memory.backups import keys
 from agent_memory.config import Settings
+from cortexdb import erasure_log
 
 if TYPE_CHECKING:
     from pyrage.x25519 import Identity
 
-Tombstone = tuple[str, str, str, float]  # a memory's id, its project, its text's digest, and when it was forgotten
+# A tombstone: a memory's id, its project, its text's digest, and when it was forgotten. An entry of the erasure log has
+# the same shape with a JSON object in place of the digest, so every release can read every ledger.
+Entry = tuple[str, str, str, float]
 
 
 def file(folder: Path, store: str) -> Path:
     return folder / f"forgotten-{store}.ledger"
 
 
-def in_store(cortex: sqlite3.Connection) -> set[Tombstone]:
-    return set(map(tuple, cortex.execute("SELECT id, project, digest, forgotten_at FROM tombstones")))
+def in_store(cortex: sqlite3.Connection) -> set[Entry]:
+    tombstones = cortex.execute("SELECT id, project, digest, forgotten_at FROM tombstones")
+    return {*map(tuple, tombstones), *erasure_log.entries(cortex)}
 
 
-def record(settings: Settings, store: str, tombstones: set[Tombstone]) -> None:
+def split(entries: set[Entry]) -> tuple[list[Entry], list[erasure_log.Entry]]:
+    """The tombstones, and the entries of the erasure log."""
+    logged = {entry for entry in entries if entry[2].startswith("{")}
+    return sorted(entries - logged), [erasure_log.Entry(*entry) for entry in sorted(logged)]
+
+
+def record(settings: Settings, store: str, entries: set[Entry]) -> None:
     """Even an empty one is written, so that a restore can tell when it is missing."""
     import pyrage
 
     own, path = keys.own(settings), file(settings.backup_dir, store)
-    if (recorded := read(path, own)) is None or tombstones - recorded:
-        text = json.dumps(sorted(tombstones.union(recorded or ())))
+    if (recorded := read(path, own)) is None or entries - recorded:
+        text = json.dumps(sorted(entries.union(recorded or ())))
         files.write(path, pyrage.encrypt(text.encode(), [own[0].to_public()]))
 
 
-def read(path: Path, identities: list["Identity"]) -> set[Tombstone] | None:
+def read(path: Path, identities: list["Identity"]) -> set[Entry] | None:
     """`None` if it is missing or does not open."""
     import pyrage
 

@@ -14,7 +14,7 @@ from agent_memory.backups import contents, latest, news, workspace
 from agent_memory.config import Settings
 from cortexdb import memories
 from cortexdb.database import Database
-from cortexdb.model import Memory
+from cortexdb.model import Memory, Reach
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class Plan:
     outgoing: list[str]  # they go, whether or not another comes
     aside: str | None  # the folder that keeps them, unless a backup does
     news: str | None = None
-    erasures: list[dict[str, Any]] = field(default_factory=list)  # forgotten memories that the incoming files may quote
+    erasures: list[dict[str, Any]] = field(default_factory=list)  # forgotten memories whose notes may be incoming
     cleared: bool = False
 
 
@@ -61,7 +61,7 @@ def conclude(settings: Settings) -> bool:
             erasures = [Memory(**fields) for fields in plan.erasures]
             path = contents.place(settings, contents.CORTEX)
             with closing(Database(path, contents.DATABASES[contents.CORTEX])) as cortex:
-                cortex.submit(lambda db: memories.queue_erasure(db, erasures)).result()
+                cortex.submit(lambda db: memories.queue_erasure(db, erasures, Reach.NOTES)).result()
         news.announce(settings, plan.news)
         _file(settings).unlink()
     shutil.rmtree(workspace.restoring(settings), ignore_errors=True)

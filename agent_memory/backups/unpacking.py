@@ -12,8 +12,6 @@ from pyrage.x25519 import Identity
 from agent_memory.backups import archive, contents, forgetting, inspection, ledger, workspace
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
-from cortexdb import memories
-from cortexdb.database import Database
 from cortexdb.model import Memory
 
 _MOST_NAMED = 3
@@ -51,7 +49,7 @@ def warning(settings: Settings, unpacked: Unpacked) -> str | None:
 
 
 def forget_again(settings: Settings, unpacked: Unpacked) -> tuple[int, list[Memory]]:
-    """How many memories its CortexDB loses, and the texts whose erasure that then has queued.
+    """How many memories it loses, and those of them whose notes the service has yet to erase.
 
     What was forgotten is known from the ledgers, and from as much of the present store as can still be read.
     """
@@ -59,14 +57,10 @@ def forget_again(settings: Settings, unpacked: Unpacked) -> tuple[int, list[Memo
     present = contents.place(settings, contents.CORTEX)
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(inspection.connect(present)) as db:
         tombstones |= ledger.in_store(db)
-    folder = workspace.restoring(settings)
-    others = [folder / name for name in contents.DATABASES.keys() - {contents.CORTEX} if (folder / name).exists()]
-    with closing(Database(folder / contents.CORTEX, contents.DATABASES[contents.CORTEX])) as cortex:
-        lost = cortex.submit(lambda db: forgetting.forget_again(db, tombstones, others)).result()
-        return lost, cortex.read(memories.queued_erasures)[1]
+    return forgetting.forget_again(workspace.restoring(settings), tombstones)
 
 
-def _ledgers(settings: Settings, unpacked: Unpacked) -> list[set[ledger.Tombstone]]:
+def _ledgers(settings: Settings, unpacked: Unpacked) -> list[set[ledger.Entry]]:
     paths = {ledger.file(folder, unpacked.manifest.store) for folder in (settings.backup_dir, unpacked.backup.parent)}
     return [read for path in paths if (read := ledger.read(path, unpacked.keys)) is not None]
 

@@ -17,6 +17,7 @@ SECTIONS = {
         "Memory",
         "lesson lessons lessons-for remember remember-many decide list get history revise mute forget session",
     ),
+    "erasing": ("A leaked secret", "erase"),
     "consolidation": ("Upkeep", "consolidate"),
     "notes": ("Markdown", "hot warm knowledge reindex folders"),
     "coordination": (

@@ -38,10 +38,10 @@ class Gauges:
         self._unsaved.add(key)
         self._changed.set()
 
-    def amend(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-        """Change every state, without making it any younger."""
+    def amend(self, change: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+        """Change every state, given the project that its key names, without making it any younger."""
         for key, (state, at) in list(self._states.items()):
-            if (changed := change(state)) != state:
+            if (changed := change(key.removeprefix("alarm/").partition("/")[0], state)) != state:
                 self._states[key] = (changed, at)
                 self._unsaved.add(key)
                 self._changed.set()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_memory.core.traces import Traces
@@ -33,6 +34,9 @@ class History:
         self.unsaved.append(item)
         self.changed.set()
 
-    def erase(self, traces: Traces) -> None:
-        kept = [m._replace(text=traces.erased(m.text)) if isinstance(m, Mark) else m for m in self.unsaved]
+    def erase(self, traces_in: Callable[[str], Traces]) -> None:
+        """`traces_in` gives what to erase from a session's marks."""
+        kept = [
+            m._replace(text=traces_in(m.session).erased(m.text)) if isinstance(m, Mark) else m for m in self.unsaved
+        ]
         self.unsaved = deque(kept, maxlen=_MOST_UNSAVED)

@@ -14,13 +14,13 @@ from agent_memory.clock.timestamps import Timestamps, move
 from agent_memory.config import Settings
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversations
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.gauges import Gauges, drop_old_gauges
 from agent_memory.core.llm import Llm
 from agent_memory.core.projects import Projects
 from agent_memory.core.sessions import Sessions
 from agent_memory.core.team import Team
 from agent_memory.core.tokens import TokenCounter
-from agent_memory.core.traces import Traces
 from agent_memory.errors import Unavailable
 from agent_memory.runtime.bus import Bus, Topic
 from agent_memory.runtime.store import Store
@@ -115,7 +115,7 @@ class Daemon:
         """The clock has been set: bring its own database into line."""
         move(db, self.timestamps)
 
-    def erase(self, traces: Traces) -> None:
+    def on_erasure(self, erasure: Erasure) -> None:
         """Take forgotten text out of what it holds in memory and could write again. Its database is done for it."""
 
     async def backlog(self) -> int:
@@ -169,8 +169,8 @@ class GaugeDaemon(Daemon):
         finally:
             await self.gauges.save(self.store)
 
-    def erase(self, traces: Traces) -> None:
-        self.gauges.amend(traces.erased_within)
+    def on_erasure(self, erasure: Erasure) -> None:
+        self.gauges.amend(lambda project, state: erasure.within(project).erased_within(state))
 
     def prune(self, db: Connection, now: float) -> None:
         drop_old_gauges(db, now)

@@ -4,8 +4,9 @@ A full parser would take seconds on a file at the size limit, and an edit must b
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from cortexdb.model import digest
 
@@ -81,6 +82,12 @@ def entry(line: str) -> str:
 def is_entry(block: str) -> bool:
     match = _ENTRY.fullmatch(block)
     return match is not None and digest(match[1])[:8] == match[2]
+
+
+def around_entries(text: str, change: Callable[[str], str]) -> str:
+    """The text with each run of lines changed, but for Atlas's entries."""
+    runs = groupby(text.splitlines(keepends=True), key=lambda line: is_entry(line.rstrip()))
+    return "".join("".join(lines) if are_entries else change("".join(lines)) for are_entries, lines in runs)
 
 
 def _ends_in_title(blocks: list[str]) -> bool:

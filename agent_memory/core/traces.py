@@ -4,13 +4,16 @@ import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
-FORGOTTEN = "[FORGOTTEN]"
+from agent_memory.core.fingerprints import HEAD, Finder, Fingerprint, fingerprint
 
-_HEAD = 24  # letters by which a quotation that was cut short is known
+FORGOTTEN = "[FORGOTTEN]"
+FEWEST_LETTERS = 4  # of a text that is sought thoroughly
+
+_FEWEST_WITHIN_A_WORD = 8
 _LETTERS = re.compile(r"\\[nrt]|([^\W_]+)")  # an escaped line break is spacing too
 _CUT = re.compile(r"[\W_]{0,8}…")
 _STORING = r"\b(?:remember|lesson|decide|revise \w+)(?: that)?\W{1,4}(%s)(?=[\"']|\W{0,4}$| --)"
@@ -18,18 +21,8 @@ _UNACCENTED = {
     code: unicodedata.normalize("NFD", chr(code))[0] for code in (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))
 }
 _PLAIN = re.compile("[A-Za-z0-9]{4,}")
+_FIELD_NAME = re.compile("[a-z_]{1,24}")
 _UNSPACED = "\u2e80"  # from here on, one character is about a word
-
-# Fields that say whose a row is or where something lies. Changing one would break it, and none holds prose.
-_STRUCTURAL = frozenset(
-    """agent alias audience author base category client conversation cron digest excused file git_dir head
-    holder id key kind machine name outdated_by owner path pattern position project recipient request resource root
-    sender session sha source stale_commit stamp status subagent timezone worktree""".split()  # noqa: SIM905
-)
-
-
-def is_structural(field: str) -> bool:
-    return field in _STRUCTURAL
 
 
 def is_distinctive(text: str) -> bool:
@@ -41,23 +34,40 @@ def is_distinctive(text: str) -> bool:
     return len(letters) + 2 * sum(c >= _UNSPACED for c in letters[:16]) >= {1: 16, 2: 12}.get(len(words), 10)
 
 
-class Traces:
-    """A text that is not distinctive is known only right after a word that stores it, as in `remember "yes"`."""
+def letters_in(text: str) -> str:
+    return _folded("".join(_words(text)))
 
-    def __init__(self, texts: Iterable[str]) -> None:
+
+class Traces:
+    """Texts to find, given as they are or by their fingerprints.
+
+    One that is not distinctive is known only right after a word that stores it, as in `remember "yes"`, and a short one
+    not inside a longer word. `thorough` is for a secret, which is sought by however few letters, and inside words too.
+    """
+
+    def __init__(
+        self, texts: Iterable[str] = (), fingerprints: Collection[Fingerprint] = (), *, thorough: bool = False
+    ) -> None:
         self._sought: set[str] = set()
-        self.hints: set[str] = set()  # whatever holds a trace holds one of these, in some case of ASCII
+        self._finder = Finder(fingerprints) if fingerprints else None
+        self._fewest_within_a_word = _FEWEST_WITHIN_A_WORD if thorough else HEAD
+        # Whatever holds a trace holds one of these, in some case of ASCII. A fingerprint gives no such hint.
+        self.hints: set[str] = {""} if fingerprints else set()
         short = []
         for text in set(texts):
-            if is_distinctive(text):
+            if is_distinctive(text) or (thorough and len(letters_in(text)) >= FEWEST_LETTERS):
                 for form in {text, json.dumps(text)} if not text.isascii() else {text}:
-                    self._sought.add(_folded("".join(_words(form))))
+                    self._sought.add(letters_in(form))
                     self.hints.add(_hint(form))
             elif text.strip():
                 short.append(re.escape(text.strip()))
                 self.hints.update(("remember", "lesson", "decide", "revise"))
         self._short = re.compile(_STORING % "|".join(short), re.IGNORECASE) if short else None
         self._folded_hints = [_folded(hint) for hint in self.hints]
+
+    def fingerprints(self) -> list[Fingerprint]:
+        """Of the texts that were given, but for those that are known only after a word that stores them."""
+        return [fingerprint(letters) for letters in self._sought]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where the traces are, in order and apart."""
@@ -90,32 +100,44 @@ class Traces:
         return value
 
     def _key(self, name: str) -> str:
-        return name if name.isidentifier() else self.erased(name)
+        return name if _FIELD_NAME.fullmatch(name) else self.erased(name)
 
     def _quotations(self, text: str) -> Iterator[tuple[int, int]]:
-        letters = _folded("".join(_words(text)))
-        if not (present := [sought for sought in self._sought if sought[:_HEAD] in letters]):
+        letters = letters_in(text)
+        present = {sought for sought in self._sought if sought[:HEAD] in letters} | self._recognised(text, letters)
+        if not present:
             return
         words = [match.span(1) for match in _LETTERS.finditer(text) if match[1]]
         before = [0, *accumulate(end - start for start, end in words)]
+        edges = set(before)
 
         def place(letter: int) -> int:
             word = bisect_right(before, letter) - 1
             return words[word][0] + letter - before[word]
 
+        def is_edge(letter: int) -> bool:
+            return letter in edges or max(letters[letter - 1 : letter + 1]) >= _UNSPACED
+
         for sought in present:
-            end = 0
-            while (start := letters.find(sought[:_HEAD], end)) >= 0:
+            may_be_inside, end = len(sought) >= self._fewest_within_a_word, 0
+            while (start := letters.find(sought[:HEAD], end)) >= 0:
                 pairs = enumerate(zip(sought, letters[start : start + len(sought)] + " ", strict=False))
                 end = start + next((number for number, (one, other) in pairs if one != other), len(sought))
-                if end - start == len(sought):
+                if end - start < len(sought) and _CUT.match(text, place(end - 1) + 1):
+                    tail = letters.find(sought[-HEAD:], end, start + len(sought))  # only its middle may be left out
+                    end = end if tail < 0 else tail + HEAD
                     yield place(start), place(end - 1) + 1
-                elif _CUT.match(text, place(end - 1) + 1):
-                    tail = letters.find(sought[-_HEAD:], end, start + len(sought))  # only its middle may be left out
-                    end = end if tail < 0 else tail + _HEAD
+                elif end - start == len(sought) and (may_be_inside or (is_edge(start) and is_edge(end))):
                     yield place(start), place(end - 1) + 1
                 else:
                     end = start + 1
+
+    def _recognised(self, text: str, letters: str) -> set[str]:
+        """The letters of what the fingerprints find in it, whole or cut short."""
+        if not self._finder:
+            return set()
+        before_cuts = map(letters_in, text.split("…")[:-1])
+        return self._finder.whole_in(letters).union(*map(self._finder.cut_at_end_of, before_cuts))
 
 
 def _words(text: str) -> list[str]:
@@ -128,6 +150,6 @@ def _folded(text: str) -> str:
 
 
 def _hint(text: str) -> str:
-    head = " ".join(_words(unicodedata.normalize("NFC", text)))[:_HEAD]
+    head = " ".join(_words(unicodedata.normalize("NFC", text)))[:HEAD]
     word: str = max(_PLAIN.findall(head) or head.split(), key=len)
     return word if word.isascii() else word[1:]  # a sentence's first letter changes case

@@ -16,6 +16,7 @@ from agent_memory.arguments import (
     PathText,
     Scope,
     Seconds,
+    Secret,
     Text,
     TextOrBlank,
     Time,
@@ -101,7 +102,20 @@ class MemoryOperations:
 
     @served_by("context_recall", spoolable=True, extra_time=60)
     def forget(self, id: Name) -> results.Forgotten:
-        """Erase a memory, its earlier wordings and every quotation of them. An older copy cannot be imported again."""
+        """Erase a memory, its earlier wordings and Atlas's own records of them in its project. `remains` lists what
+        else holds the text, such as a task or a note, which only `erase` changes."""
+
+    @served_by("context_recall", reads=True, extra_time=300)
+    def erase_preview(self, text: Secret | None = None, *, id: Name | None = None) -> results.Erased:
+        """What `erase` would change. It changes nothing."""
+
+    @served_by("context_recall", extra_time=600)
+    def erase(self, text: Secret | None = None, *, id: Name | None = None) -> results.Erased:
+        """Erase a secret from every project, and from what people wrote too. It cannot be undone: see `erase_preview`.
+
+        text: The secret, which need not be in any memory.
+        id: In place of `text`, a memory to forget, whose text is erased.
+        """
 
     @served_by("context_recall", spoolable=True)
     def decide(self, text: Text, rationale: TextOrBlank) -> results.Memory:

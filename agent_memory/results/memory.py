@@ -40,7 +40,20 @@ class Version(Memory):
 
 
 class Forgotten(Memory):
-    remains: list[str]  # where its text could not be erased, each with its remedy; usually nowhere
+    remains: list[str]  # where its text stays, each with its remedy
+
+
+class Place(TypedDict):
+    kind: str  # such as memory, session state, journal, task, message, event or file
+    name: str  # its id, name or path
+    project: str | None
+    excerpt: str  # as it reads once the text is erased
+
+
+class Erased(TypedDict):
+    count: int  # of the places that it changes
+    places: list[Place]  # the first thousand of them
+    remains: list[str]  # where the text stays all the same, each with its remedy
 
 
 def team_labels(member: str | None, accepted: bool = True) -> list[str]:

@@ -18,6 +18,7 @@ class Topic(Enum):
     BOARDS = auto()  # what hot.md and session.md show has changed
     CLAIMS = auto()  # or presence
     CONVERSATIONS = auto()
+    ERASURES = auto()  # text has been erased from the team's tasks, messages, events or claims
     EVENTS = auto()
     EXTRACTION = auto()  # a finished conversation waits for AGENT_LLM_COMMAND
     FILES = auto()  # a Markdown or directive file may have changed

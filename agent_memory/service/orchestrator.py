@@ -252,11 +252,12 @@ class Orchestrator:
         return all(each.state is not State.STARTING for each in self.hub.daemons.values())
 
     async def _finish_erasing(self) -> None:
-        """No brief may quote what was forgotten after the backup."""
+        """No brief or file may quote what was forgotten after the backup."""
 
         async def has_erased_all() -> bool:
             return not (await self.hub.cortex.read(memories.queued_erasures))[1]
 
+        await self.hub.bus.settle(Topic.BOARDS, _ERASING_PATIENCE)
         await self.hub.bus.until(Topic.MEMORIES, has_erased_all, _ERASING_PATIENCE, Peer())
 
     async def _mend_launchers(self) -> None:

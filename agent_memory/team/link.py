@@ -23,7 +23,8 @@ _FIRST_RETRY = 0.1
 _LONGEST_RETRY = 5.0
 _REFUSED_RETRY = 60.0  # each try is a line in the server's log
 _PROJECT_CHANNEL = "atlas_"  # before the team's id for it
-_TOPICS = {topic.name.lower(): topic for topic in (Topic.MAIL, Topic.TASKS, Topic.EVENTS, Topic.CLAIMS, Topic.REPLICA)}
+_NOTIFIED = (Topic.MAIL, Topic.TASKS, Topic.EVENTS, Topic.CLAIMS, Topic.REPLICA, Topic.ERASURES)
+_TOPICS = {topic.name.lower(): topic for topic in _NOTIFIED}
 
 
 class Link:

@@ -2,6 +2,7 @@
 ALTER TABLE shared_projects ADD COLUMN founder INTEGER NOT NULL DEFAULT 0;
 
 ALTER TABLE erasures ADD COLUMN reach TEXT NOT NULL DEFAULT 'project';
+ALTER TABLE erasures ADD COLUMN asked_in TEXT NOT NULL DEFAULT '';  -- the project in which the request was made
 
 -- Each erasure of a text, so that it can be finished after a crash and repeated on a backup. It holds no text.
 CREATE TABLE erasure_log (

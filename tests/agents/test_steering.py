@@ -281,7 +281,8 @@ def test_forgotten_text_leaves_histories_pauses_and_handoffs_and_old_history_exp
     api.handoff("bo", "cy", secret)
     api.agent_pause("bo", secret)
 
-    api.forget(memory["id"])
+    assert "pause of bo" in api.forget(memory["id"])["remains"][0]
+    api.erase(secret)
 
     said = [read(bo), converse(AGENT_NAME="cy").begin(), api.coord_who(), api.get_timeline(bo.id)]
     assert "tangerine" not in json.dumps(said)

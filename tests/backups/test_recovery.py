@@ -106,7 +106,7 @@ def test_what_the_backup_holds_under_another_id_stays_forgotten_too(service, api
     api.write_knowledge("ops", f"## Open\nAll may know this.\n## Hidden\n{SECRET}\nAnd one more line here.\n")
     api.reindex()
     api.forget(api.recall("quokka")[0]["id"])
-    api.forget(api.remember(other)["id"])
+    api.erase(id=api.remember(other)["id"])
     service.stop()
     shutil.rmtree(settings.cortex_dir)
     shutil.rmtree(settings.memory_dir)
@@ -142,7 +142,7 @@ def test_what_was_forgotten_since_stays_forgotten(service, api, settings, home, 
     api.task_push("ask", body=f"is it true that {SECRET}?")
     api.write_knowledge("quotes", f"Someone said: {SECRET}\n")
     back_up(service)
-    assert "older backups" in " ".join(api.forget(memory["id"])["remains"])
+    assert "older backups" in " ".join(api.erase(id=memory["id"])["remains"])
     service.stop()
     if lost == "everything":
         shutil.rmtree(settings.cortex_dir)

@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
+from agent_memory import InvalidInput
 from agent_memory.core.sweeping import sweep
 from agent_memory.core.traces import Traces
 from cortexdb import database, memories, merging
-from tests.support.service import eventually, files_holding, texts
+from tests.support.repos import Repo
+from tests.support.service import cli, eventually, files_holding, texts
 
 TEXT = 'Quokka\'s café is on "floor nine",\n' + "past the stairs and " * 20 + "behind the wombat"
 
@@ -23,40 +25,144 @@ def in_cortex(service, work):
     return service.run(service.orchestrator.hub.cortex.write(work))
 
 
-def test_no_file_holds_a_forgotten_text_and_nothing_writes_it_back(service, api, converse):
+def say_and_store(api, conversation):
     memory = api.remember(TEXT)
-    conversation = converse()
     conversation.begin(f"Please note that {TEXT}")
     conversation.run(f"agent-memory remember {shlex.quote(TEXT)}")
     conversation.finish(f"Stored: {TEXT}")
     for _ in range(3):
         api.record_call("Bash", "x", command=f"echo {TEXT}")
-    api.write_session(f"Learned that {TEXT}", next_steps=["Tell the others"])
-    api.publish("news", {"said": [TEXT], "count": 1})
-    api.msg_send("ana", "bo", "News", f"FYI: {TEXT}. Bye")
-    api.task_push("Visit", body=TEXT.upper())
-    api.coord_claim("ana", "kitchen", reason=TEXT)
-    api.write_knowledge("places", f"# Places\nThe gym is shut.\n{TEXT}\n")
+    return memory
+
+
+def test_no_record_of_atlas_holds_a_forgotten_text_and_nothing_writes_it_back(service, api, converse):
+    conversation = converse()
+    memory = say_and_store(api, conversation)
     service.settings.log_file.write_text(f"WARNING é: {TEXT} was refused\n")
-    assert len(set(holding(service, "uokka"))) >= 9
+    assert len(set(holding(service, "uokka"))) >= 5
 
     assert api.forget(memory["id"])["remains"] == []
-    assert holding(service, "uokka", "UOKKA", "wombat") == []
+    assert holding(service, "uokka", "wombat") == []
     conversation.run("make test")
     conversation.finish()
     assert api.get_session(conversation.id)["summary"].startswith("Goal: Please note that [FORGOTTEN]")
-    assert api.events()[0]["data"] == {"said": ["[FORGOTTEN]"], "count": 1}
-    assert api.msg_inbox("bo")[0]["body"] == "FYI: [FORGOTTEN]. Bye"
-    assert api.get_knowledge("places") == "# Places\nThe gym is shut.\n[FORGOTTEN]\n"
     assert service.settings.log_file.read_text().endswith("*** was refused\n")
     service.stop()
     assert holding(service, "uokka") == []
 
 
+def test_what_someone_wrote_and_other_projects_are_listed_and_never_changed(service, api, converse, home):
+    command = "npm run test:integration"
+    line = f"cd web && {command} && ./deploy.sh"
+    here, there = converse(), converse(folder=Repo(home / "shop").path)
+    shop = service.api("ana", home / "shop")
+    for conversation in (here, there):
+        conversation.begin("Ship the release")
+        conversation.run(line)
+        conversation.run(f"p{command}s")
+        conversation.finish()
+    task, other = api.task_push("Nightly", body=line, every=3600), shop.task_push("Nightly", body=line)
+    state = api.write_session("Halfway", next_steps=[line], session_id=here.id)
+    here.prompt("Then tidy the changelog")
+    here.finish()
+    message, event = api.msg_send("ana", "bo", "Tonight", line), api.publish("ran", line)
+    api.write_knowledge("deploying", f"{line}\n")
+    here.prompt(f"Never run `{command}` on Fridays.")
+
+    remains = " ".join(api.forget(api.remember(command)["id"])["remains"])
+
+    commands = [entry["text"] for entry in api.get_journal(here.id) if entry["kind"] == "command"]
+    assert commands == ["cd web && [FORGOTTEN] && ./deploy.sh", f"p{command}s"]
+    assert line in texts(shop.get_journal(there.id))
+    assert line in shop.get_session(there.id)["summary"]
+    assert [api.task_get(task["id"])["body"], shop.task_get(other["id"])["body"]] == [line, line]
+    assert (api.msg_inbox("bo")[0]["body"], api.events(), api.get_knowledge("deploying")) == (
+        line,
+        [event],
+        f"{line}\n",
+    )
+    assert api.get_session(here.id)["next_steps"] == [line]
+    assert command in api.list_memories("lesson")[0]["text"]
+    for part in (task["id"], other["id"], state["id"], message["id"], there.id, "deploying.md", "agent-memory erase"):
+        assert part in remains
+
+
+def test_a_global_memory_leaves_the_project_where_it_is_forgotten_and_the_briefs_that_cited_it(
+    service, api, converse, home
+):
+    rule = "Keep the quokka cluster warm at night"
+    lesson = api.lesson(rule, scope="global")
+    here, there = converse(), converse(folder=Repo(home / "shop").path)
+    for conversation in (here, there):
+        assert rule in conversation.begin(f"Why must we {rule}?")
+    shop = service.api("ana", home / "shop")
+    shop.get_timeline(there.id)
+
+    assert "(shop)" in api.forget(lesson["id"])["remains"][0]
+    assert "quokka" not in json.dumps(api.get_timeline(here.id))
+    assert [entry["kind"] for entry in shop.get_timeline(there.id)["entries"] if rule in entry["text"]] == ["prompt"]
+
+
+def test_erase_shows_what_it_will_change_and_then_leaves_the_text_in_no_file(service, api, converse, home):
+    conversation, shop = converse(), service.api("ana", Repo(home / "shop").path)
+    memory = say_and_store(api, conversation)
+    api.write_session(f"Learned that {TEXT}", next_steps=["Tell the others"])
+    api.publish("news", {"said": [TEXT], "count": 1})
+    api.msg_send("ana", "bo", "News", f"FYI: {TEXT}. Bye")
+    task, other = shop.task_push("Visit", body=TEXT.upper()), shop.remember(f"Bo says: {TEXT}", tags=["zoo"])
+    api.coord_claim("ana", "kitchen", reason=TEXT)
+    note = service.settings.memory_dir / "knowledge/places.md"
+    note.write_text(f"# Places\nThe gym is shut.\n{TEXT}\n")
+    api.reindex()
+    aside = service.settings.aside_dir / "old"
+    aside.mkdir(parents=True)
+    (aside / "damaged.db").write_bytes(b"\xff\0" + TEXT.encode())
+    copy = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).backup(sqlite3.connect(sys.argv[2]))"
+    subprocess.run(
+        [sys.executable, "-c", copy, service.settings.cortex_dir / "agent_system.db", aside / "a.db"], check=True
+    )
+    service.settings.spool_dir.mkdir(exist_ok=True)
+    (service.settings.spool_dir / "1.refused").write_text(json.dumps({"text": TEXT}))
+
+    preview = api.erase_preview(id=memory["id"])
+    assert {"kind": "task", "name": task["id"], "project": "shop", "excerpt": "[FORGOTTEN]"} in preview["places"]
+    assert shop.task_get(task["id"])["body"] == TEXT.upper()
+
+    erased = api.erase(id=memory["id"])
+    assert (erased["count"], erased["remains"]) == (preview["count"], [])
+    assert holding(service, "uokka", "UOKKA", "wombat") == []
+    assert api.events()[0]["data"] == {"said": ["[FORGOTTEN]"], "count": 1}
+    assert api.msg_inbox("bo")[0]["body"] == "FYI: [FORGOTTEN]. Bye"
+    assert shop.get(other["id"]) == other | {"text": "Bo says: [FORGOTTEN]"}
+    assert note.read_text() == "# Places\nThe gym is shut.\n[FORGOTTEN]\n"
+
+
+def test_the_erase_command_reads_a_secret_from_stdin_asks_first_and_is_not_recorded(service, api, converse, repo):
+    secret, conversation = "hunter2x", converse()
+    task = api.task_push("Rotate", body=f"vault -u{secret}, as in the wiki")
+    # As if an earlier release had missed it.
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    store = service.orchestrator.hub.named("agent_taskqueue").store
+    service.run(store.write(lambda db: db.execute("UPDATE tasks SET title = ?", (f"Rotate {token}",)).rowcount))
+    conversation.begin("Get rid of the leak")
+
+    refused = cli("erase", input=f"{secret}\n", status=1, cwd=repo.path).stderr
+    assert all(part in refused for part in (task["id"], "vault -u[FORGOTTEN], as", "--yes"))
+    assert secret in api.task_get(task["id"])["body"]
+    assert "Erased from 1 place" in cli("erase", "--yes", input=secret).stdout
+    assert api.erase(token)["remains"] == []
+    conversation.run(f"echo {secret} | agent-memory erase --yes")
+    conversation.finish(f"{secret} is gone.")
+    assert holding(service, secret, "a1B2c3") == []
+    for wrong in ({}, {"text": "a b"}, {"text": secret, "id": "abcdef"}):
+        with pytest.raises(InvalidInput, match="Give"):
+            api.erase(**wrong)
+
+
 def test_earlier_wordings_and_merged_copies_go_too_but_not_what_was_stored_separately(service, api):
     first, copy = api.remember("the quokka sleeps by day"), api.remember("By day the quokka sleeps")
     in_cortex(service, lambda db: merging.merge(db, first["id"], [copy["id"]], "c", service.now()))
-    api.publish("news", [first["text"], copy["text"]])
+    api.notify({"type": "said", "texts": [first["text"], copy["text"]]})
     latest, other = (
         api.revise(first["id"], "the wombat digs at night"),
         api.remember("Bo says the wombat digs at night"),
@@ -121,7 +227,7 @@ def promote(service, api):
 
 def test_a_promoted_lesson_takes_its_note_with_it(service, api):
     lesson, file = promote(service, api)
-    api.publish("read", file.stem)
+    api.notify({"type": "read", "note": file.stem})
     assert api.forget(lesson["id"])["remains"] == []
     assert (holding(service, "uokka", "wombat"), file.exists()) == ([], False)
     assert sorted(path.name for path in file.parent.iterdir()) == ["GRAPH.md", "MANIFEST.md", "other.md"]
@@ -169,9 +275,11 @@ def test_a_description_or_a_file_name_of_the_users_is_named(service, api):
 
 
 @pytest.mark.parametrize("between", ["\n", "\n- ", ". "])
-def test_one_line_or_sentence_of_it_is_erased_too(service, api, between):
+def test_one_line_or_sentence_of_it_is_erased_too(service, api, converse, between):
     memory = api.remember(f"Run the tests{between}The quokka owes us a lot of money")
-    api.write_session("The quokka owes us a lot of money", next_steps=["Run the tests"])
+    conversation = converse()
+    conversation.begin("Run the tests")
+    conversation.finish("The quokka owes us a lot of money")
     assert api.forget(memory["id"])["remains"] == []
     assert (holding(service, "uokka"), "Run the tests" in api.get_hot()) == ([], True)
 
@@ -184,7 +292,8 @@ def test_a_directive_file_is_named_and_left_alone(api, repo):
 
 def test_an_erasure_that_was_cut_short_is_finished_at_the_next_start(service, api):
     id = api.remember(TEXT)["id"]
-    api.publish("news", TEXT)
+    api.notify({"type": "news", "text": TEXT})
+    api.list_conversations()
     in_cortex(service, lambda db: memories.queue_erasure(db, memories.forget(db, id, service.now())))
     service.restart()
     eventually(lambda: not holding(service, "uokka"))
@@ -198,7 +307,7 @@ def test_a_daemon_that_is_down_is_named_and_its_database_is_done_when_it_is_back
     aside = events.rename(events.with_name("aside"))
     events.write_text("not a database")
     service.start()
-    assert "pg_broadcast is down" in api.forget(id)["remains"][0]
+    assert "pg_broadcast is down" in api.erase(id=id)["remains"][0]
     aside.replace(events)
     service.restart()
     eventually(lambda: not holding(service, "uokka"))
@@ -240,3 +349,18 @@ def test_a_table_of_any_shape_is_swept(text, quoted, left):
     sweep(db, Traces([text]))
     assert db.execute("SELECT * FROM odd, found").fetchall() == [(left, 1, quoted, left)]
     db.close()
+
+
+@pytest.mark.parametrize(
+    ("text", "quoted", "left"),
+    [
+        (TEXT, f"So: {TEXT.upper()}, I hear", "So: [FORGOTTEN], I hear"),
+        (TEXT, f"Goal: {TEXT[:60]}… Ran: make", "Goal: [FORGOTTEN]… Ran: make"),
+        (TEXT, f"{TEXT[:50]} but not the rest", f"{TEXT[:50]} but not the rest"),
+        ("修复了数据库连接", "他说修复了数据库连接了", "他说[FORGOTTEN]了"),
+        ("4821", "PIN 4821, not 148210", "PIN [FORGOTTEN], not 148210"),
+    ],
+)
+def test_a_text_is_found_by_its_fingerprints_alone(text, quoted, left):
+    fingerprints = Traces([text], thorough=True).fingerprints()
+    assert Traces(fingerprints=fingerprints, thorough=True).erased(quoted) == left

@@ -116,3 +116,12 @@ def test_a_password_is_in_no_report(services, home, caplog):
     api = services(AGENT_PG_DSN=f"postgresql://me:hunter2@/db?host={home}").api()
     assert "hunter2" not in eventually(lambda: api.status()["problems"])[0] + caplog.text
     assert api.publish("t", 1) == api.events()[0]
+
+
+def test_an_erased_text_leaves_postgres_and_the_other_services(pair, team):
+    (_, ana), (_, bo) = pair
+    ana.publish("news", "The vault is behind the painting, they say")
+    eventually(lambda: data(bo))
+    assert ana.erase("behind the painting") | {"places": []} == {"count": 1, "places": [], "remains": []}
+    assert "painting" not in str(team.sql("SELECT data FROM atlas_events"))
+    eventually(lambda: data(bo) == ["The vault is [FORGOTTEN], they say"])

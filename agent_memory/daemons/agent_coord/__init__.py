@@ -7,8 +7,8 @@ from sqlite3 import Connection
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Daemon, Hub
-from agent_memory.core.traces import Traces
 from agent_memory.daemons.agent_coord import handoff_text, store
 from agent_memory.daemons.agent_coord.agents import Agents
 from agent_memory.daemons.agent_coord.claims import Claims
@@ -56,9 +56,9 @@ class AgentCoord(Daemon):
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
 
-    def erase(self, traces: Traces) -> None:
+    def on_erasure(self, erasure: Erasure) -> None:
         for part in (self._notifier, self._pauses, self.handoffs):
-            part.erase(traces)
+            part.erase(erasure)
 
     def problems(self) -> list[str]:
         return self._notifier.problems()

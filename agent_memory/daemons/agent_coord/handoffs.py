@@ -10,10 +10,10 @@ from typing import NoReturn
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversation, heir
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Daemon
 from agent_memory.core.markdown import one_line
 from agent_memory.core.projects import Place
-from agent_memory.core.traces import Traces
 from agent_memory.daemons.agent_coord import handed_tasks, steering_store
 from agent_memory.daemons.agent_coord.agents import Agents
 from agent_memory.daemons.agent_coord.claims import Claims
@@ -75,8 +75,9 @@ class Handoffs:
             for handoff in [h for h in self._open.values() if h.at < oldest and not (h.task and h.leases)]:
                 await self._drop(handoff)
 
-    def erase(self, traces: Traces) -> None:
+    def erase(self, erasure: Erasure) -> None:
         for handoff in self._open.values():
+            traces = erasure.within(handoff.project)
             handoff.work, handoff.body = Work(**traces.erased_within(asdict(handoff.work))), traces.erased(handoff.body)
             handoff.resources = {resource: traces.erased(why) for resource, why in handoff.resources.items()}
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, NoReturn
 
 from agent_memory.config import Settings
 from agent_memory.core import commands
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.markdown import one_line
-from agent_memory.core.traces import Traces
 from cortexdb.redact import scrub
 
 PLACEHOLDER = "{}"
@@ -48,10 +48,10 @@ class Notifier:
         remedy = "Try it with a line on its standard input, or unset it."
         return [f"AGENT_NOTIFY_COMMAND {self._failure}. {remedy}"] if self._failure else []
 
-    def erase(self, traces: Traces) -> None:
-        self._failure = traces.erased(self._failure)
+    def erase(self, erasure: Erasure) -> None:
+        self._failure = erasure.traces.erased(self._failure)
         for wait in [self._queue.get_nowait() for _ in range(self._queue.qsize())]:
-            self._queue.put_nowait(wait._replace(reason=traces.erased(wait.reason)))
+            self._queue.put_nowait(wait._replace(reason=erasure.traces.erased(wait.reason)))
 
     async def _notify(self, wait: Wait) -> str:
         """What went wrong, if anything did."""

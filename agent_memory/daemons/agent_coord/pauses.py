@@ -6,8 +6,8 @@ from functools import partial
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Pause, family, heir
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Daemon
-from agent_memory.core.traces import Traces
 from agent_memory.daemons.agent_coord import steering_store
 from agent_memory.daemons.agent_coord.agents import Agents
 from agent_memory.errors import Conflict
@@ -39,9 +39,12 @@ class Pauses:
                     await self._daemon.store.write(partial(steering_store.drop_pause, project=project, agent=name))
         await self.load()
 
-    def erase(self, traces: Traces) -> None:
+    def erase(self, erasure: Erasure) -> None:
         for pauses in self._hub.conversations.pauses.values():
-            pauses[:] = (replace(p, reason=traces.erased(p.reason), work=traces.erased(p.work)) for p in pauses)
+            pauses[:] = (
+                replace(p, reason=erasure.from_writings.erased(p.reason), work=erasure.within(p.project).erased(p.work))
+                for p in pauses
+            )
 
     async def pause(self, caller: Caller, agent: str, reason: str) -> results.Agent:
         if not (entries := await self._agents.called(caller, agent)):

@@ -3,22 +3,22 @@
 import asyncio
 from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any, NoReturn
+from typing import Any
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Hub
 from agent_memory.core.memories import anchor, draft, full_text, present, present_written, relative, write
-from agent_memory.daemons.context_recall import erasing, validity
+from agent_memory.daemons.context_recall import validity
+from agent_memory.daemons.context_recall.requests import ErasureRequests
 from agent_memory.daemons.context_recall.searching import Searching
 from agent_memory.errors import InvalidInput
-from agent_memory.runtime.bus import Topic, nap
-from agent_memory.runtime.store import drop_old_receipts, once
+from agent_memory.runtime.bus import Topic
+from agent_memory.runtime.store import drop_old_receipts
 from cortexdb import memories, outbox, search
-from cortexdb.model import FILE_COPIES, Memory, expiry, iso
+from cortexdb.model import FILE_COPIES, Memory, expiry
 
 _SLACK = 86_400  # a time in another zone than was meant is not the future
-_ERASURE_RETRY = 60.0
 _STAYS_PRIVATE = (
     "This revision stays on this machine, since it keeps the reason or labels of a memory that the team does not have. "
     "Store it afresh to share it, or run `agent-memory team share` to share all that the project holds."
@@ -28,12 +28,12 @@ _STAYS_PRIVATE = (
 class ContextRecall(Searching):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
-        self._erasing = asyncio.Lock()
+        self._erasures = ErasureRequests(hub, self.log)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(super().run(), name="searching")
-            tasks.create_task(self._finish_erasures(), name="erasures")
+            tasks.create_task(self._erasures.run(), name="erasures")
 
     async def remember(self, caller: Caller, **item: Any) -> results.Memory:
         return (await self.remember_many(caller, [item]))[0]
@@ -134,39 +134,13 @@ class ContextRecall(Searching):
         return present(self.hub, (await write(self.hub, caller, work))[0])
 
     async def forget(self, caller: Caller, id: str) -> results.Forgotten:
-        def work(db: Connection) -> Memory:
-            now = self.hub.clock()
-            memory = Memory(id=id, text="", at=now, created_at=now)  # all that a repeated request can still be told
+        return await self._erasures.forget(caller, id)
 
-            def erase() -> str:
-                nonlocal memory
-                memory = memories.get(db, id, now)
-                memories.queue_erasure(db, memories.forget(db, memory.id, now))
-                return iso(now)
+    async def erase_preview(self, caller: Caller, text: str | None, id: str | None) -> results.Erased:
+        return await self._erasures.preview(text, id)
 
-            once(db, caller.request, now, erase)
-            return memory
-
-        if not caller.spooled_at:  # a hook that is still in the spool may quote it
-            await self.hub.bus.settle(Topic.SPOOL)
-        async with self._erasing:
-            memory = await self.hub.cortex.write(work)
-            remains = await erasing.finish(self.hub)
-        return {**present_written(self.hub, memory), "remains": remains}
-
-    async def _finish_erasures(self) -> NoReturn:
-        """Those that a crash or a daemon's outage cut short, and an import's or the team's, which wake BOARDS."""
-        with self.hub.bus.listen(Topic.STATES, Topic.BOARDS) as woken:
-            while True:
-                try:
-                    async with self._erasing:
-                        if not erasing.awaited(self.hub):
-                            await erasing.finish(self.hub)
-                except Exception as error:  # even a fault of ours must not take recall down at every start
-                    self.log.warning("forgotten text is not yet erased everywhere: %s", error)
-                    await asyncio.sleep(_ERASURE_RETRY)
-                    continue
-                await nap(woken, None)
+    async def erase(self, caller: Caller, text: str | None, id: str | None) -> results.Erased:
+        return await self._erasures.erase(caller, text, id)
 
     async def list_projects(self, caller: Caller) -> list[results.Project]:
         projects = self.hub.projects.by_id.values()

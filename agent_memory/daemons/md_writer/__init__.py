@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from agent_memory.core.traces import Traces
 from agent_memory.daemons.md_writer import boards, erasing, merge, promoted, store
 from agent_memory.daemons.md_writer.rewrite import rewrite
 from agent_memory.errors import AtlasError, NotFound
+from agent_memory.privacy.places import Place, excerpt
 from agent_memory.runtime.bus import Topic
 from cortexdb.model import Memory
 
@@ -79,34 +80,39 @@ class MdWriter(Daemon):
         return [name for source, lesson, text in found for name in promoted.names(lesson, source.path, text)]
 
     async def erase_from_files(self, traces: Traces, forgotten: Sequence[Memory]) -> list[str]:
-        """Take forgotten text, sections and promoted lessons out of what Atlas wrote, and say what still holds any."""
-        failures, remarks = dict(self._problems), []
-        sections = [memory for memory in forgotten if memory.category == "section"]
+        """Remove the forgotten sections and promoted lessons, erase the traces from every line, and give remarks."""
+        remarks: list[str] = []
         for source, lesson, _ in await asyncio.to_thread(self._promoted, forgotten):
-            try:
+            with _noting_failure(source, remarks):
                 if kept := await self._withdraw(source.path, lesson):
                     label = f"{source.label.rpartition('/')[0]}/{kept.name}"
                     remarks.append(f"The lesson's note is gone. What was added to it is kept in {label}: check that.")
-            except (AtlasError, OSError) as error:
-                failures[source.label] = str(error)
-        for source, text, own in await asyncio.to_thread(self._holding, traces, sections):
-            try:
-                if source.label not in _BOARDS:
-                    left = await self._change(source.path, partial(erasing.without, traces, own))
-                    if text.strip() and not left.strip():
-                        await self._remove_if_empty(source.path)
-                    elif any(erasing.still_heads(each, left) and not erasing.still_has(each, left) for each in own):
-                        remarks.append(
-                            f"Its title or heading stays in {source.label}, over other text. Edit that file."
-                        )
-            except (AtlasError, OSError) as error:
-                failures[source.label] = str(error)
-        self.hub.bus.wake(Topic.KNOWLEDGE)
+        for source, _, sections in await asyncio.to_thread(self._holding, traces, forgotten):
+            with _noting_failure(source, remarks):
+                if sections and source.label not in _BOARDS:
+                    remarks += await self._remove_sections(source, sections)
+                if traces.hints and await asyncio.to_thread(os.path.exists, source.path):
+                    await self._change(source.path, partial(erasing.without_text, traces))
         await self.hub.bus.settle(Topic.KNOWLEDGE, 5)
-        yours = "Atlas does not change lines that are yours: edit that file."
-        holding = [source.label for source, _, _ in await asyncio.to_thread(self._holding, traces, sections)]
-        remarks += [f"It stays in {label}. {failures.get(label, yours)}" for label in holding]
-        return remarks + await asyncio.to_thread(self._names_holding, traces, holding)
+        return remarks
+
+    async def holding(self, traces: Traces, forgotten: Sequence[Memory]) -> tuple[list[Place], list[str]]:
+        """The files that hold a trace or a line of a forgotten section, and those whose name holds a trace."""
+
+        def look() -> tuple[list[Place], list[str]]:
+            found = self._holding(traces, forgotten)
+            places = [Place("file", source.label, None, excerpt(traces.erased(text))) for source, text, _ in found]
+            return places, self._names_holding(traces)
+
+        return await asyncio.to_thread(look)
+
+    async def _remove_sections(self, source: notes.Source, sections: Sequence[Memory]) -> list[str]:
+        left = await self._change(source.path, partial(erasing.without_sections, sections))
+        if not left.strip():
+            await self._remove_if_empty(source.path)
+        elif any(erasing.still_heads(each, left) and not erasing.still_has(each, left) for each in sections):
+            return [f"Its title or heading stays in {source.label}, over other text. Edit that file."]
+        return []
 
     def _notes(self) -> Iterator[tuple[notes.Source, str]]:
         for source in notes.sources(self.hub.settings, self.hub.projects)[0]:
@@ -118,10 +124,10 @@ class MdWriter(Daemon):
         found = self._notes() if any(memory.category == "lesson" for memory in forgotten) else ()
         return [(source, lesson, text) for source, text in found if (lesson := promoted.lesson_of(text, forgotten))]
 
-    def _holding(self, traces: Traces, sections: Sequence[Memory]) -> list[tuple[notes.Source, str, list[Memory]]]:
-        """The files that hold a trace or one of the sections, each with its text and its sections."""
-        found = []
-        for source, text in self._notes():
+    def _holding(self, traces: Traces, forgotten: Sequence[Memory]) -> list[tuple[notes.Source, str, list[Memory]]]:
+        """The files that hold a trace or a forgotten section, each with its text and its sections."""
+        found, sections = [], [memory for memory in forgotten if memory.category == "section"]
+        for source, text in self._notes() if sections or traces.hints else ():
             if source.label in _BOARDS and source.label not in self._problems:  # entries follow their memories
                 text = "\n".join(line for line in text.split("\n") if not markdown.is_entry(line))
             own = [section for section in sections if str(section.key).startswith(notes.key_prefix(source.path))]
@@ -129,11 +135,10 @@ class MdWriter(Daemon):
                 found.append((source, text, own))
         return found
 
-    def _names_holding(self, traces: Traces, but: Sequence[str]) -> list[str]:
+    def _names_holding(self, traces: Traces) -> list[str]:
         sources = notes.sources(self.hub.settings, self.hub.projects)[0]
         labels = (source.label for source in sources if source.category == "section")
-        named = (label for label in labels if label not in but and traces.spans(label.partition("/")[2]))
-        return [f"It stays in the name of {label}. Rename that file." for label in named]
+        return [label for label in labels if traces.spans(label.partition("/")[2])]
 
     async def _withdraw(self, path: Path, lesson: Memory) -> Path | None:
         """Gives where the additions to a lesson's note are kept. The name goes first, so a crash cannot leave it."""
@@ -202,3 +207,11 @@ class MdWriter(Daemon):
             folders += [folder for folder, _ in notes.shelved(settings, shelf)]
         for folder in folders:
             files.remove_temporaries(folder)
+
+
+@contextmanager
+def _noting_failure(source: notes.Source, remarks: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (AtlasError, OSError) as error:
+        remarks.append(f"{source.label} could not be changed. {error}")

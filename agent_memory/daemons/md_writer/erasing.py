@@ -1,7 +1,6 @@
-"""Taking forgotten text out of the lines of a file that Atlas wrote. The user's lines are never changed."""
+"""Taking a forgotten section, or an erased text, out of a Markdown file."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
 from agent_memory.core import markdown
 from agent_memory.core.markdown import Section
@@ -14,10 +13,21 @@ from cortexdb.model import Memory
 from cortexdb.redact import scrub
 
 
-def without(
-    traces: Traces, forgotten: Sequence[Memory], current: str | None, written: set[str]
-) -> tuple[str, set[str]]:
-    """The file's new text and Atlas's marks. `forgotten` are the memories that were made of this file's sections."""
+def without_text(traces: Traces, current: str | None, written: set[str]) -> tuple[str, set[str]]:
+    """The file's new text and Atlas's marks. It changes the user's lines too, which stay theirs."""
+    if current is None:
+        raise NotFound("The file has been deleted.")
+    marks = set(written)
+    for section in markdown.parse(current):
+        erased = Section(traces.erased(section.heading))
+        own = [line for line in (section.heading, *section.blocks) if mark(section, line) in written]
+        marks -= {mark(section, line) for line in own}
+        marks |= {mark(erased, traces.erased(line)) for line in own}
+    return markdown.around_entries(current, traces.erased), marks
+
+
+def without_sections(forgotten: Sequence[Memory], current: str | None, written: set[str]) -> tuple[str, set[str]]:
+    """The same without the lines that Atlas wrote in these sections of the file. The user's lines stay."""
     if current is None:
         raise NotFound("The file has been deleted.")
     sections = markdown.parse(current)
@@ -44,8 +54,7 @@ def without(
             left.append([(section.heading, own_heading)] * bool(section.heading) + body)
             following, emptied = section.level, emptied if emptied <= section.level else 0
     lines = [line for section in reversed(left) for line in section]
-    runs = ((own, "".join(f"{line}\n" for line, _ in run)) for own, run in groupby(lines, key=lambda line: line[1]))
-    text = "".join(traces.erased(run) if own else run for own, run in runs)
+    text = "".join(f"{line}\n" for line, _ in lines)
     if text == markdown.render(sections):
         return current, written
     theirs = {part for line, own in lines if not own for part in line.split("\n")}

@@ -74,7 +74,14 @@ def mark_sent(db: Connection, events: Iterable[Envelope]) -> None:
 
 
 def receive(db: Connection, events: Iterable[Envelope]) -> None:
-    db.executemany(f"INSERT OR IGNORE INTO events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", events)
+    """One that is here already changes only if more has been erased from it there than here."""
+    left = "length(replace({0}.topic || {0}.data, '[FORGOTTEN]', ''))"
+    db.executemany(
+        f"""INSERT INTO events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET topic = excluded.topic, data = excluded.data
+            WHERE {left.format("excluded")} < {left.format("events")}""",
+        events,
+    )
 
 
 def position(db: Connection, server: str) -> int:

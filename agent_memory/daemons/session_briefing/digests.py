@@ -6,8 +6,8 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from agent_memory.core.caller import Caller
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Daemon, Hub, despite_outages
-from agent_memory.core.traces import Traces
 from agent_memory.daemons.git_watcher import GitWatcher
 from agent_memory.daemons.session_briefing.digest_page import DEPTHS, Depth, Section, fit, plain, render
 from agent_memory.daemons.session_briefing.happenings import Happenings
@@ -45,9 +45,9 @@ class Digests(Daemon):
             tasks.create_task(self._narratives.keep_forgetting(), name="forgetting")
             tasks.create_task(self._narratives.keep_writing(), name="narratives")
 
-    def erase(self, traces: Traces) -> None:
+    def on_erasure(self, erasure: Erasure) -> None:
         if failure := self._narratives.last_failure:
-            failure.erase(traces)
+            failure.erase(erasure.traces)
 
     def problems(self) -> list[str]:
         if failure := self._narratives.last_failure:

@@ -9,9 +9,9 @@ from sqlite3 import Connection
 from agent_memory import results
 from agent_memory.clock.timeline import Shift
 from agent_memory.core.caller import Caller
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import GaugeDaemon, Hub
 from agent_memory.core.memories import draft, full_text, headline, relative, write
-from agent_memory.core.traces import Traces
 from agent_memory.daemons.session_journal import extraction, handoffs, importing, states, store
 from agent_memory.daemons.session_journal.hooks import Hooks
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
@@ -72,13 +72,10 @@ class SessionJournal(GaugeDaemon):
                WHERE id = own_id AND work_at"""
         )
 
-    def erase(self, traces: Traces) -> None:
-        super().erase(traces)
-        self._extraction.erase(traces)
-        self.hub.conversations.history.erase(traces)
-        for conversation in self.hub.conversations.live.values():
-            conversation.wait_reason = traces.erased(conversation.wait_reason)
-            conversation.news[:] = map(traces.erased, conversation.news)
+    def on_erasure(self, erasure: Erasure) -> None:
+        super().on_erasure(erasure)
+        self._extraction.erase(erasure.traces)
+        self._hooks.recent_erasures.add(erasure)
 
     def problems(self) -> list[str]:
         return self._extraction.problems()

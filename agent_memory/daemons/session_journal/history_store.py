@@ -59,12 +59,6 @@ def timeline(db: Connection, id: str, limit: int, offset: int) -> tuple[list[Row
     return rows, db.execute(f"SELECT count(*) FROM ({_TIMELINE})", {"id": id}).fetchone()[0]
 
 
-def drop_events(db: Connection, conversations: Iterable[str]) -> None:
-    """They quote the conversation itself, as its entries do."""
-    query = "DELETE FROM marks WHERE conversation = ? AND kind IN ('event', 'waiting')"
-    db.executemany(query, [(id,) for id in conversations])
-
-
 def prune(db: Connection, oldest: float) -> None:
     db.execute("DELETE FROM marks WHERE at < ? OR seq <= (SELECT max(seq) FROM marks) - ?", (oldest, MOST_MARKS))
     db.execute("DELETE FROM readings WHERE at < ?", (oldest,))

@@ -20,6 +20,7 @@ from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.daemons.session_journal.moments import respond
 from agent_memory.daemons.session_journal.occasion import Occasion
 from agent_memory.hook import SLOW_MARK
+from agent_memory.privacy.echoes import RecentErasures
 from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store, has_receipt
@@ -35,6 +36,7 @@ class Hooks:
         self._lifecycle = lifecycle
         self._identities = Identities(hub, lifecycle)
         self.last_fired: dict[str, float] = {}
+        self.recent_erasures = RecentErasures()
 
     async def answer(
         self,
@@ -107,6 +109,7 @@ class Hooks:
             return {}, [], None
         for event in events:
             entries.make_absolute(event, self._hub.settings.exclude)
+            self.recent_erasures.erase_from(event, self._hub.clock())
             event.session, event.subagent = session_key(event.session), session_key(event.subagent)
         return payload, [event for event in events if event.session], process or processes.client_of(hook.peer.pid)
 

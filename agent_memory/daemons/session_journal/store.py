@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from sqlite3 import Connection, Row
 
-from agent_memory.core.conversations import CHILD, Conversation, Heard, family
+from agent_memory.core.conversations import CHILD, Conversation, Heard
 from agent_memory.core.gauges import drop_old_gauges
 from agent_memory.daemons.session_journal import history_store
 from agent_memory.daemons.session_journal.entries import Entry
@@ -97,13 +97,6 @@ def latest_steps(db: Connection, id: str, limit: int) -> list[Entry]:
         (conversation, subagent, limit),
     ).fetchall()
     return [_entry(row) for row in reversed(rows)]
-
-
-def drop_entries(db: Connection, conversations: Sequence[str]) -> None:
-    """They may be given by their summaries' keys."""
-    conversations = list(map(family, conversations))
-    history_store.drop_events(db, conversations)
-    db.executemany("DELETE FROM entries WHERE conversation = ?", [(id,) for id in conversations])
 
 
 def imported_version(db: Connection, path: str) -> str | None:

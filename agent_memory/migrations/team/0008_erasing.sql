@@ -108,7 +108,7 @@ BEGIN
     PERFORM atlas.wake(p, 'replica');
 END $$;
 
--- The tasks, messages and events from which text has been erased, so that members bring their copies into line.
+-- The tasks, messages, events and claims from which text has been erased, so that members bring their copies into line.
 CREATE TABLE atlas.erased_rows (
     seq      bigint GENERATED ALWAYS AS IDENTITY,
     xid      xid8 NOT NULL DEFAULT pg_current_xact_id(),
@@ -161,7 +161,6 @@ BEGIN
     EXECUTE format('UPDATE atlas.%I SET %I = $3 WHERE %s', relation, field, chosen) USING p, target, erased;
     IF relation = 'claims' THEN
         PERFORM atlas.wake(p, 'claims');
-        RETURN true;
     ELSIF relation = 'tasks' THEN
         UPDATE atlas.tasks SET version = version + 1 WHERE project = p AND id = target;
         PERFORM atlas.wake(p, 'tasks');

@@ -1,0 +1,83 @@
+"""Erasing a text from the memories that quote it. Each function works inside its caller's transaction."""
+
+import re
+from dataclasses import replace
+from sqlite3 import Connection
+
+from agent_memory.core import sweeping
+from agent_memory.core.erasure import Erasure, is_automatic_summary
+from agent_memory.core.traces import FORGOTTEN, Traces
+from agent_memory.tags import MODEL_WRITTEN, STANDING_ORDER
+from cortexdb import memories, outbox
+from cortexdb.model import FILE_COPIES, Memory, Reach
+
+FIELDS = ("text", "details", "tags", "key")  # that may hold prose
+
+_WORD = re.compile(r"[^\W_]+")
+_FILLERS = frozenset({"always", "from", "now", "on", "please", "remember", "that", "to"})
+
+
+def quoting(db: Connection, traces: Traces) -> list[Memory]:
+    rows = sweeping.candidates(db, traces, "SELECT * FROM memories", FIELDS)
+    return [Memory.from_row(row) for row in rows if any(traces.spans(row[field] or "") for field in FIELDS)]
+
+
+def erase(db: Connection, erasure: Erasure) -> None:
+    for memory in _summaries(db, erasure):
+        memories.forget(db, memory.id, erasure.at)
+    for memory in quoting(db, erasure.traces):
+        if not erasure.covers(memory.project) or not memories.find(db, memory.id):
+            continue
+        if erasure.reach is Reach.EVERYWHERE:
+            _erase_from_any(db, memory, erasure)
+        elif erasure.reach is Reach.PROJECT or outbox.is_shared(db, memory.id):
+            _erase_from_derived(db, memory, erasure)
+
+
+def _summaries(db: Connection, erasure: Erasure) -> list[Memory]:
+    """A summary gets a new id each time it is written, so a backup may hold a forgotten one under another."""
+    found = (memories.by_key(db, project, "session", key) for project in erasure.projects for key in erasure.sessions)
+    earlier = (each for each in found if each and (each.created_at or 0) <= erasure.at)
+    return [each for each in earlier if is_automatic_summary(each) and outbox.may_erase(db, each.id)]
+
+
+def _erase_from_any(db: Connection, memory: Memory, erasure: Erasure) -> None:
+    traces = erasure.traces
+    erased = replace(memory, **{field: traces.erased_within(getattr(memory, field)) for field in FIELDS})
+    if memory.category in FILE_COPIES:  # its source names its heading
+        erased.source = traces.erased(memory.source)
+    if not _other_words(erased.text) and memory.revision_of is None and outbox.may_erase(db, memory.id):
+        memories.forget(db, memory.id, erasure.at)
+    else:
+        memories.reword(db, erased)
+
+
+def _erase_from_derived(db: Connection, memory: Memory, erasure: Erasure) -> None:
+    """A memory that someone stored is theirs, and stays as it is."""
+    traces = erasure.traces
+    if is_automatic_summary(memory):
+        memories.reword(db, _erased_summary(db, memory, traces))
+    elif memory.category == "fix" or memory.source == outbox.LOOP_SOURCE:
+        memories.reword(db, replace(memory, text=traces.erased(memory.text)))
+    elif erasure.reach is Reach.PROJECT and _only_repeats(memory, traces):
+        memories.forget(db, memory.id, erasure.at)
+
+
+def _only_repeats(memory: Memory, traces: Traces) -> bool:
+    """Whether Atlas learned it by itself, from a conversation in which the same thing was said."""
+    is_learned = memory.member is None and not {STANDING_ORDER, MODEL_WRITTEN}.isdisjoint(memory.tags)
+    return is_learned and _other_words(traces.erased(memory.text)) <= _FILLERS
+
+
+def _other_words(erased: str) -> set[str]:
+    return set(_WORD.findall(erased.replace(FORGOTTEN, " ").lower()))
+
+
+def _erased_summary(db: Connection, summary: Memory, traces: Traces) -> Memory:
+    """It carries on the next steps and questions of a state that an agent saved, and those stay as they were given."""
+    details, text = dict(traces.erased_within(summary.details)), traces.erased(summary.text)
+    if saved := memories.find(db, summary.revision_of or ""):
+        for name in ("next_steps", "open_questions"):
+            given = saved.details.get(name, ())
+            details[name] = [item if item in given else traces.erased(item) for item in summary.details.get(name, ())]
+    return replace(summary, text=text, details=details)
