@@ -21,6 +21,7 @@ from benchmarks import (
     service,
     team_memory,
     team_tasks,
+    vault,
 )
 from benchmarks.figures import Benchmark, report
 
@@ -43,6 +44,7 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
         "prompts": partial(prompts.prompts, sets(".json"), keyword=options.keyword),
         "embedding": embedding.embedding,
         "consolidation": consolidation.consolidation,
+        "vault": vault.vault,
         "backup": backups.backup,
         "dashboard": dashboard.dashboard,
         "team_recall": team_memory.team_recall,

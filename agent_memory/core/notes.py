@@ -123,14 +123,33 @@ def sources(settings: Settings, projects: Projects) -> tuple[list[Source], list[
         links = [path for folder, _ in folders for path in folder.glob("[!.]*/") if path.is_symlink()]
         refused += [f"{link} is a link to a folder, and is not indexed. Move the folder itself here." for link in links]
         for slug in (slug for _, slugs in folders for slug in slugs):
-            owner = projects.named(slug[:-3].partition("/")[0]) if shelf == WARM else None
             try:
-                path = shelf_path(settings, shelf, slug)
+                found.append(shelved_source(settings, projects, f"{shelf}/{slug}"))
             except InvalidInput as error:
                 refused.append(f"{shelf}/{slug} is not indexed: {error}")
-            else:
-                found.append(Source(path, f"{shelf}/{slug}", owner.id if owner else GLOBAL, "section"))
     return found, refused
+
+
+def shelved_source(settings: Settings, projects: Projects, label: str) -> Source:
+    """The note at SHELF/SLUG.md."""
+    shelf, _, slug = label.partition("/")
+    owner = projects.named(slug[:-3].partition("/")[0]) if shelf == WARM else None
+    return Source(shelf_path(settings, shelf, slug), label, owner.id if owner else GLOBAL, "section")
+
+
+def label_of(settings: Settings, path: str) -> str | None:
+    """SHELF/SLUG.md for a path on a shelf, whether or not it goes through a shelf that is a link."""
+    for shelf in SHELVES:
+        folder = settings.memory_dir / shelf
+        for top in (str(folder), os.path.realpath(folder)):
+            if path.startswith(f"{top}/"):
+                return shelf + path.removeprefix(top)
+    return None
+
+
+def is_plain(settings: Settings, source: Source) -> bool:
+    """Whether it is a note that lies where its label says, and is no link to another place."""
+    return source.category == "section" and label_of(settings, str(source.path)) == source.label
 
 
 def key_prefix(path: Path) -> str:

@@ -21,13 +21,14 @@ class Topic(Enum):
     ERASURES = auto()  # text has been erased from the team's tasks, messages, events or claims
     EVENTS = auto()
     EXTRACTION = auto()  # a finished conversation waits for AGENT_LLM_COMMAND
-    FILES = auto()  # a Markdown or directive file may have changed
+    FILES = auto()  # any Markdown or directive file may have changed
     FORGOTTEN = auto()  # whatever holds text in memory must read it again
     IMPORTS = auto()  # another tool's memory may have grown
     KNOWLEDGE = auto()  # the vault's generated pages may be behind
     LESSONS = auto()  # a conversation is about to need its project's
     MAIL = auto()
     MEMORIES = auto()  # CortexDB was written to
+    NOTES = auto()  # notes that md_indexer has been told of have changed
     OUTBOX = auto()  # something waits to go to Postgres, or to come from it
     PROJECTS = auto()
     REPLICA = auto()  # the team's memories have changed

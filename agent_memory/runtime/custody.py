@@ -53,9 +53,10 @@ class Custody:
         await self.checkpoint(())
         self.copies |= copies
 
-    async def confirm_deletions(self) -> None:
+    async def confirm_deletions(self, among: Iterable[Path] | None = None) -> None:
         """For whoever has found files missing. They were deleted on purpose unless their folder goes after them."""
-        gone = await asyncio.to_thread(file_copies.outdated, dict(self.copies))
+        copies = {path: self.copies[path] for path in (self.copies if among is None else among) if path in self.copies}
+        gone = await asyncio.to_thread(file_copies.outdated, copies)
         if gone:
             await asyncio.sleep(_DELETION_PAUSE)
         await self.checkpoint()

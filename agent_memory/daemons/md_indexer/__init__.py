@@ -1,7 +1,8 @@
 """Keeps each section of the Markdown and directive files in CortexDB, as a memory that follows its file."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from sqlite3 import Connection
@@ -31,14 +32,22 @@ class MdIndexer(Daemon):
         self._versions: dict[Slot, tuple[notes.Source, Version] | None] | None = None
         self._unreadable: dict[Slot, str] = {}
         self._refused: list[str] = []
+        self._changed: set[str] = set()  # labels
 
     async def run(self) -> None:
         self._versions = None
-        await self.hub.bus.follow(Topic.FILES, self._catch_up)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.hub.bus.follow(Topic.FILES, self._catch_up), name="all files")
+            tasks.create_task(self.hub.bus.follow(Topic.NOTES, self._index_changed), name="changed notes")
+
+    def notes_changed(self, labels: Iterable[str]) -> None:
+        """Have just these files of the shelves looked at, where `Topic.FILES` would look at every file."""
+        self._changed.update(labels)
+        self.hub.bus.wake(Topic.NOTES)
 
     async def backlog(self) -> int:
         await self.hub.bus.settle(Topic.FILES, 0.1)  # it counts an edit that the watcher has yet to report
-        return int(self.hub.bus.behind(Topic.FILES) or self.hub.bus.behind(Topic.KNOWLEDGE))
+        return int(any(map(self.hub.bus.behind, (Topic.FILES, Topic.NOTES, Topic.KNOWLEDGE))))
 
     def problems(self) -> list[str]:
         return [*self._unreadable.values(), *self._refused]
@@ -68,6 +77,43 @@ class MdIndexer(Daemon):
                     await self._index(slot, source, version)
                     versions[slot] = source, version
             return len(found)
+
+    async def _index_changed(self) -> None:
+        async with self._indexing:
+            labels, self._changed = self._changed, set()
+            if not labels or (versions := self._versions) is None:  # then `_catch_up` has yet to look at all
+                return
+            changed = await asyncio.to_thread(lambda: list(filter(None, map(self._look_at, sorted(labels)))))
+            if not all(self._stands_alone(slot, source) for slot, source, _ in changed):
+                self.hub.bus.wake(Topic.FILES)
+                return
+            if gone := {slot: source.path for slot, source, version in changed if not version and slot in versions}:
+                await self.hub.custody.confirm_deletions(gone.values())
+            for slot, source, version in changed:
+                if slot in gone:
+                    await self._replace(slot, {})
+                    self._unreadable.pop(slot, None)
+                    versions.pop(slot, None)
+                elif version and versions.get(slot) != (source, version):
+                    await self._index(slot, source, version)
+                    versions[slot] = source, version
+
+    def _look_at(self, label: str) -> tuple[Slot, notes.Source, Version | None] | None:
+        """The version is None if no note is there, as when a generated page has taken its place."""
+        settings, (shelf, _, name) = self.hub.settings, label.partition("/")
+        if not name.lower().endswith(".md"):
+            return None
+        source, version = notes.Source(settings.memory_dir / label, label, GLOBAL, "section"), None
+        with suppress(InvalidInput, OSError):
+            source = notes.shelved_source(settings, self.hub.projects, label)
+            if notes.is_note(settings, shelf, name):
+                version = notes.version(source.path.stat())
+        return Slot(source.project, source.category, notes.key_prefix(source.path)), source, version
+
+    def _stands_alone(self, slot: Slot, source: notes.Source) -> bool:
+        """A file that links make known under another label takes a look at all of them."""
+        known = (self._versions or {}).get(slot)
+        return known is None or known[0].label == source.label
 
     def _survey(self) -> dict[Slot, tuple[notes.Source, Version]]:
         sources, self._refused = notes.sources(self.hub.settings, self.hub.projects)

@@ -1,6 +1,7 @@
 """Reads the hot, session, project and knowledge files, and keeps the vault's generated pages in step with its notes."""
 
 import asyncio
+from typing import NoReturn
 
 from agent_memory import results
 from agent_memory.core import notes
@@ -12,6 +13,8 @@ from agent_memory.daemons.md_reader.publishing import Publisher
 from agent_memory.knowledge.vault import Vault
 from agent_memory.runtime.bus import Topic
 
+_DELAY_A_NOTE, _LONGEST_DELAY = 0.002, 60.0  # seconds
+
 
 class MdReader(Browsing):
     def __init__(self, hub: Hub) -> None:
@@ -22,7 +25,9 @@ class MdReader(Browsing):
         self._publisher = Publisher(hub.settings.memory_dir / notes.KNOWLEDGE)
 
     async def run(self) -> None:
-        await self.hub.bus.follow(Topic.KNOWLEDGE, self._publish)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.hub.bus.follow(Topic.KNOWLEDGE, self._publish), name="pages")
+            tasks.create_task(self._publish_after_edits(), name="edits")
 
     def problems(self) -> list[str]:
         return self._publisher.failures
@@ -71,6 +76,15 @@ class MdReader(Browsing):
         await self.hub.bus.settle(Topic.FILES)
         problems = [*self._publisher.failures, *self._publisher.remarks]
         return await asyncio.to_thread(views.report, vault, written, problems)
+
+    async def _publish_after_edits(self) -> NoReturn:
+        """The pages cover every note, so edits share a round, and rounds take a small part of the time."""
+        with self.hub.bus.listen(Topic.NOTES) as edited:
+            while True:
+                await edited.wait()
+                await asyncio.sleep(min(len(self._vault.notes) * _DELAY_A_NOTE, _LONGEST_DELAY) if self._vault else 0)
+                edited.clear()
+                self.hub.bus.wake(Topic.KNOWLEDGE)
 
     async def _publish(self, afresh: bool = False) -> tuple[Vault, list[str]]:
         async with self._publishing:

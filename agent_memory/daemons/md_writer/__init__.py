@@ -10,8 +10,9 @@ from pathlib import Path
 from agent_memory import files
 from agent_memory.core import markdown, notes
 from agent_memory.core.caller import Caller
-from agent_memory.core.hub import Daemon, Hub
+from agent_memory.core.hub import Daemon, Hub, despite_outages
 from agent_memory.core.traces import Traces
+from agent_memory.daemons.md_indexer import MdIndexer
 from agent_memory.daemons.md_writer import boards, erasing, merge, promoted, store
 from agent_memory.daemons.md_writer.rewrite import rewrite
 from agent_memory.errors import AtlasError, NotFound
@@ -173,7 +174,10 @@ class MdWriter(Daemon):
             path = await asyncio.to_thread(notes.shelf_path, self.hub.settings, shelf, slug)
             text = notes.decode(path, text.encode())
             result = await self._change(path, partial(merge.around_hand_edits, text, overwrite))
-        await self.hub.bus.settle(Topic.FILES)
+        if label := await asyncio.to_thread(notes.label_of, self.hub.settings, str(path)):
+            with despite_outages():
+                self.hub.daemon(MdIndexer).notes_changed([label])
+        await self.hub.bus.settle(Topic.NOTES if label else Topic.FILES)
         return result
 
     async def _refresh_boards(self) -> None:

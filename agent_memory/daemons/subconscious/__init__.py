@@ -3,13 +3,15 @@
 import asyncio
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 from agent_memory import files
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
-from agent_memory.core.hub import Hub
+from agent_memory.core.hub import Hub, despite_outages
+from agent_memory.daemons.md_indexer import MdIndexer
 from agent_memory.daemons.subconscious import file_events
 from agent_memory.daemons.subconscious.backing_up import BackingUp
 from agent_memory.directives import places
@@ -41,10 +43,18 @@ class Subconscious(BackingUp):
                     self.hub.bus.wake(topic)
                 woken.set()
 
+            def edited(labels: Collection[str], is_spooled: bool) -> None:
+                if is_spooled:
+                    self.hub.bus.wake(Topic.SPOOL)
+                if labels:
+                    with despite_outages():  # it looks at all files when it is back
+                        self.hub.daemon(MdIndexer).notes_changed(labels)
+
             while True:
                 self._folders, self._paths = await asyncio.to_thread(self._survey)
                 stop = threading.Event()
-                watching = loop.run_in_executor(None, self._watch, stop, lambda: loop.call_soon_threadsafe(noticed))
+                callbacks = (partial(loop.call_soon_threadsafe, each) for each in (noticed, edited))
+                watching = loop.run_in_executor(None, self._watch, stop, *callbacks)
                 watching.add_done_callback(lambda _: woken.set())
                 try:
                     folders = self._folders
@@ -56,16 +66,19 @@ class Subconscious(BackingUp):
                     await watching
 
     def _survey(self) -> tuple[frozenset[str], frozenset[str]]:
-        """The folders to watch, and the paths in them that matter.
+        """The folders to watch, and the paths in them whose change calls for a look at all files.
 
         None is watched recursively: a project's root may hold a million files.
         """
         settings = self.hub.settings
         files.make_folder(settings.spool_dir)
         sources, _ = notes.sources(settings, self.hub.projects)
+        sources = [source for source in sources if not notes.is_plain(settings, source)]
         work_trees = self.hub.projects.work_trees()
         sources += directives.find(settings, work_trees)
         paths = {path for source in sources for path in (source.path, Path(os.path.realpath(source.path)))}
+        paths |= {settings.memory_dir / source.label for source in sources if source.category == "section"}
+        paths |= {Path(os.path.realpath(settings.memory_dir / shelf)) for shelf in notes.SHELVES}
         paths |= {settings.memory_dir / shelf for shelf in notes.SHELVES}
         folders = {folder for shelf in notes.SHELVES for folder, _ in notes.shelved(settings, shelf)}
         folders.add(settings.spool_dir)
@@ -81,13 +94,23 @@ class Subconscious(BackingUp):
         readable = (str(folder) for folder in folders if os.access(folder, os.R_OK))
         return frozenset(readable), frozenset(map(str, paths | folders))
 
-    def _watch(self, stop: threading.Event, noticed: Callable[[], object]) -> None:
-        settings = self.hub.settings
-        ours = tuple(f"{folder}/" for folder in (settings.spool_dir, *(settings.memory_dir / s for s in notes.SHELVES)))
+    def _concerns_all(self, path: str) -> bool:
+        """Whether a change here may bear on other files, or on what is to be watched."""
+        if path in self._paths or f"/{places.RULES}/" in path:
+            return True
+        label = self._label(path)
+        is_folder = label and str(self.hub.settings.memory_dir / label) in self._folders
+        return bool(label and (is_folder or os.path.isdir(path) or os.path.islink(path)))
 
-        def matters(path: str) -> bool:
-            return path in self._paths or path.startswith(ours) or f"/{places.RULES}/" in path
+    def _label(self, path: str) -> str | None:
+        return None if os.path.basename(path).startswith(".") else notes.label_of(self.hub.settings, path)
 
+    def _watch(
+        self, stop: threading.Event, noticed: Callable[[], object], edited: Callable[[Collection[str], bool], object]
+    ) -> None:
+        spool = f"{self.hub.settings.spool_dir}/"
         for changed in file_events.watch(self._folders, stop):
-            if changed is None or any(path in self._paths or path.startswith(ours) for path in changed):
+            if changed is None or any(map(self._concerns_all, changed)):
                 noticed()
+            elif changed:
+                edited(set(filter(None, map(self._label, changed))), any(path.startswith(spool) for path in changed))
