@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_memory.agents.wiring.json_text import JsonText
+from agent_memory.core import notes
 from agent_memory.directives import imports, places
+from agent_memory.errors import AtlasError
 
 
 class Client(NamedTuple):
     name: str  # its dialect's
-    cwd: str
+    cwd: str  # where it was started
 
 
 class _Folders(NamedTuple):
@@ -37,9 +40,20 @@ def _claude_code(at: _Folders) -> Iterator[Path]:
 
 
 def _gemini(at: _Folders) -> Iterator[Path]:
+    """Its setting `context.fileName` adds names, and a project's setting takes the place of the user's."""
+    names = ["GEMINI.md", *(_gemini_file_names(at.cwd) or _gemini_file_names(at.home))]
     for folder in filter(None, (at.home / ".gemini", at.root)):
         boundary = Path(os.path.realpath(folder))
-        yield from _with_imports([folder / "GEMINI.md"], imports.GEMINI, at.home, boundary)
+        yield from _with_imports([folder / name for name in names], imports.GEMINI, at.home, boundary)
+
+
+def _gemini_file_names(folder: Path) -> list[str]:
+    try:
+        named = JsonText(notes.read(folder / ".gemini/settings.json"), comments=True).get(("context", "fileName"))
+    except (AtlasError, OSError, ValueError, TypeError, RecursionError):
+        return []
+    names = named if isinstance(named, list) else [named]
+    return [name.strip() for name in names if isinstance(name, str) and name.isprintable()]
 
 
 def _codex(at: _Folders) -> Iterator[Path]:

@@ -45,7 +45,7 @@ def _with_imports(
     """
 
     def is_wanted(path: Path) -> bool:
-        names = (str(path), os.path.realpath(path))
+        names = (str(path), os.path.realpath(path)) if settings.exclude else ()
         return places.is_within(path, root) and not any(is_excluded(settings.exclude, name) for name in names)
 
     def may_import(importer: Path, path: Path) -> bool:

@@ -106,6 +106,8 @@ async def _join(settings: Settings, invite: Invite, admin: Address | None) -> tu
             await schema.check(db)
         except (asyncpg.UndefinedTableError, asyncpg.InsufficientPrivilegeError):
             raise InvalidInput(f"The invite's team is no longer at {login.server}. Ask for a new one.") from None
+        if await roles.has_expired(db, login.role):  # a pooler with an open connection does not ask the server
+            raise InvalidInput(_USED)
         if not await db.fetchval("SELECT atlas.accept_invite()"):
             raise InvalidInput(_USED if await db.fetchval("SELECT atlas.me()") else _REVOKED)
         await roles.change_password(db, login.role, secret)

@@ -171,6 +171,10 @@ async def valid_until(db: Connection, role: str) -> float:
     return float(await db.fetchval("SELECT extract(epoch FROM rolvaliduntil) FROM pg_roles WHERE rolname = $1", role))
 
 
+async def has_expired(db: Connection, role: str) -> bool:
+    return bool(await db.fetchval("SELECT rolvaliduntil < now() FROM pg_roles WHERE rolname = $1", role))
+
+
 async def _end_work(db: Connection, role: str) -> None:
     """Retiring did this already, but not to what the role's connections had locked, or were just then taking."""
     await hang_up(db, role, _EXIT_PATIENCE_MS)

@@ -27,7 +27,6 @@ def test_each_client_is_told_the_rules_that_it_does_not_load(api, repo, home, co
         write(repo.path / name, text)
     write(home / ".claude/CLAUDE.md", "@~/notes/mine.md")
     write(home / "notes/mine.md", "Always mine")
-    api.ping()
     api.get_context()
     api.reindex()
     claudes = ["claude", "dotted", "imported", "local", "mine", "nested", "scoped"]
@@ -38,6 +37,9 @@ def test_each_client_is_told_the_rules_that_it_does_not_load(api, repo, home, co
     assert "Always scoped (Only for src/api/**)" in " ".join(brief.split())
     assert "@docs/rules.md" not in brief
     assert "Shared" not in brief
+
+    write(home / ".gemini/settings.json", '{"context": {"fileName": ["AGENTS.md"]}} // shared with Codex')
+    assert rules_in(converse("gemini").begin("Hello")) == claudes
 
     for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
         (repo.path / name).unlink()

@@ -1,5 +1,6 @@
 """Between what a real client loads and what Atlas adds, its model gets each rule once."""
 
+import json
 import re
 
 import pytest
@@ -36,6 +37,12 @@ def assert_each_rule_once(client, api, repo, files):
 
 def test_each_rule_arrives_once(client, api, repo):
     assert_each_rule_once(client, api, repo, FOR_EVERY_CLIENT)
+
+
+def test_gemini_gets_each_rule_once_when_it_is_set_to_load_agents_md(connect, api, repo):
+    client = connect("gemini")
+    write(repo.path / ".gemini/settings.json", json.dumps({"context": {"fileName": "AGENTS.md"}}))
+    assert_each_rule_once(client, api, repo, {"AGENTS.md": "", "GEMINI.md": "", "CLAUDE.md": ""})
 
 
 @pytest.mark.parametrize(

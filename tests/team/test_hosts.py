@@ -48,7 +48,9 @@ def test_a_teams_whole_life_through_pgbouncer(team):
         assert ana.api.coord_claim("ana-agent", "a.py")["granted"]
 
         lapsed = ana.api.team_invite("ben")["token"]
-        team.sql(f"ALTER ROLE {invites.decode(lapsed).login.role} VALID UNTIL '2001-01-01'")
+        login = invites.decode(lapsed).login
+        sql(login.url, "SELECT 1")  # the pooler keeps this connection
+        team.sql(f"ALTER ROLE {login.role} VALID UNTIL '2001-01-01'")
         with pytest.raises(InvalidInput, match="has expired"):
             ben.api.team_join(lapsed)
         team.join(ben).service.stop()

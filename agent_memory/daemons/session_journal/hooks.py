@@ -69,19 +69,27 @@ class Hooks:
                 event.text, event.by_user = task_title, False
             if conversation := await self._conversation(dialect, event, hook, folder, process):
                 async with conversation.lock:
-                    replies.append(await self._respond(dialect, conversation, hook, event, is_late))
+                    replies.append(await self._respond(dialect, conversation, hook, event, folder, is_late))
         context = "\n\n".join(reply.context for reply in replies if reply.context)
         return dialect.render(payload if wanted else {}, Reply(context, "".join(reply.stop for reply in replies)))
 
     async def _respond(
-        self, dialect: Dialect, conversation: Conversation, hook: Caller, event: Event, is_late: Callable[[], bool]
+        self,
+        dialect: Dialect,
+        conversation: Conversation,
+        hook: Caller,
+        event: Event,
+        folder: str,
+        is_late: Callable[[], bool],
     ) -> Reply:
         hub, before = self._hub, store.state_of(conversation)
         has_moved = await self._follow_folder(conversation, event)
         caller = replace(hook, agent=conversation.name, session=conversation.id)
         caller = caller.moved(hub.projects, Place(conversation.project, conversation.root))
         conversation.seen_at, conversation.project = hub.clock(), caller.project
-        now = Occasion(hub, self._journal, self._lifecycle, dialect, conversation, caller, event, is_late)
+        now = Occasion(
+            hub, self._journal, self._lifecycle, dialect, conversation, caller, event, folder or event.cwd, is_late
+        )
         reply = await respond(now)
         if has_moved or event.moment is Moment.START or store.state_of(conversation) != before:
             await self._lifecycle.save(conversation)

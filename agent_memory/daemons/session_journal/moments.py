@@ -187,7 +187,7 @@ async def _be_present(now: Occasion) -> None:
 
 async def _speak(now: Occasion) -> str:
     """The brief if it is due, what bears on a prompt, new mail, and whatever has been waiting."""
-    conversation, caller, client = now.conversation, now.caller, Client(now.dialect.name, now.event.cwd)
+    conversation, caller, client = now.conversation, now.caller, Client(now.dialect.name, now.launched_in)
     notes: list[str] = []
     brief = Brief()
     said, briefed = dict.fromkeys(conversation.heard.said), conversation.heard.briefed

@@ -23,6 +23,7 @@ class Occasion:
     conversation: Conversation
     caller: Caller  # the conversation, in its project
     event: Event
+    launched_in: str  # the folder in which the client was started
     is_late: Callable[[], bool]  # nobody waits for the answer any more, so nothing may count as said
     kept: list[Entry] = field(default_factory=list)  # what the journal took of the event
 
