@@ -37,6 +37,8 @@ class Call:
     paths: Sequence[str] = ()  # that it writes
     content: str = ""  # that it writes
     plan: Sequence[str] | None = None  # the unfinished items, if it sets the agent's to-do list
+    todo: str = ""  # the id of an item, if `plan` replaces only that one
+    schedules: str = ""  # the fingerprint of a prompt that the client is to send later, in the user's name
     question: str = ""  # that it puts to the user
     output: str = ""
     failed: bool | None = None  # `None` if the client does not say
@@ -79,7 +81,9 @@ class TranscriptReader(Protocol):
 class Transcripts(NamedTuple):
     reader: Callable[[], TranscriptReader]
     find: Callable[[Path, Mapping[str, str]], list[Path]]  # from the user's home and environment
-    folder_of: Callable[[Path], str] = lambda _: ""  # the project of one whose rows do not name it
+    # The project of one whose rows do not name it, given the folders of the known projects.
+    folder_of: Callable[[Path, Collection[str]], str] = lambda *_: ""
+    revision: int = 1  # raise it when the reader learns a form that it passed over, to have imported files read again
 
 
 class SharedDaemon(NamedTuple):

@@ -1,14 +1,17 @@
 """Reading clients' JSON, in which any field may be missing or of another type; and the form that three share."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
 from agent_memory.agents.events import Call, Event, Json, Moment, Reply
+from agent_memory.conversations import todos
 from agent_memory.text import times
 
 _TEXT_KEYS = ("text", "content", "llmContent", "output", "stdout", "stderr", "error", "message")
 _ASKING = ("AskUserQuestion", "AskQuestion", "ask_user", "request_user_input")
+_FINISHED = ("completed", "cancelled", "deleted", "closed")
 _REMARKS = ("description", "instruction", "explanation")  # worded anew for the same call
 
 
@@ -53,10 +56,10 @@ def flattened(value: Any, depth: int = 0) -> str:
     return ""
 
 
-def call(tool: str, arguments: Json, id: str, *, shell: str, editors: tuple[str, ...]) -> Call:
+def call(tool: str, arguments: Json, id: str, *, shells: tuple[str, ...], editors: tuple[str, ...]) -> Call:
     essence = {name: value for name, value in arguments.items() if name not in _REMARKS}
     result = Call(tool=tool, id=id, arguments=json.dumps(essence, sort_keys=True))
-    if tool == shell:
+    if tool in shells:
         result.command = text(arguments, "command")
         result.folder = text(arguments, "dir_path", "directory", "workdir", "working_directory", "cwd")
     elif tool in editors and (path := text(arguments, "file_path", "notebook_path", "path")):
@@ -67,9 +70,19 @@ def call(tool: str, arguments: Json, id: str, *, shell: str, editors: tuple[str,
         asked = (text(each, "question", "prompt") for each in mappings(arguments, "questions") or [arguments])
         result.question = " ".join(filter(None, asked)) or tool
     elif items := mappings(arguments, "todos") or mappings(arguments, "plan"):
-        unfinished = (item for item in items if item.get("status") not in ("completed", "cancelled"))
+        unfinished = (item for item in items if item.get("status") not in _FINISHED)
         result.plan = [text(item, "content", "description", "step") for item in unfinished]
     return result
+
+
+def note_todo(call: Call, id: str, subject: str, status: str) -> None:
+    """For a call that adds or changes one item of the to-do list."""
+    if id and not call.failed and (subject or status in _FINISHED):
+        call.todo, call.plan = id[:40], [] if status in _FINISHED else [todos.line(id[:40], subject)]
+
+
+def fingerprint(prompt: str) -> str:
+    return format(zlib.crc32(prompt.strip().encode(errors="replace")), "x")
 
 
 def event(payload: Json, moments: Mapping[str, Moment]) -> Event | None:

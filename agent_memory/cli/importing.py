@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -84,35 +84,37 @@ def transcripts(path: Path | None) -> None:
     api.timeout = 3600  # one transcript may be gigabytes
     found = _transcripts_at(path, api.settings)
     totals = Counter({"conversations": 0, "summaries": 0, "lessons": 0, "fixes": 0})
-    skipped: Counter[str] = Counter()
+    skipped: defaultdict[str, list[Path]] = defaultdict(list)
     with output.progress("Reading transcripts") as advance:
         for done, file in enumerate(found):
             advance(done, len(found))
             try:
                 report = api.import_transcript(file)
             except InvalidInput as error:
-                skipped[str(error)] += 1
+                skipped[str(error)].append(file)
                 continue
-            skipped.update(filter(None, [report["skipped"]]))
+            if report["skipped"]:
+                skipped[report["skipped"]].append(file)
             totals.update(summaries=report["summaries"], lessons=report["lessons"], fixes=report["fixes"])
             totals["conversations"] += not report["skipped"]
-    output.report({**totals, "skipped": skipped}, _show_transcripts)
+    counts = {reason: len(files) for reason, files in skipped.items()}
+    output.report({**totals, "skipped": counts}, lambda report: _show_transcripts(report, skipped))
 
 
 def _transcripts_at(path: Path | None, settings: Settings) -> list[Path]:
     from agent_memory.agents.dialects import TRANSCRIPTS
 
     if path:
-        return sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
+        return sorted([*path.rglob("*.jsonl"), *path.rglob("session-*.json")]) if path.is_dir() else [path]
     return [file for each in TRANSCRIPTS.values() for file in each.find(settings.home, settings.environ)]
 
 
-def _show_transcripts(report: dict[str, Any]) -> None:
+def _show_transcripts(report: dict[str, Any], skipped: dict[str, list[Path]]) -> None:
     nouns = {"summaries": "summary", "lessons": "lesson", "fixes": "fix"}
     taken = ", ".join(counted(report[plural], noun, plural) for plural, noun in nouns.items())
     say(f"Read {counted(report['conversations'], 'conversation')}: {taken}.")
-    for reason, count in report["skipped"].items():
-        say(f"Skipped {count:,}: {reason}")
+    for reason, files in skipped.items():
+        say(f"Skipped {len(files):,}: {reason} ({files[-1]}{' and others' if len(files) > 1 else ''})")
 
 
 def _show_report(report: results.SourceImport) -> None:

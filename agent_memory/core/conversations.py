@@ -72,6 +72,7 @@ class Conversation:
     transcript: str = ""
     offset: int = 0
     stopped_by: list[str] = field(default_factory=list)  # prohibitions that have had their one stop
+    scheduled: list[str] = field(default_factory=list)  # fingerprints of prompts that it has written to itself
     waits_for: WaitKind | None = None
     wait_reason: str = ""
     waits_on: str = ""  # a digest of the call that it asks about, if its client names one

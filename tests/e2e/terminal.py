@@ -4,16 +4,19 @@ import contextlib
 import fcntl
 import os
 import pty
+import re
 import signal
 import struct
 import subprocess
 import termios
 import threading
+import time
 
 from tests.e2e.clients.base import PATIENCE
 from tests.support.service import eventually
 
 _ASKS_FOR_CURSOR, _CURSOR = b"\x1b[6n", b"\x1b[1;1R"
+_STYLE = re.compile(rb"(?:\x1b\[[0-9;?]*[a-zA-Z]|[\s\x80-\xff])+")
 _PASTE = "\x1b[200~{}\x1b[201~"
 
 
@@ -43,14 +46,17 @@ class Terminal:
 
     def wait_for(self, text):
         """Until it is drawn anew."""
-        eventually(lambda: text.encode() in self._shown, PATIENCE)
+        try:
+            eventually(lambda: text.encode() in self._shown)
+        except AssertionError:
+            raise AssertionError(f"{text!r} was not drawn, but {_STYLE.sub(b' ', self._shown)[-2000:]!r}") from None
         self._shown = self._shown.rpartition(text.encode())[2]
 
     def enter(self, line):
-        """As a paste, since Enter straight after fast typing counts as a new line."""
         self._shown = b""
         os.write(self._keyboard, _PASTE.format(line).encode())
         self.wait_for(line.split()[-1])
+        time.sleep(0.5)  # an Enter that comes at once counts as part of the paste
         os.write(self._keyboard, b"\r")
 
     def _read(self):

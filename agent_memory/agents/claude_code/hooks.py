@@ -42,14 +42,14 @@ def _parse(payload: Json) -> list[Event]:
         kind = _NOTIFICATIONS.get(text(payload, "notification_type"))
         return [replace(event, waits_for=kind)] if kind else []
     if event.moment in (Moment.BEFORE_TOOL, Moment.WAITING, Moment.AFTER_TOOL):
-        cut_short = payload.get("is_interrupt") or mapping(payload, "tool_input").get("run_in_background")
-        return [_with_call(event, payload, None if cut_short else payload["hook_event_name"] == "PostToolUseFailure")]
+        failed = None if payload.get("is_interrupt") else payload["hook_event_name"] == "PostToolUseFailure"
+        return [_with_call(event, payload, failed)]
     return [event]
 
 
 def _with_call(event: Event, use: Json, failed: bool | None) -> Event:
-    call = tool_call(text(use, "tool_name"), mapping(use, "tool_input"), text(use, "tool_use_id"))
-    call.output, call.failed = text(use, "error") or flattened(use.get("tool_response")), failed
+    output = text(use, "error") or flattened(use.get("tool_response"))
+    call = tool_call(text(use, "tool_name"), mapping(use, "tool_input"), text(use, "tool_use_id"), output, failed)
     return replace(event, call=call)
 
 

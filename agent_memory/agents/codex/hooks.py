@@ -1,8 +1,7 @@
 """Codex's hooks. They give no exit code: a command's outcome is left unknown, to be read from the transcript."""
 
-import re
-
 from agent_memory.agents import payloads
+from agent_memory.agents.codex.calls import PATCH, tool_call
 from agent_memory.agents.codex.daemon import DAEMON
 from agent_memory.agents.codex.transcript import TRANSCRIPTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
@@ -21,7 +20,6 @@ MOMENTS = {
     "SubagentStop": Moment.END,
     "SessionEnd": Moment.END,
 }
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
 def _parse(payload: Json) -> list[Event]:
@@ -32,13 +30,9 @@ def _parse(payload: Json) -> list[Event]:
 
 
 def _call(payload: Json) -> Call:
-    tool, arguments = text(payload, "tool_name"), mapping(payload, "tool_input")
-    call = payloads.call(tool, arguments, text(payload, "tool_use_id"), shell="Bash", editors=())
+    call = tool_call(text(payload, "tool_name"), mapping(payload, "tool_input"), text(payload, "tool_use_id"))
     call.output = flattened(payload.get("tool_response"))
-    if tool == "apply_patch":
-        patch = text(arguments, "command")
-        call.paths = [path.strip() for path in _PATCHED.findall(patch)]
-        call.content = "\n".join(line[1:] for line in patch.splitlines() if line.startswith("+"))
+    if call.tool == PATCH:
         call.failed = False  # one that fails fires no hook
     return call
 

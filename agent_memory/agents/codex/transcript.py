@@ -1,52 +1,106 @@
-"""Codex's transcripts, which it calls rollouts."""
+"""Codex's transcripts, which it calls rollouts.
 
-import shlex
+Recent ones record each finished step as an item. Older ones have an event for each message, and tool calls only as the
+model saw them. The oldest are nothing but the model's own items, after a header.
+"""
+
+import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from agent_memory.agents.codex.calls import PATCH, tool_call
+from agent_memory.agents.codex.responses import Responses
 from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
+
+_FOLDER = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
 
 
 class _Reader:
     def __init__(self) -> None:
         self.session = self.cwd = ""
         self.is_subagent = False
+        self._responses = Responses()
+        self._started_at: float | None = None  # if its rows have no times of their own
+        self._calls: set[str] = set()
+        self._last_message: tuple[Moment, str] | None = None
 
     def feed(self, row: Json) -> Iterator[Event]:
-        payload, at = mapping(row, "payload"), time_of(row)
+        payload = mapping(row, "payload")
         if row.get("type") == "session_meta" and not self.session:
             self.session, self.cwd = text(payload, "id"), text(payload, "cwd")
             self.is_subagent = "subagent" in mapping(payload, "source") or payload.get("thread_source") == "subagent"
-        elif payload.get("type") == "token_count":
-            info = mapping(payload, "info")
-            if tokens := number(mapping(info, "last_token_usage"), "total_tokens"):
-                yield Event(moment=Moment.USAGE, tokens=tokens, window=number(info, "model_context_window"), at=at)
-        elif payload.get("type") == "task_complete":
-            yield Event(moment=Moment.CLOSING, text=text(payload, "last_agent_message"), at=at)
-        elif payload.get("type") == "turn_aborted":
-            yield Event(moment=Moment.INTERRUPTED, at=at)
-        elif payload.get("type") == "item_completed":
-            item = mapping(payload, "item")
-            if item.get("type") == "UserMessage":
-                said = [part for part in mappings(item, "content") if "text" in part]
-                yield Event(moment=Moment.PROMPT, text=flattened(said), at=at)
-            elif call := _call(item):
-                yield Event(moment=Moment.AFTER_TOOL, call=call, at=at)
+        elif "instructions" in row and not self.session:
+            self.session, self._started_at = text(row, "id"), time_of(row)
+        elif (event := self._event(payload) if payload else self._bare_item(row)) and not self._repeats(event):
+            event.at = time_of(row) or self._started_at
+            yield event
 
+    def _event(self, payload: Json) -> Event | None:
+        match payload.get("type"):
+            case "token_count":
+                info = mapping(payload, "info")
+                tokens = number(mapping(info, "last_token_usage"), "total_tokens")
+                window = number(info, "model_context_window")
+                return Event(moment=Moment.USAGE, tokens=tokens, window=window) if tokens else None
+            case "user_message":
+                return Event(moment=Moment.PROMPT, text=text(payload, "message"))
+            case "agent_message" | "task_complete" if payload.get("phase") != "commentary":
+                return Event(moment=Moment.CLOSING, text=text(payload, "message", "last_agent_message"))
+            case "turn_aborted":
+                return Event(moment=Moment.INTERRUPTED)
+            case "item_completed":
+                return _finished(mapping(payload, "item"))
+        return self._response(payload)
 
-def _call(item: Json) -> Call | None:
-    if item.get("type") == "FileChange":
-        return Call(tool="apply_patch", paths=list(mapping(item, "changes")), failed=item.get("status") != "completed")
-    words = item.get("command")
-    if item.get("type") != "CommandExecution" or not isinstance(words, list):
+    def _bare_item(self, item: Json) -> Event | None:
+        if item.get("type") != "message":
+            return self._response(item)
+        said = _words(item)
+        if item.get("role") == "assistant":
+            return Event(moment=Moment.CLOSING, text=said)
+        if folder := _FOLDER.match(said):
+            self.cwd = self.cwd or folder[1]
+        return Event(moment=Moment.PROMPT, text=said) if item.get("role") == "user" else None
+
+    def _response(self, item: Json) -> Event | None:
+        if call := self._responses.feed(item):
+            folder, call.folder = call.folder and os.path.join(self.cwd, call.folder), ""
+            return Event(moment=Moment.AFTER_TOOL, call=call, cwd=folder)
         return None
-    words = [str(word) for word in words]
-    command = words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
-    failed = item["exit_code"] != 0 if isinstance(item.get("exit_code"), int) else None
-    return Call(
-        tool="Bash", id=text(item, "id"), command=command, output=text(item, "aggregated_output"), failed=failed
-    )
+
+    def _repeats(self, event: Event) -> bool:
+        """A rollout may record one step in two of its forms."""
+        if event.call:
+            repeats = event.call.id in self._calls
+            self._calls.update(filter(None, [event.call.id]))
+            self._last_message = None
+            return repeats
+        if event.moment not in (Moment.PROMPT, Moment.CLOSING):
+            return False
+        last, self._last_message = self._last_message, (event.moment, event.text)
+        return last == self._last_message
+
+
+def _finished(item: Json) -> Event | None:
+    match item.get("type"):
+        case "UserMessage":
+            return Event(moment=Moment.PROMPT, text=_words(item))
+        case "FileChange":
+            call = Call(tool=PATCH, id=text(item, "id"), paths=list(mapping(item, "changes")))
+            call.failed = item.get("status") != "completed"
+        case "CommandExecution":
+            call = tool_call("Bash", {"command": item.get("command")}, text(item, "id"))
+            call.output = text(item, "aggregated_output")
+            call.failed = item["exit_code"] != 0 if isinstance(item.get("exit_code"), int) else None
+        case _:
+            return None
+    return Event(moment=Moment.AFTER_TOOL, call=call)
+
+
+def _words(message: Json) -> str:
+    return flattened([part for part in mappings(message, "content") if "text" in part])
 
 
 def _find(home: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -54,4 +108,4 @@ def _find(home: Path, environ: Mapping[str, str]) -> list[Path]:
     return sorted(path for kept in ("sessions", "archived_sessions") for path in (root / kept).rglob("rollout-*.jsonl"))
 
 
-TRANSCRIPTS = Transcripts(_Reader, _find)
+TRANSCRIPTS = Transcripts(_Reader, _find, revision=2)

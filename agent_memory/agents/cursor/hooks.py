@@ -47,7 +47,7 @@ def _parse(payload: Json) -> list[Event]:
 
 
 def _call(tool: str, arguments: Json) -> Call:
-    return payloads.call(tool, arguments, "", shell="Shell", editors=("Write", "Edit", "StrReplace", "Delete"))
+    return payloads.call(tool, arguments, "", shells=("Shell",), editors=("Write", "Edit", "StrReplace", "Delete"))
 
 
 def _render(payload: Json, reply: Reply) -> Json:

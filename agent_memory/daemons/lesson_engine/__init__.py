@@ -22,7 +22,7 @@ from agent_memory.runtime.bus import Topic
 from agent_memory.tags import STANDING_ORDER
 from cortexdb import memories, search
 from cortexdb.authorship import Own
-from cortexdb.model import GLOBAL, Memory
+from cortexdb.model import GLOBAL, Memory, digest
 from cortexdb.outbox import LOOP_SOURCE
 
 LOOP_LESSON_LIFE = 7 * 86_400
@@ -97,7 +97,8 @@ class LessonEngine(Daemon):
             order.source, order.tags, order.at, order.created_at = source, [STANDING_ORDER], at, at
 
         def work(db: Connection) -> list[Memory]:
-            new = [order for order in orders if not _known(db, order, self.hub.clock())]
+            unknown = (order for order in orders if not _known(db, order, self.hub.clock()))
+            new = [order for order in unknown if not _retired_since(db, order)]
             among = Own(now=self.hub.clock(), projects=[caller.project], categories=["lesson"], until=at)
             earlier = [old for old in search.newest(db, among, 500) if STANDING_ORDER in old.tags] if new else []
             stored = memories.add_unless_forgotten(db, new, self.hub.clock())
@@ -170,6 +171,12 @@ class LessonEngine(Daemon):
         lesson = draft(self.hub, caller, text, scope=scope, kind="procedural", category="lesson")
         lesson.importance, lesson.details = 0.9 if block else 0.7, {"when": when, "block": block}
         return lesson
+
+
+def _retired_since(db: Connection, order: Memory) -> bool:
+    """A transcript that is read again must not bring back an order that has ended since it was given."""
+    query = "SELECT 1 FROM memories WHERE category = 'lesson' AND digest = ? AND project = ? AND valid_until > ?"
+    return db.execute(query, (digest(order.text), order.project, order.at)).fetchone() is not None
 
 
 def _known(db: Connection, lesson: Memory, now: float) -> Memory | None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
+from agent_memory.conversations.expansions import before_expansion
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import CHILD, Conversation, heir, name_for
 from agent_memory.core.hub import Hub
@@ -115,11 +116,14 @@ class Hooks:
             events = dialect.parse(payload) if isinstance(payload, dict) else []
         except (ValueError, RecursionError):
             return {}, [], None
+        process = process or processes.client_of(hook.peer.pid)
         for event in events:
+            if event.moment is Moment.PROMPT:
+                event.text = before_expansion(dialect.name, payload, process)
             entries.make_absolute(event, self._hub.settings.exclude)
             self.recent_erasures.erase_from(event, self._hub.clock())
             event.session, event.subagent = session_key(event.session), session_key(event.subagent)
-        return payload, [event for event in events if event.session], process or processes.client_of(hook.peer.pid)
+        return payload, [event for event in events if event.session], process
 
     async def _note_absence(self, session: str) -> None:
         """Nothing is kept of an event in an excluded folder, but the rest of its turn may tell of it."""

@@ -3,14 +3,16 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_memory import results
 from agent_memory.agents.dialects import TRANSCRIPTS
-from agent_memory.agents.events import Moment
+from agent_memory.agents.events import Moment, TranscriptReader
+from agent_memory.conversations import todos
+from agent_memory.conversations.typed import typed_words
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import name_for
 from agent_memory.core.hub import Hub
@@ -60,10 +62,10 @@ async def import_transcript(hub: Hub, journal: Store, caller: Caller, path: str)
 
 async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> results.TranscriptReport:
     status = await asyncio.to_thread(os.stat, path)
-    version = f"{status.st_size}/{status.st_mtime_ns}"
+    past = await asyncio.to_thread(_identify, path, [*hub.projects.work_trees()])
+    version = _version(status, TRANSCRIPTS[past.client].revision)
     if await journal.read(lambda db: store.imported_version(db, path)) == version:
         raise _Skipped("imported before")
-    past = await asyncio.to_thread(_identify, path)
     session = past.session
     if not os.path.isabs(past.folder):
         raise _Skipped("its project is not known")
@@ -77,6 +79,8 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> result
     caller = replace(caller, agent=name_for(session), session=session).moved(hub.projects, place)
     journalled = _entries(hub, caller, past, status.st_mtime)
     found = await asyncio.to_thread(_study, journalled, private_until(hub, caller.project))
+    if not (found.summary or found.orders or found.learned):
+        raise _Skipped("no request or edit was found in it")  # not marked as imported: a later reader may find one
 
     engine, source = hub.daemon(LessonEngine), f"{past.client}:{session}"
     report: results.TranscriptReport = {"skipped": None, "summaries": 0, "lessons": 0, "fixes": 0}
@@ -94,23 +98,38 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> result
     return report
 
 
-def _identify(path: str) -> _Past:
-    """Its client is the one whose reader finds an event in it."""
-    if not (head := transcripts.first_rows(path)) and os.path.getsize(path):
+def _version(status: os.stat_result, revision: int) -> str:
+    file = f"{status.st_size}/{status.st_mtime_ns}"
+    return file if revision == 1 else f"{file}/{revision}"
+
+
+def _identify(path: str, known_folders: Collection[str]) -> _Past:
+    if next(transcripts.all_rows(path), None) is None and os.path.getsize(path):
         raise _Skipped("not JSON Lines in UTF-8")
-    for client, reading in TRANSCRIPTS.items():
-        reader = reading.reader()
-        found = list(transcripts.events(head, reader))
-        prompt = next((event.text for event in found if event.moment is Moment.PROMPT), "")
-        if PROMPT_MARK in prompt.splitlines():  # only in the first prompt, since a user may well quote it later
-            raise _Skipped("a run of AGENT_LLM_COMMAND")
-        if found and (session := session_key(reader.session)) and not reader.is_subagent:
-            return _Past(path, client, session, entries.clean_path(reader.cwd or reading.folder_of(Path(path))))
-    raise _Skipped("no conversation of a user's in it")
+    client, reader, prompt = _first_prompt(path)
+    if PROMPT_MARK in prompt.splitlines():  # only in the first prompt, since a user may well quote it later
+        raise _Skipped("a run of AGENT_LLM_COMMAND")
+    if reader is None or reader.is_subagent or not (session := session_key(reader.session)):
+        raise _Skipped("no conversation of a user's in it")
+    folder = reader.cwd or TRANSCRIPTS[client].folder_of(Path(path), known_folders)
+    return _Past(path, client, session, entries.clean_path(folder))
+
+
+def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
+    """With the client whose reader finds it, or failing that any event, and that reader."""
+    readers = {client: reading.reader() for client, reading in TRANSCRIPTS.items()}
+    understood_by = ""
+    for row in transcripts.all_rows(path):
+        for client, reader in readers.items():
+            for event in reader.feed(row):
+                if event.moment is Moment.PROMPT and typed_words(event.text):
+                    return client, reader, event.text
+                understood_by = client
+    return understood_by, readers.get(understood_by), ""
 
 
 def _entries(hub: Hub, caller: Caller, past: _Past, modified: float) -> Iterator[Entry]:
-    away, excluded = False, hub.settings.exclude
+    away, excluded, plan = False, hub.settings.exclude, ""
     for event in transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader()):
         event.cwd = event.cwd or past.folder
         entries.make_absolute(event, excluded)
@@ -118,6 +137,9 @@ def _entries(hub: Hub, caller: Caller, past: _Past, modified: float) -> Iterator
             away = True
         elif found := entries.from_event(event, event.at or modified, excluded, caller.relative):
             found, away = privacy.placed(hub, found, caller, event.cwd, away and event.moment is not Moment.PROMPT)
+            if event.call and event.call.todo:
+                found = [each._replace(text=todos.changed(plan, event.call.todo, each.text)) for each in found]
+            plan = next((entry.text for entry in found if entry.kind == "plan" and not entry.elsewhere), plan)
             yield from found
 
 

@@ -4,9 +4,11 @@ import asyncio
 from functools import partial
 from sqlite3 import Connection
 
-from agent_memory.agents.events import Moment, Reply
+from agent_memory.agents.events import Event, Moment, Reply
+from agent_memory.agents.payloads import fingerprint
+from agent_memory.conversations import todos
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import Heard, family
+from agent_memory.core.conversations import Conversation, Heard, family
 from agent_memory.core.history import Mark
 from agent_memory.core.hub import despite_outages
 from agent_memory.daemons.agent_coord import AgentCoord
@@ -33,6 +35,7 @@ from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import once
 
 _ANNOUNCE_EVERY = 300
+_MOST_SCHEDULED = 100
 
 
 async def respond(now: Occasion) -> Reply:
@@ -57,6 +60,7 @@ async def _react(now: Occasion) -> Reply:
         conversation.heard.briefed = False
     if event.moment in (Moment.PROMPT, Moment.AFTER_TOOL):
         await _read_transcript(now)
+    _notice_schedule(conversation, event)
     await _keep(now)
     if event.call and not now.is_late():
         conversation.working = True
@@ -83,6 +87,14 @@ async def _react(now: Occasion) -> Reply:
     if stop or event.moment not in now.dialect.hears or now.is_late():
         return Reply(stop=stop)
     return Reply(context=await _speak(now))
+
+
+def _notice_schedule(conversation: Conversation, event: Event) -> None:
+    """A prompt that the agent scheduled for itself comes back with nothing to tell it from its user's."""
+    if event.call and event.call.schedules:
+        conversation.scheduled = [*conversation.scheduled, event.call.schedules][-_MOST_SCHEDULED:]
+    elif event.moment is Moment.PROMPT and conversation.scheduled and fingerprint(event.text) in conversation.scheduled:
+        event.text = ""
 
 
 async def _new_context(now: Occasion) -> None:
@@ -120,12 +132,17 @@ async def _keep(now: Occasion) -> None:
         whole.away = False
     now.kept, away = await asyncio.to_thread(privacy.placed, hub, found, caller, now.event.cwd, whole.away)
     whole.away |= away  # a subagent may have left meanwhile
+    author = conversation
+    if now.event.call and (item := now.event.call.todo):
+        author = whole  # its subagents share its list
+        plan = await now.journal.read(partial(store.last_plan, id=whole.id))
+        now.kept = [entry._replace(text=todos.changed(plan, item, entry.text)) for entry in now.kept]
     if now.kept:
         conversation.unsummarised = whole.unsummarised = True
         rows = {store.as_row(conversation), store.as_row(whole)}
 
         def work(db: Connection) -> None:
-            once(db, caller.request, hub.clock(), lambda: store.append(db, conversation.id, now.kept))
+            once(db, caller.request, hub.clock(), lambda: store.append(db, author.id, now.kept))
             for row in rows:
                 store.save(db, row)
 

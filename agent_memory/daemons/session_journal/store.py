@@ -16,7 +16,7 @@ MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is h
 
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
 _STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
-    waits_on news terminal inherited_name delegated""".split()  # noqa: SIM905
+    waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
 _WHOLE = f"instr(id, '{CHILD}') = 0"  # not a subagent
 
 
@@ -87,6 +87,13 @@ def last_closing(db: Connection, id: str, before: float) -> str:
         (id, before),
     ).fetchone()
     return row["text"] if row and row["kind"] == "closing" else ""
+
+
+def last_plan(db: Connection, id: str) -> str:
+    query = """SELECT text FROM entries WHERE conversation = ? AND subagent = '' AND kind = 'plan' AND NOT elsewhere
+               ORDER BY seq DESC LIMIT 1"""
+    row = db.execute(query, (id,)).fetchone()
+    return row["text"] if row else ""
 
 
 def latest_steps(db: Connection, id: str, limit: int) -> list[Entry]:

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
+from agent_memory.conversations import todos
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.session_briefing.relevance import subject_words
 from agent_memory.daemons.session_journal.answers import is_answer
@@ -50,7 +51,7 @@ class Summary:
                 self.remaining = listed
             self.closing, self.last_step = entry.text, ""
         elif entry.kind == "plan":
-            self.remaining = entry.text.splitlines()
+            self.remaining = todos.subjects(entry.text)
             self._remaining_is_plan = bool(self.remaining)
         elif entry.kind == "edit":
             self._work(f"editing {'a file outside the project' if os.path.isabs(entry.text) else entry.text}")

@@ -12,7 +12,7 @@ from agent_memory.agents.payloads import mapping, text
 from agent_memory.core.conversations import Conversation
 
 _LONGEST_ROW = 16 << 20
-_HEAD = 4 << 20
+_LONGEST_DOCUMENT = 256 << 20
 _MOST_AT_ONCE = 1 << 20  # a hook needs only the latest usage and outcome, however much has been written
 
 
@@ -25,14 +25,14 @@ def events(rows: Iterable[Json], reader: TranscriptReader) -> Iterator[Event]:
             yield event
 
 
-def first_rows(path: str) -> list[Json]:
-    with _as_saved(path) as file:
-        return list(_rows(file.read(_HEAD).split("\n")))
-
-
 def all_rows(path: str) -> Iterator[Json]:
+    """A `.json` file is one row, however many lines it has."""
     with _as_saved(path) as file:
-        yield from _rows(iter(partial(file.readline, _LONGEST_ROW), ""))
+        if path.lower().endswith(".json") and (whole := list(_rows([file.read(_LONGEST_DOCUMENT)]))):
+            yield from whole
+        else:
+            file.seek(0)
+            yield from _rows(iter(partial(file.readline, _LONGEST_ROW), ""))
 
 
 def news(conversation: Conversation, path: str, transcripts: Transcripts) -> list[Event]:
@@ -94,7 +94,7 @@ def _rows(lines: Iterable[str | bytes]) -> Iterator[Json]:
     """A line that is not a JSON object is passed over."""
     for line in lines:
         try:
-            row = json.loads(line)
+            row = json.loads(line.decode("utf-8-sig", "replace") if isinstance(line, bytes) else line)
         except (ValueError, RecursionError):
             continue
         if isinstance(row, dict):
