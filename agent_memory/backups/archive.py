@@ -39,6 +39,7 @@ class Manifest:
     store: str
     files: list[str]
     counts: dict[str, int] = field(default_factory=dict)  # see `inventory`
+    links: dict[str, str] = field(default_factory=dict)  # the shelves that lead to a folder of the user's
     format: int = FORMAT
 
     def count(self, what: str) -> int:
@@ -133,7 +134,9 @@ def _parse_manifest(text: bytes, backup: Path) -> Manifest:
     if listed["format"] > FORMAT:
         raise _too_new(backup, listed["version"])
     names = [name for name in map(str, listed["files"]) if contents.is_known(name)]
-    return Manifest(listed["version"], float(listed["at"]), listed["store"], names, dict(listed.get("counts", {})))
+    links = {shelf: str(target) for shelf, target in dict(listed.get("links", {})).items() if shelf in contents.SHELVES}
+    counts = dict(listed.get("counts", {}))
+    return Manifest(listed["version"], float(listed["at"]), listed["store"], names, counts, links)
 
 
 def _decrypt(backup: Path, keys: list[Identity], plain: Path) -> None:

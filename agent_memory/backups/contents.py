@@ -1,7 +1,7 @@
 """The files of a store, under the names that they have in a backup."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from agent_memory.config import Settings
@@ -11,6 +11,7 @@ CORTEX = f"cortex/{cortex.FILE_NAME}"
 CLAIMS = "memory/agent_coord.db"
 TASKS = "memory/taskqueue.db"
 MESSAGES = "memory/agent_msgqueue.db"
+MARKS = "memory/md_writer.db"
 BOARDS = ("memory/hot.md", "memory/session.md")
 SHELVES = ("memory/projects", "memory/knowledge")
 GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
@@ -25,7 +26,7 @@ DATABASES = {
     "memory/events.db": _MIGRATIONS / "pg_broadcast",
     "memory/git_watcher_state.db": _MIGRATIONS / "git_watcher",
     "memory/loop_ledger.db": _MIGRATIONS / "loop_detector",
-    "memory/md_writer.db": _MIGRATIONS / "md_writer",
+    MARKS: _MIGRATIONS / "md_writer",
     "memory/memory_sync.db": _MIGRATIONS / "memory_sync",
     "memory/session_journal.db": _MIGRATIONS / "session_journal",
     "memory/subconscious.db": _MIGRATIONS / "subconscious",
@@ -60,6 +61,15 @@ def markdown(settings: Settings) -> Iterator[str]:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             names = (f"{shelf}/{Path(folder, file).relative_to(top)}" for file in sorted(files))
             yield from (name for name in names if is_markdown(name) and place(settings, name).is_file())
+
+
+def missing_markdown(settings: Settings, names: Iterable[str]) -> list[str]:
+    return [name for name in names if is_markdown(name) and not place(settings, name).exists()]
+
+
+def links(settings: Settings) -> dict[str, str]:
+    """The shelves that are links, each with the folder that it leads to."""
+    return {shelf: os.path.realpath(path) for shelf in SHELVES if (path := place(settings, shelf)).is_symlink()}
 
 
 def configuration(settings: Settings) -> Iterator[str]:

@@ -64,6 +64,12 @@ def progress(cortex: sqlite3.Connection) -> int:
     return int(cortex.execute(query).fetchone()[0])
 
 
+def has_been_served(cortex: sqlite3.Connection) -> bool:
+    """By a service, and not only used through `Cortex`."""
+    query = "SELECT 1 FROM receipts UNION ALL SELECT 1 FROM memories WHERE category = 'section' LIMIT 1"
+    return cortex.execute(query).fetchone() is not None
+
+
 def format_of(path: Path) -> int:
     """0 if nothing has been written to it."""
     with closing(connect(path)) as db:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Mapping
 
-from agent_memory.backups import contents, inspection
+from agent_memory.backups import altered_text, contents, inspection
 from agent_memory.backups.archive import Manifest
 from agent_memory.plurals import counted
 
@@ -22,7 +22,8 @@ _COUNTS = {
 
 
 def counts(databases: Mapping[str, sqlite3.Connection]) -> dict[str, int]:
-    found = {"progress": inspection.progress(databases[contents.CORTEX])}
+    cortex = databases[contents.CORTEX]
+    found = {"progress": inspection.progress(cortex), "altered": len(altered_text.find(cortex))}
     for name in _COUNTS.keys() & databases.keys():
         found |= {what: databases[name].execute(query).fetchone()[0] for what, query in _COUNTS[name].items()}
     return found
@@ -34,6 +35,8 @@ def lacking(new: Manifest, old: Manifest) -> str | None:
         return databases[0].partition("/")[2]
     if new.count("progress") < old.count("progress"):
         return "writes to CortexDB"
+    if new.count("altered") > old.count("altered"):
+        return "undamaged text"
     if new.count("tasks") < old.count("open tasks"):
         return counted(old.count("open tasks"), "open task")
     forgotten = new.count("forgotten") - old.count("forgotten")

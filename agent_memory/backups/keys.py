@@ -61,11 +61,18 @@ def read(path: Path) -> list["Identity"]:
 
 
 def adopt(settings: Settings, given: Path) -> None:
-    """Add another machine's keys to the user's file, so that its backups open here from now on."""
+    """Add another machine's keys to the user's file, so that its backups open here from now on.
+
+    They go before a key that has sealed nothing yet, since they are the ones that the user has a copy of.
+    """
+    from agent_memory.backups import archive
+
     if not (present := _keys_in(settings.backup_key)):
         _set_aside(settings.backup_key)
     if new := [key for key in read(given) if str(key) not in map(str, present)]:
-        files.write(settings.backup_key, "".join(map(_as_text, present + new)).encode())
+        backups = snapshots.in_folder(settings.backup_dir)
+        is_unused = all(archive.needs_another_key(each.path, present) for each in backups)
+        files.write(settings.backup_key, "".join(map(_as_text, new + present if is_unused else present + new)).encode())
 
 
 def advice(settings: Settings) -> str | None:

@@ -27,6 +27,13 @@ def announce(settings: Settings, text: str | None, *, mended: bool = True) -> No
         _save(settings, News(text, time.time(), mended))
 
 
+def add(settings: Settings, text: str, *, mended: bool = True) -> None:
+    """After whatever the user has yet to hear."""
+    if (news := latest(settings)) and not news.told:
+        text, mended = news.text if text in news.text else f"{news.text} {text}", mended and news.mended
+    announce(settings, text, mended=mended)
+
+
 def close(settings: Settings) -> None:
     """The store has a backup of its own again, so a restore that failed no longer stands in the way."""
     if (news := latest(settings)) and not news.mended:

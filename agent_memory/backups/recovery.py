@@ -1,18 +1,36 @@
 """What the service does before it opens a store: put back what is lost, and back up what is about to be migrated."""
 
 import logging
+import os
 import shutil
 import sqlite3
 import time
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from agent_memory.backups import contents, inspection, keys, latest, news, snapshots, swap, workspace
+from agent_memory import files
+from agent_memory.backups import (
+    altered_text,
+    contents,
+    inspection,
+    keys,
+    latest,
+    lost_notes,
+    news,
+    snapshots,
+    swap,
+    workspace,
+)
 from agent_memory.backups.snapshots import Snapshot, local_time
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
 from agent_memory.plurals import counted
 from cortexdb.errors import CortexError
+
+if TYPE_CHECKING:
+    from agent_memory.backups.archive import Manifest
 
 log = logging.getLogger("recovery")
 
@@ -23,6 +41,7 @@ _BEHIND = "had lost writes that its last backup has"
 
 def prepare(settings: Settings) -> bool:
     """Whether anything was restored. The caller holds the store's lock."""
+    without_wal = [name for name in contents.DATABASES if _has_lost_its_wal(settings, name)]  # before any is opened
     with ExitStack() as stack:
         try:
             stack.enter_context(workspace.exclusively(settings, patience=0))
@@ -32,11 +51,64 @@ def prepare(settings: Settings) -> bool:
             stack.enter_context(workspace.exclusively(settings))
         shutil.rmtree(workspace.taking(settings), ignore_errors=True)
         swap.put_in_place(settings)
-        if not swap.is_pending(settings) and (lost := _lost(settings, backups := _backups(settings))):
+        backups, missing = _backups(settings), _missing(settings)
+        if not swap.is_pending(settings) and (lost := _lost(settings, backups)):
             _put_back(settings, lost, backups)
         if _outdated(formats := _formats(settings)):
             _back_up_before_migrating(settings, formats)
-        return swap.conclude(settings)
+        restored = swap.conclude(settings)
+        if missing and not backups:
+            text = f"Atlas found that {_told(dict.fromkeys(missing, _MISSING))}, and has no backup in"
+            _tell(settings, f"{text} {settings.backup_dir}. It starts those files empty.", mended=False)
+        if without_wal:
+            text = f"Atlas found that {_told(dict.fromkeys(without_wal, 'had lost its WAL'))} after a crash."
+            _tell(settings, f"{text} The last writes before the crash may be missing.")
+        if contents.CORTEX not in missing:
+            _mend_from_cortex(settings, backups, has_lost_notes=_is_whole_folder(missing))
+        return restored
+
+
+def _tell(settings: Settings, text: str, *, mended: bool = True) -> None:
+    log.warning("%s", text)
+    with suppress(OSError):
+        news.add(settings, text, mended=mended)
+
+
+def _has_lost_its_wal(settings: Settings, name: str) -> bool:
+    """SQLite removes a WAL and its index together."""
+    path = contents.place(settings, name)
+    return os.path.exists(path) and os.path.exists(f"{path}-shm") and not os.path.exists(f"{path}-wal")
+
+
+def _missing(settings: Settings) -> list[str]:
+    """The databases that are gone from a store on which a service has run."""
+    missing = [name for name in contents.DATABASES if not contents.place(settings, name).exists()]
+    if contents.CORTEX in missing:
+        return missing if len(missing) < len(contents.DATABASES) else []
+    if contents.TASKS in missing or contents.MESSAGES in missing:  # any other may be new in this release
+        with suppress(sqlite3.Error), closing(inspection.connect(contents.place(settings, contents.CORTEX))) as db:
+            return missing if inspection.has_been_served(db) else []
+    return []
+
+
+def _is_whole_folder(names: Collection[str], among: Iterable[str] = contents.DATABASES) -> bool:
+    """Whether these are all the databases of the memory folder."""
+    return all(name in names for name in among if name in contents.DATABASES and name != contents.CORTEX)
+
+
+def _mend_from_cortex(settings: Settings, backups: list[Snapshot], *, has_lost_notes: bool) -> None:
+    """What needs less than a whole file put back. A CortexDB that is damaged or too new is left untouched."""
+    try:
+        if not 0 < _formats(settings).get(contents.CORTEX, 0) <= inspection.current_format(contents.CORTEX):
+            return
+        for text in lost_notes.rebuild(settings) if has_lost_notes else ():
+            _tell(settings, text)
+        if mended := altered_text.mend(settings, [each.path for each in backups]):
+            _tell(settings, mended)
+    except (sqlite3.Error, OSError) as error:
+        log.warning("could not check CortexDB's texts: %s", error)
+    finally:
+        shutil.rmtree(workspace.taking(settings), ignore_errors=True)
 
 
 def _backups(settings: Settings) -> list[Snapshot]:
@@ -106,8 +178,8 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
     if not (lost := {name: fault for name, fault in lost.items() if name in held}):  # this release is the first with it
         return
     incoming, outgoing = list(lost), list(lost)
-    if all(name in lost for name in held if name in contents.DATABASES and name != contents.CORTEX):
-        incoming += [n for n in held if contents.is_markdown(n) and not contents.place(settings, n).exists()]
+    if _is_whole_folder(lost, among=held):
+        incoming += _notes_to_put_back(settings, unpacked.manifest, has_index=contents.CORTEX not in lost)
     if lost.get(contents.CORTEX) in (_MISSING, _EMPTY):
         incoming += unpacking.membership(settings, unpacked)
     if contents.CORTEX in lost:  # the boards are copied aside, since they may show what is newer than the backup
@@ -126,6 +198,19 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
     log.warning("%s", text)
     quoted = [] if contents.CORTEX in lost else [asdict(memory) for memory in erasures]
     swap.begin(settings, swap.Plan(incoming, outgoing, aside, text, quoted))
+
+
+def _notes_to_put_back(settings: Settings, manifest: "Manifest", *, has_index: bool) -> list[str]:
+    """A vault that was linked has not gone with the folder, so it only needs its link again."""
+    for shelf, target in manifest.links.items():
+        if os.path.isdir(target) and not os.path.lexists(link := contents.place(settings, shelf)):
+            files.make_folder(link.parent)
+            link.symlink_to(target)
+    linked = tuple(f"{shelf}/" for shelf in contents.links(settings))
+    unpacked_cortex = workspace.restoring(settings) / contents.CORTEX
+    deleted = lost_notes.deleted_since(settings, unpacked_cortex) if has_index else set()
+    missing = contents.missing_markdown(settings, manifest.files)
+    return [name for name in missing if name not in deleted and not name.startswith(linked)]
 
 
 def _told(lost: dict[str, str]) -> str:

@@ -6,7 +6,8 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -48,6 +49,31 @@ def restore(
         "passed_over": unpacked.passed_over,
         "warning": warning,
     }
+
+
+def restore_notes(settings: Settings, which: str | None, key: Path | None) -> list[str]:
+    """Put back the Markdown files that a backup has and the store lacks, and change nothing else. Gives their paths."""
+    backups, identities = _candidates(settings, which, key), keys.available(settings, key)
+    control.start(settings, timeout=900)  # which finishes any restore that was cut short
+    with _workspace(settings):
+        unpacked = unpacking.first_good(settings, backups, identities)
+        if not (names := contents.missing_markdown(settings, unpacked.manifest.files)):
+            return []
+        with stopped(settings):
+            _, erasures = unpacking.forget_again(settings, unpacked)
+            _restore_marks(settings, names)
+            swap.begin(settings, swap.Plan(names, [], None, erasures=[asdict(memory) for memory in erasures]))
+    control.start(settings, timeout=900)
+    return [str(path) for name in names if (path := contents.place(settings, name)).exists()]
+
+
+def _restore_marks(settings: Settings, names: list[str]) -> None:
+    """They tell Atlas's lines from the user's, and only from Atlas's is forgotten text erased."""
+    with closing(inspection.connect(workspace.restoring(settings) / contents.MARKS)) as old:
+        marks = dict(old.execute("SELECT file, lines FROM written"))
+    restored = [(file, marks[file]) for name in names if (file := name.partition("/")[2]) in marks]
+    with closing(sqlite3.connect(contents.place(settings, contents.MARKS))) as db, db:
+        db.executemany("REPLACE INTO written (file, lines) VALUES (?, ?)", restored)
 
 
 def _candidates(settings: Settings, which: str | None, key: Path | None) -> list[Path]:

@@ -67,7 +67,8 @@ def take(
                 return None
             own = keys.own(settings)
             tombstones = ledger.in_store(connections[contents.CORTEX])
-            manifest = archive.Manifest(__version__, at, store, [*names, *texts], inventory.counts(connections))
+            counts = inventory.counts(connections)
+            manifest = archive.Manifest(__version__, at, store, [*names, *texts], counts, contents.links(settings))
             for name, connection in connections.items():
                 files.make_folder((folder / name).parent)
                 copy_database(connection, folder / name)

@@ -48,13 +48,18 @@ def backups() -> None:
 @commands.command()
 @click.argument("backup", required=False)
 @click.option("--key", type=click.Path(dir_okay=False, path_type=Path), help="Your copy of the key, on a new machine.")
+@click.option("--notes", is_flag=True, help="Only bring back the Markdown files that are missing.")
 @asking.yes
-def restore(backup: str | None, key: Path | None, yes: bool) -> None:
+def restore(backup: str | None, key: Path | None, notes: bool, yes: bool) -> None:
     """Put the whole store back as it was in a backup. What it replaces is kept, and what was forgotten stays so.
 
     BACKUP is a number from `backups`, a file, or a folder of backups; by default, the latest good one.
     """
     from agent_memory.backups import restoring
+
+    if notes:
+        output.report({"restored": restoring.restore_notes(config.load(), backup, key)}, _show_notes)
+        return
 
     def agree(at: float, warning: str | None) -> None:
         if warning:
@@ -64,6 +69,13 @@ def restore(backup: str | None, key: Path | None, yes: bool) -> None:
         )
 
     output.report(restoring.restore(config.load(), backup, key, agree), _show_restored)
+
+
+def _show_notes(outcome: dict[str, list[str]]) -> None:
+    for path in outcome["restored"]:
+        say(f"Restored {path}")
+    if not outcome["restored"]:
+        say("That backup has no note that is missing here. `agent-memory backups` lists the earlier ones.")
 
 
 def _show_restored(restored: results.Restored) -> None:

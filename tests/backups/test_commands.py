@@ -58,6 +58,18 @@ def test_restore_picks_a_backup_keeps_what_it_replaces_and_can_be_undone(api, ho
     assert [each["kind"] for each in cli_json("backups")] == ["regular", "replaced"] * 2 + ["regular"] * 2
 
 
+def test_notes_alone_can_be_restored_without_what_was_forgotten(api, home):
+    api.write_knowledge("ops", "## Open\nAll may know this.\n## Hidden\nThe quokka sleeps under the floorboard.\n")
+    api.backup()
+    api.forget(api.recall("quokka")[0]["id"])
+    api.remember("second")
+    shutil.rmtree(api.settings.memory_dir / "knowledge")
+    assert "ops.md" in cli("restore", "--notes").stdout
+    assert (notes(api), api.get_knowledge("tides")) == (["first", "second"], "Twice a day.\n")
+    assert "All may know this." in api.get_knowledge("ops")
+    assert files_holding(home, "floorboard") == []
+
+
 def test_restore_works_on_a_new_machine_given_the_key(api, home, repo):
     api.task_push("tag the release")
     (home / ".config/agent-memory/profiles").mkdir(parents=True)

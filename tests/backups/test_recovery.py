@@ -47,6 +47,65 @@ def test_a_store_that_is_gone_comes_back_whole_with_its_launchers(service, api, 
     assert (settings.memory_dir / "agent_memory_hook.py").exists()
 
 
+def test_notes_come_back_as_they_were_when_the_folder_is_lost_and_not_as_the_backup_has_them(
+    service, api, settings, home
+):
+    (home / "vault").mkdir()
+    (settings.memory_dir / "projects").rmdir()
+    (settings.memory_dir / "projects").symlink_to(home / "vault")
+    api.write_warm("app", "In the vault.\n")
+    api.write_knowledge("deleted", "On purpose.\n")
+    back_up(service)
+    (settings.memory_dir / "knowledge/deleted.md").unlink()
+    api.write_knowledge("later", "## Moon\n\nWritten later.\n")
+    api.write_knowledge("tides", "Twice a day.\n## Neap\nEdited later.\n")
+    api.reindex()
+    service.stop()
+    shutil.rmtree(home / ".gemini")
+    service.start()
+
+    assert sorted(note["slug"] for note in api.list_knowledge()) == ["later", "tides"]
+    assert api.get_knowledge("later") == "## Moon\n\nWritten later.\n"
+    assert (settings.memory_dir / "projects").readlink() == home / "vault"
+    [aside] = settings.aside_dir.iterdir()
+    assert [path.read_text() for path in aside.rglob("*.md")] == ["Twice a day.\n\n## Neap\n\nEdited later.\n"]
+    assert str(aside) in api.get_context()
+
+
+def test_a_folder_that_is_lost_before_any_backup_is_told_of_and_its_notes_are_rebuilt(service, api, home):
+    (home / ".claude").mkdir()
+    connections.connect(service.settings, connections.found(service.settings))
+    api.write_knowledge("tides", "Twice a day.\n")
+    service.stop()
+    shutil.rmtree(home / ".gemini")
+    service.start()
+    assert "has no backup" in api.get_context()
+    assert api.get_knowledge("tides") == "Twice a day.\n"
+    assert (service.settings.memory_dir / "agent_memory_hook.py").exists()
+
+
+def test_a_changed_byte_is_mended_from_a_backup_and_later_writes_stay(service, api, settings):
+    later = api.remember("the okapi is shy")
+    service.stop()
+    path = settings.cortex_dir / cortex.FILE_NAME
+    path.write_bytes(path.read_bytes().replace(b"Never run", b"N\xe9ver run").replace(b"is shy", b"is sly"))
+    back_up(service)
+    service.start()
+    assert texts(api.list_memories("lesson")) == ["Never run make clean"]
+    assert f"No backup has {later['id']}" in api.get_context()
+    assert "undamaged text" in findings("backups")
+
+
+def test_a_wal_that_is_lost_after_a_crash_is_told_of_and_held_no_write_from_before_a_pause(service, api, home):
+    api.task_push("tag the release")
+    path = service.settings.memory_dir / "taskqueue.db"
+    eventually(lambda: files_holding(path, "tag the release"))
+    service.stop()
+    path.with_name("taskqueue.db-shm").touch()  # as a crash leaves it
+    service.start()
+    assert "taskqueue.db had lost its WAL" in api.get_context()
+
+
 @pytest.mark.parametrize("harm", ["header", "middle", "cut", "emptied"])
 def test_a_damaged_file_is_set_aside_and_the_sound_ones_keep_their_newer_writes(service, api, settings, harm):
     api.task_push("pushed later")

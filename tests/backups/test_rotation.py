@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
+from pyrage.x25519 import Identity
 
 from agent_memory import Unavailable, config
 from agent_memory.backups import archive, keys, recovery, restoring, rotation, snapshots, taking, workspace
@@ -124,6 +125,16 @@ def test_without_the_key_backups_go_on_and_the_old_key_can_be_copied_back(servic
     settings.backup_key.write_bytes(key)
     assert "cannot be read" not in findings("backups")
     assert all(archive.manifest_of(each.path, keys.available(settings)) for each in snapshots.made_here(settings))
+
+
+def test_a_key_that_is_brought_goes_before_the_installers_only_while_that_is_unused(settings, home):
+    brought = [Identity.generate() for _ in range(2)]
+    [installed] = keys.own(settings)
+    for key in brought:
+        (home / "copy").write_text(str(key))
+        keys.adopt(settings, home / "copy")
+        rotated(settings, [MONDAY])
+    assert list(map(str, keys.own(settings))) == list(map(str, [brought[0], installed, brought[1]]))
 
 
 def test_four_restores_leave_three_backups_and_the_work_that_the_first_replaced(service, api):
