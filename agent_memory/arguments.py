@@ -14,6 +14,7 @@ class Chars(NamedTuple):
     line: bool = False  # control characters are stripped
     redact: bool = True
     folder: bool = False  # bytes that are not UTF-8 are escaped, so that it can still be found
+    exact: bool = False  # it is looked up or compared, so a part that merely looks random stays
 
 
 class Between(NamedTuple):
@@ -45,13 +46,15 @@ class Document(NamedTuple):
 
 LARGEST_MARKDOWN = 8 * 1024 * 1024
 
-Name = Annotated[str, Chars(256, line=True)]
+Name = Annotated[str, Chars(256, line=True, exact=True)]
 Text = Annotated[str, Chars(64_000)]
 TextOrBlank = Annotated[str, Chars(64_000, blank=True)]
+Query = Annotated[str, Chars(64_000, blank=True, exact=True)]  # which is never stored
+Compared = Annotated[str, Chars(64_000, blank=True, redact=False)]  # of which only a hash or a redacted label is stored
 Raw = Annotated[str, Chars(16 * 1024 * 1024, blank=True, redact=False)]  # redacted once it has been parsed
 Secret = Annotated[str, Chars(64_000, redact=False)]  # to be sought as it is, and never stored
 Markdown = Annotated[str, Chars(LARGEST_MARKDOWN, blank=True)]
-PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True)]
+PathText = Annotated[str | os.PathLike[str], Chars(4096, line=True, exact=True)]
 Folder = Annotated[str | os.PathLike[str], Chars(4096, line=True, redact=False, folder=True)]
 Time = Annotated[datetime | str, Moment()]
 EndTime = Annotated[datetime | str, Moment("end")]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from cortexdb import fulltext, outbox, overlay
 from cortexdb.errors import InvalidMemory, Superseded, UnknownMemory
 from cortexdb.model import FIELDS, GLOBAL, JSON_FIELDS, Memory, Reach, digest, new_id
-from cortexdb.redact import is_harmless, scrub, scrub_all
+from cortexdb.redact import scrub, scrub_all, scrub_name
 
 SHORTEST_ID_PREFIX = 6
 SAME_KEY = "project = ? AND category = ? AND key = ?"
@@ -316,7 +316,7 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
 
 def _scrub(memory: Memory) -> None:
     memory.text = scrub(memory.text)
-    labels = (memory.source, memory.key, memory.author, memory.session, *memory.tags, *memory.files)
-    if memory.details or not is_harmless("\n".join(filter(None, labels))):
-        memory.source, memory.key, memory.author, memory.session = scrub_all(labels[:4])
-        memory.tags, memory.files, memory.details = scrub_all([memory.tags, memory.files, memory.details])
+    memory.source, memory.author = scrub_name(memory.source), scrub_name(memory.author)
+    memory.key, memory.session = memory.key and scrub_name(memory.key), memory.session and scrub_name(memory.session)
+    memory.tags, memory.files = [*map(scrub_name, memory.tags)], [*map(scrub_name, memory.files)]
+    memory.details = scrub_all(memory.details)

@@ -13,6 +13,7 @@ from agent_memory.errors import Unavailable
 from agent_memory.lazy import regex
 from cortexdb import StoreUnavailable
 from cortexdb.model import digest
+from cortexdb.redact import scrub
 
 LONGEST_CYCLE = 4
 
@@ -49,7 +50,7 @@ class LoopDetector(GaugeDaemon):
             name = "" if command else tool  # clients name their shells differently
             action = digest(f"{name}\0{args_hash}\0{command}")
             arguments = "" if _OPAQUE.fullmatch(args_hash) else args_hash
-            label = one_line(command or f"{tool[:60]} {arguments}", 120)
+            label = one_line(scrub((command or f"{tool[:60]} {arguments}")[:2000]), 120)
             state = _after(state, [digest(action + output_hash), action, label])
             self.gauges.set(key, {**state, "request": caller.request})
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from agent_memory import results
-from agent_memory.arguments import Between, Category, Kind, Name, TextOrBlank, Wait
+from agent_memory.arguments import Between, Category, Kind, Name, Query, Wait
 from agent_memory.operations.declaring import served_by
 
 MemoryState = Literal["current", "stale", "muted", "ended"]
@@ -14,7 +14,7 @@ class BrowsingOperations:
     @served_by("md_reader", reads=True)
     def browse_memories(
         self,
-        words: TextOrBlank = "",
+        words: Query = "",
         *,
         category: Category | None = None,
         kind: Kind | None = None,

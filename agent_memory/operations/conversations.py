@@ -1,7 +1,7 @@
 """Hooks, sessions and their gauges."""
 
 from agent_memory import results
-from agent_memory.arguments import Count, Folder, Limit, Monotonic, Name, Paths, Raw, Text, TextOrBlank, Texts
+from agent_memory.arguments import Compared, Count, Folder, Limit, Monotonic, Name, Paths, Raw, Text, TextOrBlank, Texts
 from agent_memory.operations.declaring import served_by
 
 
@@ -65,11 +65,11 @@ class ConversationOperations:
     def record_call(
         self,
         tool: Text,
-        args_hash: TextOrBlank = "",
+        args_hash: Compared = "",
         *,
-        output_hash: TextOrBlank = "",
+        output_hash: Compared = "",
         session_id: Name | None = None,
-        command: TextOrBlank = "",
+        command: Compared = "",
     ) -> results.Loop:
         """Count a tool call, and say whether the agent is going round in a loop.
 

@@ -1,13 +1,13 @@
 """Search, and the brief."""
 
 from agent_memory import results
-from agent_memory.arguments import Budget, EndTime, Kind, Limit, SpokenTime, TextOrBlank
+from agent_memory.arguments import Budget, EndTime, Kind, Limit, Query, SpokenTime
 from agent_memory.operations.declaring import served_by
 
 
 class RecallOperations:
     @served_by("session_briefing", reads=True)
-    def get_context(self, query: TextOrBlank | None = None, *, budget: Budget = 2000) -> str:
+    def get_context(self, query: Query | None = None, *, budget: Budget = 2000) -> str:
         """The project's brief, as Markdown.
 
         query: What the work is about; the brief favours what bears on it.
@@ -15,13 +15,13 @@ class RecallOperations:
         """
 
     @served_by("session_briefing", reads=True)
-    def recall_for_prompt(self, prompt: TextOrBlank) -> list[results.Memory]:
+    def recall_for_prompt(self, prompt: Query) -> list[results.Memory]:
         """The few memories that a hook would bring to this prompt; usually none."""
 
     @served_by("context_recall", reads=True)
     def recall(
         self,
-        query: TextOrBlank,
+        query: Query,
         *,
         limit: Limit = 10,
         kind: Kind | None = None,

@@ -7,7 +7,7 @@ from agent_memory.arguments import Chars, Name, Names
 from agent_memory.operations.declaring import served_by
 
 Secret = Annotated[str, Chars(64_000, redact=False)]
-Member = Annotated[str, Chars(64, line=True)]
+Member = Annotated[str, Chars(64, line=True, exact=True)]
 
 
 class TeamOperations:

@@ -13,9 +13,10 @@ from agent_memory.arguments import Between, Chars, Document, Items, Moment
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.errors import InvalidInput
 from agent_memory.operations import OPERATIONS
+from agent_memory.privacy.arguments import redacted_text
 from agent_memory.projects.paths import as_text
 from cortexdb.model import seconds_of
-from cortexdb.redact import clean, scrub, scrub_all
+from cortexdb.redact import scrub, scrub_all
 
 Check = Callable[[str, Any], Any]  # (what to call the value in an error, the value) -> the value to use
 
@@ -82,7 +83,7 @@ def _text(rule: Chars) -> Check:
             value = as_text(value)
         if rule.line:
             value = _LINE_BREAKS.sub("", CONTROL_CHARACTERS.sub("", value))
-        value = value and (scrub(value) if rule.redact else clean(value))
+        value = value and redacted_text(rule, value)
         if not rule.blank and not value.strip():
             raise InvalidInput(f"{name} is blank. Give it some text.")
         return value

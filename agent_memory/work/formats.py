@@ -3,6 +3,10 @@
 import json
 from typing import Any
 
+from agent_memory.agents.payloads import flattened
+from agent_memory.conversations.reduction import subject_of
+from agent_memory.lessons.fixes.excerpt import error_excerpt
+
 LONGEST_CLOSING = 8000
 
 
@@ -42,9 +46,11 @@ class ClaudeJson(Text):
             return self.closing
         if block["type"] == "tool_use":
             given = block["input"]
-            return f"> {block['name']} {given.get('command') or given.get('file_path') or json.dumps(given)}"
+            return (
+                f"> {block['name']} {given.get('command') or given.get('file_path') or subject_of(json.dumps(given))}"
+            )
         if block["type"] == "tool_result" and block.get("is_error"):
-            return f"! {block['content']}"
+            return f"! {error_excerpt(flattened(block['content']))}"
         return ""
 
 

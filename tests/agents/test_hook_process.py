@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_memory import MemoryAPI, config, control, hook, hook_fallback, spool, wire
+from agent_memory import MemoryAPI, config, control, hook, spool, wire
 from agent_memory.agents.dialects import DIALECTS
-from cortexdb import redact
 from tests.support.clients import HOOK
 from tests.support.service import eventually, files_holding
 
@@ -80,13 +79,9 @@ def test_fields_of_any_type_are_answered(service, repo):
 
 def test_of_fifty_megabytes_the_head_and_tail_are_kept(api, converse):
     conversation = converse()
-    conversation.run("make", "first words\n" + "noise line\n" * 5_000_000 + "last words", failed=True)
+    conversation.run("make", "error: first words\n" + "noise line\n" * 5_000_000 + "error: last words", failed=True)
     (entry,) = eventually(lambda: api.get_journal(conversation.id))
-    assert ("first words" in entry["output"], entry["output"][-10:], len(entry["output"]) < 9000) == (
-        True,
-        "last words",
-        True,
-    )
+    assert entry["output"] == "Exit code 1\nerror: first words\nerror: last words"
 
 
 def test_with_the_service_down_events_are_stored_later_and_the_brief_comes_at_the_next_chance(repo, converse):
@@ -155,8 +150,3 @@ def test_cursor_running_claudes_hooks_counts_once(api, converse):
     doubled = converse()
     doubled.extra = {"cursor_version": "2"}
     assert (doubled.begin(), api.coord_who()) == ("", [])
-
-
-def test_it_drops_the_same_private_text_as_the_service():
-    """The hook cannot import cortexdb, so it has a copy of the pattern."""
-    assert hook_fallback._PRIVATE == redact._PRIVATE

@@ -1,8 +1,13 @@
+import string
+import uuid
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortexdb.redact import REDACTED, scrub, scrub_all
+from benchmarks.secret_forms import DATA, samples
+from cortexdb.redact import REDACTED, scrub, scrub_all, scrub_name
 
 BODY = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8s9T0u1V2"
 PREFIXES = """ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glptt- glrt- gldt- sk- sk-ant-api03- sk-proj- sk_live_
@@ -149,3 +154,65 @@ def test_json_is_scrubbed_by_key_and_by_value():
 )
 def test_scrubbed_text_can_be_stored(pieces):
     assert b"\0" not in scrub("".join(pieces)).encode()
+
+
+RANDOM = Random(0)
+KEY = "".join(RANDOM.choices(string.ascii_letters + string.digits, k=24))
+HEX = {length: RANDOM.randbytes(length // 2).hex() for length in (32, 40, 64)}
+UUID = str(uuid.UUID(bytes=RANDOM.randbytes(16)))
+
+
+def test_every_form_that_redaction_was_tuned_on_is_caught_and_stays_as_it_is_then():
+    """Output is left out, since most of it is never stored."""
+    made = [sample for sample in samples(DATA / "secret-forms-tuning.txt", 0, 3) if sample.place != "output"]
+    scrubbed = [scrub(sample.text) for sample in made]
+    missed = [sample.form for sample, text in zip(made, scrubbed, strict=True) if sample.secret in text]
+    assert len(missed) <= len(made) / 100, missed
+    assert [scrub(text) for text in scrubbed] == scrubbed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TOKEN_BUDGET=2000 PASSWORD_HASHER=argon2 AWS_SECRET_REGION=eu-west-1 MAX_TOKENS=8192 SECRET_NAME=prod/db",
+        "PASSWORD_MIN_LENGTH=12 TOKEN_URL=https://example.com/oauth2/token REQUIRE_PASSWORD=yes TOKEN_TTL=15m",
+        "The password is SHA-256 hashed, the token is base64 and the secret is 32-byte.",
+        "The password is required. The API key is in `.env`. The token is JWT-based.",
+        'tiktoken.get_encoding("o200k_base") and {"password": "Enter your password"}',
+        "パスワードはbcryptでハッシュ化し、トークンはJWT形式です。キーは user_id です。",
+        f"git show {HEX[40]} and {HEX[40]} Fix token refresh",
+        f"image app@sha256:{HEX[64]}, md5 {HEX[32]}, trace_id={HEX[32]}",
+        f"{HEX[64]}  app.tar.gz",
+        f"token usage of session {UUID}, and claude -r {UUID}",
+        f'"integrity": "sha512-{KEY}{KEY}==" golang.org/x/net v0.1.0 h1:{KEY}{KEY}=',
+        f'toolu_01{KEY} req_{KEY} {{"requestId": "{KEY}"}} the session id is {KEY}',
+        f"/tmp/{KEY}/out dist/{KEY}.js https://docs.example.com/document/d/{KEY}/edit?usp=sharing",
+        "convertUTF8ToBase64URL x86_64-unknown-linux-gnu api-7d9f8c6b5-x2k4q v1.2.3-rc.1+build.5 2026-03-05T10:00:00Z",
+    ],
+)
+def test_hashes_identifiers_and_words_about_credentials_stay(text):
+    assert scrub(text) == text
+
+
+@pytest.mark.parametrize("value", [*HEX.values(), UUID])
+def test_what_could_be_a_hash_or_uuid_goes_after_a_credentials_name(value):
+    for form in ("my API key is {}", "--token {}", "HEROKU_API_KEY={}", "the token I got today, {}, fails"):
+        assert scrub(form.format(value)) == form.format(REDACTED)
+
+
+def test_a_name_may_look_random():
+    for name in (KEY, HEX[32], HEX[64], f"token:{KEY}"):
+        assert scrub_name(name) == name
+    assert scrub_name(f"ghp_{BODY} PASSWORD=x") == f"{REDACTED} PASSWORD={REDACTED}"
+    given = {"run_id": KEY, KEY: 1, "note": KEY, "env": [{"name": "DB_PW", "value": "x"}]}
+    assert scrub_all(given) == {**given, "note": REDACTED, "env": [{"name": "DB_PW", "value": REDACTED}]}
+
+
+MARKS = [*"=:\"'/@|,(}- \n", " is ", "://", "${", "curl -u ", REDACTED]
+WORDS = ["password", "API_KEY", "id", "sha", "hunter2", KEY, UUID, *HEX.values()]
+
+
+@given(st.lists(st.sampled_from(MARKS + WORDS)))
+def test_scrubbing_twice_changes_nothing_more(pieces):
+    once = scrub("".join(pieces))
+    assert scrub(once) == once

@@ -1,12 +1,12 @@
 """Redacting output that arrives in pieces."""
 
 from agent_memory.lazy import regex
+from agent_memory.text import terminal
 from cortexdb.redact import scrub
 
-_ESCAPES = regex(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _KEY_EDGE = regex(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY")
 _LONGEST_KEY = 16_000
-_NEXT_LINES = [f"  {lead}{'x7Q' * 16}\n" for lead in ("", "value: ")]  # which are secret only after certain others
+_NEXT_LINES = ["  walrus1984!\n", "  value: walrus1984!\n"]  # which are secret only after certain others
 
 
 def settled(text: str, *, more: bool, is_full: bool) -> tuple[int, str]:
@@ -15,17 +15,12 @@ def settled(text: str, *, more: bool, is_full: bool) -> tuple[int, str]:
     The rest is not held here but sent again, so that a restart cannot part a secret from its beginning.
     """
     if not more:
-        return len(text), scrub(_plain(text))
+        return len(text), scrub(terminal.plain(text))
     end = text.rfind("\n") + 1
     if is_full and not end:
         end = text.rfind(" ", 0, -1000) + 1 or len(text)
-    plain = _plain(text[:end])
+    plain = terminal.plain(text[:end])
     kept = scrub(plain)
     in_key = _KEY_EDGE.findall(plain[-_LONGEST_KEY:])[-1:] == ["BEGIN"]
     is_open = in_key or any(scrub(plain + line) != kept + line for line in _NEXT_LINES)
     return (0, "") if is_open and not is_full else (end, kept)
-
-
-def _plain(text: str) -> str:
-    """A colour code in or before a secret would hide it from the redaction."""
-    return _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))

@@ -10,7 +10,7 @@ from agent_memory.core.sketches import ABSENT, Lines, is_rewritten, sketch, surv
 from agent_memory.daemons.git_watcher import changes
 from agent_memory.daemons.git_watcher.changes import Change, Step
 from agent_memory.text import globs
-from cortexdb.redact import scrub
+from cortexdb.redact import scrub_name
 from cortexdb.subjects import Subject
 
 Contents = Mapping[str, Lines | None]
@@ -138,4 +138,4 @@ def _destination(pattern: str, changed: list[Change], remaining: int) -> str | N
 
 def _move(subject: Subject, path: str) -> None:
     if "\n" not in path:  # git could not be asked about it again
-        subject.path = scrub(path)
+        subject.path = scrub_name(path)

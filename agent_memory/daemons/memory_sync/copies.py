@@ -13,7 +13,7 @@ from agent_memory.daemons.memory_sync.cursors import Cursor
 from agent_memory.importers.model import Category
 from cortexdb import memories
 from cortexdb.model import GLOBAL, Memory
-from cortexdb.redact import clean, scrub
+from cortexdb.redact import clean, scrub_name
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _CATEGORIES = json.dumps(get_args(Category))
@@ -34,7 +34,7 @@ class Copy(NamedTuple):
 
 def author(file: Cursor) -> str:
     """A citation reads "AUTHOR in SOURCE"."""
-    return scrub(one_line(file.path.name, 200))
+    return scrub_name(one_line(file.path.name, 200))
 
 
 def source(file: Cursor) -> str:

@@ -18,7 +18,7 @@ from agent_memory.importers.overrides import override_in
 from agent_memory.importers.screening import screened
 from agent_memory.text import private
 from cortexdb.model import LONGEST_TEXT
-from cortexdb.redact import is_harmless, scrub
+from cortexdb.redact import scrub, scrub_name
 
 LARGEST_LOG = 256 << 20
 LONGEST_LINE = wire.LARGEST_REQUEST
@@ -135,10 +135,8 @@ def _override(entry: Entry) -> str | None:
 
 
 def _redacted(entry: Entry) -> Entry:
-    if is_harmless("\n".join((entry.key, entry.title, entry.text, *entry.next_steps))):
-        return entry
-    steps = [scrub(step) for step in entry.next_steps]
-    return replace(entry, key=scrub(entry.key), title=scrub(entry.title), text=scrub(entry.text), next_steps=steps)
+    key, steps = scrub_name(entry.key), [scrub(step) for step in entry.next_steps]
+    return replace(entry, key=key, title=scrub(entry.title), text=scrub(entry.text), next_steps=steps)
 
 
 def _screened_section(entry: Entry) -> Iterator[Entry | Skip]:

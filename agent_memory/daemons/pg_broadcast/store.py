@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agent_memory.errors import InvalidInput
 from agent_memory.runtime.store import among, drop_old_receipts, insert
-from cortexdb.redact import scrub, scrub_all
+from cortexdb.redact import scrub_all, scrub_name
 
 EVENT_LIFE = 7 * 86_400
 _LARGEST_PAGE = 8 << 20  # characters of data
@@ -29,7 +29,8 @@ class Envelope(NamedTuple):
             data = json.dumps(scrub_all(json.loads(self.data)), allow_nan=False)
         except (ValueError, RecursionError):
             return None
-        return self._replace(topic=scrub(self.topic), data=data, author=scrub(self.author)) if self.at < 1e11 else None
+        topic, author = scrub_name(self.topic), scrub_name(self.author)
+        return self._replace(topic=topic, data=data, author=author) if self.at < 1e11 else None
 
 
 _COLUMNS = ", ".join(Envelope._fields)

@@ -9,12 +9,13 @@ from dataclasses import replace
 from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
+from agent_memory.conversations import reduction
 from agent_memory.conversations.expansions import before_expansion
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import CHILD, Conversation, heir, name_for
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
-from agent_memory.daemons.session_journal import entries, store
+from agent_memory.daemons.session_journal import store
 from agent_memory.daemons.session_journal.entries import session_key
 from agent_memory.daemons.session_journal.identity import Identities
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
@@ -120,7 +121,7 @@ class Hooks:
         for event in events:
             if event.moment is Moment.PROMPT:
                 event.text = before_expansion(dialect.name, payload, process)
-            entries.make_absolute(event, self._hub.settings.exclude)
+            reduction.make_absolute(event, self._hub.settings.exclude)
             self.recent_erasures.erase_from(event, self._hub.clock())
             event.session, event.subagent = session_key(event.session), session_key(event.subagent)
         return payload, [event for event in events if event.session], process

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agent_memory import results
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Moment, TranscriptReader
-from agent_memory.conversations import todos
+from agent_memory.conversations import reduction, todos
 from agent_memory.conversations.typed import typed_words
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import name_for
@@ -112,7 +112,7 @@ def _identify(path: str, known_folders: Collection[str]) -> _Past:
     if reader is None or reader.is_subagent or not (session := session_key(reader.session)):
         raise _Skipped("no conversation of a user's in it")
     folder = reader.cwd or TRANSCRIPTS[client].folder_of(Path(path), known_folders)
-    return _Past(path, client, session, entries.clean_path(folder))
+    return _Past(path, client, session, reduction.clean_path(folder))
 
 
 def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
@@ -132,7 +132,7 @@ def _entries(hub: Hub, caller: Caller, past: _Past, modified: float) -> Iterator
     away, excluded, plan = False, hub.settings.exclude, ""
     for event in transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader()):
         event.cwd = event.cwd or past.folder
-        entries.make_absolute(event, excluded)
+        reduction.make_absolute(event, excluded)
         if is_excluded(excluded, event.cwd):
             away = True
         elif found := entries.from_event(event, event.at or modified, excluded, caller.relative):

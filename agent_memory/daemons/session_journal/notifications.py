@@ -10,6 +10,7 @@ from agent_memory import results
 from agent_memory.agents import payloads
 from agent_memory.agents.codex import notify as codex
 from agent_memory.agents.events import Json
+from agent_memory.conversations import reduction
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversation, name_for
 from agent_memory.core.history import Mark
@@ -42,12 +43,12 @@ class Notifications:
         if hub.projects.is_excluded(conversation.project, hub.settings.exclude):
             raise _excluded()
         text = f"{codex.TURN}: {turn[-1].text}" if turn else json.dumps(event, ensure_ascii=False)
-        mark = Mark(conversation.id, now, "event", await asyncio.to_thread(entries.shortened, text))
+        mark = Mark(conversation.id, now, "event", await asyncio.to_thread(reduction.shortened, text))
         async with conversation.lock:
             # Codex skips hooks that its user has not trusted. Then this is the only word of the turn.
             unheard = [] if conversation.transcript or conversation.heard.briefed else turn
             own = caller.moved(hub.projects, Place(conversation.project, conversation.root))
-            folder = entries.clean_path(payloads.text(event, "cwd")) or caller.root or "/"
+            folder = reduction.clean_path(payloads.text(event, "cwd")) or caller.root or "/"
 
             def take() -> list[entries.Entry]:
                 found = [entry for each in unheard for entry in entries.from_event(each, now, None, str)]
@@ -83,7 +84,7 @@ class Notifications:
 
     async def _conversation(self, caller: Caller, event: Json, session_id: str | None, client: str) -> Conversation:
         """One that no hook has reported is begun here."""
-        hub, now, folder = self.hub, self.hub.clock(), entries.clean_path(payloads.text(event, "cwd"))
+        hub, now, folder = self.hub, self.hub.clock(), reduction.clean_path(payloads.text(event, "cwd"))
         if folder and is_excluded(hub.settings.exclude, folder):
             raise _excluded()
         if session_id:

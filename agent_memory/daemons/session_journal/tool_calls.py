@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_memory.agents.events import Call, Moment
+from agent_memory.conversations.reduction import subject_of
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import despite_outages
 from agent_memory.core.projects import Place
@@ -16,7 +17,7 @@ from agent_memory.daemons.session_journal import advice, entries, guard, privacy
 from agent_memory.daemons.session_journal.occasion import MOST_AT_ONCE, Occasion
 from agent_memory.lessons.fixes import learn
 from cortexdb.model import GLOBAL, Memory, digest
-from cortexdb.redact import clean, scrub
+from cortexdb.redact import clean, scrub_name
 
 _DURATION = re.compile(r"\b\d{1,9}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds)\b")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:_.]{8,15}")
@@ -86,14 +87,14 @@ async def _learn_fix(now: Occasion) -> None:
 
 async def _count(now: Occasion, call: Call) -> None:
     """For loops, a command is known by its text alone, and its output without how long it took or when it failed."""
-    unrecorded = "" if now.hub.settings.exclude else scrub(call.arguments[:2000])  # it might name an excluded path
+    unrecorded = "" if now.hub.settings.exclude else subject_of(call.arguments)  # it might name an excluded path
     shown = now.kept[0].text[:2000] if now.kept else unrecorded
     output = _DURATION.sub("", _TIMESTAMP.sub("", call.output) if call.failed else call.output)
     action = digest(clean(call.command or call.arguments))
-    tool, command = scrub(call.tool[:200]), shown if call.command else f"{call.tool[:60]} {shown}"
+    tool, command = scrub_name(call.tool[:200]), shown if call.command else f"{call.tool[:60]} {shown}"
     with despite_outages():
         detector = now.hub.daemon(LoopDetector)
-        loop = await detector.record_call(now.caller, tool, action, digest(clean(output)), None, scrub(command))
+        loop = await detector.record_call(now.caller, tool, action, digest(clean(output)), None, command)
         if loop.get("new"):
             now.conversation.waiting.insert(0, loop["mayday"])
 

@@ -64,10 +64,19 @@ _PASSED = regex(r"\b\d+ (?:passed|passing)\b|\b0 failures\b|^(?:OK|ok|PASS)\b|BU
 def reports_failure(output: str) -> bool:
     """Whether the output alone shows a failure. A passing run may well log errors, so its verdict outweighs them."""
     lines = _lines(output)
-    if any(map(_COUNTS_FAILURES.search, lines)):
+    if any(map(is_verdict, lines)):
         return True
     verdicts = [not _PASSED.search(line) for line in lines if _PASSED.search(line) or _CRASH.search(line)]
     return bool(verdicts) and verdicts[-1]
+
+
+def is_verdict(line: str) -> bool:
+    """Whether the line sums up a run that failed, as "2 failed, 40 passed" does."""
+    return _COUNTS_FAILURES.search(line) is not None
+
+
+def undecorated(line: str) -> str:
+    return _DECORATION.sub("", line)
 
 
 def faulty_sources(line: str, output: str) -> set[str]:
@@ -84,7 +93,7 @@ def signatures(output: str) -> set[str]:
 
 def telling_lines(output: str) -> list[str]:
     """The most telling first. With no line that sounds like an error, the last line that says anything."""
-    lines = [_DECORATION.sub("", line) for line in _lines(output)]
+    lines = [undecorated(line) for line in _lines(output)]
     for index, line in enumerate(lines):
         if line.endswith("cannot find symbol"):  # javac says which only a few lines on
             symbols = [found[1] for below in lines[index + 1 : index + 4] if (found := _SYMBOL.match(below))]

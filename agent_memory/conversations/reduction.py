@@ -1,0 +1,92 @@
+"""What may reach a disk of an event: short, redacted, and with nothing that is excluded or that a tool merely printed.
+
+The journal keeps its entries from the reduced event, and a hook spools it, so the hook imports this module.
+Reducing twice changes nothing more.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent_memory.agents.events import Call, Event, Moment
+from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.conversations.typed import typed_words, without_echoes
+from agent_memory.lessons.fixes import hidden_failure
+from agent_memory.lessons.fixes.excerpt import error_excerpt
+from agent_memory.privacy.exclusion import is_excluded, names_excluded, real_path
+from agent_memory.projects.paths import as_text, on_disk
+from cortexdb.redact import scrub, scrub_name
+
+_LONGEST_TEXT = 8000
+_CUT = "\n[…]\n"
+# The arguments that say what a call is about. The others hold what it writes, sends or types.
+_NAMING_ARGUMENTS = ("file_path", "notebook_path", "path", "dir_path", "pattern", "glob", "url", "query", "offset")
+
+
+def make_absolute(event: Event, excluded: Sequence[str] | None) -> None:
+    def resolved(path: str) -> str:
+        return as_text(real_path(excluded, on_disk(path)))
+
+    event.cwd, event.transcript = resolved(clean_path(event.cwd) or "/"), clean_path(event.transcript)
+    if event.call:
+        event.call.paths = [resolved(os.path.join(event.cwd, clean_path(path))) for path in event.call.paths]
+
+
+def clean_path(path: str) -> str:
+    return CONTROL_CHARACTERS.sub("", as_text(path[:4096]))
+
+
+def reduced(event: Event, excluded: Sequence[str] | None) -> Event:
+    """It reads the disk and can take a while. The event's paths must be absolute."""
+    text = typed_words(event.text) if event.moment is Moment.PROMPT else without_echoes(event.text)
+    waits_on = event.waits_on
+    if event.moment is Moment.WAITING and names_excluded(excluded, waits_on, event.cwd):
+        text = waits_on = ""
+    call = event.call and _reduced_call(event.call, event.cwd, excluded)
+    return replace(event, text=shortened(text), waits_on=shortened(waits_on), call=call)
+
+
+def shortened(text: str) -> str:
+    text = scrub(text).strip()  # first, so that no secret is cut in two
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    head = _LONGEST_TEXT // 3
+    return text[:head] + _CUT + text[head + len(_CUT) - _LONGEST_TEXT :]
+
+
+def subject_of(arguments: str) -> str:
+    """Of a call's arguments, as JSON, those that say what it is about."""
+    try:
+        given = json.loads(arguments)
+        naming = {name: given[name] for name in _NAMING_ARGUMENTS if name in given}
+    except (ValueError, TypeError, RecursionError):
+        return ""
+    return shortened(json.dumps(naming, ensure_ascii=False)) if naming else ""
+
+
+def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
+    kept = replace(
+        call,
+        tool=scrub_name(call.tool[:200]),
+        arguments="",
+        command="",
+        folder="",
+        content="",
+        output="",
+        paths=[scrub_name(path) for path in call.paths if not is_excluded(excluded, path)],
+        plan=None if call.plan is None else _reduced_plan(call.plan),
+        question=shortened(call.question),
+    )
+    if not call.command:
+        return kept
+    if not call.failed and hidden_failure(call.command, call.output):
+        kept.failed = True  # as in `npm test | tail`, which exits with 0
+    if not names_excluded(excluded, call.command, os.path.join(cwd, clean_path(call.folder))):
+        kept.command, kept.folder = shortened(call.command), call.folder
+        kept.output = error_excerpt(call.output) if kept.failed else ""
+    return kept
+
+
+def _reduced_plan(items: Sequence[str]) -> list[str]:
+    return shortened("\n".join(" ".join(item.split()) for item in items)).splitlines()
