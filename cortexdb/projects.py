@@ -103,12 +103,16 @@ def _copy_id(original: str, project: str) -> str:
 
 
 def _drop_copies(db: Connection, project: str, of: str) -> None:
-    """A project that goes back into the one that it branched from needs no copies. Those that it has ended stay so."""
-    for (id,) in db.execute("SELECT id FROM memories WHERE project = ?", (of,)).fetchall():
-        if (copy := memories.find(db, _copy_id(id, project))) and copy.valid_until is None:
+    """For a project that goes back into the one that it branched from. What either has ended or forgotten stays so."""
+    query = "SELECT id FROM memories WHERE project = ?1 UNION SELECT id FROM tombstones WHERE project = ?1"
+    for (id,) in db.execute(query, (of,)).fetchall():
+        copy = memories.find(db, _copy_id(id, project))
+        if copy and copy.valid_until is None:
             memories.delete(db, [copy.id])
         elif copy:
             memories.retire(db, id, copy.valid_until, by=copy.superseded_by)
+        elif memories.is_buried(db, _copy_id(id, project)):
+            memories.delete(db, [id])
 
 
 def merge(db: Connection, project: str, into: str) -> None:

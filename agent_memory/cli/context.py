@@ -7,8 +7,10 @@ import click
 
 from agent_memory.api import MemoryAPI
 from agent_memory.cli import subcommand_slips
+from agent_memory.errors import AtlasError
 
 _PATIENCE = 60.0  # longer than a program's, since a person can press Ctrl-C
+_PATIENCE_FOR_A_HINT = 1.0
 
 
 class Command(click.Command):
@@ -51,7 +53,7 @@ def api() -> MemoryAPI:
     project = _shared("project")
     made = ctx.with_resource(MemoryAPI(_shared("agent"), project, timeout=_PATIENCE))
     is_name = project not in (None, "global") and "/" not in project and not os.path.isdir(project)
-    if is_name and not ctx.meta.get("project_checked"):
+    if is_name and not ctx.params.get("spool") and not ctx.meta.get("project_checked"):
         ctx.meta["project_checked"] = True
         _point_out_typo(project)
     return made
@@ -67,11 +69,14 @@ def _path(ctx: click.Context) -> str:
 
 
 def _point_out_typo(project: str) -> None:
-    """Any name may be meant for a new project, so the command goes on."""
+    """Only a hint: any name may be meant for a new project, and the command may need no service."""
     from agent_memory.text import names
 
-    with MemoryAPI(project="global", timeout=_PATIENCE) as everywhere:
-        projects = everywhere.list_projects()
+    try:
+        with MemoryAPI(project="global", timeout=_PATIENCE_FOR_A_HINT, autostart=False) as everywhere:
+            projects = everywhere.list_projects()
+    except AtlasError:
+        return
     known = ["global", *(each["name"] for each in projects)]
     former = [alias.removeprefix("name:") for each in projects for alias in each["aliases"]]
     if not names.find(project, known + former) and (hint := names.did_you_mean(project, known)):

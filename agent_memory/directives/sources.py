@@ -24,6 +24,7 @@ def find(settings: Settings, work_trees: Mapping[str, str]) -> Iterator[Source]:
     for tree, project in () if settings.directive else work_trees.items():
         root = Path(on_disk(tree))
         files = [*(root / name for name in places.CHECKOUTS), *places.rule_files(root, root)]
+        files = [path for path in files if path not in users]  # the home folder may be a project
         for path, followed in _with_imports(settings, files, root, work_trees).items():
             yield Source(path, clean(os.path.relpath(path, root)), project, "directive", tree, followed)
 

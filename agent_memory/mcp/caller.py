@@ -39,9 +39,10 @@ async def _roots(context: Context) -> ListRoots | ListRootsResult | None:
     if not context.session.can_send_request:  # from protocol 2026-07-28, the client calls again with its answer
         return ListRoots()
     try:
-        return await context.session.send_request(ListRootsRequest(), ListRootsResult, _ROOTS_TIMEOUT)
+        roots: ListRootsResult = await context.session.send_request(ListRootsRequest(), ListRootsResult, _ROOTS_TIMEOUT)
     except (MCPError, ValidationError):  # it offered roots and gave none, so the call has to name its project
         return None
+    return roots
 
 
 def _sender_with_root(context: Context, roots: Annotated[ListRootsResult | None, Resolve(_roots)]) -> Sender:

@@ -24,16 +24,14 @@ class Step(NamedTuple):
     call: Call
     folder: str
     files: dict[str, str]  # the script that it is and what it writes, by the word that names each
-
-    @property
-    def folders(self) -> list[str]:
-        """All that it touches: its own first. A file may be a folder, as in `rm -r app`."""
-        return [self.folder, *self.files.values()]
+    folders: list[str]  # all that it touches
 
     def seen_from(self, root: str | None) -> Call:
         """The call as it would be written in a line that starts at `root`."""
         if root is None:
             return self.call
+        if not any(is_within(folder, root) for folder in self.folders):
+            return self.call._replace(folder=self.folder)
         base = self.folder if is_within(self.folder, root) else root
 
         def moved(word: str) -> str:
@@ -41,8 +39,6 @@ class Step(NamedTuple):
             is_from_outside = file and is_within(file, root) and (base != self.folder or word[0] in "/~$")
             return os.path.relpath(file, base) if file and is_from_outside else word
 
-        if not any(is_within(path, root) for path in self.folders):
-            return self.call._replace(folder=self.folder)
         return self.call._replace(
             folder="" if base == root else os.path.relpath(base, root),
             args=tuple(map(moved, self.call.args)),
@@ -64,11 +60,16 @@ def _step(call: Call, start: str) -> Step:
     for word in _folder_arguments(call):
         path = _absolute(word, folder)
         if os.path.exists(on_disk(path)):
-            folder = path if os.path.isdir(on_disk(path)) else os.path.dirname(path)
+            folder = _nearest_folder(path)
     words = written(call._replace(folder=""))
     if "/" in call.spelled and not call.spelled.startswith(("/bin/", "/usr/")):
         words.append(call.spelled)
-    return Step(call, folder, {word: _absolute(word, shell_folder) for word in words})
+    files = {word: _absolute(word, shell_folder) for word in words}
+    return Step(call, folder, files, [*dict.fromkeys([folder, *map(_nearest_folder, files.values())])])
+
+
+def _nearest_folder(path: str) -> str:
+    return path if os.path.isdir(on_disk(path)) else os.path.dirname(path)
 
 
 def _folder_arguments(call: Call) -> Iterator[str]:

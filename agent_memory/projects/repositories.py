@@ -38,8 +38,8 @@ class Repositories:
             for relative in await asyncio.to_thread(self._relatives, checkout, origin):
                 if not self._unchanged(relative):
                     await self._settle(relative, await origin_of(relative))
-            project = await self._settle(checkout, origin)
-            return await self._prefer_as_main(project, checkout)
+            await self._prefer_as_main(checkout)
+            return await self._settle(checkout, origin)
 
     def _unchanged(self, checkout: Checkout) -> Project | None:
         seen, _ = self._settled.get(checkout.git_dir, (None, None))
@@ -121,14 +121,14 @@ class Repositories:
             return project
         return await self._registry.update(project, {}, as_text(checkout.main_root))
 
-    async def _prefer_as_main(self, project: Project, checkout: Checkout) -> Project:
+    async def _prefer_as_main(self, checkout: Checkout) -> None:
         """A work tree that is opened after its own clone was takes that one's place, so the clone may leave it."""
-        main = await asyncio.to_thread(_main_checkout, project)
-        if main is None or main.git_dir == checkout.git_dir or checkout.root == checkout.git_dir:
-            return project
-        _, its_origin = self._settled.get(main.git_dir, (main, Origin()))
-        is_upstream = checkout.alias in its_origin.aliases
-        return await self._registry.update(project, {}, as_text(checkout.main_root)) if is_upstream else project
+        project = self._registry.by_alias.get(checkout.alias)
+        is_bare = checkout.root == checkout.git_dir
+        if project and not is_bare and (main := await asyncio.to_thread(_main_checkout, project)):
+            _, its_origin = self._settled.get(main.git_dir, (main, Origin()))
+            if checkout.alias in its_origin.aliases:
+                await self._registry.update(project, {}, as_text(checkout.main_root))
 
     def _new_aliases(self, checkout: Checkout, origin: Origin) -> dict[str, str]:
         aliases = dict.fromkeys(origin.remotes, _introduced_by(checkout))

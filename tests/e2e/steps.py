@@ -12,6 +12,7 @@ class Say:
 class Run:
     command: str
     fills_context: bool = False  # the reply reports so many tokens that the client compacts
+    folder: str = ""  # for a client whose shell tool takes one
 
 
 @dataclass(frozen=True)

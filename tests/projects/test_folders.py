@@ -6,7 +6,7 @@ import pytest
 
 from agent_memory import MemoryAPI, NotFound
 from tests.support.repos import Repo
-from tests.support.service import cli, texts
+from tests.support.service import cli, eventually, texts
 
 ORDER = "Draft the letter. Never use npm here."
 
@@ -97,3 +97,9 @@ def test_repositories_in_folders_named_in_latin_1_are_projects(service, converse
     twin = Repo(home / os.fsdecode(b"caf\xe8"))
     assert service.api("ana", twin.path).list_memories("lesson") == []
     assert texts(service.api("ana", cafe.path).list_memories("lesson")) == ["Generated"]
+
+
+def test_a_named_project_needs_no_service_to_be_spooled_to(service):
+    service.stop()
+    cli("remember", "later", "--project", "shop", "--spool")
+    assert texts(eventually(lambda: MemoryAPI("ana", "Shop").list_memories())) == ["later"]

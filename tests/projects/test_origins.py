@@ -122,10 +122,14 @@ def test_a_rename_loses_nothing_in_any_clone(service, clone, store, known):
 
 def test_a_rename_that_reaches_the_main_checkout_last_ends_in_one_project(service, clone, store, known):
     main, second = clone("main"), clone("second")
-    store(main, "before")
+    for word in ("before", "wrong", "secret"):
+        store(main, word)
     known(second)
     point(second, "renamed")
     store(second, "after")
+    for side, word in ((main, "wrong"), (second, "secret")):
+        api = service.api("ana", side.path)
+        api.forget(api.recall(word)[0]["id"])
     point(main, "renamed")
     assert known(main) == known(second) == ["after", "before"]
     assert [project["name"] for project in service.api().list_projects()] == ["main"]

@@ -1,5 +1,7 @@
 """An action answers to every project that it touches."""
 
+import json
+
 import pytest
 
 from tests.support.repos import Repo
@@ -90,3 +92,17 @@ def test_a_worktree_inside_its_repository_is_not_under_that_one_s_paths(api, rep
     tree = repo.worktree(repo.path / ".trees/one")
     api.lesson("Keep out", files=[".trees/**"], block=True)
     assert not is_stopped(converse(folder=tree.path).write("a.py"))
+
+
+def test_codex_s_working_folder_is_read_from_its_transcript(api, repo, converse, home):
+    api.lesson("Never run `make wipe`", block=True)
+    codex = converse("codex", home)
+    program = 'await tools.exec_command({cmd: "ls"}); await tools.exec_command({workdir: \'app\', cmd: "make wipe"})'
+    for call in (
+        {"type": "custom_tool_call", "input": program},
+        {"type": "function_call", "arguments": json.dumps({"cmd": "make wipe", "workdir": str(repo.path)})},
+    ):
+        codex.log({"type": "response_item", "payload": {**call, "call_id": call["type"]}})
+        assert is_stopped(codex.run("make wipe"))
+        codex.log({"type": "response_item", "payload": {"type": f"{call['type']}_output", "call_id": call["type"]}})
+    assert not is_stopped(codex.run("make wipe"))

@@ -4,6 +4,7 @@ from agent_memory.agents import payloads
 from agent_memory.agents.codex.calls import PATCH, tool_call
 from agent_memory.agents.codex.daemon import DAEMON
 from agent_memory.agents.codex.transcript import TRANSCRIPTS
+from agent_memory.agents.codex.workdir import workdir_of
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
 from agent_memory.agents.payloads import flattened, mapping, text
 
@@ -32,6 +33,8 @@ def _parse(payload: Json) -> list[Event]:
 def _call(payload: Json) -> Call:
     call = tool_call(text(payload, "tool_name"), mapping(payload, "tool_input"), text(payload, "tool_use_id"))
     call.output = flattened(payload.get("tool_response"))
+    if call.command and not call.folder:
+        call.folder = workdir_of(call.command, text(payload, "transcript_path"))
     if call.tool == PATCH:
         call.failed = False  # one that fails fires no hook
     return call

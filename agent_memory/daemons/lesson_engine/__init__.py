@@ -49,7 +49,8 @@ class LessonEngine(Daemon):
 
     async def lessons_for(self, caller: Caller, path: str | None, **action: str | None) -> list[results.Memory]:
         path = (await relative(caller, [path]))[0] if path else None
-        return [present(self.hub, lesson) for lesson, _ in await self._matching(caller, Action(path=path, **action))]
+        matches = await self._matching(caller, Action(path=path, calls=None, **action))
+        return [present(self.hub, lesson) for lesson, _ in matches]
 
     async def applying(self, caller: Caller, action: Action) -> list[tuple[Memory, bool]]:
         """Fixes for its error, then lessons, each with whether it clearly forbids this action.

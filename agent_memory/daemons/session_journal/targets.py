@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 from agent_memory.agents.events import Call
 from agent_memory.core.caller import Caller
@@ -16,6 +17,7 @@ from agent_memory.projects import commands, paths, reach
 from cortexdb.redact import scrub
 
 _MOST_FILES = 50  # of one patch
+_MOST_FOLDERS = 50  # of one command
 _LONGEST_MATCHED = 64_000
 
 Actions = Sequence[tuple[Caller, Action]]
@@ -55,11 +57,13 @@ async def _of_edit(now: Occasion, call: Call, error: str | None) -> Actions:
 async def _of_command(now: Occasion, call: Call, error: str | None) -> Actions:
     command = call.command[:_LONGEST_MATCHED]
     steps = await asyncio.to_thread(commands.steps, command, now.event.cwd, call.folder)
-    folders = dict.fromkeys(folder for step in steps for folder in step.folders)
-    places = {folder: await _places(now, folder) for folder in folders}
+    # Where its programs run comes first, in case it writes to more folders than are looked up.
+    folders = dict.fromkeys([*(step.folder for step in steps), *(each for step in steps for each in step.folders)])
+    places = {folder: await _places(now, folder) for folder in islice(folders, _MOST_FOLDERS)}
+    own = [Place(now.caller.project, now.caller.root)]
     seen: defaultdict[Place, list[shell.Call]] = defaultdict(list)
     for step in steps:
-        for place in dict.fromkeys(place for folder in step.folders for place in places[folder]):
+        for place in dict.fromkeys(place for folder in step.folders for place in places.get(folder, own)):
             seen[place].append(step.seen_from(place.root))
     return [
         (now.caller.moved(now.hub.projects, place), Action(command=command, calls=tuple(calls), error=error))

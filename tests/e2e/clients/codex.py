@@ -82,7 +82,7 @@ class Codex(Client):
                 call = {"namespace": "collaboration", "name": "spawn_agent", "arguments": arguments}
                 return {"type": "function_call", "call_id": f"call_{serial}", **call}
             case Run(command):
-                tool, argument = "exec_command", {"cmd": command}
+                tool, argument = "exec_command", {"cmd": command} | ({"workdir": step.folder} if step.folder else {})
             case Create(path, line):
                 tool, argument = "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
             case Look(path):  # it reads text through the shell
