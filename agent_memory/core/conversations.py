@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from agent_memory import processes
 from agent_memory.agents.events import TranscriptReader, WaitKind
+from agent_memory.conversations.terminals import UnhookedTerminals
 from agent_memory.core.caller import Caller
 from agent_memory.core.history import History
 from agent_memory.core.markdown import one_line
@@ -139,6 +140,7 @@ class Conversations:
     def __init__(self) -> None:
         self.live: dict[str, Conversation] = {}
         self.pauses: dict[str, list[Pause]] = {}  # by agent; agent_coord keeps them
+        self.unhooked = UnhookedTerminals()
         self.history = History()
         self.begins_to_wait: Callable[[Caller, str, str], None] = lambda *_: None  # agent_coord tells the user
 

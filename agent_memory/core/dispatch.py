@@ -6,8 +6,9 @@ import os
 from typing import Any
 
 from agent_memory import processes, wire
+from agent_memory.conversations import terminals
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import name_for
+from agent_memory.core.conversations import Conversation, name_for
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.projects import Place, Projects
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
@@ -115,7 +116,7 @@ class Dispatcher:
 
     async def _caller(self, request: Request) -> Caller:
         place = await self._place(request)
-        agent, conversation = self._identity(request)
+        agent, conversation = await self._identity(request)
         live = self._hub.conversations.live.get(conversation or "")
         spooled_at = request.spooled_at and min(request.spooled_at, self._hub.clock())  # the clock may have been ahead
         caller = Caller(agent, "", None, (), request.id, request.zone, spooled_at, self._peer, conversation)
@@ -126,19 +127,37 @@ class Dispatcher:
                 caller.plain_folder = known.id
         return caller.moved(self._hub.projects, place)
 
-    def _identity(self, request: Request) -> tuple[str, str | None]:
+    async def _identity(self, request: Request) -> tuple[str, str | None]:
         """The agent, and the conversation that it is part of. A hook's is for the hook's input to say."""
         conversations = self._hub.conversations
         if request.operation.name == "answer_hook":
             return request.agent or "", None
-        if conversations.live:
+        if conversations.live or request.conversations:
             if self._ancestors is None:
                 self._ancestors = processes.ancestors(self._peer.pid)
-            if found := conversations.around(self._ancestors, request.conversations, request.agent):
+            found = conversations.around(self._ancestors, request.conversations, request.agent)
+            if unhooked := await self._unhooked(request, self._ancestors, found):
+                return unhooked
+            if found:
                 return found.name, found.id
         if request.conversations and not request.agent:  # its client has no hooks, or none has fired yet
             return name_for(request.conversations[0]), request.conversations[0]
         return request.agent or request.login or "unnamed", None
+
+    async def _unhooked(
+        self, request: Request, ancestors: list[str], found: Conversation | None
+    ) -> tuple[str, str] | None:
+        """Under a shared daemon, neither AGENT_NAME nor another conversation's hooks say who is asking."""
+        if not request.conversations or (found and found.id in request.conversations):
+            return None
+        if not (shared := await asyncio.to_thread(terminals.daemon_among, ancestors)):
+            return None
+        daemon, kind = shared
+        if (found and found.process != daemon) or request.agent not in (None, terminals.agent_name_in(daemon)):
+            return None  # it comes from a client that the conversation ran, or names an agent on purpose
+        session = request.conversations[-1]
+        name = await asyncio.to_thread(self._hub.conversations.unhooked.name_of, session, daemon, kind)
+        return name or name_for(session), session
 
 
 def _no_such_project(name: str, projects: Projects) -> NotFound:

@@ -89,6 +89,11 @@ def begin_in(terminal, codex, source="startup", session=None):
     return conversation, brief
 
 
+def claim_by_command(conversation, path):
+    command = ["env", f"CODEX_SESSION_ID={conversation.id}", sys.executable, "-P", "-m", "agent_memory"]
+    return conversation.child([*command, "claim", path, "--json"])["holder"]
+
+
 @pytest.mark.parametrize("shared_process", [False, True])
 def test_a_name_that_is_in_use_is_not_given_again(api, converse, shared_process):
     first = converse(AGENT_NAME="alice")
@@ -117,6 +122,18 @@ def test_a_name_and_its_mail_pass_on_at_a_restart_a_clear_and_a_resume(api, conv
     restarted.kill()
     assert "You are alice." in converse().beside(first.id).begin(source="resume")
     assert who(api) == ["alice"]
+
+
+def test_a_conversation_that_is_resumed_while_still_open_is_a_second_agent(api, converse):
+    first = converse()
+    first.begin()
+    second = converse().beside(first.id)
+    second.begin(source="resume")
+    first.write("a.py")
+
+    assert second.write("a.py").startswith("STOPPED")
+    second.send("SessionEnd")
+    assert who(api) == [claim["holder"] for claim in api.coord_claims()] == [first.cli("whoami")["agent"]]
 
 
 def test_namesakes_in_two_projects_keep_their_claims_and_presence_apart(service, api, converse, repo, home):
@@ -155,8 +172,7 @@ def test_each_terminal_of_a_shared_daemon_is_its_own_agent_until_it_quits(api, c
     assert "You are alice." in brief
     alice.write("a.py")
     assert "alice holds a.py" in bob.write("a.py")
-    command = ["env", f"CODEX_SESSION_ID={bob.id}", sys.executable, "-P", "-m", "agent_memory"]
-    assert bob.child([*command, "claim", "b.py", "--json"])["holder"] == "bob"
+    assert claim_by_command(bob, "b.py") == "bob"
 
     bob.finish()
     assert "You are bob." in begin_in(of_bob, codex, "clear")[1]
@@ -168,6 +184,18 @@ def test_each_terminal_of_a_shared_daemon_is_its_own_agent_until_it_quits(api, c
     alice.finish()
     eventually(lambda: who(api) == ["bob"])
     assert "You are alice." in begin_in(terminal("alice"), codex, "resume", alice.id)[1]
+
+
+def test_a_terminal_whose_hooks_are_not_trusted_has_its_own_name_too(api, codex, terminal):
+    holders = []
+    for path in ("a.py", "b.py"):
+        of_bob = terminal("bob")
+        of_bob.type("prompt")
+        holders.append(claim_by_command(codex.beside(new_session()), path))
+        of_bob.type("done")
+
+    assert holders[0] == "bob"
+    assert holders[1] not in ("alice", "bob")
 
 
 def test_the_daemons_own_name_is_given_to_nobody(api, codex):

@@ -62,6 +62,8 @@ class Hooks:
         def is_late() -> bool:
             return bool(hook.spooled_at) or hook.peer.gone or time.monotonic() > deadline - _TIME_TO_ANSWER
 
+        for event in events:
+            event.session = self._identities.session_of(event, process)
         wanted = [event for event in events if not is_excluded(self._hub.settings.exclude, event.cwd)]
         if events and not wanted:
             await self._note_absence(events[0].session)

@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 from agent_memory import processes
 from agent_memory.agents.events import Dialect, Event, Moment
-from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.conversations.terminals import agent_name_in
 from agent_memory.core.conversations import Conversation, family, heir, name_for
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.runtime.bus import Topic
-from cortexdb.redact import scrub
-
-_LONGEST_NAME = 256
 
 
 class _Origin(NamedTuple):
@@ -29,6 +26,14 @@ class Identities:
         self._hub = hub
         self._lifecycle = lifecycle
         self._naming = asyncio.Lock()
+
+    def session_of(self, event: Event, process: str | None) -> str:
+        """A conversation that is resumed while it is still open elsewhere goes on as two, the later under a new id."""
+        live = self._hub.conversations.live
+        first, second = live.get(event.session), f"{event.session}+{process}"
+        if event.resumed and first and first.process and process and first.process != process:
+            return event.session if first.has_exited() else second
+        return second if second in live else event.session
 
     async def admit(
         self, dialect: Dialect, conversation: Conversation, event: Event, agent_name: str, process: str | None
@@ -100,5 +105,4 @@ def _origin(
     is_new = conversation.process is None and not event.resumed
     busy = {each.terminal or each.process or "" for each in live if each.working or not each.terminal}
     terminal = dialect.daemon.terminal_of(process, conversation.id if is_new else None, busy)
-    name = processes.environment(terminal).get("AGENT_NAME", "") if terminal else ""
-    return _Origin(scrub(CONTROL_CHARACTERS.sub("", name)).strip()[:_LONGEST_NAME], terminal)
+    return _Origin(agent_name_in(terminal), terminal)
