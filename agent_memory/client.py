@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import getpass
+import json
 import os
 import socket
 import time
@@ -85,13 +86,15 @@ class Client(Operations):
 
     def _spool(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         from agent_memory import control, spool
+        from agent_memory.privacy.requests import storable
 
         declared = OPERATIONS.get(operation)
         if declared is None or not declared.spoolable:
             allowed = ", ".join(name for name, other in OPERATIONS.items() if other.spoolable)
             raise InvalidInput(f"{operation!r} cannot be spooled. These can: {allowed}.")
-        request = self._request(declared, declared.bind(*args, **kwargs))
-        spool.put(self.settings.spool_dir, wire.encode_request({**request, "spooled_at": time.time()}))
+        request = json.loads(wire.encode_request(self._request(declared, declared.bind(*args, **kwargs))))
+        if kept := storable(request, self.settings.exclude):
+            spool.put_request(self.settings.spool_dir, kept)
         if self.autostart:
             control.start_in_background(self.settings)
 

@@ -5,8 +5,11 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 
-from agent_memory import config, control, hook, hook_pauses, processes, spool
+from agent_memory import config, control, hook, hook_pauses, lost_events, processes, spool
+from agent_memory.config import Settings
+from agent_memory.conversations.typed import typed_words
 from agent_memory.text import private
 
 _MOST_READ = 256 << 20
@@ -16,14 +19,32 @@ _KEPT_ITEMS = 20
 
 def answer(request_id: str, client: str, data: bytes, deadline: float, python: str) -> str:
     if len(data) > hook.LARGEST_INPUT:
-        data += sys.stdin.buffer.read(_MOST_READ)
-        while sys.stdin.buffer.read(1 << 20):  # or the client's write would fail
-            pass
-    payload = _trimmed(json.loads(data.decode("utf-8-sig", "replace")))
+        payload = _trimmed(json.loads(_with_the_rest(data).decode("utf-8-sig", "replace")))
+        deadline = max(deadline, time.monotonic() + 0.3)
+    else:
+        payload = json.loads(data.decode("utf-8-sig", "replace"))
     text = json.dumps(payload, ensure_ascii=False)
     settings = config.load()
-    if len(data) > hook.LARGEST_INPUT:
-        deadline = max(deadline, time.monotonic() + 0.3)
+    if (answered := _ask_again(settings, request_id, client, text, deadline)) is not None:
+        return answered
+    try:
+        _spool(settings, hook.request(request_id, client, text, deadline))
+    except Exception:  # whatever the cause, the event is gone, and a pause must still hold
+        lost_events.count_one(settings)
+    with suppress(OSError):
+        control.python = python
+        control.start_in_background(settings)
+    return json.dumps(hook_pauses.answer(settings, client, payload)) if isinstance(payload, dict) else hook.SILENCE
+
+
+def _with_the_rest(data: bytes) -> bytes:
+    data += sys.stdin.buffer.read(_MOST_READ)
+    while sys.stdin.buffer.read(1 << 20):  # or the client's write would fail
+        pass
+    return data
+
+
+def _ask_again(settings: Settings, request_id: str, client: str, text: str, deadline: float) -> str | None:
     if was_slow := hook.is_slow(settings.socket_dir):
         deadline = min(deadline, time.monotonic() + hook.PATIENCE_IF_SLOW)
     if time.monotonic() < deadline:
@@ -33,27 +54,40 @@ def answer(request_id: str, client: str, data: bytes, deadline: float, python: s
     if not was_slow and time.monotonic() >= deadline:
         with suppress(OSError):
             (settings.socket_dir / hook.SLOW_MARK).touch(mode=0o600)
+    return None
+
+
+def _spool(settings: Settings, line: bytes) -> None:
+    from agent_memory.conversations import hook_input
+
+    request = json.loads(line)
     # The service cannot look up this process's ancestors once it has gone, so the client is named here.
-    process = processes.client_of(os.getpid())
-    more = f',"process":"{process}"' if process else ""
-    line = hook.request(request_id, client, text, deadline, more)
-    try:
-        spool.put(settings.spool_dir, line.replace(b"{", b'{"spooled_at":%f,' % time.time(), 1))
-    finally:
-        control.python = python
-        control.start_in_background(settings)
-    return json.dumps(hook_pauses.answer(settings, client, payload)) if isinstance(payload, dict) else hook.SILENCE
+    args = {**request["args"], "process": processes.client_of(os.getpid())}
+    if settings.exclude:
+        import site
+
+        site.main()  # globs need wcmatch, and the hook has started without the folder that holds it
+        from agent_memory.hook_exclusions import in_excluded_project
+
+        kept = hook_input.for_spool(args, settings.exclude, partial(in_excluded_project, settings, args["folder"]))
+    else:
+        kept = hook_input.for_spool(args, None)
+    if kept:
+        spool.put_request(settings.spool_dir, {**request, "args": kept})
 
 
-def _trimmed(value: object) -> object:
-    """The head and tail of whatever is long, and nothing private, since the spool is a file too."""
+def _trimmed(value: object, key: str = "") -> object:
+    """The head and tail of whatever is long. What is private or attached goes first, or a cut could lose its mark."""
     if isinstance(value, dict):
-        return {key: _trimmed(item) for key, item in value.items()}
+        return {name: _trimmed(item, name) for name, item in value.items()}
     if isinstance(value, list):
         kept = value if len(value) <= 2 * _KEPT_ITEMS else value[:_KEPT_ITEMS] + value[-_KEPT_ITEMS:]
         return [_trimmed(item) for item in kept]
-    if isinstance(value, str):
-        value = private.dropped(value)
-        if len(value) > 2 * _KEPT_AT_EACH_END:
-            return f"{value[:_KEPT_AT_EACH_END]}\n[…]\n{value[-_KEPT_AT_EACH_END:]}"
-    return value
+    if not isinstance(value, str) or len(value) <= 2 * _KEPT_AT_EACH_END:
+        return value
+    text = private.dropped(typed_words(value) if key == "prompt" else value)
+    if len(text) <= 2 * _KEPT_AT_EACH_END:
+        return text
+    head, tail = text[:_KEPT_AT_EACH_END], text[-_KEPT_AT_EACH_END:]
+    # Nor may a cut part a secret from its name.
+    return "\n[…]\n".join([head.rpartition(" ")[0] or head, tail.partition("\n")[2] or tail])

@@ -1,19 +1,24 @@
 """Writes that wait on disk for `memory_sync`: one request of the wire protocol in each file, named by time.
 
-It is the one place where text lies unredacted, so it is private, bounded and drained at once.
+A writer redacts its request first, as the service would. The spool is bounded, and drained as soon as possible.
 """
 
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from agent_memory import files
+from agent_memory import files, wire
 from agent_memory.errors import Unavailable
 
 MOST_FILES = 10_000
 MOST_BYTES = 64 * 1024 * 1024
 REFUSED = ".refused"  # the suffix of a write that the service would not take
+
+
+def put_request(folder: Path, request: dict[str, Any]) -> None:
+    put(folder, wire.encode_request({**request, "spooled_at": time.time()}))
 
 
 def put(folder: Path, line: bytes) -> None:
@@ -32,7 +37,7 @@ def waiting(folder: Path) -> list[str]:
     """The paths of the spooled writes, oldest first."""
     try:
         return sorted(f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".json"))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return []
 
 

@@ -17,6 +17,7 @@ from benchmarks import (
     lessons,
     prompts,
     recall,
+    redaction,
     scale,
     service,
     team_memory,
@@ -42,6 +43,8 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
         "lessons": partial(lessons.lessons, sets(".jsonl"), misses=options.misses),
         "recall": partial(recall.recall, options.data, keyword=options.keyword, ablate=options.ablate),
         "prompts": partial(prompts.prompts, sets(".json"), keyword=options.keyword),
+        "secrets": redaction.secrets,
+        "harmless_words": partial(redaction.harmless_words, options.conversations),
         "embedding": embedding.embedding,
         "consolidation": consolidation.consolidation,
         "vault": vault.vault,
@@ -58,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="recall: a labelled set, or a folder of them")
+    parser.add_argument("--conversations", type=Path, metavar="FOLDER", help="harmless_words: real conversations")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="scale: keep its stores there, or use them again")
     parser.add_argument(
         "--sets",
@@ -83,6 +87,8 @@ def main() -> int:
         parser.error(f"No benchmark is called {', '.join(unknown)}. {parser.epilog}")
     if options.data and not options.data.is_dir():
         parser.error(f"--data needs a folder, and {options.data} is not one.")
+    if options.conversations and not any(options.conversations.glob("*.jsonl")):
+        parser.error(f"--conversations needs a folder of .jsonl files, and {options.conversations} has none.")
     if unusable := [path for path in options.sets if not path.is_file() or path.suffix not in (".json", ".jsonl")]:
         parser.error(f"--sets takes .json and .jsonl files, and {unusable[0]} is not one. Put names before it.")
     if options.misses and not any(path.suffix == ".jsonl" for path in options.sets):

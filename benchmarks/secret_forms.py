@@ -5,6 +5,7 @@ import string
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -23,14 +24,17 @@ class Sample(NamedTuple):
 
 
 def samples(forms: Path, seed: int, each: int) -> Iterator[Sample]:
-    random = Random(seed)
+    """No secret is the same as another, or a part of one, so each can be sought on its own."""
+    random, used = Random(seed), list[str]()
     for line in forms.read_text(encoding="utf-8").splitlines():
         if line.startswith("#"):
             continue
         place, form = line.split(" ", 1)
         kind = form.partition("‹")[2].partition("›")[0]
         for _ in range(each):
-            secret = _KINDS[kind](random)
+            drawn = (_KINDS[kind](random) for _ in count())
+            secret = next(new for new in drawn if not any(new in old or old in new for old in used))
+            used.append(secret)
             yield Sample(place, form, form.replace(f"‹{kind}›", secret).replace("⏎", "\n"), secret)
 
 
@@ -38,8 +42,8 @@ def _drawn(alphabet: str, lengths: tuple[int, ...], random: Random) -> str:
     return "".join(random.choices(alphabet, k=random.choice(lengths)))
 
 
-def _words(count: int, random: Random) -> list[str]:
-    return random.sample(_WORDS.split(), count)
+def _words(number: int, random: Random) -> list[str]:
+    return random.sample(_WORDS.split(), number)
 
 
 def _human(random: Random) -> str:

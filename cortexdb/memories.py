@@ -316,7 +316,7 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
 
 def _scrub(memory: Memory) -> None:
     memory.text = scrub(memory.text)
-    memory.source, memory.author = scrub_name(memory.source), scrub_name(memory.author)
-    memory.key, memory.session = memory.key and scrub_name(memory.key), memory.session and scrub_name(memory.session)
+    memory.source, memory.key = scrub_name(memory.source), memory.key and scrub_name(memory.key)
+    memory.author, memory.session = (name and scrub_name(name) for name in (memory.author, memory.session))
     memory.tags, memory.files = [*map(scrub_name, memory.tags)], [*map(scrub_name, memory.files)]
     memory.details = scrub_all(memory.details)

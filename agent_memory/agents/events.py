@@ -56,6 +56,7 @@ class Event:
     resumed: bool = False  # at a start: the model still has its earlier context
     cleared: bool = False  # at a start: its user has put it in the place of another conversation
     by_user: bool = True  # of a prompt: no agent or program wrote it
+    excluded: bool = False  # it happened where AGENT_EXCLUDE applies, so a hook has spooled nothing else of it
     waits_for: WaitKind = "permission"
     waits_on: str = ""  # the command or file, from a client that does not give the whole call
     tokens: int = 0

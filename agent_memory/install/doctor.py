@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import partial
 from typing import Literal, NamedTuple
 
-from agent_memory import config, control, results, systemd, wire
+from agent_memory import config, control, lost_events, results, spool, systemd, wire
 from agent_memory.agents.wiring import ledger, plans
 from agent_memory.agents.wiring.clients import Client
 from agent_memory.api import MemoryAPI
@@ -18,6 +18,7 @@ from agent_memory.backups import health
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.install import assets, connections, exclusions, prerequisites, record
+from agent_memory.plurals import counted
 from agent_memory.text import names
 from agent_memory.version import __version__
 
@@ -45,6 +46,7 @@ def examine() -> list[Finding]:
         ("folders", "private and writable", _folders),
         ("databases", "sound", health.databases),
         ("service", "all sixteen daemons answer", partial(_service, answers)),
+        ("spool", "nothing waits, and nothing was lost", _spool),
     ):
         found = [Finding(check, level, message) for level, message in examination(settings) if message not in said]
         findings += found or [Finding(check, "ok", all_is_well)]
@@ -141,6 +143,15 @@ def _service(answers: Answers | None, settings: Settings) -> Remarks:
         yield "note", f"{settings.config_file} changed after the service started. Run `agent-memory restart`."
     if systemd.manages(settings) and systemd.main_pid(settings) != status["pid"]:
         yield "note", "The service runs outside systemd, which cannot restart it. Run `agent-memory restart`."
+
+
+def _spool(settings: Settings) -> Remarks:
+    """Read from the disk, since it matters most when the service does not answer."""
+    if waiting := len(spool.waiting(settings.spool_dir)):
+        yield "note", f"Waiting for the service in {settings.spool_dir}: {counted(waiting, 'spooled write')}."
+    if lost := lost_events.recent(settings):
+        level: Literal["note", "problem"] = "problem" if lost_events.untold(settings) else "note"
+        yield level, f"{lost_events.describe(lost)} Check the free space in {settings.spool_dir}."
 
 
 def _team(settings: Settings, *, is_answering: bool) -> list[Finding]:

@@ -1,10 +1,12 @@
 """Brings in what was written elsewhere: spooled writes, exports, other tools' memory, and the team's."""
 
 import asyncio
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from agent_memory import files, results, spool, wire
+from agent_memory import files, lost_events, results, spool, wire
 from agent_memory.core.caller import Caller
 from agent_memory.core.dispatch import Dispatcher
 from agent_memory.core.hub import Hub
@@ -13,6 +15,7 @@ from agent_memory.daemons.memory_sync.importing import Importer
 from agent_memory.daemons.memory_sync.sharing import Sharing
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.plurals import counted
+from agent_memory.privacy.requests import storable
 from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.spool import REFUSED
 from cortexdb.redact import scrub
@@ -27,6 +30,7 @@ class MemorySync(Sharing):
         super().__init__(hub)
         self._draining = asyncio.Lock()
         self._refused: list[Path] = []
+        self._untold_losses = 0  # as the latest brief was offered them
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -41,6 +45,15 @@ class MemorySync(Sharing):
             return super().problems()
         writes, where = counted(len(self._refused), "spooled write"), f"{self.hub.settings.spool_dir}/*{REFUSED}"
         return [f"Atlas refused {writes}. Read why in {where}, then delete those files.", *super().problems()]
+
+    async def notices(self, caller: Caller) -> list[str]:
+        self._untold_losses = lost = await asyncio.to_thread(lost_events.untold, self.hub.settings)
+        return [*([_loss_notice(lost)] if lost else []), *await super().notices(caller)]
+
+    async def briefed(self, notices: list[str]) -> None:
+        if _loss_notice(self._untold_losses) in notices:
+            await asyncio.to_thread(lost_events.mark_told, self.hub.settings, self._untold_losses)
+        await super().briefed(notices)
 
     async def export_page(self, caller: Caller, cursor: str | None) -> results.ExportPage:
         return await exporting.page(self.hub, cursor)
@@ -68,10 +81,14 @@ class MemorySync(Sharing):
                     continue
                 except Exception as error:  # even a fault of ours: one write must not hold up the spool for good
                     self.log.warning("a spooled write was refused: %s", error)
-                    await asyncio.to_thread(_set_aside, path, str(error))
+                    await asyncio.to_thread(_set_aside, path, str(error), self.hub.settings.exclude)
                 await asyncio.to_thread(path.unlink, missing_ok=True)
             self._refused = await asyncio.to_thread(_trim, self.hub.settings.spool_dir)
         return applied
+
+
+def _loss_notice(count: int) -> str:
+    return f"Tell the user: {lost_events.describe(count)}"
 
 
 def _read(path: Path) -> bytes:
@@ -82,15 +99,19 @@ def _read(path: Path) -> bytes:
     return line
 
 
-def _set_aside(path: Path, reason: str) -> None:
-    """Its writer is not there to be told, so the text is kept for the user, now redacted."""
+def _set_aside(path: Path, reason: str, excluded: Sequence[str] | None) -> None:
+    """Its writer is not there to be told, so the text is kept for the user. An earlier release left it unredacted."""
     with path.open(encoding="utf-8", errors="replace") as file:
-        text = scrub(file.read(wire.LARGEST_REQUEST))
-    files.write(path.with_suffix(REFUSED), f"{reason}\n{text}".encode(errors="replace"))
+        line = file.read(wire.LARGEST_REQUEST)
+    try:
+        text = json.dumps(storable(json.loads(line), excluded), ensure_ascii=False)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):  # it is no whole request
+        text = "" if '"answer_hook"' in line else scrub(line)
+    files.write(path.with_suffix(REFUSED), f"{scrub(reason)}\n{text}".encode(errors="replace"))
 
 
 def _trim(folder: Path) -> list[Path]:
-    """Gives the refused writes that are kept. A hook that was killed may have left its text, unredacted."""
+    """Gives the refused writes that are kept. What a killed writer left half written is removed."""
     files.remove_temporaries(folder, older_than=_ABANDONED)
     refused = sorted(folder.glob(f"*{REFUSED}"))
     for path in refused[:-MOST_REFUSED]:

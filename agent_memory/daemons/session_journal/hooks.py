@@ -9,8 +9,7 @@ from dataclasses import replace
 from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
-from agent_memory.conversations import reduction
-from agent_memory.conversations.expansions import before_expansion
+from agent_memory.conversations.hook_input import events_in
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import CHILD, Conversation, heir, name_for
 from agent_memory.core.hub import Hub
@@ -64,7 +63,7 @@ class Hooks:
 
         for event in events:
             event.session = self._identities.session_of(event, process)
-        wanted = [event for event in events if not is_excluded(self._hub.settings.exclude, event.cwd)]
+        wanted = [each for each in events if not (each.excluded or is_excluded(self._hub.settings.exclude, each.cwd))]
         if events and not wanted:
             await self._note_absence(events[0].session)
         replies = []
@@ -114,16 +113,13 @@ class Hooks:
     def _parse(
         self, dialect: Dialect, text: str, hook: Caller, process: str | None
     ) -> tuple[Json, list[Event], str | None]:
+        process, excluded = process or processes.client_of(hook.peer.pid), self._hub.settings.exclude
         try:
             payload = json.loads(text.removeprefix("\ufeff"))
-            events = dialect.parse(payload) if isinstance(payload, dict) else []
+            events = events_in(dialect, payload, process, excluded) if isinstance(payload, dict) else []
         except (ValueError, RecursionError):
             return {}, [], None
-        process = process or processes.client_of(hook.peer.pid)
         for event in events:
-            if event.moment is Moment.PROMPT:
-                event.text = before_expansion(dialect.name, payload, process)
-            reduction.make_absolute(event, self._hub.settings.exclude)
             self.recent_erasures.erase_from(event, self._hub.clock())
             event.session, event.subagent = session_key(event.session), session_key(event.subagent)
         return payload, [event for event in events if event.session], process

@@ -14,7 +14,7 @@ from agent_memory.lessons import shell
 from agent_memory.lessons.action import Action
 from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.projects import commands, paths, reach
-from cortexdb.redact import scrub
+from cortexdb.redact import scrub_name
 
 _MOST_FILES = 50  # of one patch
 _MOST_FOLDERS = 50  # of one command
@@ -29,7 +29,7 @@ async def files(now: Occasion, call: Call) -> list[tuple[Caller, str]]:
     for path in call.paths[:_MOST_FILES]:
         if not is_excluded(now.hub.settings.exclude, path):
             caller = await now.caller_in(os.path.dirname(path))
-            found.append((caller, scrub(await asyncio.to_thread(caller.relative, path))))
+            found.append((caller, scrub_name(await asyncio.to_thread(caller.relative, path))))
     return found
 
 
@@ -49,7 +49,7 @@ async def _of_edit(now: Occasion, call: Call, error: str | None) -> Actions:
     for path in call.paths[:_MOST_FILES]:
         for place in await _places(now, path):
             relative = await asyncio.to_thread(paths.relative, path, place.root)
-            action = Action(path=scrub(relative), content=call.content[:_LONGEST_MATCHED], error=error)
+            action = Action(path=scrub_name(relative), content=call.content[:_LONGEST_MATCHED], error=error)
             found.append((now.caller.moved(now.hub.projects, place), action))
     return found
 
