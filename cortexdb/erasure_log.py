@@ -3,6 +3,8 @@
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
+from cortexdb.model import Reach
+
 Stage = Literal["pending", "pending_team"]  # the work on this machine, and in Postgres
 
 _SELECT = "SELECT id, project, record, erased_at FROM erasure_log"
@@ -24,6 +26,10 @@ def entries(db: Connection) -> list[Entry]:
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'erasure_log'").fetchone():
         return []
     return [Entry(*row) for row in db.execute(_SELECT)]
+
+
+def with_reach(db: Connection, reach: Reach) -> list[Entry]:
+    return [Entry(*row) for row in db.execute(f"{_SELECT} WHERE json_extract(record, '$.reach') = ?", (reach,))]
 
 
 def unfinished(db: Connection, stage: Stage) -> list[Entry]:

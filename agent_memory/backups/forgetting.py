@@ -1,6 +1,5 @@
 """Repeating, in an unpacked backup, each erasure that was made after it, with the reach that it had."""
 
-import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from agent_memory.backups import contents, inspection, ledger
 from agent_memory.core import markdown, passages
-from agent_memory.core.erasure import Erasure
+from agent_memory.core.erasure import Erasure, combined
 from agent_memory.privacy import quotations, tables
 from cortexdb import erasure_log, memories, outbox
 from cortexdb.database import Database
@@ -43,16 +42,17 @@ def _take(
     tombstones, log = ledger.split(new)
     for entry in log:
         erasure_log.add(db, entry)
-    erasures = _combined(log)
+    erasures = combined(log)
+    reach_of = {id: erasure.reach for erasure in erasures for id in erasure.memories}
     marks = {(project, text): at for _, project, text, at in tombstones}
     # 0.1.0 kept no log, and neither does `Cortex`.
-    logged_times = {entry.erased_at for entry in log}
-    unlogged = {mark: at for mark, at in marks.items() if at not in logged_times}
+    logged_at = {entry.erased_at for entry in log}
+    unlogged = {(p, text): at for id, p, text, at in tombstones if id not in reach_of and at not in logged_at}
 
     lost = [memory for tombstone in tombstones if (memory := _remove(db, *tombstone))]
     lost += _earlier_sections(db, marks, unlogged, {source for each in erasures for source in each.sections})
-    by_teammates = {id for each in erasures if each.reach is Reach.SHARED for id in each.memories}
-    own = [memory for memory in lost if memory.id not in by_teammates]
+    # What a teammate forgot changes nothing here but what the log says.
+    own = [m for m in lost if reach_of.get(m.id, Reach.SHARED if m.member else Reach.PROJECT) is Reach.PROJECT]
     by_project = defaultdict(list)
     for memory in (*own, *_quoted(db, others, unlogged)):
         by_project[memory.project].append(memory)
@@ -61,15 +61,6 @@ def _take(
     if in_notes := [memory for memory in own if memory.category in ("section", "lesson")]:
         memories.queue_erasure(db, in_notes, Reach.NOTES)
     return len(lost), erasures, in_notes
-
-
-def _combined(log: Iterable[erasure_log.Entry]) -> list[Erasure]:
-    """Those with the same reach are sought in one pass."""
-    alike = defaultdict(list)
-    for entry in log:
-        record = json.loads(entry.record)
-        alike[record["reach"], entry.project, *record["projects"]].append(entry)
-    return [Erasure.from_log(entries) for entries in alike.values()]
 
 
 def _remove(db: sqlite3.Connection, id: str, project: str, text_digest: str, at: float) -> Memory | None:

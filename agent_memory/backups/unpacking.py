@@ -1,17 +1,19 @@
 """Getting a backup ready to be put back: opened, checked, and without what has been forgotten since."""
 
 import sqlite3
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from pyrage.x25519 import Identity
 
-from agent_memory.backups import archive, contents, forgetting, inspection, ledger, workspace
+from agent_memory.backups import archive, contents, forgetting, inspection, ledger, snapshots, workspace
 from agent_memory.config import Settings
-from agent_memory.errors import InvalidInput
+from agent_memory.errors import AtlasError, InvalidInput
 from cortexdb.model import Memory
 
 _MOST_NAMED = 3
@@ -45,15 +47,16 @@ def warning(settings: Settings, unpacked: Unpacked) -> str | None:
     if _ledgers(settings, unpacked):
         return None
     missing = ledger.file(unpacked.backup.parent, unpacked.manifest.store)
-    return f"{missing} is missing or does not open, so what was forgotten after this backup may come back."
+    return f"{missing} is missing or does not open, so what was forgotten since the newest backup may come back."
 
 
 def forget_again(settings: Settings, unpacked: Unpacked) -> tuple[int, list[Memory]]:
     """How many memories it loses, and those of them whose notes the service has yet to erase.
 
-    What was forgotten is known from the ledgers, and from as much of the present store as can still be read.
+    What was forgotten is known from the ledgers, or else from the newest backup, and from as much of the present store
+    as can still be read.
     """
-    tombstones = set().union(*_ledgers(settings, unpacked))
+    tombstones = set().union(*(_ledgers(settings, unpacked) or [_known_to_newest(settings, unpacked)]))
     present = contents.place(settings, contents.CORTEX)
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(inspection.connect(present)) as db:
         tombstones |= ledger.in_store(db)
@@ -63,6 +66,17 @@ def forget_again(settings: Settings, unpacked: Unpacked) -> tuple[int, list[Memo
 def _ledgers(settings: Settings, unpacked: Unpacked) -> list[set[ledger.Entry]]:
     paths = {ledger.file(folder, unpacked.manifest.store) for folder in (settings.backup_dir, unpacked.backup.parent)}
     return [read for path in paths if (read := ledger.read(path, unpacked.keys)) is not None]
+
+
+def _known_to_newest(settings: Settings, unpacked: Unpacked) -> set[ledger.Entry]:
+    """What had been forgotten when the store's newest sound backup was taken."""
+    own = (each.path for each in snapshots.in_folder(unpacked.backup.parent) if each.store == unpacked.manifest.store)
+    for newer in takewhile(lambda path: path != unpacked.backup, own):
+        with tempfile.TemporaryDirectory(dir=workspace.restoring(settings)) as folder, suppress(AtlasError):
+            archive.unpack(newer, unpacked.keys, Path(folder))
+            with closing(inspection.connect(Path(folder, contents.CORTEX))) as db:
+                return ledger.in_store(db)
+    return set()
 
 
 def _keep_tokens_rising(settings: Settings) -> None:

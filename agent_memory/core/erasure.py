@@ -1,7 +1,8 @@
 """One request to erase a text: what is sought, and how far the request reaches."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any, Self
@@ -85,6 +86,15 @@ class Erasure:
     def from_writings(self) -> Traces:
         """What to erase from the words that someone wrote separately."""
         return self.traces if self.reach is Reach.EVERYWHERE else _NOTHING
+
+
+def combined(log: Iterable[Entry]) -> list[Erasure]:
+    """Those with the same reach and projects become one, so that they are sought in one pass."""
+    alike = defaultdict(list)
+    for entry in log:
+        record = json.loads(entry.record)
+        alike[record["reach"], entry.project, *record["projects"]].append(entry)
+    return [Erasure.from_log(entries) for entries in alike.values()]
 
 
 def is_automatic_summary(memory: Memory) -> bool:

@@ -7,7 +7,9 @@ from contextlib import suppress
 from sqlite3 import Connection, IntegrityError, Row
 from typing import Any, NamedTuple
 
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.traces import Traces
+from cortexdb.model import Reach
 
 _MOST_HINTS = 100  # beyond these, reading every row is quicker
 _ID = re.compile("[0-9a-f]{16}")
@@ -51,7 +53,13 @@ def text_columns(db: Connection, table: str) -> list[str]:
 
 
 def matches(
-    db: Connection, traces: Traces, table: str, facts: Sequence[str] = (), columns: Collection[str] | None = None
+    db: Connection,
+    traces: Traces,
+    table: str,
+    *,
+    facts: Sequence[str] = (),
+    columns: Collection[str] | None = None,
+    where: str = "TRUE",
 ) -> list[Match]:
     """`facts` are SQL expressions over the row. By default it looks in every text column that is not structural."""
     columns = [c for c in text_columns(db, table) if (c not in _STRUCTURAL if columns is None else c in columns)]
@@ -60,7 +68,7 @@ def matches(
     key = _key_columns(db, table)
     selected = ", ".join([*key, *(f'"{column}"' for column in columns), *facts])
     found = []
-    for row in candidates(db, traces, f'SELECT {selected} FROM "{table}"', columns):
+    for row in candidates(db, traces, f'SELECT {selected} FROM "{table}"', columns, where):
         values = zip(columns, row[len(key) :], strict=False)
         erased = {column: new for column, old in values if (new := erased_value(traces, old)) != old}
         if erased:
@@ -77,13 +85,23 @@ def erase(db: Connection, match: Match) -> None:
         db.execute(f'DELETE FROM "{match.table}" WHERE {where}', key)
 
 
-def candidates(db: Connection, traces: Traces, select: str, columns: Sequence[str]) -> Iterator[Row]:
-    """The rows of a `SELECT ... FROM ...` whose columns may hold a trace."""
+def candidates(
+    db: Connection, traces: Traces, select: str, columns: Sequence[str], where: str = "TRUE"
+) -> Iterator[Row]:
+    """The rows of a `SELECT ... FROM ...` that meet the condition `where`, and whose columns may hold a trace."""
     hints = list(traces.hints)
     if len(hints) * len(columns) > _MOST_HINTS or "" in hints:
-        return db.execute(select)
+        return db.execute(f"{select} WHERE {where}")
     tests = (f'"{column}" LIKE ?{number}' for column in columns for number in range(1, len(hints) + 1))
-    return db.execute(f"{select} WHERE {' OR '.join(tests) or 'FALSE'}", [f"%{hint}%" for hint in hints])
+    return db.execute(f"{select} WHERE ({' OR '.join(tests) or 'FALSE'}) AND {where}", [f"%{hint}%" for hint in hints])
+
+
+def within_reach(db: Connection, erasure: Erasure, project: str) -> str:
+    """The condition that an erasure reaches a row, given the SQL expression for the row's project."""
+    if erasure.reach is Reach.EVERYWHERE:
+        return "TRUE"
+    quoted = db.execute("SELECT group_concat(quote(value)) FROM json_each(?)", (json.dumps(erasure.projects),))
+    return f"{project} IN ({quoted.fetchone()[0]})"
 
 
 def erased_value(traces: Traces, value: Any) -> Any:

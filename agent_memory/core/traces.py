@@ -15,6 +15,7 @@ FEWEST_LETTERS = 4  # of a text that is sought thoroughly
 
 _FEWEST_WITHIN_A_WORD = 8
 _LETTERS = re.compile(r"\\[nrt]|([^\W_]+)")  # an escaped line break is spacing too
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _CUT = re.compile(r"[\W_]{0,8}…")
 _STORING = r"\b(?:remember|lesson|decide|revise \w+)(?: that)?\W{1,4}(%s)(?=[\"']|\W{0,4}$| --)"
 _UNACCENTED = {
@@ -35,6 +36,8 @@ def is_distinctive(text: str) -> bool:
 
 
 def letters_in(text: str) -> str:
+    if text.isascii() and "\\" not in text:  # the same, many times as fast
+        return text.encode().translate(None, _NOT_LETTERS).decode().lower()
     return _folded("".join(_words(text)))
 
 

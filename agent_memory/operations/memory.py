@@ -107,7 +107,11 @@ class MemoryOperations:
 
     @served_by("context_recall", reads=True, extra_time=300)
     def erase_preview(self, text: Secret | None = None, *, id: Name | None = None) -> results.Erased:
-        """What `erase` would change. It changes nothing."""
+        """What `erase` would change. It changes nothing.
+
+        text: The secret.
+        id: In place of `text`, a memory.
+        """
 
     @served_by("context_recall", extra_time=600)
     def erase(self, text: Secret | None = None, *, id: Name | None = None) -> results.Erased:

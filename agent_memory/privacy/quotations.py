@@ -5,10 +5,10 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from agent_memory.core import sweeping
-from agent_memory.core.erasure import Erasure, is_automatic_summary
+from agent_memory.core.erasure import Erasure, combined, is_automatic_summary
 from agent_memory.core.traces import FORGOTTEN, Traces
 from agent_memory.tags import MODEL_WRITTEN, STANDING_ORDER
-from cortexdb import memories, outbox
+from cortexdb import erasure_log, memories, outbox
 from cortexdb.model import FILE_COPIES, Memory, Reach
 
 FIELDS = ("text", "details", "tags", "key")  # that may hold prose
@@ -17,21 +17,35 @@ _WORD = re.compile(r"[^\W_]+")
 _FILLERS = frozenset({"always", "from", "now", "on", "please", "remember", "that", "to"})
 
 
-def quoting(db: Connection, traces: Traces) -> list[Memory]:
-    rows = sweeping.candidates(db, traces, "SELECT * FROM memories", FIELDS)
+def quoting(db: Connection, traces: Traces, where: str = "TRUE") -> list[Memory]:
+    rows = sweeping.candidates(db, traces, "SELECT * FROM memories", FIELDS, where)
     return [Memory.from_row(row) for row in rows if any(traces.spans(row[field] or "") for field in FIELDS)]
 
 
 def erase(db: Connection, erasure: Erasure) -> None:
     for memory in _summaries(db, erasure):
         memories.forget(db, memory.id, erasure.at)
-    for memory in quoting(db, erasure.traces):
-        if not erasure.covers(memory.project) or not memories.find(db, memory.id):
+    for memory in quoting(db, erasure.traces, sweeping.within_reach(db, erasure, "project")):
+        if not memories.find(db, memory.id):  # it went with an earlier one
             continue
         if erasure.reach is Reach.EVERYWHERE:
             _erase_from_any(db, memory, erasure)
         elif erasure.reach is Reach.PROJECT or outbox.is_shared(db, memory.id):
             _erase_from_derived(db, memory, erasure)
+
+
+def without_secrets(db: Connection, copies: list[Memory]) -> list[Memory]:
+    """Copies of what lies elsewhere, such as imports, without the texts that have been erased everywhere."""
+    for erasure in combined(erasure_log.with_reach(db, Reach.EVERYWHERE)):
+        copies = [_without(memory, erasure.traces) for memory in copies]
+    return copies
+
+
+def _without(memory: Memory, traces: Traces) -> Memory:
+    erased = replace(memory, **{field: traces.erased_within(getattr(memory, field)) for field in FIELDS})
+    if memory.category in FILE_COPIES:  # its source names its heading
+        erased.source = traces.erased(memory.source)
+    return erased
 
 
 def _summaries(db: Connection, erasure: Erasure) -> list[Memory]:
@@ -42,10 +56,7 @@ def _summaries(db: Connection, erasure: Erasure) -> list[Memory]:
 
 
 def _erase_from_any(db: Connection, memory: Memory, erasure: Erasure) -> None:
-    traces = erasure.traces
-    erased = replace(memory, **{field: traces.erased_within(getattr(memory, field)) for field in FIELDS})
-    if memory.category in FILE_COPIES:  # its source names its heading
-        erased.source = traces.erased(memory.source)
+    erased = _without(memory, erasure.traces)
     if not _other_words(erased.text) and memory.revision_of is None and outbox.may_erase(db, memory.id):
         memories.forget(db, memory.id, erasure.at)
     else:

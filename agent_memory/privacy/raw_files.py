@@ -15,9 +15,14 @@ _BLOCK = 4 << 20
 _OVERLAP = 256 << 10  # bytes, which the longest text fits in
 
 
-def find(settings: Settings, traces: Traces) -> list[Place]:
-    paths = (*_logs(settings), *_under(settings.spool_dir), *_under(settings.aside_dir))
+def find(settings: Settings, traces: Traces, *, set_aside: bool) -> list[Place]:
+    """The files that were set aside may be whole stores, so they are searched only if `set_aside` is set."""
+    paths = (*_logs(settings), *_under(settings.spool_dir), *(_under(settings.aside_dir) if set_aside else ()))
     return [Place("file", str(path)) for path in paths if _holds(path, traces)]
+
+
+def is_anything_set_aside(settings: Settings) -> bool:
+    return bool(_under(settings.aside_dir))
 
 
 def erase_from_logs(settings: Settings, traces: Traces) -> None:

@@ -4,6 +4,7 @@ Each function works inside its caller's transaction, on any of the store's datab
 """
 
 import json
+import re
 from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from typing import NamedTuple
 from agent_memory.core import sweeping
 from agent_memory.core.conversations import family
 from agent_memory.core.erasure import Erasure
-from agent_memory.core.sweeping import Match
 from agent_memory.core.traces import Traces
 from agent_memory.privacy.places import Place, excerpt
 from agent_memory.results.steering import HANDOFF_FROM
@@ -56,11 +56,16 @@ _TABLES = {
 }
 # Memories have rules of their own, and the others hold only ids and hashes.
 _PASSED_OVER = ("memories", "memory_index", "erasures", "erasure_log", "receipts", "tombstones")
+_CITATION = re.compile(r"\b[0-9a-f]{8}")
 _NAMES = ("resource", "alias", "name", "path", "root", "worktree")
 
 
 def find(db: Connection, traces: Traces) -> list[Place]:
-    return [_place(table, match) for table, match in _matches(db, traces)]
+    places = []
+    for name, table in _described(db):
+        for match in sweeping.matches(db, traces, name, facts=(table.name, table.project)):
+            places.append(Place(table.kind, match.facts[0], match.facts[1], excerpt(next(iter(match.erased.values())))))
+    return places
 
 
 def find_in_names(db: Connection, traces: Traces) -> list[str]:
@@ -74,12 +79,12 @@ def erase(db: Connection, erasure: Erasure) -> None:
         _erase_from_briefs(db, erasure)
     if erasure.reach is Reach.SHARED:
         return
-    for table, match in _matches(db, erasure.traces):
-        _, project, is_automatic = match.facts
-        spared = () if is_automatic or erasure.reach is Reach.EVERYWHERE else table.written
-        erased = {column: value for column, value in match.erased.items() if column not in spared}
-        if erased and erasure.covers(project):
-            sweeping.erase(db, match._replace(erased=erased))
+    for name, table in _described(db):
+        where = sweeping.within_reach(db, erasure, table.project)
+        for match in sweeping.matches(db, erasure.traces, name, facts=[table.automatic], where=where):
+            spared = () if match.facts[0] or erasure.reach is Reach.EVERYWHERE else table.written
+            if erased := {column: value for column, value in match.erased.items() if column not in spared}:
+                sweeping.erase(db, match._replace(erased=erased))
 
 
 def _drop_journals(db: Connection, erasure: Erasure) -> None:
@@ -92,25 +97,24 @@ def _drop_journals(db: Connection, erasure: Erasure) -> None:
 
 def _erase_from_briefs(db: Connection, erasure: Erasure) -> None:
     """A line that cites a memory is a copy of it, in whichever project it was said and whoever has forgotten it."""
-    for cited in (id[:8] for id in erasure.memories):
-        query = "SELECT seq, text FROM marks WHERE kind IN ('brief', 'told', 'stopped') AND instr(text, ?)"
-        for seq, text in db.execute(query, (cited,)).fetchall():
-            lines = (erasure.traces.erased(line) if cited in line else line for line in text.split("\n"))
-            db.execute("UPDATE marks SET text = ? WHERE seq = ?", ("\n".join(lines), seq))
+    if not (cited := {id[:8] for id in erasure.memories}):
+        return
+
+    def erased(line: str) -> str:
+        return line if cited.isdisjoint(_CITATION.findall(line)) else erasure.traces.erased(line)
+
+    said = "kind IN ('brief', 'told', 'stopped')"
+    rows = sweeping.candidates(db, erasure.traces, "SELECT seq, text FROM marks", ["text"], said)
+    changes = [(new, seq) for seq, text in rows if (new := "\n".join(map(erased, text.split("\n")))) != text]
+    db.executemany("UPDATE marks SET text = ? WHERE seq = ?", changes)
 
 
 def _tables(db: Connection) -> list[str]:
     return [name for name in sweeping.tables(db) if name not in _PASSED_OVER]
 
 
-def _matches(db: Connection, traces: Traces) -> Iterator[tuple[Table, Match]]:
+def _described(db: Connection) -> Iterator[tuple[str, Table]]:
+    """A table that is not listed holds only Atlas's own records."""
     for name in _tables(db):
-        has_project = "project" in sweeping.text_columns(db, name)
-        table = _TABLES.get(name) or Table("table", f"'{name}'", "project" if has_project else "NULL")
-        for match in sweeping.matches(db, traces, name, (table.name, table.project, table.automatic)):
-            yield table, match
-
-
-def _place(table: Table, match: Match) -> Place:
-    name, project, _ = match.facts
-    return Place(table.kind, name, project, excerpt(next(iter(match.erased.values()))))
+        project = "project" if "project" in sweeping.text_columns(db, name) else "NULL"
+        yield name, _TABLES.get(name) or Table("table", f"'{name}'", project)

@@ -6,7 +6,7 @@ import shutil
 import pyrage
 import pytest
 
-from agent_memory.backups import keys, ledger, taking
+from agent_memory.backups import keys, ledger, taking, unpacking
 from tests.support.repos import Repo
 from tests.support.service import files_holding, texts
 
@@ -86,3 +86,16 @@ def test_a_ledger_of_tombstones_alone_as_the_first_release_wrote_still_applies(s
     path.write_bytes(pyrage.encrypt(json.dumps(tombstones).encode(), [keys.own(service.settings)[0].to_public()]))
     service.start()
     assert files_holding(home, "quokka") + files_holding(home, "wombat") == []
+
+
+def test_with_the_ledger_lost_too_the_newest_backup_says_what_was_forgotten(service, api, home):
+    api.task_push(f"Check that {SECRET}")
+    old = back_up(service)
+    api.erase(SECRET)
+    taking.take(service.settings, "regular", service.now(), rotate=False)
+    lose_the_store(service)
+    the_ledger(service)[0].unlink()
+    unpacked = unpacking.first_good(service.settings, [old.path], keys.own(service.settings))
+    assert files_holding(home, "quokka")
+    unpacking.forget_again(service.settings, unpacked)
+    assert files_holding(home, "quokka") == []

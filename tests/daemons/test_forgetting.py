@@ -159,6 +159,25 @@ def test_the_erase_command_reads_a_secret_from_stdin_asks_first_and_is_not_recor
             api.erase(**wrong)
 
 
+def test_no_import_brings_an_erased_secret_back(service, api, repo, home):
+    secret = "tangerine walrus"
+    api.remember(f"The vault's code is {secret}")
+    records, page = [], {"cursor": None}
+    while (page := api.export_page(page["cursor"]))["cursor"]:
+        records += page["records"]
+    (home / "notes.md").write_text(f"## Vault\nBo says that the code is {secret}.\n")
+    said = {"type": "user", "sessionId": "s1", "cwd": str(repo.path), "timestamp": "2020-01-01T00:00:00Z"}
+    said["message"] = {"role": "user", "content": f"Change the vault's code from {secret}"}
+    (home / "past.jsonl").write_text(json.dumps(said) + "\n")
+    api.erase(secret)
+
+    api.import_records([record | {"id": "a" * 16} if record["type"] == "memory" else record for record in records])
+    cli("import", "markdown", home / "notes.md", cwd=repo.path)
+    api.import_transcript(home / "past.jsonl")
+    assert sum("[FORGOTTEN]" in text for text in texts(api.list_memories())) == 4
+    assert holding(service, "walrus") == []
+
+
 def test_earlier_wordings_and_merged_copies_go_too_but_not_what_was_stored_separately(service, api):
     first, copy = api.remember("the quokka sleeps by day"), api.remember("By day the quokka sleeps")
     in_cortex(service, lambda db: merging.merge(db, first["id"], [copy["id"]], "c", service.now()))

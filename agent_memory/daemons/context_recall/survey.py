@@ -40,7 +40,9 @@ async def survey(hub: Hub, shared: SharedText, traces: Traces, forgotten: Sequen
             found.beyond.append(f"It stays in a name or path in the table {table}, since those are never changed.")
     quoting = await hub.cortex.read(lambda db: quotations.quoting(db, traces))
     found.erasable += [_place(memory, traces) for memory in quoting if memory.category not in ("section", "directive")]
-    found.erasable += await asyncio.to_thread(raw_files.find, hub.settings, traces)
+    found.erasable += await asyncio.to_thread(raw_files.find, hub.settings, traces, set_aside=whole)
+    if not whole and await asyncio.to_thread(raw_files.is_anything_set_aside, hub.settings):
+        found.beyond.append(f"It may stay in {hub.settings.aside_dir}. `agent-memory erase` searches those old files.")
     if MdWriter.name not in down(hub):
         notes, named = await hub.daemon(MdWriter).holding(traces, forgotten)
         found.erasable += notes

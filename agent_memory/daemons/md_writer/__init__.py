@@ -88,12 +88,13 @@ class MdWriter(Daemon):
                 if kept := await self._withdraw(source.path, lesson):
                     label = f"{source.label.rpartition('/')[0]}/{kept.name}"
                     remarks.append(f"The lesson's note is gone. What was added to it is kept in {label}: check that.")
-        for source, _, sections in await asyncio.to_thread(self._holding, traces, forgotten):
-            with _noting_failure(source, remarks):
-                if sections and source.label not in _BOARDS:
+        for source, _, sections in await asyncio.to_thread(self._holding, Traces(), forgotten):
+            if source.label not in _BOARDS:
+                with _noting_failure(source, remarks):
                     remarks += await self._remove_sections(source, sections)
-                if traces.hints and await asyncio.to_thread(os.path.exists, source.path):
-                    await self._change(source.path, partial(erasing.without_text, traces))
+        for source, _, _ in await asyncio.to_thread(self._holding, traces, ()):
+            with _noting_failure(source, remarks):
+                await self._change(source.path, partial(erasing.without_text, traces))
         await self.hub.bus.settle(Topic.KNOWLEDGE, 5)
         return remarks
 

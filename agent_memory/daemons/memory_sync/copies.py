@@ -11,6 +11,7 @@ from typing import NamedTuple, get_args
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.memory_sync.cursors import Cursor
 from agent_memory.importers.model import Category
+from agent_memory.privacy import quotations
 from cortexdb import memories
 from cortexdb.model import GLOBAL, Memory
 from cortexdb.redact import clean, scrub_name
@@ -57,14 +58,15 @@ def latest(db: Connection, file: Cursor, keys: Collection[str] | None = None) ->
 
 def add(db: Connection, new: list[tuple[Memory, Copy | None]], now: float) -> set[str]:
     """Store each in place of its earlier version, and give the ids of those that were not forgotten."""
-    added = {memory.id for memory in memories.add_unless_forgotten(db, [m for m, _ in new if m.text], now)}
+    wanted = quotations.without_secrets(db, [memory for memory, _ in new if memory.text])
+    added = {memory.id: memory for memory in memories.add_unless_forgotten(db, wanted, now)}
     for memory, old in new:
         if old and not old.replaced:
             if memory.id in added:
-                memories.retire(db, old.id, memory.at, by=memory.id)
+                memories.retire(db, old.id, added[memory.id].at, by=memory.id)
             elif old.unrevised and not old.retired:
                 set_validity(db, [old], now)
-    return added
+    return set(added)
 
 
 def set_validity(db: Connection, some: Iterable[Copy], until: float | None) -> None:

@@ -15,6 +15,7 @@ from agent_memory.core.hub import Hub
 from agent_memory.daemons.md_writer import MdWriter
 from agent_memory.daemons.memory_sync import records
 from agent_memory.errors import Conflict, InvalidInput, NotFound
+from agent_memory.privacy import quotations
 from agent_memory.runtime.bus import Topic
 from cortexdb import memories, transfer
 from cortexdb.model import GLOBAL, Memory
@@ -96,7 +97,7 @@ class Importer:
 
 
 def _take(some: Sequence[dict[str, Any]], now: float, db: Connection) -> Counter[transfer.Outcome]:
-    return transfer.take_memories(db, [Memory(**fields) for fields in some], now)
+    return transfer.take_memories(db, quotations.without_secrets(db, [Memory(**fields) for fields in some]), now)
 
 
 def _bury(some: Sequence[dict[str, Any]], db: Connection) -> int:

@@ -15,6 +15,7 @@ from agent_memory.conversations import reduction, todos
 from agent_memory.conversations.typed import typed_words
 from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import name_for
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Hub
 from agent_memory.core.llm import PROMPT_MARK
 from agent_memory.core.memories import private_until
@@ -24,6 +25,7 @@ from agent_memory.daemons.session_journal.entries import Entry, session_key
 from agent_memory.daemons.session_journal.summary import Summaries
 from agent_memory.errors import InvalidInput
 from agent_memory.lessons import fixes, orders
+from agent_memory.privacy import echoes
 from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.runtime.bus import Topic
 from agent_memory.runtime.store import Store
@@ -77,7 +79,8 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> result
     if hub.projects.is_excluded(place.project, hub.settings.exclude):
         raise _Skipped("excluded")
     caller = replace(caller, agent=name_for(session), session=session).moved(hub.projects, place)
-    journalled = _entries(hub, caller, past, status.st_mtime)
+    erasures = await hub.cortex.read(lambda db: echoes.logged(db, caller.project))
+    journalled = _entries(hub, caller, past, status.st_mtime, erasures)
     found = await asyncio.to_thread(_study, journalled, private_until(hub, caller.project))
     if not (found.summary or found.orders or found.learned):
         raise _Skipped("no request or edit was found in it")  # not marked as imported: a later reader may find one
@@ -128,11 +131,12 @@ def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
     return understood_by, readers.get(understood_by), ""
 
 
-def _entries(hub: Hub, caller: Caller, past: _Past, modified: float) -> Iterator[Entry]:
+def _entries(hub: Hub, caller: Caller, past: _Past, modified: float, erasures: list[Erasure]) -> Iterator[Entry]:
     away, excluded, plan = False, hub.settings.exclude, ""
     for event in transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader()):
         event.cwd = event.cwd or past.folder
         reduction.make_absolute(event, excluded)
+        echoes.erase_from(event, event.at or modified, erasures)
         if is_excluded(excluded, event.cwd):
             away = True
         elif found := entries.from_event(event, event.at or modified, excluded, caller.relative):
