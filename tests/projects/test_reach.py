@@ -17,6 +17,12 @@ def lib(repo, home):
     return Repo(repo.path / "vendor/lib", init=False)
 
 
+@pytest.fixture(autouse=True)
+def _matcher_is_loaded(api):
+    """In a real conversation its start sees to this, so that no tool call's hook waits for it."""
+    api.lessons_for(command="ls")
+
+
 def is_stopped(answer):
     return answer.startswith("STOPPED")
 
