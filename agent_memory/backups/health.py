@@ -78,8 +78,8 @@ def _backups(settings: Settings) -> Iterator[tuple[Literal["ok", "note", "proble
 def _without_their_key(settings: Settings, locked: list[Snapshot]) -> str:
     names = ", ".join(each.path.name for each in locked)
     return (
-        f"{counted(len(locked), 'backup')} cannot be read, since the key is missing or damaged: {names}. Copy the old "
-        f"key to {settings.backup_key}. Until then backups go on under a new key, which that does not erase."
+        f"{counted(len(locked), 'backup')} cannot be read, since the key is missing or damaged: {names}. To read "
+        f"them, copy the old key to {settings.backup_key}. Backups go on under a new key, which is kept if you do."
     )
 
 

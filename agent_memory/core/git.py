@@ -69,7 +69,7 @@ def git_in_thread(folder: str, *arguments: str) -> bytes:
 
 def _environment() -> dict[str, str]:
     environ = {name: value for name, value in os.environ.items() if name not in _ABOUT_ONE_REPOSITORY}
-    environ.update(GIT_OPTIONAL_LOCKS="0", GIT_TERMINAL_PROMPT="0", GIT_NO_LAZY_FETCH="1")
+    environ.update(GIT_OPTIONAL_LOCKS="0", GIT_TERMINAL_PROMPT="0", GIT_NO_LAZY_FETCH="1", GIT_FLUSH="0")
     environ["GIT_ALLOW_PROTOCOL"] = "none"  # older versions know no other way to keep a partial clone from fetching
     return environ
 

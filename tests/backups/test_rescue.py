@@ -120,3 +120,12 @@ def test_a_store_that_is_opened_directly_acknowledges_no_write_into_a_deleted_fi
         shutil.rmtree(home / "store")
         with pytest.raises(StoreUnavailable, match="was deleted"):
             store.remember("lost")
+
+
+def test_a_folder_whose_name_is_not_utf_8_is_put_back_and_named_in_the_brief(services, home):
+    folder = home / os.fsdecode(b"m\xe9moire")
+    api = services(AGENT_MEMORY_DIR=folder).api()
+    api.task_push("tag the release")
+    shutil.rmtree(folder)
+    assert ["m\\xe9moire was deleted" in api.get_context() for _ in range(2)] == [True, False]
+    assert titles(api) == ["tag the release"]

@@ -176,6 +176,7 @@ class MdWriter(Daemon):
             text = notes.decode(path, text.encode())
             result = await self._change(path, partial(merge.around_hand_edits, text, overwrite))
         if label := await asyncio.to_thread(notes.label_of, self.hub.settings, str(path)):
+            await self.hub.custody.copy(self.hub.settings.memory_dir, label)  # the indexer may be busy or down
             with despite_outages():
                 self.hub.daemon(MdIndexer).notes_changed([label])
         await self.hub.bus.settle(Topic.NOTES if label else Topic.FILES)

@@ -16,6 +16,7 @@ from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.daemons.session_journal import SessionJournal
 from agent_memory.daemons.subconscious.consolidating import Consolidating
 from agent_memory.errors import AtlasError, Conflict, Unavailable
+from agent_memory.projects.paths import as_text
 from agent_memory.runtime.bus import Topic, nap
 
 SETTLING = 3.0  # seconds, so that conversations that end together share a backup, with their summaries in it
@@ -121,15 +122,23 @@ class BackingUp(Consolidating):
             None if self._failure_told else self._failure,
             keys.advice(self.hub.settings),
         )
-        return [_PASS_ON + line for line in lines if line]
+        return [_notice(line) for line in lines if line]
 
     def _mark_told(self, notices: list[str]) -> None:
-        settings, told = self.hub.settings, {notice.removeprefix(_PASS_ON) for notice in notices}
-        self._failure_told |= self._failure in told
-        if (recovery := news.latest(settings)) and recovery.text in told:
+        settings = self.hub.settings
+
+        def is_told(line: str | None) -> bool:
+            return line is not None and _notice(line) in notices
+
+        self._failure_told |= is_told(self._failure)
+        if (recovery := news.latest(settings)) and is_told(recovery.text):
             news.mark_told(settings, recovery)
-        if keys.advice(settings) in told:
+        if is_told(keys.advice(settings)):
             keys.mark_told(settings)
+
+
+def _notice(line: str) -> str:
+    return _PASS_ON + as_text(line)
 
 
 def _endings(journal: Connection) -> float:
