@@ -14,11 +14,11 @@ SIZES = (50, 500, 5_000)
 
 _ROUNDS = 30
 _numbers = count()
-_ACTIONS: dict[str, tuple[Callable[[MemoryAPI], object], float | None]] = {
+_ACTIONS: dict[str, tuple[Callable[[MemoryAPI], object], float]] = {
     "A new note": (lambda api: api.write_knowledge(f"new-{next(_numbers)}", "# New\nSee [[note-1]]."), 2),
     "A changed note": (lambda api: api.write_knowledge("note-2", f"# Changed\nTake {next(_numbers)}."), 2),
     "A note's text": (lambda api: api.get_knowledge("note-3"), 2),
-    "A note with its backlinks": (lambda api: api.read_knowledge("note-3"), None),
+    "A note with its backlinks": (lambda api: api.read_knowledge("note-3"), 2),
 }
 
 

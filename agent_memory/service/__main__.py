@@ -4,7 +4,6 @@ With no option it runs in the foreground. With `--detach` it goes into the backg
 ready. With `--child` it prints `ready`, and stops when its standard input closes.
 """
 
-import ctypes
 import gc
 import importlib.util
 import os
@@ -17,10 +16,9 @@ from pathlib import Path
 
 from agent_memory import config
 from agent_memory.errors import AtlasError, Conflict, InvalidInput
+from agent_memory.runtime import heap
 
 BAD_SETTING = 78  # the unit does not restart on this status
-
-_M_ARENA_MAX = -8
 
 
 def main(options: list[str]) -> int:
@@ -34,8 +32,7 @@ def main(options: list[str]) -> int:
     with suppress(ValueError, OSError):  # so that clients that stall cannot use up the descriptors
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
-    with suppress(AttributeError):  # glibc gives each thread a heap, and each would keep the most that it ever held
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+    heap.limit_arenas()
     if settings.cortex_root:
         _load_cortexdb(settings.cortex_root)
     ready = _detach() if "--detach" in options else _announce if "--child" in options else lambda: None

@@ -21,7 +21,7 @@ from agent_memory.core.hub import Hub
 from agent_memory.daemons import DAEMONS
 from agent_memory.errors import AtlasError, Conflict, Unavailable
 from agent_memory.plurals import counted
-from agent_memory.runtime import logs, sockets
+from agent_memory.runtime import heap, logs, sockets
 from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.runtime.custody import Custody
 from agent_memory.runtime.notify import Notifier
@@ -301,6 +301,7 @@ class Orchestrator:
                 await daemon.tidy()
             except CortexError as error:
                 daemon.log.warning("could not tidy: %s", error)
+        await asyncio.to_thread(heap.release_free_pages)
 
 
 async def _end(tasks: Sequence[asyncio.Task[object]]) -> None:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from agent_memory.core import notes
 from agent_memory.daemons import md_reader
 from agent_memory.runtime.bus import Topic
 from tests.support.service import eventually, texts
@@ -12,6 +13,7 @@ from tests.support.service import eventually, texts
 @pytest.mark.parametrize("is_linked", [False, True])
 def test_writing_appending_renaming_and_deleting_touch_no_other_note(services, home, monkeypatch, is_linked):
     monkeypatch.setattr(md_reader, "_DELAY_A_NOTE", 60)  # the generated pages, which cover all, come later
+    monkeypatch.setattr(notes, "FEW", 10)
     folder = home / ".gemini/memory/knowledge"
     folder.parent.mkdir(parents=True)
     if is_linked:
@@ -31,6 +33,7 @@ def test_writing_appending_renaming_and_deleting_touch_no_other_note(services, h
         found(word, [word])
     eventually(lambda: not (bus.behind(Topic.FILES) or bus.behind(Topic.KNOWLEDGE)))
 
+    api.read_knowledge("warm-up")
     touched = []
 
     def counting(real):
@@ -39,6 +42,7 @@ def test_writing_appending_renaming_and_deleting_touch_no_other_note(services, h
     for name in ("stat", "lstat"):
         monkeypatch.setattr(os, name, counting(getattr(os, name)))
 
+    assert api.read_knowledge("warm-up")["text"] == "second"
     api.write_knowledge("sub/fruit", "Kiwi")
     assert texts(api.recall("kiwi")) == ["Kiwi"]
     assert api.get_knowledge("sub/fruit").strip() == "Kiwi"
@@ -49,6 +53,7 @@ def test_writing_appending_renaming_and_deleting_touch_no_other_note(services, h
     eventually(lambda: [each["source"] for each in api.recall("kiwi")] == ["knowledge/moved.md"])
     (folder / "moved.md").unlink()
     found("kiwi", [])
+    eventually(lambda: api.status()["pending_index"] == 0)
 
     assert any("fruit" in path for path in touched)
     assert [path for path in touched if "other-" in path] == []

@@ -46,8 +46,15 @@ class MdIndexer(Daemon):
         self.hub.bus.wake(Topic.NOTES)
 
     async def backlog(self) -> int:
-        await self.hub.bus.settle(Topic.FILES, 0.1)  # it counts an edit that the watcher has yet to report
-        return int(any(map(self.hub.bus.behind, (Topic.FILES, Topic.NOTES, Topic.KNOWLEDGE))))
+        """Among few files, it looks for an edit that the watcher has yet to report."""
+
+        def is_behind() -> bool:
+            return any(map(self.hub.bus.behind, (Topic.FILES, Topic.NOTES, Topic.KNOWLEDGE)))
+
+        if not is_behind() and len(self._versions or ()) <= notes.FEW:
+            await self.hub.bus.settle(Topic.FILES)
+            await self.hub.bus.caught_up(Topic.KNOWLEDGE, 1)
+        return int(is_behind())
 
     def problems(self) -> list[str]:
         return [*self._unreadable.values(), *self._refused]

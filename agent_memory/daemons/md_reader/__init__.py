@@ -1,6 +1,7 @@
 """Reads the hot, session, project and knowledge files, and keeps the vault's generated pages in step with its notes."""
 
 import asyncio
+from contextlib import suppress
 from typing import NoReturn
 
 from agent_memory import results
@@ -10,6 +11,7 @@ from agent_memory.core.hub import Hub
 from agent_memory.daemons.md_reader import views
 from agent_memory.daemons.md_reader.browsing import Browsing
 from agent_memory.daemons.md_reader.publishing import Publisher
+from agent_memory.errors import NotFound
 from agent_memory.knowledge.vault import Vault
 from agent_memory.runtime.bus import Topic
 
@@ -22,6 +24,7 @@ class MdReader(Browsing):
         self._reading = asyncio.Lock()
         self._publishing = asyncio.Lock()
         self._vault: Vault | None = None
+        self._edits_read = 0
         self._publisher = Publisher(hub.settings.memory_dir / notes.KNOWLEDGE)
 
     async def run(self) -> None:
@@ -35,8 +38,14 @@ class MdReader(Browsing):
     async def vault(self, afresh: bool = False) -> Vault:
         """The knowledge folder as it is now."""
         async with self._reading:
+            edits = self._edits()
             self._vault = await asyncio.to_thread(Vault.read, self.hub.settings, None if afresh else self._vault)
+            self._edits_read = edits
             return self._vault
+
+    def _edits(self) -> int:
+        """Rises with each edit that is reported."""
+        return self.hub.bus.version(Topic.NOTES) + self.hub.bus.version(Topic.FILES)
 
     async def get_hot(self, caller: Caller) -> str:
         return await self._board(notes.HOT)
@@ -60,6 +69,9 @@ class MdReader(Browsing):
     async def read_knowledge(self, caller: Caller, name: str, redact: bool) -> results.NoteText:
         if views.page_named(name):
             await self._publish()
+        elif (vault := self._vault) and len(vault.notes) > notes.FEW and self._edits_read == self._edits():
+            with suppress(NotFound):  # it may be a note that the watcher has yet to report
+                return await asyncio.to_thread(views.reading, vault, self._publisher.folder, name, redact)
         return await asyncio.to_thread(views.reading, await self.vault(), self._publisher.folder, name, redact)
 
     async def knowledge_backlinks(self, caller: Caller, name: str) -> list[results.Backlink]:

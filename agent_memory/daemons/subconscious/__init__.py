@@ -53,7 +53,7 @@ class Subconscious(BackingUp):
             while True:
                 self._folders, self._paths = await asyncio.to_thread(self._survey)
                 stop = threading.Event()
-                callbacks = (partial(loop.call_soon_threadsafe, each) for each in (noticed, edited))
+                callbacks = partial(loop.call_soon_threadsafe, noticed), partial(loop.call_soon_threadsafe, edited)
                 watching = loop.run_in_executor(None, self._watch, stop, *callbacks)
                 watching.add_done_callback(lambda _: woken.set())
                 try:
