@@ -4,7 +4,6 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Collection
-from functools import partial
 from pathlib import Path
 
 from agent_memory import files
@@ -53,8 +52,13 @@ class Subconscious(BackingUp):
             while True:
                 self._folders, self._paths = await asyncio.to_thread(self._survey)
                 stop = threading.Event()
-                callbacks = partial(loop.call_soon_threadsafe, noticed), partial(loop.call_soon_threadsafe, edited)
-                watching = loop.run_in_executor(None, self._watch, stop, *callbacks)
+                watching = loop.run_in_executor(
+                    None,
+                    self._watch,
+                    stop,
+                    lambda: loop.call_soon_threadsafe(noticed),
+                    lambda labels, is_spooled: loop.call_soon_threadsafe(edited, labels, is_spooled),
+                )
                 watching.add_done_callback(lambda _: woken.set())
                 try:
                     folders = self._folders
