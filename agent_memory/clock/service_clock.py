@@ -33,6 +33,8 @@ class Clock:
         self._file = file
         self._timeline = timeline
         self._is_new = is_new
+        self.steps = 0  # that it has followed
+        self.after_step: Callable[[], object] = lambda: None
         self._has_unsaved_gap = False
         self._woken = asyncio.Event()
 
@@ -70,6 +72,8 @@ class Clock:
         if followed.latest_shift != self._timeline.latest_shift:
             return True
         self._timeline, self._has_unsaved_gap = followed, True
+        self.steps += 1
+        self.after_step()
         self._woken.set()
         return False
 

@@ -46,6 +46,7 @@ class Hub:
         self.started_at = clock()
         self.machine = socket.gethostname()
         self.bus = Bus()
+        clock.after_step = self._follow_step
         self.projects = Projects(cortex, self.bus, clock, self._finish_merges)
         self.team = Team(settings, self.projects, self.bus)
         self.sessions = Sessions(clock)
@@ -67,6 +68,11 @@ class Hub:
 
     def running(self) -> list["Daemon"]:
         return [each.daemon for each in self.daemons.values() if each.state is State.RUNNING]
+
+    def _follow_step(self) -> None:
+        """Other things have expired or come due, and copies of the team's are by a clock that has not moved."""
+        for topic in (Topic.BOARDS, Topic.CLAIMS, Topic.MAIL, Topic.TASKS):
+            self.bus.wake(topic)
 
     async def _finish_merges(self) -> None:
         for daemon in self.running():

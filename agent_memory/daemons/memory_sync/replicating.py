@@ -40,6 +40,7 @@ class Replica:
         self._read_at = -1  # the version of Topic.REPLICA up to which all has been read
         self._refused: dict[str, str] = {}
         self._skew = 0.0
+        self._clock_steps = hub.clock.steps
 
     def doubt(self) -> None:
         """The next connection may be to another server."""
@@ -58,6 +59,8 @@ class Replica:
     async def step(self) -> bool:
         """Send a batch and read a page, and say whether more waits. Cut off at any point, it can be done again."""
         hub, share = self._hub, self.share
+        if self._clock_steps != hub.clock.steps:  # so that the skew is measured again
+            self._clock_steps, self._position = hub.clock.steps, None
         position = self._position or await self._open()
         look, self.may_have_unsent = self.may_have_unsent and not share.read_only, False
         batch = await hub.cortex.read(self._waiting) if look else []
