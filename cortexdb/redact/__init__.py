@@ -1,22 +1,24 @@
 """The one place where text is made fit to store: unencodable characters cleaned, private parts and secrets removed.
 
 A secret is found by its vendor's format (`shapes`), by the name in front of it (`named`), by its place in a URL, header
-or command (`positions`), or by looking random (`randomness`). Each runs in linear time, and scrubbing twice changes
-nothing more. The package uses the standard library alone, so that the client and the hook can redact what they spool.
+or command (`positions`), or by looking like a password (`chosen`) or random (`randomness`). Each runs in linear time,
+and scrubbing twice changes nothing more.
+
+The package uses the standard library alone, so that the client and the hook can redact what they spool.
 """
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from cortexdb.redact import named, names, positions, private, randomness, shapes
+from cortexdb.redact import chosen, named, names, positions, private, randomness, shapes
 from cortexdb.redact.values import REDACTED, Span
 
 __all__ = ["REDACTED", "clean", "scrub", "scrub_all", "scrub_name"]
 
 Finder = Callable[[str], Iterable[Span]]
 
-_IN_TEXT: Sequence[Finder] = (shapes.spans, positions.spans, named.spans, randomness.spans)
+_IN_TEXT: Sequence[Finder] = (shapes.spans, positions.spans, named.spans, chosen.spans, randomness.spans)
 _IN_NAMES: Sequence[Finder] = (shapes.spans, positions.url_passwords, named.assigned_spans)
 _MOST_PASSES = 5
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -35,7 +35,9 @@ _NAME_END = re.compile(r"[\w-]{0,48}+", re.ASCII)
 
 _CLOSE = r"""(?:\\?["'`]\]?|\*\*)?"""  # of a name that is quoted or bold
 _GAP = r"[ \t]{0,60}+"
-_WHOSE = r"(?:[ ](?:for|of|to|on|in|from|at|I|we|you|für|de|du|do|da|para)(?:[ ][^\s=:,;]{1,60}+){1,4}?)"
+_WHOSE = (
+    r"(?:[ ](?:for|of|to|on|in|from|at|I|we|you|they|he|she|that|für|de|du|do|da|para)(?:[ ][^\s=:,;]{1,60}+){1,4}?)"
+)
 _IS = r"is|was|are|be|ist|lautet|es|est|é|è"
 _LINKS = {
     Form.ASSIGNED: rf"""(?xi)
@@ -64,11 +66,7 @@ _LONGEST_JUDGED = 160  # of a bare value
 _BARE_END = r"""\\n | ["'][,>)] | [;&][\w ]{1,30}= | && | </"""
 _BARE = rf"""(?x) (?!""|''|[}})]) ["'`]? (?:(?!{_BARE_END})[^\s{_CJK}]){{1,{_LONGEST_JUDGED}}}+"""
 _CLOSERS = ",;)]}\"'`\\"
-_CLAUSE_END = rf"[.,;!)]*(?:[ ]*$|(?<=[.,;!)])[ ]|[ ](?:(?:and|but|so|if|for|on|btw|please)\b|[-–—(])|[ ]?[{_CJK}])"
-_REST_OF_SENTENCE = r"(?:(?![.?]\s)[^\n]|\n(?=\|)){0,160}\S{0,60}"
-_CHOSEN = r"""(?x)(?<![^\s"'`(|\u3000-\u9fff])
-    (?: [A-Za-z][A-Za-z@$0-9-]{2,24}[a-z](?:\d{3,8}[!#$%&*?@]{0,3}|\d{1,8}[!#$%&*@]{1,3}) | [A-Z][a-z]{4,20}\d\d )
-    (?=[.,]?(?:$|[\s"'`)|\u3000-\u9fff]))"""
+_CLAUSE_END = r"[.,;!)]*(?:[ ]*$|(?<=[.,;!)])[ ]|[ ](?:(?:and|but|so|if|for|on|btw|please)\b|[-–—(])|です|[。，、])"
 _PHRASE = r"[a-z]{3,12}(?:[ ][a-z]{3,12}){3,23}(?![\w-])"
 
 
@@ -80,8 +78,6 @@ def spans(text: str) -> Iterator[Span]:
         if span := _secret_after(text, start, end, kind):
             hidden_to = span[1]
             yield span
-        elif kind is Kind.PASSWORD and text[start:end].lower() not in ("pass", "pin"):
-            yield from _passwords_nearby(text, end)
 
 
 def assigned_spans(text: str) -> Iterator[Span]:
@@ -141,19 +137,15 @@ def _end_of_word(text: str, start: int) -> int:
     return space.start() if space else len(text)
 
 
-def _passwords_nearby(text: str, start: int) -> Iterator[Span]:
-    """In the rest of the sentence or table, words that are built as people build passwords."""
-    rest = re.compile(_REST_OF_SENTENCE).match(text, start)
-    for word in re.compile(_CHOSEN).finditer(text, start, rest.end() if rest else start):
-        if values.looks_like_password(word[0]):
-            yield word.span()
-
-
 def _passphrase(text: str, start: int, name: str) -> Span | None:
-    if not re.search("(?i)phrase|mnemonic", name) or not (words := re.compile(_PHRASE).match(text, start)):
+    """Several words, too few of which are ordinary for them to be a sentence."""
+    if not (words := re.compile(_PHRASE).match(text, start)):
         return None
     ordinary = [values.is_ordinary_word(word) for word in words[0].split()]
-    return words.span() if not ordinary[1] and sum(ordinary) <= len(ordinary) / 3 else None
+    if re.search("(?i)phrase|mnemonic", name):
+        return words.span() if not ordinary[1] and sum(ordinary) <= len(ordinary) / 3 else None
+    is_plain = not any(ordinary) and not re.search(r"s\b", words[0])
+    return words.span() if is_plain and re.match(_CLAUSE_END, text[words.end() : words.end() + 20]) else None
 
 
 def _value_at(text: str, start: int, form: Form, link: str) -> tuple[Span, bool] | None:
@@ -170,15 +162,20 @@ def _value_at(text: str, start: int, form: Form, link: str) -> tuple[Span, bool]
 
 
 def _is_secret(form: Form, candidate: Candidate) -> bool:
-    name, kind, link, value, _, _ = candidate
-    if values.is_stand_in(value) or _is_everyday_word(form, candidate):
+    name, kind, link, value, is_quoted, _ = candidate
+    if values.is_stand_in(value) or _is_everyday_word(candidate):
         return False
+    if form is Form.ADJACENT and not is_quoted and re.match(r"--|[\w-]+=[^=]", value):  # the next option or setting
+        return False
+    if kind is Kind.PASS:
+        is_setting = is_quoted and form is Form.ASSIGNED and name.lower() == "pass"
+        return form is not Form.ADJACENT and (is_setting or values.looks_like_password(value))
     if kind is Kind.RELATED:
         return form is Form.ASSIGNED and not names.is_identifier(name) and _is_password_beyond_doubt(value)
     if kind is Kind.KEY:
         return len(value) >= 12 and values.looks_generated(value) and _is_random_key(form, candidate)
-    if name.isupper() and link in ("=", ":-", "-"):  # in a shell, whatever follows is the value
-        return not values.is_location(value) and not (kind is Kind.TOKEN and re.fullmatch(r"\d{1,5}", value))
+    if name.isupper() and link in ("=", ":-", "-") and (kind is not Kind.TOKEN or "TOKEN" in name):
+        return _is_variables_secret(kind, value)
     if kind is Kind.TOKEN:
         return values.looks_generated(value) and (form is Form.ASSIGNED or len(value) >= 10)
     if form is Form.ASSIGNED:
@@ -186,20 +183,24 @@ def _is_secret(form: Form, candidate: Candidate) -> bool:
     return _is_stated_secret(candidate) if form is Form.STATED else _is_adjacent_secret(candidate)
 
 
-def _is_everyday_word(form: Form, candidate: Candidate) -> bool:
-    """Tests pass, and one pins a version."""
-    name, _, link, value, is_quoted, _ = candidate
-    if names.words_of(name)[-1:] == ["pin"]:
-        return not re.fullmatch(r"\d{4,12}", value)
-    if name == "PASS":
-        return link != "="
-    if name.lower() == "pass":
-        return form is Form.ADJACENT or not (values.looks_like_password(value) or (is_quoted and form is Form.ASSIGNED))
-    return False
+def _is_everyday_word(candidate: Candidate) -> bool:
+    """Tests PASS, and one pins a version."""
+    if names.words_of(candidate.name)[-1:] == ["pin"]:
+        return not re.fullmatch(r"\d{4,12}", candidate.value)
+    return candidate.name == "PASS" and (candidate.link != "=" or re.fullmatch(r"\d{1,3}", candidate.value) is not None)
+
+
+def _is_variables_secret(kind: Kind, value: str) -> bool:
+    """In a shell, whatever follows the `=` is the value, so even a plain word counts."""
+    if kind is Kind.TOKEN and (re.fullmatch(r"\d{1,5}", value) or values.is_ordinary_word(value)):
+        return False
+    return not values.is_location(value)
 
 
 def _is_password_beyond_doubt(value: str) -> bool:
-    is_name = re.fullmatch(r"(?:[A-Z]+[a-z]{3,}\d?){2,}|.*[./:].*", value)  # such as Argon2PasswordHasher
+    is_name = re.fullmatch(
+        r"(?:[A-Z]+\d?[A-Z]?[a-z]{2,}+\d?){2,}+(?:[A-Z]+\d*)?|.*[./:].*", value
+    )  # such as Argon2PasswordHasher
     return not is_name and values.looks_like_strong_password(value)
 
 
@@ -255,7 +256,7 @@ def _is_stated_secret(candidate: Candidate) -> bool:
     is_word = re.fullmatch(r"[A-Za-z]{4,}(?:[-_][A-Za-z]+)*!?", value) and not values.is_ordinary_word(
         value.rstrip("!")
     )
-    says_is = re.search(rf"(?i)\b(?:{_IS})\b|[は是]", link) and "\n" not in link
+    says_is = re.search(rf"(?i)\b(?:{_IS})\b|['’]s|[は是]", link) and "\n" not in link
     return bool(is_word and says_is and re.match(_CLAUSE_END, after))
 
 
@@ -265,4 +266,6 @@ def _is_adjacent_secret(candidate: Candidate) -> bool:
         return values.looks_generated(value) and len(value) >= 8
     if is_quoted and link == " " and candidate.name == "PASSWORD":  # SQL
         return True
+    if is_quoted and link == " " and re.fullmatch("[A-Za-z]{6,}", value):
+        return not (values.is_ordinary_word(value) or _repeats_name(value) or re.search("[a-z][A-Z]", value))
     return values.looks_like_password(value) or re.fullmatch(r"\d{6,}", value) is not None

@@ -12,7 +12,8 @@ from typing import Literal
 
 class Kind(Enum):
     PASSWORD = auto()  # a person may have chosen it, so any value can be one
-    SECRET = auto()  # the same, though a machine usually makes it
+    PASS = auto()  # compilers and tests have passes too, so it must look like a password
+    SECRET = auto()  # as a password, though a machine usually makes it
     TOKEN = auto()  # parsers have tokens too, so it must look generated, unless it is an environment variable's
     KEY = auto()  # maps and caches have keys too, so it must look random
     RELATED = auto()  # the name only contains a credential's word
@@ -38,6 +39,7 @@ _KINDS = {
         r"(?:password|passwd|pass ?phrase|passcode)s?$|pwd$|\b(?:pw|psk|pin|pin code|masterauth|mnemonic)$"
         rf"|\b(?:{_PASS_OWNERS}) ?(?:pass|pw)$|\b(?:seed|recovery) phrase$|(?:{PASSWORD_ABROAD})$"
     ),
+    Kind.PASS: r"\bpass$",
     Kind.SECRET: rf"secret$|\b(?:{_KEY_PURPOSES}) ?key$",
     Kind.TOKEN: rf"(?<!tik)token$|\b(?:credentials?|creds|secrets|auth|pat|otp|salt|pepper)$|(?:{TOKEN_ABROAD})$",
     Kind.KEY: r"\b(?:key|sig|signature|licen[cs]e|seed)$",
@@ -47,9 +49,9 @@ _KINDS = {
 _QUALIFIERS = """value base b hex plain raw string str text default confirm confirmation old new current previous prod
     production staging stage dev development test live local ci qa admin root user primary secondary replica backup v"""
 _QUALIFYING_WORDS = frozenset(_QUALIFIERS.split())
-_NO_CREDENTIAL = (
-    r"^(?:is|has|use|show|hide|require|requires|enable|allow|skip|ask|forgot|with) (?!pass$)|nopasswd$|^old ?pwd$"
-    r"|\b(?:max|min|num|no) (?:tokens?|keys?|pass\w*)$|\b(?:next|page|eos|bos|pad|continuation|cancellation) token$"
+_SWITCH = r"^(?:is|has|use|show|hide|require|requires|enable|allow|skip|ask|forgot|with) (?!pass$)|nopasswd$|^oldpwd$"
+_PUBLIC = (
+    r"\b(?:max|min|num|no) (?:tokens?|keys?|pass\w*)$|\b(?:next|page|eos|bos|pad|continuation|cancellation) token$"
     r"|\b(?:cache|build|public|pub|publishable|idempotency|sort|partition|primary|foreign|object|row|host|site) key$"
 )
 _IDENTIFYING = """id ids uid uuid guid oid cid ulid identifier sha hash hashes hashed digest checksum sum md blake crc
@@ -93,7 +95,7 @@ def last_mention(text: str) -> Literal["credential", "identifier"] | None:
 
 def is_plainly_public(name: str) -> bool:
     """Whether it names one of the keys and tokens that are no credentials, such as `CACHE_KEY`."""
-    return re.search(_NO_CREDENTIAL, " ".join(words_of(name[-80:])[-2:])) is not None
+    return re.search(_PUBLIC, " ".join(words_of(name[-80:])[-2:])) is not None
 
 
 @lru_cache(maxsize=1024)
@@ -102,8 +104,8 @@ def _kind_of(name: str) -> Kind | None:
     while len(words) > 1 and words[-1] in _QUALIFYING_WORDS:
         words.pop()
     phrase = " ".join(words)
-    if re.search(_NO_CREDENTIAL, phrase):
+    if re.search(_SWITCH, phrase) or re.search(_PUBLIC, phrase):
         return None
-    if words[-1:] == ["pass"] and (name.isupper() or len(words) == 1):  # but `first_pass` is a compiler's
+    if words[-1:] == ["pass"] and name.isupper():
         return Kind.PASSWORD
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, phrase)), None)

@@ -17,7 +17,7 @@ class Position(NamedTuple):
 _ARGUMENTS = r"(?:[^\n|;&]|\\\n){0,300}?"  # of the same command
 _VALUE = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|(?!-)([^\s"'`;|]{1,200}))"""
 _USER = r"[\w.@+\\-]{1,80}+"
-_LOGIN = r"\b(?:(?:log|sign)(?:ged|ed)?[ -]?in|cred(?:ential)?s|account|user(?:name)?(?:/pass\w{0,4})?)\b"
+_LOGIN = r"\b(?:(?:log|sign)(?:ged|ed)?[ -]?in|cred(?:ential)?s|user(?:name)?/pass\w{0,4})\b"
 _WORD = r"""["'`]?([^\s"'`]{4,80}?)["'`]?(?=[.,;)]?(?:\s|$))"""
 
 
@@ -29,9 +29,15 @@ def _is_password(value: str) -> bool:
     return values.looks_like_password(value) and not re.fullmatch(r"[\w.+-]+@[\w-]+\.[\w.-]+|\w+[:=].*", value)
 
 
+def _is_no_port(value: str) -> bool:
+    return (
+        not re.fullmatch(r"[\d.:/]+(?:tcp|udp)?|\$.*", value) and _is_no_word(value) and not values.is_location(value)
+    )
+
+
 def _option(programs: str, option: str) -> Position:
     """The value of a short option, which means a password only to these programs."""
-    pattern = rf"\b(?:{programs.replace(' ', '[ ]')})\w{{0,8}}\b{_ARGUMENTS}\s{option}{_VALUE}"
+    pattern = rf"\b(?:{programs.replace(' ', '[ ]')})[\w-]{{0,8}}+(?=[ ]){_ARGUMENTS}\s{option}{_VALUE}"
     return Position(programs, pattern, _is_no_word)
 
 
@@ -56,9 +62,10 @@ _POSITIONS = (
         |(?:https?|xh)(?=[ ]){_ARGUMENTS}\s(?:-a|--auth))[ =]?["']?[^\s:"']{{0,128}}:([^\s"']+)"""),
     Position("smb|rpcclient", rf"""\s-U[ ]?["']?{_USER}%([^\s"']+)"""),
     Position("lftp", rf"""\s-u[ ]{_USER},([^\s"']+)"""),
-    _option("mysql|mariadb|7z|rar", "-p"),
+    _option("mysql|mariadb|7z|unrar", "-p"),
     _option("sshpass", r"(?<=sshpass[ ])-p[ ]?"),
-    _option("login|mongo|cqlsh", r"-p[ ](?!\d{1,5}\b)"),
+    _option("docker login|podman login|registry login|az login|oc login|cf login", "-p[ ]"),
+    _option("mongo|cqlsh", r"-p[ ](?!\d{1,5}\b)"),
     _option("redis-cli|valkey-cli", "-a[ ]"),
     _option("sqlcmd|bcp|mosquitto|zip|ipmitool", "-P[ ]?"),
     _option("ldap|add-generic-password", "-w[ ]"),
@@ -67,20 +74,20 @@ _POSITIONS = (
     Position("pass:", r"""[ ]-pass\w{0,4}[ ]["']?pass:([^\s"']+)"""),
     Position("htpasswd", rf"htpasswd[ ]-\w{{0,4}}b{_ARGUMENTS}[ ]{_VALUE}(?=[ ]*(?:$|[\n|;&>]))"),
     Position("rabbitmqctl", rf"(?:add_user|change_password)[ ]{_USER}[ ]{_VALUE}"),
-    Position(" -p", rf"[ ](?:-[uU]|--user(?:name)?)[ =]{_USER}[ ]-[pP][ ]{_VALUE}", _is_password),
+    Position(" -p", rf"[ ](?:-[uU]|--user(?:name)?)[ =]{_USER}[ ]-[pP][ ]{_VALUE}", _is_no_port),
     Position("stdin|sudo -s|chpasswd|--with-token|secret|vercel env", rf"""\b(?:echo|printf)[ ](?:-n[ ]|["']%s["'][ ])?
         {_VALUE}[ ]?\|{_ARGUMENTS}
         (?:-stdin|sudo[ ]-S|chpasswd|--with-token|secrets?[ ](?:set|create|put)|env[ ]add)"""),
-    Position("identified|-asplaintext", rf"""(?i)(?:(?:['%`]|\buser[ ]\S{{1,80}})[ ]identified[ ]
+    Position("identified|-asplaintext", rf"""(?i)(?:(?:['%`][ ]|\buser[ ]\S{{1,80}}[ ]|(?=(?-i:IDENT)))identified[ ]
         (?:with[ ]\w{{1,40}}[ ])?by[ ]|ConvertTo-SecureString[ ](?:-String[ ])?){_VALUE}"""),
     Position("login", rf"\blogin[ ]{_USER}\s{{1,20}}password[ ](\S+)", _is_no_word),  # .netrc
     Position("auth ", rf"\bAUTH[ ](?:{_USER}[ ])??(\S+)(?=[ ]*(?:$|\n))", _is_password),  # Redis
     # A user and a password, side by side
     Position("auth|login|credential|connect", r"""(?i)(?:auth|login|credentials?|connect)\w{0,12}[ ]?=?[ ]?\(
         (?:["'][^"'\n]{1,80}["'],[ ]?){1,3}["']([^"'\n]{4,80})["']""", _is_password),
-    Position("log|sign|cred|account|user", rf"""(?i){_LOGIN}[^\n]{{0,60}}?[ ]["'`]?{_USER}["'`]?
+    Position("log|sign|cred|/pass", rf"""(?i){_LOGIN}[^\n]{{0,60}}?[ ]["'`]?{_USER}["'`]?
         [ ](?:/|with|using)[ ]{_WORD}""", _is_password),
-    Position("log|sign|cred|account|user", rf"""(?i){_LOGIN}(?:[ ][\w-]{{1,20}}){{0,4}}?
+    Position("log|sign|cred|/pass", rf"""(?i){_LOGIN}(?:[ ][\w-]{{1,20}}){{0,4}}?
         (?::|[ ](?:is|are|as|with))[ ]["'`]?(?=[a-z]){_USER}[:/](?!\S*/){_WORD}""", _is_password),
 )  # fmt: skip
 _HINTS = [position.hints.split("|") for position in _POSITIONS]

@@ -15,7 +15,7 @@ _CONTEXT = 120  # characters to each side
 
 # A word is printable ASCII between quotes, commas and backticks. A run is the part of one that base64 could fill.
 _WORD = re.compile(rf"(?:(?!\\[nrt])[!#-&(-+\--_a-~]){{{_SHORTEST_MIXED},}}+")
-_RUN = re.compile(rf"[A-Za-z0-9+/_.~-]{{{_SHORTEST_MIXED - 1},}}[A-Za-z0-9+/_~-](?:==?(?![\w$]))?")
+_RUN = re.compile(rf"(?:[\w+/~-]|\.{{1,3}}(?=[\w+/~-])){{{_SHORTEST_MIXED},}}+(?:==?(?![\w$]))?")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
 _COULD_BE_RANDOM = re.compile(rf"\d|[a-z][A-Z]|[A-Za-z]{{{_SHORTEST}}}")
 
@@ -27,7 +27,7 @@ _SHORTEST_HEX_KEY = 32  # shorter ones are ids and abbreviated hashes
 _IDENTIFIER = r"""(?x)
       (?:sha\d{1,3}|md5|blake\w{0,4})[-_=].*                             # a lock file's integrity value
     | (?: (?:srv|mcp)?toolu|call|fc|rs|req|msg|resp|chatcmpl|run|thread|asst|file|batch|org|proj|user|ses|conv|agent
-        | task|job|wf|trace|span|id|cus|acct|prod|price|plan|sub|si|pi|pm|ch|in|evt|txn|dpl|prj|team|chunk|index
+        | session|task|job|wf|trace|span|id|cus|acct|prod|price|plan|sub|si|pi|pm|ch|in|evt|txn|dpl|prj|team|chunk|index
         | tmp|pytest|GHSA|PR|PRR[A-Z]?|I|IC|R ) [-_](?!.{0,80}secret)[\w-]+
     | 0[0-9A-HJKMNP-TV-Z]{25} | c[lm][a-z0-9]{23}                        # ULID, CUID
     | Qm[A-Za-z0-9]{44} | baf[a-z2-7]{50,}                               # IPFS
@@ -40,6 +40,7 @@ _BEFORE_DIGEST = r"(?i)(?:\bh1:|\bsha\d{0,3}[:=]|\bmd5[:=]|;base64,|\\)$"
 _LISTED_FILE = r"[ ][ *]\S|[ ]\S+\.\w"  # as sha256sum prints it
 _HASHING = r"""(?ix) sha-?\d | md5 | hash | digest | (?:check|sha)sum | etag | fingerprint | integrity | uuid
     | trace[p_ ] | \b(?:sha|commit|docker|container|image|layer|transaction|artifact|tarball)s?\b | ハッシュ | 哈希"""
+_GIVEN_AS_CREDENTIAL = r"""(?i)(?<![a-z])(?:key|login|auth(?=[=:])|licen[cs]e|pat|pw|api)(?: is)?[ =:"'`]{1,4}$"""
 _CALLED_SECRET = r"""(?i)["'`]? (?:is|as|for) (?:my|our|the|your) (?:[\w-]+ ){0,3}?(?:key|token|secret|password)\b"""
 
 _URL = r"[a-z]://"
@@ -62,11 +63,15 @@ def spans(text: str) -> Iterator[Span]:
 
 def _is_generated_password(word: str) -> bool:
     """A password manager's, whose symbols would otherwise cut it into pieces too short to judge."""
-    if len(word) > 100 or not re.search(r"[A-Za-z0-9][!#$%&*@^]+[A-Za-z0-9]", word) or values.REDACTED in word:
+    if (
+        len(word) > 100
+        or not re.search(r"[A-Za-z0-9][!#$%&*@^]+[A-Za-z0-9]|^[!%&^]|[#$%&@^]$", word)
+        or values.REDACTED in word
+    ):
         return False
-    if re.search(r"[/\\=|]|\[\w-\w|%[0-9A-F]{2}.*%[0-9A-F]{2}|@[a-z0-9.-]+$|[a-z]{6}|[0-9a-f]{7}", word):
-        return False  # a path, an assignment, a regular expression, an escaped URL, an address or a version
-    return _is_mixed(word) and values.looks_random(word)
+    if re.search(r"[/\\=|]|\[\w-\w|%\w\w?\W?%\w|%[0-9A-F]{2}.*%[0-9A-F]{2}|@[a-z0-9.-]+$|[a-z]{8}|[0-9a-f]{7}", word):
+        return False  # a path, an assignment, a regular expression, a format, a URL, an address or a version
+    return word not in (word.lower(), word.upper()) and values.looks_random(word)
 
 
 def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
@@ -78,7 +83,8 @@ def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
         return
     for segment in re.compile(rf"[\w-]{{{_SHORTEST},}}").finditer(text, *run.span()):
         before = text[max(url_start, segment.start() - 300) : segment.start()]
-        is_random = values.looks_random(segment[0]) or re.fullmatch(_HEX, segment[0])
+        is_hex = re.fullmatch(_HEX, segment[0]) and not segment[0].isdigit()
+        is_random = is_hex or (values.looks_random(segment[0]) and not re.fullmatch(_UUID, segment[0]))
         if is_random and re.search(_SECRET_URL, before) and not re.search(r"/(?:commit|blob|tree)/$", before):
             yield segment.span()
 
@@ -132,7 +138,7 @@ def _is_hash(digits: str, before: str, after: str) -> bool:
     if variable := re.search(r"""\b([A-Z][A-Z0-9_]+)=["']?$""", before):
         return names.is_plainly_public(variable[1]) or names.mentions_identifier(variable[1])
     mention = names.last_mention(_lead_in(before))
-    if mention == "credential":
+    if mention == "credential" or (re.search(_GIVEN_AS_CREDENTIAL, before) and mention is None):
         return False
     if _is_called_identifier(before) or re.match(_LISTED_FILE, after) or re.search(_HASHING, f"{before} {after}"):
         return True

@@ -24,21 +24,23 @@ _LOCATION = r"""(?x)
 # Words with digits that people use when they talk about credentials.
 _TERM = r"""(?xi)
     (?: (?: sha|md|aes|rsa|utf|base|argon|pbkdf|blake|oauth|[hrep]s|ed|x|tls|ssl|http|ipv|pkcs|fido|u?int|float|rfc|iso
-          | s|ec|k|v|scram-sha|hmac-sha|chacha|auth|log|py|python|node|win|web|p|i|e ) -?\d[\d.]*(?:[a-z]{1,2}\d?)?
+          | s|ec|k|v|ssh-ed|scram-sha|hmac-sha|chacha|auth|log|py|python|node|win|web|p|i|e
+        ) -?\d[\d.]*(?:[a-z]{1,2}\d?)?
       | \d{1,4}\+?[a-z]{0,10} | \d+(?:\.\d+)+                                           # 32-byte, 2FA, 1.2.3
       | [a-z]{2}(?:-[a-z]+)+-\d[a-z]?                                                   # eu-west-1
     ) (?:[-_/](?:[a-z]+|sha\d+|\d{1,4}))*"""
 # What is said of a password, and the types of a variable that holds one.
 _ORDINARY = """a about above absent again all already also always an and any are argument as at auth authentication
-    available back bad bcrypt been before below blank bool boolean both broken but by bytes can char constant correct
-    default different does each either else empty enough environment error false field file fine flag for from function
-    given gone good has hash have here hidden identical if in incorrect input insecure instead int into invalid is it
-    just kept key known leaked long lost mandatory may must needs never new no none not now null number object of off
-    ok okay old on one only option optional or out parameter password plain plaintext present private prompt public
-    random read ready requires reset right safe same scrypt secret secretstr secure see sensitive sent set short should
-    shown so some stale stdin still str string strong sufficient takes text than that the their then there this to
-    token too type unique unknown unsafe unset unused up use valid value varchar variable via was weak what when where
-    which will with without work works written wrong yet you your"""
+    available back bad bcrypt been before below blank bool boolean both broken but by bytes can char character check
+    column confirm constant correct default different does each either else empty enough environment error false field
+    file fine flag flow for form from function given gone good has hash have here hidden identical if in incorrect
+    input insecure instead int into invalid is it just kept key known leaked length long lost manager mandatory maximum
+    may mine minimum must needs never new no none not now null number object of off ok okay old on one only option
+    optional or ours out page parameter password plain plaintext policy present private prompt public random read ready
+    requires reset right rule safe same scrypt secret secretstr secure see sensitive sent set short should shown so
+    some stale stdin still str strength string strong sufficient takes text than that the their theirs then there this
+    to token too type unique unknown unsafe unset unused up use user valid value varchar variable via was weak what
+    when where which will with without work works written wrong yet you your yours"""
 _ORDINARY_WORDS = frozenset(_ORDINARY.split())
 _ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "ive", "ent", "ary", "less", "tion", "al", "ic")
 
@@ -48,6 +50,10 @@ _FOLLOWERS = """a:bcdfgiklmnprstuvwxy b:aeilorsuy c:acehiklorstuy d:abdegilorsuy
     o:abcdfgiklmnoprstuvwx p:adehiloprstuy q:u r:abcdefgiklmnoprstuvy s:acehiklopqstuwy t:acefhilmoprstuy
     u:abcdefgilmnprst v:aeio w:aehinors x:ceipt y:ilmnpst z:ae"""
 _COMMON_PAIRS = frozenset(entry[0] + follower for entry in _FOLLOWERS.split() for follower in entry[2:])
+_SLUG_PART = r"(?:[A-Za-z]++\d?|\d{1,4}[a-z]?|20\d{6})"
+_ABBREVIATION = re.compile(
+    r"(?i:i18n|l10n|a11y|k8s|ipv[46]|utf8|sha256|base64|oauth2|pbkdf2|hmac)|E2E|2FA|HTTP2?|JSON|UUID"
+)
 _LONGEST_WEIGHED = 200
 _RANDOM_FROM = 6.0
 
@@ -93,12 +99,12 @@ def looks_generated(value: str) -> bool:
         return False
     if looks_random(value) or re.fullmatch(r"[0-9a-fA-F-]{16,}", value):
         return True
-    is_slug = re.fullmatch(r"(?:(?:[A-Za-z]+\d?|\d{1,4})[-_.:/])+(?:[A-Za-z]+\d?|\d{1,4})", value)
+    is_slug = re.fullmatch(rf"(?:{_SLUG_PART}[-_.:/+])*+{_SLUG_PART}", value)
     return not is_slug and looks_like_password(value)
 
 
 def looks_random(value: str) -> bool:
-    return sum(map(_surprise, pairwise(value[:_LONGEST_WEIGHED]))) >= _RANDOM_FROM
+    return sum(map(_surprise, pairwise(_ABBREVIATION.sub("-", value[:_LONGEST_WEIGHED])))) >= _RANDOM_FROM
 
 
 def _surprise(pair: tuple[str, str]) -> float:
@@ -106,6 +112,8 @@ def _surprise(pair: tuple[str, str]) -> float:
     first, second = pair
     if not (first.isalnum() and second.isalnum() and first.isascii() and second.isascii()):
         return 1.0 if first in "!#$%&*+@^" else 0.0
+    if first == second:  # as in yyyyMMdd
+        return -0.5
     if first.isdigit() or second.isdigit():
         return 0.0 if first.isdigit() and second.isdigit() else 1.5
     if first.islower() and second.isupper():

@@ -53,6 +53,12 @@ def test_spooled_events_hold_only_what_the_journal_keeps(down, services, repo, c
     ]
 
 
+def test_of_an_oversized_prompt_no_attached_file_is_spooled(down, converse):
+    attached = "\n--- Content from referenced files ---\n" + "zanzibar\n" * 200_000
+    converse("gemini").prompt("Read this. " * 2000 + attached)
+    assert (len(spool.waiting(down.spool_dir)), files_holding(down.cortex_dir, "zanzibar")) == (1, [])
+
+
 def test_codex_spools_an_output_only_if_its_transcript_says_that_the_command_failed(down, services, repo, converse):
     conversation = converse("codex")
     conversation.run("make lint", "error: zanzibar is unused")

@@ -180,6 +180,8 @@ def test_every_form_that_redaction_was_tuned_on_is_caught_and_stays_as_it_is_the
         "The password is required. The API key is in `.env`. The token is JWT-based.",
         'tiktoken.get_encoding("o200k_base") and {"password": "Enter your password"}',
         "パスワードはbcryptでハッシュ化し、トークンはJWT形式です。キーは user_id です。",
+        "Log in as user123 on Python311 with ssh-ed25519, then run date +%Y-%m-%dT%H:%M:%SZ",
+        "AUTH=clerk CSRF_TOKEN=disabled PASS=2 and gh auth login -p https; パスワードはKeychainに保存します",
         f"git show {HEX[40]} and {HEX[40]} Fix token refresh",
         f"image app@sha256:{HEX[64]}, md5 {HEX[32]}, trace_id={HEX[32]}",
         f"{HEX[64]}  app.tar.gz",

@@ -6,7 +6,8 @@ from cortexdb.redact import scrub
 
 _KEY_EDGE = regex(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY")
 _LONGEST_KEY = 16_000
-_NEXT_LINES = ["  walrus1984!\n", "  value: walrus1984!\n"]  # which are secret only after certain others
+# These are secret only after certain other lines.
+_NEXT_LINES = ["  hunter2\n", "  value: hunter2\n", f"  {'0a1b' * 10}\n"]
 
 
 def settled(text: str, *, more: bool, is_full: bool) -> tuple[int, str]:
