@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_memory.agents.wiring.json_text import JsonText
+from agent_memory.config import Settings
 from agent_memory.core import notes
 from agent_memory.directives import imports, places
 from agent_memory.errors import AtlasError
@@ -18,38 +19,42 @@ class Client(NamedTuple):
 
 class _Folders(NamedTuple):
     home: Path
+    own: list[Path]  # the user's files for this client
     root: Path | None  # of the checkout
     cwd: Path
 
 
-def loaded_by(client: Client, home: Path, root: str | None) -> set[Path]:
-    folders = _Folders(home, Path(root) if root else None, Path(client.cwd or root or home))
+def loaded_by(client: Client, settings: Settings, root: str | None) -> set[Path]:
+    """With several sets of a client's settings, the files of all count: the user has kept them apart on purpose."""
+    home, own = settings.home, places.own_files(settings, client.name) if client.name in places.USERS else []
+    folders = _Folders(home, own, Path(root) if root else None, Path(client.cwd or root or home))
     return set(_LOADERS[client.name](folders)) if client.name in _LOADERS else set()
 
 
 def _claude_code(at: _Folders) -> Iterator[Path]:
     """A rule with `paths` counts too: it is loaded when the agent comes to such a file."""
-    users = at.home / ".claude/CLAUDE.md"
-    yield from _with_imports([users, *places.rule_files(at.home, None)], imports.CLAUDE_CODE, at.home, None)
+    yield from _with_imports(at.own, imports.CLAUDE_CODE, at.home, None)
     above = dict.fromkeys([at.cwd, *at.cwd.parents, *filter(None, [at.root])])
-    files = [path for folder in above for name in places.CLAUDE if (path := folder / name) != users and _has_text(path)]
+    named = (folder / name for folder in above for name in places.CLAUDE)
+    files = [path for path in named if path not in at.own and _has_text(path)]
     files = files or [folder / name for folder in above for name in places.AGENTS]
-    files += places.rule_files(at.root, at.root) if at.root else []
+    files += places.rule_files(at.root / places.RULES, at.root) if at.root else []
     # An import from outside the folder in which it started waits for the user's approval.
     yield from _with_imports(files, imports.CLAUDE_CODE, at.home, Path(os.path.realpath(at.cwd)))
 
 
 def _gemini(at: _Folders) -> Iterator[Path]:
     """Its setting `context.fileName` adds names, and a project's setting takes the place of the user's."""
-    names = ["GEMINI.md", *(_gemini_file_names(at.cwd) or _gemini_file_names(at.home))]
-    for folder in filter(None, (at.home / ".gemini", at.root)):
+    own = [file.parent for file in at.own]
+    names = ["GEMINI.md", *next(filter(None, map(_gemini_file_names, (at.cwd / ".gemini", *own))), [])]
+    for folder in filter(None, (*own, at.root)):
         boundary = Path(os.path.realpath(folder))
         yield from _with_imports([folder / name for name in names], imports.GEMINI, at.home, boundary)
 
 
 def _gemini_file_names(folder: Path) -> list[str]:
     try:
-        named = JsonText(notes.read(folder / ".gemini/settings.json"), comments=True).get(("context", "fileName"))
+        named = JsonText(notes.read(folder / "settings.json"), comments=True).get(("context", "fileName"))
     except (AtlasError, OSError, ValueError, TypeError, RecursionError):
         return []
     names = named if isinstance(named, list) else [named]
@@ -58,8 +63,9 @@ def _gemini_file_names(folder: Path) -> list[str]:
 
 def _codex(at: _Folders) -> Iterator[Path]:
     """An AGENTS.md beside an override is not loaded, but the user has asked that Codex be spared it."""
-    for folder in filter(None, (at.home / ".codex", at.root)):
-        yield from (folder / "AGENTS.override.md", folder / "AGENTS.md")
+    yield from at.own
+    if at.root:
+        yield from (at.root / "AGENTS.override.md", at.root / "AGENTS.md")
 
 
 def _cursor(at: _Folders) -> Iterator[Path]:

@@ -17,13 +17,13 @@ from cortexdb.redact import clean
 def find(settings: Settings, work_trees: Mapping[str, str]) -> Iterator[Source]:
     """Also those that are missing, so that they can be watched for. `work_trees` gives each root's project."""
     home = settings.home
-    users = settings.directive or [*(home / name for name in places.USERS), *places.rule_files(home, None)]
+    users = settings.directive or [file for client in places.USERS for file in places.own_files(settings, client)]
     for path, followed in _with_imports(settings, users, None, work_trees).items():
         label = f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
         yield Source(path, clean(label), GLOBAL, "directive", imports=followed)
     for tree, project in () if settings.directive else work_trees.items():
         root = Path(on_disk(tree))
-        files = [*(root / name for name in places.CHECKOUTS), *places.rule_files(root, root)]
+        files = [*(root / name for name in places.CHECKOUTS), *places.rule_files(root / places.RULES, root)]
         files = [path for path in files if path not in users]  # the home folder may be a project
         for path, followed in _with_imports(settings, files, root, work_trees).items():
             yield Source(path, clean(os.path.relpath(path, root)), project, "directive", tree, followed)
@@ -31,10 +31,11 @@ def find(settings: Settings, work_trees: Mapping[str, str]) -> Iterator[Source]:
 
 def rule_folders(settings: Settings, work_trees: Iterable[str]) -> Iterator[Path]:
     """Those in which any new file may be a directive. They need not exist."""
-    bases = [(settings.home, None), *((Path(tree), Path(tree)) for tree in map(on_disk, work_trees))]
-    for base, boundary in () if settings.directive else bases:
-        yield base / places.RULES
-        yield from (folder for folder, _ in places.rule_folders(base, boundary))
+    boundaries: dict[Path, Path | None] = {Path(tree, places.RULES): Path(tree) for tree in map(on_disk, work_trees)}
+    boundaries |= dict.fromkeys(places.own_rules(settings))
+    for rules, boundary in () if settings.directive else boundaries.items():
+        yield rules
+        yield from (folder for folder, _ in places.rule_folders(rules, boundary))
 
 
 def _with_imports(

@@ -72,6 +72,8 @@ async def found(settings: Settings, admin: Address, name: str) -> tuple[Address,
         remedy = await _how_to_admit_members(db, admin)
     try:
         return await _join(settings, invite, admin)
+    except (WrongPassword, Retired):  # neither is so: the role and its password were made a moment ago
+        raise InvalidInput(f"Postgres at {admin.server} lets the DSN's role in, but no member. {remedy}") from None
     except Refused as error:
         raise InvalidInput(f"{error} {remedy}") from None
 

@@ -189,6 +189,11 @@ def _refused_by_pooler(refusal: str, message: str) -> Refused | None:
     """PgBouncer gives every error the same SQLSTATE, and does not translate its messages."""
     if message.startswith("no such user"):  # its auth_query finds only roles that may log in
         return Retired(f"{refusal} Check the user.")
+    if message.startswith("server login failed"):  # it let the client in, and was then refused itself
+        return Refused(
+            f"{refusal} The pooler cannot log in to Postgres as this role. "
+            "If the server asks for SCRAM, set `auth_type = scram-sha-256` in PgBouncer."
+        )
     if "authentication failed" in message:  # it hides which of them it does not know
         return WrongPassword(f"{refusal} Check the user, the password and the database's name.")
     if message.startswith("no such database"):

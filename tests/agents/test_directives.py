@@ -2,6 +2,8 @@
 
 import re
 
+from agent_memory.agents.wiring import ledger
+from agent_memory.agents.wiring.clients import Client
 from tests.support.imports import write
 from tests.support.service import eventually, files_holding, texts
 
@@ -82,3 +84,25 @@ def test_a_repository_brings_in_nothing_from_outside_it_or_that_is_excluded(serv
     assert api.reindex()["problems"] == []
     assert rules_in("\n".join(texts(api.list_memories("directive")))) == ["inside", "shared"]
     assert files_holding(service.settings.cortex_dir, "Always excluded") == []
+
+
+def test_a_clients_files_are_read_where_its_settings_were_moved(service, api, home, converse):
+    write(home / ".claude/CLAUDE.md", "Always abandoned")
+    write(home / "claude/CLAUDE.md", "Always claude")
+    write(home / "codex/AGENTS.md", "Always codex")
+    write(home / "gemini/.gemini/GEMINI.md", "Always gemini")
+    moved = {"claude-code": "claude", "codex": "codex", "gemini": "gemini"}
+    connected = {Client(name, home, str(home / folder)): set() for name, folder in moved.items()}
+    ledger.save(service.settings, ledger.Ledger(connected))
+
+    def indexed():
+        return rules_in("\n".join(texts(api.list_memories("directive"))))
+
+    eventually(lambda: indexed() == ["claude", "codex", "gemini"])
+    write(home / "claude/rules/one.md", "Always one")
+    eventually(lambda: "one" in indexed())
+    write(home / "claude/rules/two.md", "Always two")
+    eventually(lambda: "two" in indexed())
+    assert rules_in(converse("claude-code").begin("Hello")) == ["codex", "gemini"]
+    assert rules_in(converse("codex").begin("Hello")) == ["claude", "gemini", "one", "two"]
+    assert rules_in(converse("gemini").begin("Hello")) == ["claude", "codex", "one", "two"]

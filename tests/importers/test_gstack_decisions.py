@@ -1,8 +1,9 @@
 import pytest
 
 from agent_memory import NotFound
+from agent_memory.backups import restoring
 from tests.support.imports import append, counts, current, jsonl, run, write
-from tests.support.service import files_holding
+from tests.support.service import eventually, files_holding
 
 
 def decide(id, text, **more):
@@ -56,3 +57,19 @@ def test_what_compaction_archives_is_retired_and_what_it_drops_is_deleted(api, h
     assert api.get(ids["Old"])["valid_until"]
     with pytest.raises(NotFound):
         api.get(ids["Redacted"])
+
+
+def test_a_redacted_decision_leaves_the_journal_and_stays_out_of_a_restore(service, api, home, converse):
+    said = "Ask quokkalina to approve every refund by hand"
+    log = write(home / "slug/decisions.jsonl", jsonl(decide("s", said)))
+    run(api, "gstack", log)
+    converse("claude-code").begin(f"We decided this: {said}")
+    backup = api.backup()["path"]
+    append(log, jsonl(ending("redact", "s")))
+    run(api, "gstack", log)
+    folders = (service.settings.cortex_dir, service.settings.memory_dir)
+    eventually(lambda: not any(files_holding(folder, "quokkalina") for folder in folders))
+
+    service.stop()
+    restoring.restore(service.settings, backup, None, lambda *_: None)
+    assert [files_holding(folder, "quokkalina") for folder in folders] == [[], []]

@@ -72,7 +72,7 @@ def test_a_pooler_that_will_not_do_is_refused_with_the_cause(team):
 
     one_role = f"user={team.database} password=founders-own-password"
     for settings, more, cause in [
-        ({"listed": founder, "auth_user": None}, "", "set `auth_user`"),
+        ({"listed": founder, "auth_user": None}, "", "lets the DSN's role in, but no member.*set `auth_user`"),
         ({"listed": founder, "entry": one_role, "auth_type": "any"}, "", "every client in as one role"),
         ({}, "?options=-c%20statement_timeout%3D5s", "unsupported startup parameter: options"),
         ({}, "?dbname=other", "Check the user, the password and the database's name"),
@@ -80,6 +80,12 @@ def test_a_pooler_that_will_not_do_is_refused_with_the_cause(team):
         with PgBouncer(team, **settings) as pooler, pytest.raises(InvalidInput, match=cause):
             ana.api.team_init(pooler.dsn + more)
         assert ana.api.team_status()["state"] == "none"
+
+    with PgBouncer(team, auth_type="trust") as pooler, pytest.raises(InvalidInput, match="auth_type = scram-sha-256"):
+        ana.api.team_init(pooler.dsn)
+    with PgBouncer(team, auth_type="scram-sha-256") as pooler:  # the tries that failed are not in the way
+        assert ana.api.team_init(pooler.dsn)["state"] == "online"
+        assert len(ana.api.team_status()["members"]) == 1
 
 
 def test_a_pooler_that_wants_the_project_after_the_role(team):

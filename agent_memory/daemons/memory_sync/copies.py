@@ -4,7 +4,7 @@ A memory's key names its file and its entry, and its details hold the entry's fi
 """
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple, get_args
 
@@ -15,6 +15,8 @@ from agent_memory.privacy import quotations
 from cortexdb import memories
 from cortexdb.model import GLOBAL, Memory
 from cortexdb.redact import clean, scrub_name
+
+INSTANT = 1e-5  # keeps versions with one date in their order
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _CATEGORIES = json.dumps(get_args(Category))
@@ -54,6 +56,32 @@ def latest(db: Connection, file: Cursor, keys: Collection[str] | None = None) ->
         (author(file), file.project, _CATEGORIES, *values),
     )
     return {key: Copy(*rest) for key, *rest in rows}
+
+
+def versions(db: Connection, project: str, keys: Collection[str]) -> list[Memory]:
+    """All that have these keys, oldest first."""
+    rows = db.execute(
+        f"""SELECT * FROM memories INDEXED BY memories_by_key
+            WHERE project = ? AND category {_LISTED} AND key IS NOT NULL AND key {_LISTED} ORDER BY at, seq""",
+        (project, _CATEGORIES, json.dumps(list(keys))),
+    )
+    return [Memory.from_row(row) for row in rows]
+
+
+def backdate(db: Connection, file: Cursor, times: Mapping[str, float]) -> list[str]:
+    """Move each key's versions back to its time, and give the keys. What the user has revised keeps its history."""
+    moved = []
+    for key, at in times.items():
+        history = versions(db, file.project, [key])
+        if any(memory.author != author(file) for memory in history):
+            continue
+        for place, memory in enumerate(history):
+            start = min(memory.at or at, at + place * INSTANT)
+            db.execute("UPDATE memories SET at = ? WHERE id = ?", (start, memory.id))
+            query = "UPDATE memories SET valid_until = min(valid_until, ?) WHERE id = ? AND superseded_by = ?"
+            db.execute(query, (start, memory.revision_of, memory.id))
+        moved.append(key)
+    return moved
 
 
 def add(db: Connection, new: list[tuple[Memory, Copy | None]], now: float) -> set[str]:

@@ -12,6 +12,8 @@ from cortexdb import bookmarks
 from cortexdb.model import digest
 from cortexdb.redact import clean
 
+EDITION = 1  # of the importers. Raise it when they read a file differently, and each is read again
+
 _LINES_KEPT = 10
 
 
@@ -26,6 +28,7 @@ class Cursor:
     digest: str = ""  # of those bytes
     entries: int = 0
     skipped: dict[str, tuple[int, list[int]]] = field(default_factory=dict)  # a count and the first lines, by reason
+    edition: int = 0  # of the importers that read it
 
     @cached_property
     def prefix(self) -> str:
@@ -48,7 +51,7 @@ def of_source(db: Connection, source: str) -> list[Cursor]:
 
 
 def save(db: Connection, cursor: Cursor) -> None:
-    state = (cursor.version, cursor.position, cursor.digest, cursor.entries, cursor.skipped)
+    state = (cursor.version, cursor.position, cursor.digest, cursor.entries, cursor.skipped, cursor.edition)
     bookmarks.put(db, cursor.project, cursor.prefix, (str(cursor.path), str(cursor.root), *state))
 
 

@@ -18,10 +18,14 @@ def key_of(entry: Entry, cursor: Cursor) -> str:
     return cursor.prefix + digest(entry.key)
 
 
-def fingerprint_of(entry: Entry, file: Log | Document) -> str:
-    """Importance may fade with time alone, and all of a document's sections share one time of change."""
-    facts = (entry.title, entry.text, entry.category, entry.kind, entry.tags, entry.files, entry.next_steps)
-    return digest(ascii((*facts, entry.user_stated, entry.at if isinstance(file, Log) else None)))
+def fingerprints_of(entry: Entry, file: Log | Document) -> tuple[str, str]:
+    """The one to store, and another that means the same: 0.1.0 hashed the steps as a tuple or as a list.
+
+    Importance may fade with time alone, and all of a document's sections share one time of change.
+    """
+    facts = (entry.title, entry.text, entry.category, entry.kind, entry.tags, entry.files)
+    more = (entry.user_stated, entry.at if isinstance(file, Log) else None)
+    return digest(ascii((*facts, list(entry.next_steps), *more))), digest(ascii((*facts, (*entry.next_steps,), *more)))
 
 
 def draft(hub: Hub, cursor: Cursor, file: Log | Document, entry: Entry, fingerprint: str, modified: float) -> Memory:
@@ -56,7 +60,7 @@ def draft(hub: Hub, cursor: Cursor, file: Log | Document, entry: Entry, fingerpr
 def as_successor(memory: Memory, old: Copy | None) -> Memory:
     if old:
         memory.revision_of, memory.muted, memory.fired = old.id, bool(old.muted), old.fired
-        memory.at = max(memory.at or 0, old.at + 1e-5)
+        memory.at = max(memory.at or 0, old.at + copies.INSTANT)
     return memory
 
 

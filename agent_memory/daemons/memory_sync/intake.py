@@ -5,7 +5,6 @@ work and changes nothing.
 """
 
 import asyncio
-import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
@@ -14,21 +13,23 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from agent_memory.batches import batches
+from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.memory_sync import copies, cursors, omitting, store
 from agent_memory.daemons.memory_sync.copies import Copy
 from agent_memory.daemons.memory_sync.cursors import Cursor
-from agent_memory.daemons.memory_sync.drafting import as_successor, draft, fingerprint_of, key_of
+from agent_memory.daemons.memory_sync.drafting import as_successor, draft, fingerprints_of, key_of
 from agent_memory.daemons.memory_sync.reading import UNFINISHED, Reader
 from agent_memory.importers.model import Document, Ending, Entry, Log, Skip
 from agent_memory.runtime.store import Store
-from cortexdb import memories
-from cortexdb.model import Memory, digest
+from cortexdb import erasure_log, memories
+from cortexdb.model import Memory, Reach, digest
 
 FORGOTTEN = "it was forgotten in Atlas"
 ENDED: dict[Ending, str] = {"retired": "a later line supersedes it", "deleted": "a later line redacts it"}
 
 _OUTDATED = "a newer or equal entry has the same key"
+_SAME_TIME = 1.0  # versions with one date are an instant apart
 _BATCH = 250  # small, so that other writers get their turn
 
 Advance = Callable[[int], None]  # is told how many bytes have been read
@@ -37,7 +38,7 @@ Advance = Callable[[int], None]  # is told how many bytes have been read
 class _Wanted(NamedTuple):
     at: float
     line: int
-    fingerprint: str
+    fingerprints: tuple[str, str]
 
 
 class Intake:
@@ -69,9 +70,8 @@ class Intake:
     async def inherit(self, file: Log | Document, gone: Cursor) -> bool:
         """Take over the memories of a file that has gone, if this one says at least half of what that said."""
         said = {copy.fingerprint for copy in (await self._copies_of(gone)).values() if not copy.retired}
-        says = await asyncio.to_thread(
-            lambda: {fingerprint_of(item, file) for item in Reader(file).read() if isinstance(item, Entry)}
-        )
+        entries = (item for item in Reader(file).read() if isinstance(item, Entry))
+        says = await asyncio.to_thread(lambda: {each for entry in entries for each in fingerprints_of(entry, file)})
         if 2 * len(said & says) < len(said):
             return False
 
@@ -99,9 +99,23 @@ class Intake:
             left = stored.keys() - wanted.keys() - self._endings.keys() - history
             expunged |= {key for key in left if stored[key].unrevised}
         if expunged:
-            await self._hub.cortex.write(partial(_delete, self.cursor.project, expunged), then_truncate_log=True)
+            await self._hub.cortex.write(partial(self._expunge, expunged), then_truncate_log=True)
             self.counts["retired"] += len(expunged)
         await self._apply(reader, wanted, {key: stored[key] for key in stored.keys() - expunged}, advance)
+
+    def _expunge(self, keys: Collection[str], db: Connection) -> None:
+        """Delete every version, and leave word for the service to erase them from its records, as `forget` does.
+
+        Their tombstones know them by id alone, since the entry is often written again without its secret.
+        """
+        project, now = self.cursor.project, self._hub.clock()
+        gone = copies.versions(db, project, keys)
+        for memory in gone:
+            memories.bury(db, memory.id, project, digest(memory.id), now)
+        memories.withdraw(db, gone)
+        memories.compact_index(db)
+        erasure = Erasure.of_memories(db, gone, Reach.PROJECT, now)
+        erasure_log.add(db, erasure.for_log(), pending=True, pending_team=bool(self._hub.team.shared(project)))
 
     async def _copies_of(self, cursor: Cursor) -> dict[str, Copy]:
         return await self._hub.cortex.read(lambda db: copies.latest(db, cursor))
@@ -120,7 +134,7 @@ class Intake:
                 if item.ends:
                     self._endings[key] = "deleted" if self._endings.get(key) == "deleted" else item.ends
                     continue
-                new = _Wanted(item.at or 0, item.line, fingerprint_of(item, reader.file))
+                new = _Wanted(item.at or 0, item.line, fingerprints_of(item, reader.file))
                 if rival := wanted.get(key):
                     new, loser = (new, rival) if new.at > rival.at else (rival, new)
                     self.cursor.skip(Skip(_OUTDATED, loser.line))
@@ -136,6 +150,10 @@ class Intake:
         self, reader: Reader, wanted: dict[str, _Wanted], stored: dict[str, Copy], advance: Advance
     ) -> None:
         changed, returned, gone = await asyncio.to_thread(_compare, wanted, stored)
+        if isinstance(reader.file, Document) and (redated := await self._correct_dates(wanted, stored)):
+            stored = await self._copies_of(self.cursor)
+            only_redated = sum(key not in changed and not stored[key].retired for key in redated)
+            self.counts.update(updated=only_redated, unchanged=-only_redated)
         self.counts["unchanged"] += len(wanted) - len(changed) - len(returned)
         self.cursor.entries += len(wanted) - len(changed)
         await self._retire(gone)
@@ -144,6 +162,17 @@ class Intake:
         self.taken.update(old.category for old in returned)
         if changed:
             await self._add(reader, changed, stored, advance)
+
+    async def _correct_dates(self, wanted: dict[str, _Wanted], stored: dict[str, Copy]) -> list[str]:
+        """Gives the keys whose memories were dated later than their note says.
+
+        A later date corrects nothing: `updated` moves on when any one section is edited.
+        """
+        dated = {key: entry.at for key, entry in wanted.items() if entry.at and key in stored}
+        earlier = {key: at for key, at in dated.items() if at < stored[key].at - _SAME_TIME}
+        return (
+            await self._hub.cortex.write(partial(copies.backdate, file=self.cursor, times=earlier)) if earlier else []
+        )
 
     async def _add(
         self, reader: Reader, changed: dict[str, _Wanted], stored: dict[str, Copy], advance: Advance
@@ -157,12 +186,12 @@ class Intake:
         def drafts() -> Iterator[tuple[Entry, Memory]]:
             for entry in reader.again({each.line for each in changed.values()}):
                 key = key_of(entry, cursor)
-                if key in changed and changed[key].fingerprint == fingerprint_of(entry, file):
+                if key in changed and changed[key].fingerprints == fingerprints_of(entry, file):
                     kept, omissions = omitting.without_passages(entry, digests) if digests else (entry, [])
                     for offset in omissions:
                         cursor.skip(Skip(FORGOTTEN, entry.line + offset * is_document))
                     kept = omitting.without_lines(kept, lines) if lines else kept
-                    memory = draft(self._hub, cursor, file, kept, changed.pop(key).fingerprint, modified)
+                    memory = draft(self._hub, cursor, file, kept, changed.pop(key).fingerprints[0], modified)
                     yield kept, as_successor(memory, stored.get(key))
 
         pending = drafts()
@@ -204,19 +233,12 @@ class Intake:
         return {line for id in forgotten for line in outlines[id]}
 
 
-def _delete(project: str, keys: Collection[str], db: Connection) -> None:
-    """Every version, and with no tombstone: the entry is often written again without its secret."""
-    query = "SELECT id FROM memories WHERE project = ? AND key IN (SELECT value FROM json_each(?))"
-    memories.delete(db, [id for (id,) in db.execute(query, (project, json.dumps(list(keys))))])
-    memories.compact_index(db)
-
-
 def _compare(wanted: dict[str, _Wanted], stored: dict[str, Copy]) -> tuple[dict[str, _Wanted], list[Copy], list[Copy]]:
     """What is new or edited, what is back after it was retired, and what has gone."""
     changed, returned = {}, []
     for key, entry in wanted.items():
         old = stored.get(key)
-        if old is None or old.fingerprint not in (entry.fingerprint, None):
+        if old is None or old.fingerprint not in (*entry.fingerprints, None):
             changed[key] = entry
         elif old.retired and old.absent and not old.replaced:
             returned.append(old)

@@ -183,13 +183,15 @@ class Sweep:
         for other in list(self._cursors[file.path].values()) if self._has_projects else ():
             if other.project != project:
                 await self._retire(other)
-        earlier = None if reset else self._cursors[file.path].get(project)
+        earlier = self._cursors[file.path].get(project)
+        if reset or (earlier and earlier.edition != cursors.EDITION):
+            earlier = None
         # One that gave nothing is tried again, since an update may have taught Atlas to read it.
         if earlier and earlier.version == self.seen[file.path] and (earlier.entries or earlier.skipped):
             cursor = earlier
             report["unchanged"] += cursor.entries
         else:
-            cursor = Cursor(source, file.path, project, self.root.path, self.seen[file.path])
+            cursor = Cursor(source, file.path, project, self.root.path, self.seen[file.path], edition=cursors.EDITION)
             intake, before = Intake(self._hub, self._state, cursor), report["bytes_read"]
             try:
                 if project not in self._cursors[file.path]:

@@ -75,7 +75,7 @@ class SessionBriefing(Digests):
         def work(db: Connection) -> list[Memory]:
             if not (found := relevance.chosen(db, prompt, among, hits)):
                 return []
-            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, client, among.now)
+            loaded = relevance.already_loaded(db, caller, self.hub.settings, client, among.now)
             return relevance.unheard([m for m in found if not is_clients_own(m, client)], caller, set(said), loaded)
 
         found = await self.hub.cortex.read(work)
@@ -125,7 +125,7 @@ class SessionBriefing(Digests):
         hits = await self._by_meaning(caller, query, related, 8) if query else []
 
         def remembered(db: Connection) -> dict[str, Part]:
-            loaded = relevance.already_loaded(db, caller, self.hub.settings.home, client, now)
+            loaded = relevance.already_loaded(db, caller, self.hub.settings, client, now)
             found = search.recall(db, query, related, 8) if hits is None else hits
             best = [hit.memory for hit in found if hit.score >= (0.3 if hits is None else 0.5) * found[0].score]
             return Remembered(db, caller, now, query, best, most, colleagues, loaded, client).parts()

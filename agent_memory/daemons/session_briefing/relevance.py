@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from sqlite3 import Connection
 
+from agent_memory.config import Settings
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.directives.clients import Client, loaded_by
@@ -73,10 +73,10 @@ def unheard(found: Sequence[Memory], caller: Caller, said: Collection[str], load
     return [memory for memory in new if (memory.category, memory.key) != ("session", caller.session)][:_MOST_MEMORIES]
 
 
-def already_loaded(db: Connection, caller: Caller, home: Path, client: Client | None, now: float) -> set[str]:
+def already_loaded(db: Connection, caller: Caller, settings: Settings, client: Client | None, now: float) -> set[str]:
     """The texts of the directive sections that the client has given its model. It reads the disk."""
     among = search.Filter(now=now, projects=caller.visible, categories=["directive"], worktree=caller.root)
     if not client or not (sections := search.newest(db, among, 2000)):
         return set()
-    prefixes = tuple(map(notes.key_prefix, loaded_by(client, home, caller.root)))
+    prefixes = tuple(map(notes.key_prefix, loaded_by(client, settings, caller.root)))
     return {section.text for section in sections if str(section.key).startswith(prefixes)}

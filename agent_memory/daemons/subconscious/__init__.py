@@ -7,16 +7,18 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from agent_memory import files
+from agent_memory.agents.wiring import ledger
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.daemons.md_indexer import MdIndexer
 from agent_memory.daemons.subconscious import file_events
 from agent_memory.daemons.subconscious.backing_up import BackingUp
-from agent_memory.directives import places
 from agent_memory.directives import sources as directives
 from agent_memory.projects.paths import as_text
 from agent_memory.runtime.bus import Topic, nap
+
+_ANY_NAME = "*"  # among the watched paths, it stands for all that its folder holds
 
 
 class Subconscious(BackingUp):
@@ -87,7 +89,8 @@ class Subconscious(BackingUp):
         folders = {folder for shelf in notes.SHELVES for folder, _ in notes.shelved(settings, shelf)}
         folders.add(settings.spool_dir)
         rule_folders = set(directives.rule_folders(settings, work_trees))
-        paths |= rule_folders
+        paths |= {*rule_folders, ledger.path(settings)}  # which says where the clients keep their settings
+        paths |= {folder / _ANY_NAME for folder in rule_folders}
         folders |= rule_folders
         for path in list(paths):
             for folder in path.parents:  # up to the first that exists, so that the others are seen to appear
@@ -100,7 +103,7 @@ class Subconscious(BackingUp):
 
     def _concerns_all(self, path: str) -> bool:
         """Whether a change here may bear on other files, or on what is to be watched."""
-        if path in self._paths or f"/{places.RULES}/" in path:
+        if path in self._paths or os.path.join(os.path.dirname(path), _ANY_NAME) in self._paths:
             return True
         label = self._label(path)
         is_folder = label and str(self.hub.settings.memory_dir / label) in self._folders
