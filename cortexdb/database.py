@@ -9,7 +9,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -144,6 +144,17 @@ class Database:
                 copy_database(self._connection, path)
         except sqlite3.DatabaseError as error:
             raise StoreUnavailable(f"Cannot copy {self.path}: {error}.") from error
+
+    def drop_caches(self) -> None:
+        """Free the pages that idle connections have cached. It waits for the writer."""
+
+        def shrink(connection: sqlite3.Connection) -> None:
+            connection.execute("PRAGMA shrink_memory")
+
+        with ExitStack() as stack:
+            for _ in range(len(self._readers)):
+                shrink(stack.enter_context(self._reader()))
+        self.submit(shrink).result()
 
     def close(self) -> None:
         """Finish what was submitted, then close."""

@@ -301,6 +301,9 @@ class Orchestrator:
                 await daemon.tidy()
             except CortexError as error:
                 daemon.log.warning("could not tidy: %s", error)
+        for database in list(self.hub.custody.databases):  # cached pages would pin the free space around them
+            with suppress(CortexError):
+                await asyncio.to_thread(database.drop_caches)
         await asyncio.to_thread(heap.release_free_pages)
 
 

@@ -1,3 +1,5 @@
+import _sqlite3
+import ctypes
 import platform
 from pathlib import Path
 
@@ -17,3 +19,13 @@ def test_tidying_returns_memory_that_was_freed_between_lasting_blocks(service):
     service.run(service.orchestrator.tidy())
 
     assert resident_megabytes() < before - 40
+
+
+def test_tidying_frees_the_pages_that_sqlite_has_cached(service, api):
+    used = ctypes.CDLL(getattr(_sqlite3, "__file__", None)).sqlite3_memory_used
+    api.remember_many([{"text": f"Note {number}: " + "a long story " * 500} for number in range(200)])
+    before = used()
+
+    service.run(service.orchestrator.tidy())
+
+    assert used() < before - 1_000_000
