@@ -33,6 +33,7 @@ class Client(Operations):
         autostart: bool = True,
         settings: config.Settings | None = None,
         conversation: str | None = None,
+        refuse_typos: bool = False,
     ) -> None:
         """
         agent: The author of what it writes; by default `AGENT_NAME`, else this process's conversation, else the login.
@@ -41,6 +42,7 @@ class Client(Operations):
         autostart: Start the service if it is not running.
         settings: The result of `agent_memory.config.load`, for another store than this environment's.
         conversation: An agent client's session id, where neither the environment nor the process's ancestry gives it.
+        refuse_typos: Refuse a write that would make a project whose name is one character from another's.
         """
         self._idle: dict[str, list[socket.socket]] = {daemon: [] for daemon in wire.SOCKETS}
         self._pid = os.getpid()
@@ -53,7 +55,9 @@ class Client(Operations):
         self._sender = {"login": self.login, "conversations": [conversation] if conversation else [*in_environment]}
         self.timeout = timeout
         self.autostart = autostart
-        self._project = _locate(project)
+        self._project: dict[str, object] = {**_locate(project)}
+        if refuse_typos and "name" in self._project:
+            self._project["typed"] = True
 
     def close(self) -> None:
         """Close the idle connections. A later call opens new ones."""

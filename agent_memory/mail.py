@@ -1,11 +1,11 @@
-"""How mail is put to its sender and its reader."""
+"""How mail, and a task for a named agent, are put to their sender and their reader."""
 
 import re
 import shlex
 from collections.abc import Sequence
 
 from agent_memory import results
-from agent_memory.text.names import did_you_mean, find, same
+from agent_memory.text.names import did_you_mean, find, same, slip_for
 
 
 def names(present: Sequence[results.Presence]) -> list[str]:
@@ -21,6 +21,14 @@ def warning(message: results.Message, present: Sequence[results.Presence]) -> st
         return ""
     guess = did_you_mean(recipient, known)
     return f"Nobody called {recipient} is here now; the message waits for that name until it expires.{guess}"
+
+
+def owner_warning(task: results.Task, present: Sequence[results.Presence]) -> str:
+    """A task usually waits for an agent that comes later, so only a name that is nearly another's is pointed out."""
+    owner, known = task["owner"], names(present)
+    if not owner or find(owner, known) or not (meant := slip_for(owner, known)):
+        return ""
+    return f"Nobody called {owner} is here now; the task waits for that name. Did you mean {meant}?"
 
 
 def misdirected(message: results.Message, everyone: Sequence[results.Presence]) -> str:

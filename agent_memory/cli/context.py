@@ -18,7 +18,7 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for option in (["--agent"], ["--project"]):
+        for option in (["--agent"], ["--project"], ["--new-project"]):
             self.params.append(click.Option(option, hidden=True, expose_value=False, callback=_keep))
         json = click.Option(["--json", "as_json"], is_flag=True, expose_value=False, callback=_keep, help="Print JSON.")
         self.params.append(json)
@@ -50,17 +50,27 @@ class Group(click.Group):
 
 def api() -> MemoryAPI:
     ctx = click.get_current_context()
-    project = _shared("project")
-    made = ctx.with_resource(MemoryAPI(_shared("agent"), project, timeout=_PATIENCE))
-    is_name = project not in (None, "global") and "/" not in project and not os.path.isdir(project)
-    if is_name and not ctx.params.get("spool") and not ctx.meta.get("project_checked"):
+    project = named_project()
+    # Nobody would hear that a spooled write was refused.
+    is_checked = not (_shared("new_project") or ctx.params.get("spool"))
+    made = ctx.with_resource(MemoryAPI(_shared("agent"), project, timeout=_PATIENCE, refuse_typos=is_checked))
+    if project and _is_name(project) and is_checked and not ctx.meta.get("project_checked"):
         ctx.meta["project_checked"] = True
         _point_out_typo(project)
     return made
 
 
+def named_project() -> str | None:
+    project: str | None = _shared("new_project") or _shared("project")
+    return project
+
+
 def wants_json() -> bool:
     return bool(_shared("as_json"))
+
+
+def _is_name(project: str) -> bool:
+    return project != "global" and "/" not in project and not os.path.isdir(project)
 
 
 def _path(ctx: click.Context) -> str:
@@ -69,7 +79,7 @@ def _path(ctx: click.Context) -> str:
 
 
 def _point_out_typo(project: str) -> None:
-    """Only a hint: any name may be meant for a new project, and the command may need no service."""
+    """Only a hint, since the command may need no service. The service refuses a write whose name is very close."""
     from agent_memory.text import names
 
     try:

@@ -37,6 +37,12 @@ def _task(task: results.Task) -> None:
     say(f"Task {task['id']} is {task['status']}{due}.")
 
 
+def _pushed(task: results.Task) -> None:
+    _task(task)
+    if task["owner"] and (warning := mail.owner_warning(task, context.api().coord_who())):
+        say(warning)
+
+
 def _state(task: results.Task) -> str:
     if task["status"] == "leased":
         return f"leased to {_named('agent', 'agent_member')(task)}"
@@ -114,7 +120,7 @@ _tasks = table(
     owner=_named("owner", "owner_member"),
     title=_title,
 )
-expose(task, "push", "task_push", _task, words=True)
+expose(task, "push", "task_push", _pushed, words=True)
 expose(task, "next", "task_next", lambda taken: fields(taken) if taken else say("No task is due."))
 expose(task, "done", "task_done", _task, positional=["result"], words=True)
 expose(task, "fail", "task_fail", _task, positional=["error"], words=True)

@@ -28,7 +28,7 @@ def dashboard(ctx: click.Context, port: int, no_browser: bool) -> None:
     with listen(port) as listener:
         api = context.api()
         project = api.whoami()["project"]  # which also starts the service
-        view = f"&{urlencode({'project': project})}" if project and ctx.find_root().params.get("project") else ""
+        view = f"&{urlencode({'project': project})}" if project and context.named_project() else ""
         access = Access(listener.getsockname()[1])
         server = Server(Backend(api.agent or api.login, api.settings), access)
         where = {"url": access.url() + view, "port": access.port, "token": access.token}

@@ -71,6 +71,7 @@ class _Atlas(click.Group):
     "--agent", metavar="NAME", help="Act as this agent. By default AGENT_NAME, else the conversation, else the login."
 )
 @click.option("--project", metavar="FOLDER|NAME", help="By default the repository around this folder, else global.")
+@click.option("--new-project", metavar="NAME", help="As --project, for a new name that looks like a typo of another.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @click.option("--test-mode", is_flag=True, help="Run the self-test.")
 @click.version_option(__version__, message="Atlas %(version)s")
@@ -78,8 +79,8 @@ class _Atlas(click.Group):
 def cli(ctx: click.Context, /, test_mode: bool, **_: object) -> None:
     """Atlas: memory and coordination for AI coding agents.
 
-    --agent, --project and --json may also follow a command. In place of a text, - reads standard input.
-    Exit status: 0 done, 1 refused or unhealthy, 2 usage.
+    --agent, --project, --new-project and --json may also follow a command.
+    In place of a text, - reads standard input. Exit status: 0 done, 1 refused or unhealthy, 2 usage.
     """
     if test_mode:
         ctx.invoke(importlib.import_module(f"{__package__}.service").self_test)

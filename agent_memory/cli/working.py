@@ -70,7 +70,7 @@ def work(ctx: click.Context, given: str, until_empty: bool, show: bool) -> None:
         return
     profile.program()  # before any task loses an attempt to it
     project = api.whoami()["project"]  # which also starts the service
-    named = ctx.find_root().params.get("project")
+    named = context.named_project()
     is_folder = not named or (named != "global" and os.path.isdir(os.path.expanduser(named)))
     start = os.path.realpath(os.path.expanduser(named)) if named and is_folder else os.getcwd()
     locator = (start if is_folder else named) if project or named else None

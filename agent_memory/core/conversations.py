@@ -1,13 +1,13 @@
 """The conversations that are going on. Each is an agent, and so is each subagent that its client tells apart."""
 
 import asyncio
-import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from agent_memory import processes
 from agent_memory.agents.events import TranscriptReader, WaitKind
+from agent_memory.conversations.names import name_for
 from agent_memory.conversations.terminals import UnhookedTerminals
 from agent_memory.core.caller import Caller
 from agent_memory.core.history import History
@@ -18,16 +18,6 @@ from agent_memory.text.names import fold, same
 CHILD = "~"  # between a conversation's name or id and its subagent's
 
 _MOST_SAID = 2000
-_ADJECTIVES = """amber azure bold brisk calm clear coral crisp deft eager fair fleet glad golden hardy hazel jade keen
-    kind lively lucid merry mild nimble olive plucky quiet rapid sage spry swift tidy""".split()  # noqa: SIM905
-_ANIMALS = """badger beaver bison crane dingo eagle egret falcon ferret finch gecko heron ibis koala lemur lynx marten
-    moose newt okapi orca otter panda puffin quail raven robin seal stoat tapir walrus wren""".split()  # noqa: SIM905
-
-
-def name_for(session: str) -> str:
-    """A readable name that any process can work out from the session's id, with 26 bits to keep a team's apart."""
-    first, second, *rest = hashlib.blake2b(session.encode(errors="replace"), digest_size=4).digest()
-    return f"{_ADJECTIVES[first % 32]}-{_ANIMALS[second % 32]}-{bytes(rest).hex()}"
 
 
 def family(agent: str) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 from agent_memory import processes, wire
 from agent_memory.conversations import terminals
+from agent_memory.conversations.names import name_for
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import Conversation, name_for
+from agent_memory.core.conversations import Conversation
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.core.projects import Place, Projects
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable

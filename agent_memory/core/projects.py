@@ -6,12 +6,13 @@ starts in it, or a caller names it.
 
 import asyncio
 import os
+import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from agent_memory.core.checkout import Checkout, and_parents, locate
-from agent_memory.errors import InvalidInput
+from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.projects.paths import as_text, on_disk
 from agent_memory.projects.registry import Registry, name_for
@@ -82,6 +83,8 @@ class Projects:
     async def resolve(self, locator: Locator, *, only_reading: bool = False) -> Place:
         """A project is made when it is first used; but not by reading a name, which may be mistyped."""
         if (name := locator.get("name")) is not None:
+            if locator.get("typed") and not only_reading:
+                self._refuse_slip(name)
             return await self._called(name, only_reading)
         if folder := locator.get("folder"):
             return await self._of_named_folder(str(folder))
@@ -134,6 +137,15 @@ class Projects:
             first, second = self.with_id(one), self.with_id(other)
             if first and second and first is not second:
                 await self._registry.merge(first, second)
+
+    def _refuse_slip(self, name: str) -> None:
+        if self.named(name) or names.same(name, GLOBAL_NAME):
+            return
+        if meant := names.slip_for(name, [GLOBAL_NAME, *(project.name for project in self.by_id.values())]):
+            raise NotFound(
+                f"Nothing was stored: no project is called {name!r}. Did you mean {meant}? "
+                f"To start a new project, give its folder, or run the command with `--new-project {shlex.quote(name)}`."
+            )
 
     async def _called(self, name: str, only_reading: bool) -> Place:
         project = self.named(name)

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from agent_memory.async_api import AsyncMemoryAPI
 from agent_memory.errors import AtlasError, InvalidInput
+from agent_memory.mcp.agent_names import own_name
 
 _ROOTS_TIMEOUT = 5
 _MOST_SUGGESTED = 20
@@ -60,9 +61,14 @@ Call = Annotated[Sender, Resolve(_sender_with_root)]
 async def api_for(call: Sender, project: str | None = None, *, writes: bool = False) -> AsyncIterator[AsyncMemoryAPI]:
     """One for each call, since a server outlives a conversation. A write is global only if the call says so."""
     try:
-        async with AsyncMemoryAPI(project=project or call.root, conversation=call.conversation) as api:
-            if writes and not project and (await api.whoami())["project"] is None:
+        async with AsyncMemoryAPI(
+            project=project or call.root, conversation=call.conversation, refuse_typos=True
+        ) as api:
+            identity = await api.whoami()
+            if writes and not project and identity["project"] is None:
                 raise InvalidInput(await _ask_for_project(api))
+            if identity["conversation"] is None:
+                api.agent = await own_name(api, identity)
             yield api
     except AtlasError as error:
         raise ToolError(str(error)) from error

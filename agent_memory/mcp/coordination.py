@@ -78,7 +78,8 @@ async def tasks(
                 return f"{text.DATA}\n{text.task(leased)}\n{text.quoted(leased['body'])}" if leased else "None is due."
             case "push":
                 task = await api.task_push(_given(title, "title", action), priority, owner, body=body, after=after)
-                return f"{text.task(task)}, {text.place(task['project'])}"
+                warning = mail.owner_warning(task, await api.coord_who()) if owner else ""
+                return f"{text.task(task)}, {text.place(task['project'])}\n{warning}".strip()
             case "renew":
                 task = await api.task_renew(me, _given(id, "id", action))
             case "done":

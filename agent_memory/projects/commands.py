@@ -1,13 +1,16 @@
 """Where each program of a shell command works, and how the call reads from a project's root."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.effects import written
 from agent_memory.projects.paths import as_text, is_within, on_disk
+from agent_memory.text import globs
 
 # Options by which git, make, npm, uv, terraform and their like are told to work in another folder.
 _FOLDER_OPTIONS = frozenset(
@@ -15,6 +18,8 @@ _FOLDER_OPTIONS = frozenset(
     --working-directory --work-tree --git-dir --manifest-path""".split()  # noqa: SIM905
 )
 _LONGEST_PATH = 4096
+_MOST_MATCHES = 50
+_PWD = re.compile(r"^\$(?:PWD|\{PWD\})(?=/|$)")
 _HOME = re.compile(r"(?:.*/)?\$(?:HOME|\{HOME\})(?=/|$)")
 
 
@@ -49,7 +54,29 @@ class Step(NamedTuple):
 def steps(command: str, cwd: str, tool_folder: str) -> list[Step]:
     """Of a command line that begins in the folder that its tool was given, or else in `cwd`. It reads the disk."""
     start = _absolute(tool_folder, cwd)
-    return [_step(call, start) for call in dict.fromkeys(calls(command))]
+    return [_step(each, start) for call in dict.fromkeys(calls(command)) for each in _in_each_folder(call, start)]
+
+
+def _in_each_folder(call: Call, start: str) -> list[Call]:
+    """The call once for each folder that a loop or a glob leads it to."""
+    folders = _matching(call.folder, start)
+    if "-C" not in call.args[:-1]:
+        return [call._replace(folder=folder) for folder in folders]
+    index = call.args.index("-C") + 1
+    return [
+        call._replace(folder=folder, args=(*call.args[:index], option, *call.args[index + 1 :]))
+        for folder in folders
+        for option in _matching(call.args[index], _absolute(folder, start))
+    ][:_MOST_MATCHES]
+
+
+def _matching(word: str, folder: str) -> list[str]:
+    """The folders that the shell would put in a word's place; the word itself if there are none."""
+    if not globs.is_glob(word) or "$" in word:
+        return [word]
+    patterns = (os.path.expanduser(as_text(choice)) + "/" for choice in globs.choices(word)[:_MOST_MATCHES])
+    matches = (match for pattern in patterns for match in glob.iglob(pattern, root_dir=on_disk(folder)))
+    return [as_text(match.rstrip("/")) for match in islice(matches, _MOST_MATCHES)] or [word]
 
 
 def _step(call: Call, start: str) -> Step:
@@ -90,6 +117,7 @@ def _own_arguments(wrapper: Call, wrapped: Call) -> tuple[str, ...]:
 
 def _absolute(word: str, folder: str) -> str:
     word = as_text(word[:_LONGEST_PATH])
+    word = _PWD.sub(".", word)
     if home := _HOME.match(word):
         word = "~" + word[home.end() :]
     return as_text(os.path.realpath(on_disk(os.path.join(folder, os.path.expanduser(word)))))

@@ -17,6 +17,7 @@ class Locator(TypedDict, total=False):
     cwd: Folder  # the repository around it, else global
     folder: Folder  # the repository around it, else that folder as a project
     name: Name
+    typed: bool  # the name may be mistyped, so it makes no project whose name is nearly that of another
 
 
 class _Sender(TypedDict, total=False):

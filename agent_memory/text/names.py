@@ -1,11 +1,15 @@
 """Matching a name that someone typed against the names that exist: of projects, agents, notes and settings."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import zip_longest
 
 _LIKENESS = 0.6  # the least share of characters that a near name has in common
 _LONGEST_COMPARED = 256  # difflib takes quadratic time
+_SHORTEST_WITH_SLIPS = 4
+_SERIAL = re.compile(r"\d+|(?<![^\W_])\w(?![^\W_])")  # what tells `shop-2` or `shop-b` from its siblings
 
 
 def fold(name: str) -> str:
@@ -42,3 +46,17 @@ def nearest(typed: str, known: Iterable[str], limit: int = 5, *, likeness: float
 def did_you_mean(typed: str, known: Iterable[str], *, likeness: float = _LIKENESS) -> str:
     """A sentence to append to a message, with its leading space. It is empty if no name is close."""
     return "".join(f" Did you mean {name}?" for name in nearest(typed, known, 1, likeness=likeness))
+
+
+def slip_for(typed: str, known: Iterable[str]) -> str | None:
+    """The known name that `typed` misses by one wrong, missing or extra character, or by two that changed places."""
+    return next((name for name in known if _is_slip(fold(typed), fold(name))), None)
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    if max(len(typed), len(name)) < _SHORTEST_WITH_SLIPS or _SERIAL.sub("", typed) == _SERIAL.sub("", name):
+        return False
+    alike = next(index for index, (one, other) in enumerate(zip_longest(typed, name)) if one != other)
+    typed, name = typed[alike:], name[alike:]
+    is_swap = typed[:2] == name[:2][::-1] and typed[2:] == name[2:]
+    return is_swap or typed[1:] in (name, name[1:]) or typed == name[1:]

@@ -5,6 +5,7 @@ import subprocess
 
 from agent_memory import results
 from agent_memory.errors import NotFound
+from agent_memory.projects.paths import as_text, on_disk
 from agent_memory.results.steering import HANDOFF_FROM, WORK_TREE
 
 
@@ -14,12 +15,12 @@ def folder_for(task: results.Task, project: results.Project | None, start: str) 
         return _checkout(start)[0] or start
     last_line = task["body"].rpartition("\n")[2]
     is_handoff = task["title"].startswith(HANDOFF_FROM) and last_line.startswith(WORK_TREE) and not task["member"]
-    for folder in [last_line.removeprefix(WORK_TREE), start] if is_handoff else [start]:
+    for folder in [on_disk(last_line.removeprefix(WORK_TREE)), start] if is_handoff else [start]:
         top, git_dir = _checkout(folder)
-        if top and f"git:{git_dir}" in project["aliases"]:
+        if top and as_text(f"git:{git_dir}") in project["aliases"]:
             return top
-    if project["root"] and os.path.isdir(project["root"]):
-        return project["root"]
+    if project["root"] and os.path.isdir(root := on_disk(project["root"])):
+        return root
     gone = f" ({project['root']} is gone)" if project["root"] else ""
     raise NotFound(
         f"The project {project['name']} has no folder on this machine{gone}. Start the worker in a clone of it, "

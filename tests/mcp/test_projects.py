@@ -107,3 +107,21 @@ def test_half_an_emoji_in_any_argument_is_cleaned_and_stored(api, repo):
         assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [1, 2]
     [memory] = api.list_memories()
     assert (memory["text"].rstrip("."), memory["tags"]) == ("Shipped \ufffd, \ufffd and 😀 in C:\\ud83d", ["cut\ufffd"])
+
+
+def test_servers_without_hooks_are_different_agents_while_both_live(service, api, repo):
+    environ = {**os.environ, "AGENT_NAME": "bo"}
+    server = StdioServerParameters(command=sys.executable, args=SERVER, env=environ, cwd=repo.path)
+
+    async def converse():
+        async with Client(server) as first, Client(server) as second:
+            assert "Claimed: bo holds" in await say(first, "claims", action="claim", resource="a.py")
+            await anyio.to_thread.run_sync(service.restart)
+            assert "Refused: bo holds" in await say(second, "claims", action="claim", resource="a.py")
+            assert "Claimed" in await say(second, "claims", action="claim", resource="b.py")
+            assert "Released" in await say(second, "claims", action="release", resource="b.py")
+            assert "Did you mean app?" in await say(first, "remember", text="Lost?", project="appp", fails=True)
+        async with Client(server) as later:
+            assert "Released" in await say(later, "claims", action="release", resource="a.py")
+
+    anyio.run(converse)

@@ -81,6 +81,23 @@ def test_a_name_means_its_project_in_any_case_and_a_typo_makes_none(service):
     assert [project["name"] for project in service.api().list_projects()] == ["Shop"]
 
 
+def test_a_write_under_a_mistyped_name_is_refused_unless_the_project_is_said_to_be_new(service):
+    service.api("ana", "Shop").remember("one")
+    assert "Did you mean Shop?" in cli("remember", "two", "--project", "shpo", status=1).stderr
+    assert "Did you mean global?" in cli("task", "push", "two", "--project", "globl", status=1).stderr
+    cli("remember", "two", "--new-project", "ship")
+    cli("remember", "three", "--project", "ship")
+    cli("remember", "four", "--project", "shop2")
+    service.api("ana", "shot").remember("a program means what it says")
+    assert [project["name"] for project in service.api().list_projects()] == ["Shop", "ship", "shop2", "shot"]
+
+
+def test_a_task_for_a_mistyped_agent_is_pointed_out(api, repo):
+    api.coord_presence("Alice", "billing")
+    assert "Did you mean Alice?" in cli("task", "push", "t", "--owner", "alcie", cwd=repo.path).stdout
+    assert "Did you mean" not in cli("task", "push", "t", "--owner", "alice", cwd=repo.path).stdout
+
+
 def test_repositories_in_folders_named_in_latin_1_are_projects(service, converse, home, monkeypatch):
     cafe = Repo(home / os.fsdecode(b"caf\xe9"))
     cafe.commit("first", "gen/a.py")

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from agent_memory.daemons.lesson_engine import LessonEngine
 from tests.support.repos import Repo
+from tests.support.service import eventually
 
 
 @pytest.fixture
@@ -72,12 +74,27 @@ def test_a_command_answers_to_the_project_that_it_moves_into(api, repo, converse
         "pushd app >/dev/null && make wipe; popd",
         'cd "$HOME/app" && sudo make wipe',
         "bash -c 'cd ~/app && make wipe'",
+        'cd "$PWD/app" && make wipe',
+        "cd $(pwd)/app && make wipe",
+        "D=app; cd $D && make wipe",
+        'export D=~/app; make -C "${D}" wipe',
+        "for d in docs app; do (cd $d && make wipe); done",
+        'for d in */; do git -C "$d" clean -fd; done',
+        "cd ap* && make wipe",
+        "cd app && cd /tmp && cd - && make wipe",
+        "cd app && pushd /tmp && popd && make wipe",
         "make -C app wipe",
         "env -C app make wipe",
         f"git -C {repo.path} clean -fd",
     ):
         assert is_stopped(above.run(command)), command
-    for command in ("make wipe && cd app && ls", "(cd app; ls); make wipe"):
+    for command in (
+        "make wipe && cd app && ls",
+        "(cd app; ls); make wipe",
+        "cd app && cd - && make wipe",
+        "D=app; D=docs; cd $D && make wipe",
+        "for d in */; do (cd $d && ls); done; make wipe",
+    ):
         assert not is_stopped(above.run(command)), command
 
     gemini = converse("gemini", home)
@@ -91,6 +108,16 @@ def test_a_project_s_lessons_follow_its_agent_everywhere_but_into_another_reposi
     assert is_stopped(agent.run("cd /tmp && make wipe"))
     assert is_stopped(agent.run("cd ../other && cd $BACK && make wipe"))
     assert not is_stopped(agent.run("cd ../other && make wipe"))
+
+
+def test_a_restart_prepares_the_guards_of_conversations_that_go_on(service, api, repo, converse):
+    api.lesson("Never run `make wipe`", block=True)
+    converse().begin()
+    project = api.list_projects()[0]["id"]
+    service.restart()
+    hub = service.orchestrator.hub
+    eventually(lambda: project in hub.daemon(LessonEngine)._index._shelves)
+    eventually(lambda: hub.projects._repositories._settled)
 
 
 def test_a_worktree_inside_its_repository_is_not_under_that_one_s_paths(api, repo, converse):

@@ -15,3 +15,10 @@ def test_each_of_two_spellings_is_reached_by_its_own():
 def test_a_near_name_is_offered():
     assert names.did_you_mean("BBO", ["ana", "Bob"]) == " Did you mean Bob?"
     assert names.did_you_mean("zed", ["ana", "Bob"]) == ""
+
+
+def test_a_slip_is_one_character_that_does_not_number_a_sibling():
+    for typed in ("shpo", "sop", "shopp", "Shap", "hsop", "sho"):
+        assert names.slip_for(typed, ["blog", "Shop"]) == "Shop", typed
+    for typed in ("shop", "shop2", "shop-api", "team-b", "web1", "api", "hops"):
+        assert names.slip_for(typed, ["Shop", "team-a", "web2", "app"]) is None, typed

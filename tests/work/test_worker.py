@@ -279,3 +279,12 @@ def test_a_task_that_is_handed_off_in_mid_run_is_done_once_by_the_receiver(api, 
     assert "Stopped: 1 done." in drain("--agent", "zoe").stderr
     assert "The real details" in seen(carrier)["prompt"]
     assert reaches(api, id, "done")["runs"] == 1
+
+
+def test_a_task_runs_in_a_repository_whose_name_is_latin_1(service, drain, home):
+    cafe = Repo(home / os.fsdecode(b"caf\xe9"))
+    api = service.api("ana", cafe.path)
+    for start in (cafe.path, home):
+        id = push(api, "look")
+        drain(cwd=start)
+        assert (api.task_get(id)["status"], seen(id)["folder"]) == ("done", str(cafe.path))

@@ -45,7 +45,8 @@ class LessonEngine(Daemon):
             return
         projects = {GLOBAL, *(conversation.project for conversation in self.hub.conversations.live.values())}
         version = self.hub.bus.version(Topic.BOARDS)
-        await self.hub.cortex.read(lambda db: self._index.matches(db, projects, version, Action(), self.hub.clock()))
+        trial = Action(command="ls", path="src/file")  # patterns are compiled when they are first matched
+        await self.hub.cortex.read(lambda db: self._index.matches(db, projects, version, trial, self.hub.clock()))
 
     async def lessons_for(self, caller: Caller, path: str | None, **action: str | None) -> list[results.Memory]:
         path = (await relative(caller, [path]))[0] if path else None

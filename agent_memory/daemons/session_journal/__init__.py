@@ -10,7 +10,7 @@ from agent_memory import results
 from agent_memory.clock.timeline import Shift
 from agent_memory.core.caller import Caller
 from agent_memory.core.erasure import Erasure
-from agent_memory.core.hub import GaugeDaemon, Hub
+from agent_memory.core.hub import GaugeDaemon, Hub, despite_outages
 from agent_memory.core.memories import draft, full_text, headline, relative, write
 from agent_memory.daemons.session_journal import extraction, handoffs, importing, states, store
 from agent_memory.daemons.session_journal.hooks import Hooks
@@ -19,6 +19,7 @@ from agent_memory.daemons.session_journal.notifications import Notifications
 from agent_memory.daemons.session_journal.timelines import Timelines
 from agent_memory.errors import NotFound
 from agent_memory.hook import SILENCE
+from agent_memory.runtime.bus import Topic
 from cortexdb import StoreUnavailable, search
 from cortexdb.authorship import Own
 from cortexdb.model import Memory, iso
@@ -54,10 +55,18 @@ class SessionJournal(GaugeDaemon):
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(super().run(), name="sessions")
+            tasks.create_task(self._prepare_guards(), name="preparing")
             tasks.create_task(self._lifecycle.watch(), name="clients")
             tasks.create_task(self._timelines.keep_saving(self.log), name="history")
             if self.hub.settings.llm_command:
                 tasks.create_task(self._extraction.follow(self.store), name="extraction")
+
+    async def _prepare_guards(self) -> None:
+        """A conversation that outlived the last service may call a tool next, and that hook cannot wait for these."""
+        self.hub.bus.wake(Topic.LESSONS)
+        for root in {each.root for each in self.hub.conversations.live.values() if each.root}:
+            with despite_outages():
+                await self.hub.projects.resolve({"cwd": root})
 
     def prune(self, db: Connection, now: float) -> None:
         life = self.hub.settings.journal_days * 86_400

@@ -10,8 +10,9 @@ from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
 from agent_memory.conversations.hook_input import events_in
+from agent_memory.conversations.names import name_for
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import CHILD, Conversation, heir, name_for
+from agent_memory.core.conversations import CHILD, Conversation, heir
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place
 from agent_memory.daemons.session_journal import store

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from agent_memory import processes
 from agent_memory.agents.events import Dialect, Event, Moment
+from agent_memory.conversations.names import name_for
 from agent_memory.conversations.terminals import agent_name_in
-from agent_memory.core.conversations import Conversation, family, heir, name_for
+from agent_memory.core.conversations import Conversation, family, heir
 from agent_memory.core.hub import Hub
 from agent_memory.daemons.session_journal.lifecycle import Lifecycle
 from agent_memory.runtime.bus import Topic

@@ -12,9 +12,9 @@ from agent_memory import results
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Moment, TranscriptReader
 from agent_memory.conversations import reduction, todos
+from agent_memory.conversations.names import name_for
 from agent_memory.conversations.typed import typed_words
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import name_for
 from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Hub
 from agent_memory.core.llm import PROMPT_MARK

@@ -11,8 +11,9 @@ from agent_memory.agents import payloads
 from agent_memory.agents.codex import notify as codex
 from agent_memory.agents.events import Json
 from agent_memory.conversations import reduction
+from agent_memory.conversations.names import name_for
 from agent_memory.core.caller import Caller
-from agent_memory.core.conversations import Conversation, name_for
+from agent_memory.core.conversations import Conversation
 from agent_memory.core.history import Mark
 from agent_memory.core.hub import Hub
 from agent_memory.core.projects import Place

@@ -1,9 +1,10 @@
 """The programs that a shell command line would run, each with its arguments, variables and folder."""
 
-import posixpath
+from itertools import pairwise
 from typing import NamedTuple
 
 from agent_memory.lazy import regex
+from agent_memory.lessons.shell.folders import Position
 from agent_memory.lessons.shell.syntax import MOST_CALLS, MOST_NESTING, Simple, split
 from agent_memory.lessons.shell.wrappers import SHELLS, VALUED_OPTIONS, wrapped
 from agent_memory.wordlists import wordlist
@@ -42,20 +43,23 @@ class Call(NamedTuple):
 
 def calls(command: str, outer: Call | None = None, depth: int = 0) -> list[Call]:
     found: list[Call] = []
-    folders: dict[tuple[int, ...], str] = {(): outer.folder if outer else ""}  # a `cd` ends with its subshell
+    # By subshell, since a `cd` ends with its own.
+    positions: dict[tuple[int, ...], Position] = {(): Position(outer.folder if outer else "")}
     exported = outer.env if outer else ()
-    for simple in split(command):
+    for simple in split(command.replace("$(pwd)", "${PWD}")):
         if len(found) >= MOST_CALLS:
             break
         if simple.piped and found and not simple.stdin:
             simple.stdin = emitted(found[-1])
         shells = simple.subshells
-        folder = next(folders[shells[:n]] for n in range(len(shells), -1, -1) if shells[:n] in folders)
-        layers = _unwrap(simple, simple.words, exported, folder, outer, depth)
+        position = next(positions[shells[:n]] for n in range(len(shells), -1, -1) if shells[:n] in positions)
+        layers = _unwrap(simple, _with_folder_options(simple.words, position), exported, position.folder, outer, depth)
         found += layers
-        if layers and layers[0].program in ("cd", "pushd", "popd"):
-            folders[shells] = _entered(folder, layers[0])
-        elif layers and layers[0].program == "export":
+        if layers:
+            positions[shells] = position.after(layers[0].program, layers[0].args)
+        else:
+            positions[shells] = position.assigning(simple.words)
+        if layers and layers[0].program == "export":
             exported = (*exported, *layers[0].args)[-32:]
     return found
 
@@ -83,13 +87,9 @@ def emitted(call: Call) -> str:
     return " ".join(call.args) if call.program in ("echo", "printf") else call.stdin
 
 
-def _entered(folder: str, move: Call) -> str:
-    """Empty where the line started, which is also the best guess for `popd`, `cd -` and `cd $(...)`."""
-    if move.program == "popd" or move.args in ((), ("-",)):
-        return ""
-    target = move.args[-1]
-    path = posixpath.normpath(target if target.startswith("~") else posixpath.join(folder, target))
-    return "" if path == "." else path[-300:]
+def _with_folder_options(words: list[str], position: Position) -> list[str]:
+    """With the folder itself in place of the variable in `make -C $dir`."""
+    return [position.expand(word) if before == "-C" else word for before, word in pairwise(["", *words])]
 
 
 def _unwrap(
