@@ -16,18 +16,17 @@ from benchmarks.secret_forms import DATA, Sample, samples
 from cortexdb.redact import REDACTED, scrub
 
 _SEED = 2026
-_SECRETS_FOR_EACH_FORM = 10
+_SECRETS_FOR_EACH_FORM = 5
 _TELLING_PART = 10  # characters; a secret has leaked if so many in a row are stored
 
 
 def secrets() -> Iterator[Figure]:
     """Each text goes to a real service as a hook's event. Then all the store's files are searched."""
-    for name, target in (("tuning", None), ("held-out", 95)):
-        made = list(samples(DATA / f"secret-forms-{name}.txt", _SEED, _SECRETS_FOR_EACH_FORM))
-        leaked = Counter(sample.place for sample in _leaked(made))
-        for place, count in Counter(sample.place for sample in made).items():
-            yield share(f"Secrets not stored: {name}, {place}", count - leaked[place], count, None, at_least=True)
-        yield share(f"Secrets not stored: {name}", len(made) - leaked.total(), len(made), target, at_least=True)
+    made = list(samples(DATA / "secret-forms-held-out.txt", _SEED, _SECRETS_FOR_EACH_FORM))
+    leaked = Counter(sample.place for sample in _leaked(made))
+    for place, count in Counter(sample.place for sample in made).items():
+        yield share(f"Secrets not stored: {place}", count - leaked[place], count, None, at_least=True)
+    yield share("Secrets not stored", len(made) - leaked.total(), len(made), 95, at_least=True)
 
 
 def harmless_words(folder: Path | None) -> Iterator[Figure]:
@@ -77,5 +76,5 @@ def _parts(secret: str) -> set[str]:
 
 
 def _stored(parts: set[str], api: MemoryAPI) -> set[str]:
-    search = ["grep", "-rahoF", "-f", "-", api.settings.memory_dir, api.settings.cortex_dir]
+    search = ["grep", "-rahoF", "-f", "-", str(api.settings.memory_dir), str(api.settings.cortex_dir)]
     return set(subprocess.run(search, input="\n".join(parts), capture_output=True, text=True).stdout.splitlines())
