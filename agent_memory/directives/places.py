@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_memory.agents.wiring import clients, ledger
 from agent_memory.config import Settings
 
 USERS = {"gemini": ("GEMINI.md",), "claude-code": ("CLAUDE.md",), "codex": ("AGENTS.md", "AGENTS.override.md")}
@@ -16,10 +15,19 @@ RULES = ".claude/rules"  # in a checkout
 
 def own_folders(settings: Settings, client: str) -> list[Path]:
     """A variable such as CODEX_HOME moves it. A service may not see that variable, but `connect` noted its value."""
+    from agent_memory.agents.wiring import clients, ledger  # not at the service's start, which it would slow
+
     found = [each for each in ledger.load(settings).connected if each.name == client]
     if (here := clients.locate(client, settings)).moved or not found:
         found.append(here)
     return list(dict.fromkeys(each.layout.folder for each in found))
+
+
+def ledger_file(settings: Settings) -> Path:
+    """When it changes, `own_folders` may too."""
+    from agent_memory.agents.wiring import ledger
+
+    return ledger.path(settings)
 
 
 def own_rules(settings: Settings) -> list[Path]:

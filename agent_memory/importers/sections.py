@@ -1,5 +1,7 @@
 """A Markdown file as front matter and sections, each with its headings and line."""
 
+import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,6 +9,9 @@ from itertools import pairwise
 
 from agent_memory.core import markdown
 from agent_memory.knowledge import front_matter
+from agent_memory.lazy import regex
+
+_TOML_HEAD = regex(rf"\ufeff?\+\+\+[ \t\r]*\n(.{{0,{front_matter.LONGEST}}}?\n)\+\+\+[ \t\r]*(?:\n|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +24,7 @@ class Part:
 
 def split(text: str, *, as_note: bool = False) -> tuple[front_matter.FrontMatter, list[Part]]:
     """The sections that have text. In a note, the description opens the first, and a lone heading counts as text."""
-    front = front_matter.read(text)
+    front = _toml_front_matter(text) or front_matter.read(text)
     body = f"{front.unread}\n{front.body}" if front.unread else front.body
     parts = list(_parts(body, 1 + text.count("\n") - body.count("\n"), as_note))
     if as_note and not parts:
@@ -32,6 +37,23 @@ def split(text: str, *, as_note: bool = False) -> tuple[front_matter.FrontMatter
 
 def title(*headings: str) -> str:
     return " > ".join(dict.fromkeys(heading[:200] for heading in headings if heading))
+
+
+def _toml_front_matter(text: str) -> front_matter.FrontMatter | None:
+    """Between lines of `+++`, as Hugo and Zola write it. If it is no TOML, it stays part of the text."""
+    if not (head := _TOML_HEAD.match(text)):
+        return None
+    try:
+        properties = {key.lower(): _as_text(value) for key, value in tomllib.loads(head[1]).items()}
+    except (ValueError, RecursionError):
+        return None
+    return front_matter.FrontMatter(text[head.end() :].replace("\r\n", "\n"), properties)
+
+
+def _as_text(value: object) -> front_matter.Value:
+    if isinstance(value, dict):
+        return {key: _as_text(item) for key, item in value.items()}
+    return [_as_text(item) for item in value] if isinstance(value, list) else str(value)
 
 
 def _only_front_matter(front: front_matter.FrontMatter) -> str:

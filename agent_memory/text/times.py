@@ -32,6 +32,7 @@ _NAMED_TIMES: dict[str, dict[Meaning, time]] = {
     "evening": {"past": time(18), "end": _LAST_INSTANT, "future": time(18)},
 }
 _SYNONYMS = {"last night": "yesterday evening", "tonight": "today evening", "night": "evening", "midday": "noon"}
+_SYNONYMS |= {"just now": "now", "right now": "now"}
 
 _SYNONYM = regex(rf"\b(?:{'|'.join(_SYNONYMS)})\b")
 _FILLER = regex(r"^(?:(?:since|until|till|on|in the|the) )+")

@@ -66,3 +66,14 @@ def test_an_import_that_reads_nothing_fails_and_says_so(api, home):
     said = cli("import", "gstack", write(home / "slug/notes.jsonl", "{}\n"), status=1).stdout
     assert said.startswith("Nothing was imported")
     assert "notes.jsonl: it is not learnings.jsonl" in said
+
+
+def test_front_matter_in_toml_is_read_as_that_in_yaml_is(api, home):
+    head = '+++\ntitle = "Launch"\ndate = 2024-03-05T12:00:00Z\ntags = ["ops"]\n[extra]\ndraft = true\n+++\n'
+    write(home / "site/a.md", f"{head}We shipped".replace("\n", "\r\n"))
+    write(home / "site/b.md", "+++\nThree pluses\n+++\nare only a rule here")
+    run(api, "markdown", home / "site")
+    taken = current(api)
+    assert set(taken) == {"Launch\nWe shipped", "+++\nThree pluses\n+++\nare only a rule here"}
+    launch = taken["Launch\nWe shipped"]
+    assert (launch["at"][:16], launch["tags"]) == ("2024-03-05T12:00", ["markdown", "ops"])

@@ -17,6 +17,7 @@ MEANINGS = {
     "2026-03-09T00:00-06:00": ["last monday", "this week", "this monday", "march 9th", "the 9th of March", "9mar"],
     "2026-03-04T00:00-07:00": ["wednesday", "last wed"],
     "2026-03-11T00:00-06:00": ["today", "this morning", "midnight", "this wednesday", "mar 11"],
+    "2026-03-11T10:30-06:00": ["now", "just now"],
     "2026-03-10T00:00-06:00": ["yesterday", "tues"],
     "2026-03-10T14:00-06:00": ["yesterday 2pm", "yesterday at 14:00", "2 PM", "14:00"],
     "2026-03-10T18:00-06:00": ["last night", "yesterday evening"],

@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from agent_memory import files
-from agent_memory.agents.wiring import ledger
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
 from agent_memory.core.hub import Hub, despite_outages
 from agent_memory.daemons.md_indexer import MdIndexer
 from agent_memory.daemons.subconscious import file_events
 from agent_memory.daemons.subconscious.backing_up import BackingUp
+from agent_memory.directives import places
 from agent_memory.directives import sources as directives
 from agent_memory.projects.paths import as_text
 from agent_memory.runtime.bus import Topic, nap
@@ -89,7 +89,7 @@ class Subconscious(BackingUp):
         folders = {folder for shelf in notes.SHELVES for folder, _ in notes.shelved(settings, shelf)}
         folders.add(settings.spool_dir)
         rule_folders = set(directives.rule_folders(settings, work_trees))
-        paths |= {*rule_folders, ledger.path(settings)}  # which says where the clients keep their settings
+        paths |= {*rule_folders, places.ledger_file(settings)}
         paths |= {folder / _ANY_NAME for folder in rule_folders}
         folders |= rule_folders
         for path in list(paths):
