@@ -38,6 +38,7 @@ RULES = {
         "tombstones": "lasts: an id and a digest for each forgotten memory, which keep it from coming back",
         "projects": "lasts: one row for each project",
         "aliases": "lasts: one row for each name, origin and clone of a project",
+        "former_origins": "lasts: one row for each origin that a project has left",
         "shared_projects": "while the project is shared",
         "bookmarks": "while its repository or file is followed",
         "identity": "one row",

@@ -5,9 +5,9 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from pyrage.x25519 import Identity
 
@@ -19,8 +19,7 @@ from cortexdb.model import Memory
 _MOST_NAMED = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Unpacked:
+class Unpacked(NamedTuple):
     """Its files are in the workspace."""
 
     backup: Path

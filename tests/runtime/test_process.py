@@ -146,7 +146,8 @@ def test_it_does_not_start_while_a_program_writes_to_the_store():
 
 def test_another_checkout_of_cortexdb_can_be_loaded(home, monkeypatch):
     copy = shutil.copytree(Path(cortexdb.__file__).parent, home / "fork/cortexdb")
-    (copy / "redact.py").write_text((copy / "redact.py").read_text().replace('"[REDACTED]"', '"[REDACTED:fork]"'))
+    values = copy / "redact/values.py"
+    values.write_text(values.read_text().replace('"[REDACTED]"', '"[REDACTED:fork]"'))
     monkeypatch.setenv("AGENT_CORTEX_ROOT", str(home / "fork"))
     assert MemoryAPI().remember("PASSWORD=x")["text"] == "PASSWORD=[REDACTED:fork]"
 
