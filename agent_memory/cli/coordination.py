@@ -9,6 +9,7 @@ from agent_memory.cli import context
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, fields, local, say, table
 from agent_memory.plurals import counted
+from agent_memory.privacy.notices import with_redaction_notice
 
 commands = context.Group()
 
@@ -33,12 +34,16 @@ def _claim(claim: results.Claim) -> None:
 
 
 def _task(task: results.Task) -> None:
+    say(_standing(task))
+
+
+def _standing(task: results.Task) -> str:
     due = f", due {local('run_at')(task)}" if task["status"] == "pending" else ""
-    say(f"Task {task['id']} is {task['status']}{due}.")
+    return f"Task {task['id']} is {task['status']}{due}."
 
 
 def _pushed(task: results.Task) -> None:
-    _task(task)
+    say(with_redaction_notice(_standing(task), task["title"], task["body"]))
     if task["owner"] and (warning := mail.owner_warning(task, context.api().coord_who())):
         say(warning)
 
@@ -72,7 +77,7 @@ def show_sent(message: results.Message) -> None:
     if message["queued"]:
         say(f"Queued {message['id']}. It goes out once the team can be reached; see `agent-memory team status`.")
         return
-    say(f"Sent {message['id']} to {_recipient(message)}.")
+    say(with_redaction_notice(f"Sent {message['id']} to {_recipient(message)}.", message["subject"], message["body"]))
     if warning := _mail_warning(message):
         say(warning)
 

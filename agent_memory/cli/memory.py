@@ -11,12 +11,21 @@ from agent_memory.cli.expose import expose, read_stdin, send_to_spool
 from agent_memory.cli.output import clipped, fields, local, say, table
 from agent_memory.errors import InvalidInput
 from agent_memory.plurals import counted
+from agent_memory.privacy.notices import with_redaction_notice
 
 commands = context.Group()
 
 
 def _acknowledged(verb: str) -> output.Show:
     return lambda memory: _told(memory, f"{verb} {memory['id']} ({memory['project'] or 'global'}).")
+
+
+def _stored(verb: str) -> output.Show:
+    def show(memory: results.Memory) -> None:
+        outcome = f"{verb} {memory['id']} ({memory['project'] or 'global'}). {memory.get('notice', '')}"
+        say(with_redaction_notice(outcome.rstrip(), memory["text"]))
+
+    return show
 
 
 def _told(memory: results.Memory, outcome: str) -> None:
@@ -74,10 +83,10 @@ def _lesson_table(empty: str) -> output.Show:
     )
 
 
-expose(commands, "lesson", "lesson", _acknowledged("Stored lesson"), words=True)
+expose(commands, "lesson", "lesson", _stored("Stored lesson"), words=True)
 expose(commands, "lessons-for", "lessons_for", _lesson_table("No lesson applies."))
-expose(commands, "remember", "remember", _acknowledged("Stored"), words=True)
-expose(commands, "decide", "decide", _acknowledged("Stored decision"))
+expose(commands, "remember", "remember", _stored("Stored"), words=True)
+expose(commands, "decide", "decide", _stored("Stored decision"))
 expose(commands, "list", "list_memories", memory_table("Nothing is stored here yet."), positional=["category"])
 expose(commands, "get", "get", _memory)
 _versions = table(

@@ -7,8 +7,13 @@ from agent_memory.cli import context
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, say, table
 from agent_memory.plurals import counted
+from agent_memory.privacy.notices import with_redaction_notice
 
 commands = context.Group()
+
+
+def _show_written(text: str) -> None:
+    say(with_redaction_notice("Written.", text))
 
 
 def show_index(report: results.IndexReport) -> None:
@@ -85,11 +90,11 @@ def knowledge() -> None:
 
 
 expose(warm, "read", "get_warm", say)
-expose(warm, "write", "write_warm", lambda _: say("Written."))
+expose(warm, "write", "write_warm", _show_written)
 expose(knowledge, "list", "list_knowledge", _show_entries, positional=["words"], words=True)
 expose(knowledge, "read", "read_knowledge", _show_note, words=True)
 expose(knowledge, "cat", "get_knowledge", say)
-expose(knowledge, "write", "write_knowledge", lambda _: say("Written."))
+expose(knowledge, "write", "write_knowledge", _show_written)
 expose(knowledge, "backlinks", "knowledge_backlinks", _show_backlinks, words=True)
 expose(knowledge, "broken", "knowledge_broken_links", _show_broken, failed=bool)
 expose(knowledge, "graph", "knowledge_graph", _show_graph)

@@ -71,6 +71,7 @@ def _settings(settings: Settings, *, is_answering: bool) -> Remarks:
         yield from (("problem", message) for message in exclusions.too_large(settings))
         projects = _projects(settings) if is_answering else []
         yield from (("note", message) for message in exclusions.unmatched(settings, projects))
+        yield from (("note", message) for message in exclusions.too_shallow(settings, projects))
 
 
 def _projects(settings: Settings) -> list[results.Project]:

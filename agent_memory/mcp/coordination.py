@@ -9,6 +9,7 @@ from agent_memory.async_api import AsyncMemoryAPI
 from agent_memory.errors import InvalidInput
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for
+from agent_memory.privacy.notices import with_redaction_notice
 
 _OPEN = ("pending", "leased")
 
@@ -79,7 +80,8 @@ async def tasks(
             case "push":
                 task = await api.task_push(_given(title, "title", action), priority, owner, body=body, after=after)
                 warning = mail.owner_warning(task, await api.coord_who()) if owner else ""
-                return f"{text.task(task)}, {text.place(task['project'])}\n{warning}".strip()
+                pushed = f"{text.task(task)}, {text.place(task['project'])}\n{warning}".strip()
+                return with_redaction_notice(pushed, task["title"], task["body"])
             case "renew":
                 task = await api.task_renew(me, _given(id, "id", action))
             case "done":
@@ -120,7 +122,8 @@ async def messages(
                 if warning := mail.warning(sent, await api.coord_who()):
                     async with AsyncMemoryAPI(project="global") as everywhere:
                         warning = mail.misdirected(sent, await everywhere.coord_who()) or warning
-                return f"Sent to {to} as {sent['id']}, {where}. {warning}".strip()
+                reply = f"Sent to {to} as {sent['id']}, {where}. {warning}".strip()
+                return with_redaction_notice(reply, sent["subject"], sent["body"])
             case "ack":
                 return f"Acknowledged {(await api.msg_ack(me, _given(id, 'id', action)))['id']}."
 

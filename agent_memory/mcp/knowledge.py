@@ -12,6 +12,7 @@ from agent_memory.async_api import AsyncMemoryAPI
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.mcp.caller import api_for, sender_of
 from agent_memory.mcp.text import DATA, listing, quoted
+from agent_memory.privacy.notices import with_redaction_notice
 
 _PAGE = 20_000  # characters, well within what clients accept from a tool
 _MOST_NAMES = 30
@@ -45,12 +46,13 @@ async def _write(api: AsyncMemoryAPI, slug: str, text: str) -> str:
     meant = None
     with suppress(NotFound, InvalidInput):
         meant = (await api.read_knowledge(slug))["slug"]
-    await api.write_knowledge(slug, text)
+    written = await api.write_knowledge(slug, text)
     note = await api.read_knowledge(slug)
     if meant not in (None, note["slug"]):
         note["problems"].append(f"This is a new note, under a name that until now meant {meant}, which is unchanged.")
     faults = _facts({"broken links": note["broken"], "problems": note["problems"]})
-    return "\n".join([f"Wrote {_names([note['slug']])}.", *([DATA, *faults] if faults else [])])
+    wrote = with_redaction_notice(f"Wrote {_names([note['slug']])}.", written)
+    return "\n".join([wrote, *([DATA, *faults] if faults else [])])
 
 
 def _entry(entry: results.NoteEntry) -> str:

@@ -8,6 +8,7 @@ from agent_memory import results
 from agent_memory.arguments import Kind, Scope
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for, sender_of
+from agent_memory.privacy.notices import with_redaction_notice
 
 
 async def brief(call: Call, query: str | None = None, budget: int = 2000, project: str | None = None) -> str:
@@ -122,4 +123,5 @@ async def close_session(
 
 
 def _stored(verb: str, memory: results.Memory) -> str:
-    return f"{verb} as {memory['id']}, {text.place(memory['project'])}. {memory.get('notice', '')}".strip()
+    reply = f"{verb} as {memory['id']}, {text.place(memory['project'])}. {memory.get('notice', '')}".strip()
+    return with_redaction_notice(reply, memory["text"])

@@ -31,12 +31,33 @@ _AFTER_A_USER = r"(?:\w / |\w@[\w.-]+\.[a-z]+[ :,]+| /p:)$"
 _SENTENCE_END = r"[.?!]\s|。|\n(?!\|)"  # a table is one sentence, since its heading speaks for every row
 
 
+# Any build will do if it meets password rules in full, with both cases, a digit and a symbol inside it.
+_MIXED = r"""(?x) (?<![\w.@$#%&*^!/\\=-]) (?=[A-Za-z0-9]{1,30}+[!#$%&*^_][A-Za-z0-9]) [\w!#$%&*^]{8,32}+
+    (?= [.,;:?]? (?:$|[\s"'`)|]|[^\x00-\x7f]) )"""
+_CELL = r".*!\$?[A-Z]{1,3}\$?\d*"  # Sheet1!A1
+
+
 def spans(text: str) -> Iterator[Span]:
     if not _HINT.search(text):
         return
+    for word in re.finditer(_MIXED, text, re.ASCII):
+        if values.looks_like_strong_password(word[0]) and _is_mixed_password(text, word):
+            yield word.span()
     for word in _CHOSEN.finditer(text):
         if _could_be_password(word) and (_is_password_anywhere(word) or _is_about_logging_in(text, word)):
             yield word.span()
+
+
+def _is_mixed_password(text: str, word: re.Match[str]) -> bool:
+    """Names in code hold `_`, `$` and `#` too, so with those it must be what a few words about a password lead to."""
+    if word[0] in (word[0].lower(), word[0].upper()) or re.fullmatch(_CELL, word[0]):
+        return False
+    if re.search(r"\w!\w", word[0]):
+        return True
+    before = text[max(0, word.start() - 60) : word.start()]
+    is_led_to = re.search(_PASSWORDS, " ".join(re.split(_SENTENCE_END, before)[-1].split()[-4:]))
+    ends_clause = re.match(r"""["'`]?(?:[.,;)\n]|$|[^\x00-\x7f])""", text[word.end() : word.end() + 2])
+    return bool(is_led_to and ends_clause and re.search(r"[!#$%&*^]|\d{4}", word[0]))
 
 
 def _could_be_password(word: re.Match[str]) -> bool:

@@ -216,7 +216,9 @@ def _is_assigned_secret(candidate: Candidate) -> bool:
     if values.is_location(value) or _repeats_name(value):
         return False
     if is_quoted:
-        return not values.is_ordinary_word(value) or value in ("secret", "password")
+        return (
+            not values.is_ordinary_word(value) or value in ("secret", "password") or values.looks_like_password(value)
+        )
     if values.is_code(value) or value.startswith("--") or (link == " " and value.startswith("-")):
         return False
     word = value.rstrip(f"{_CLOSERS}.!?:>")

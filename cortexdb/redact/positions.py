@@ -10,14 +10,14 @@ from cortexdb.redact.values import Span
 
 class Position(NamedTuple):
     hints: str  # the pattern is compiled and run only if the lowered text holds one of these
-    pattern: str  # verbose; its last group that matched is the value
+    pattern: str  # verbose; its last group that matched, if any, is the value
     accepts: Callable[[str], bool] = bool
 
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\n){0,300}?"  # of the same command
 _VALUE = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|(?!-)([^\s"'`;|]{1,200}))"""
 _USER = r"[\w.@+\\-]{1,80}+"
-_LOGIN = r"\b(?:(?:log|sign)(?:ged|ed)?[ -]?in|cred(?:ential)?s|user(?:name)?/pass\w{0,4})\b"
+_LOGIN = r"\b(?:(?:log|sign)(?:ged|ed)?[ -]?in|vpn|rdp|cred(?:ential)?s|user(?:name)?/pass\w{0,4})\b"
 _WORD = r"""["'`]?([^\s"'`]{4,80}?)["'`]?(?=[.,;)]?(?:\s|$))"""
 
 
@@ -74,7 +74,10 @@ _POSITIONS = (
     Position("pass:", r"""[ ]-pass\w{0,4}[ ]["']?pass:([^\s"']+)"""),
     Position("htpasswd", rf"htpasswd[ ]-\w{{0,4}}b{_ARGUMENTS}[ ]{_VALUE}(?=[ ]*(?:$|[\n|;&>]))"),
     Position("rabbitmqctl", rf"(?:add_user|change_password)[ ]{_USER}[ ]{_VALUE}"),
-    Position(" -p", rf"[ ](?:-[uU]|--user(?:name)?)[ =]{_USER}[ ]-[pP][ ]{_VALUE}", _is_no_port),
+    Position("net user", rf"\bnet[ ]user[ ]{_USER}[ ](?![/*]){_VALUE}", _is_password),
+    Position("mc alias", rf"\bmc[ ]alias[ ]set(?:[ ]\S{{1,200}}+){{3}}[ ]{_VALUE}"),
+    Position(" -p", rf"""\b(?:mysql|mariadb){_ARGUMENTS}[ ]-p[ ][a-z_]+\b      # there it is the database
+        | [ ](?:-[uU]|--user(?:name)?)[ =]{_USER}[ ]-[pP][ ]{_VALUE}""", _is_no_port),
     Position("stdin|sudo -s|chpasswd|--with-token|secret|vercel env", rf"""\b(?:echo|printf)[ ](?:-n[ ]|["']%s["'][ ])?
         {_VALUE}[ ]?\|{_ARGUMENTS}
         (?:-stdin|sudo[ ]-S|chpasswd|--with-token|secrets?[ ](?:set|create|put)|env[ ]add)"""),
@@ -82,10 +85,12 @@ _POSITIONS = (
         (?:with[ ]\w{{1,40}}[ ])?by[ ]|ConvertTo-SecureString[ ](?:-String[ ])?){_VALUE}"""),
     Position("login", rf"\blogin[ ]{_USER}\s{{1,20}}password[ ](\S+)", _is_no_word),  # .netrc
     Position("auth ", rf"\bAUTH[ ](?:{_USER}[ ])??(\S+)(?=[ ]*(?:$|\n))", _is_password),  # Redis
+    Position(" code", rf"(?i)\b(?:backup|recovery)[ ]codes?(?::|[ ]is)?[ ]{_WORD}", values.looks_generated),
     # A user and a password, side by side
+    Position("pass ", rf"(?i)\buser(?:name)?:?[ ]{_USER},?[ ]pass[ ]{_WORD}", _is_password),
     Position("auth|login|credential|connect", r"""(?i)(?:auth|login|credentials?|connect)\w{0,12}[ ]?=?[ ]?\(
         (?:["'][^"'\n]{1,80}["'],[ ]?){1,3}["']([^"'\n]{4,80})["']""", _is_password),
-    Position("log|sign|cred|/pass", rf"""(?i){_LOGIN}[^\n]{{0,60}}?[ ]["'`]?{_USER}["'`]?
+    Position("log|sign|cred|/pass|vpn|rdp", rf"""(?i){_LOGIN}[^\n]{{0,60}}?[ ]["'`]?{_USER}["'`]?
         [ ](?:/|with|using)[ ]{_WORD}""", _is_password),
     Position("log|sign|cred|/pass", rf"""(?i){_LOGIN}(?:[ ][\w-]{{1,20}}){{0,4}}?
         (?::|[ ](?:is|are|as|with))[ ]["'`]?(?=[a-z]){_USER}[:/](?!\S*/){_WORD}""", _is_password),
@@ -109,6 +114,5 @@ def url_passwords(text: str) -> Iterator[Span]:
 
 def _found(position: Position, text: str) -> Iterator[Span]:
     for match in re.finditer(position.pattern, text, re.VERBOSE):
-        group = match.lastindex or 0
-        if not values.is_stand_in(match[group]) and position.accepts(match[group]):
+        if (group := match.lastindex) and not values.is_stand_in(match[group]) and position.accepts(match[group]):
             yield match.span(group)

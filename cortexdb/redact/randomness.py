@@ -41,6 +41,10 @@ _LISTED_FILE = r"[ ][ *]\S|[ ]\S+\.\w"  # as sha256sum prints it
 _HASHING = r"""(?ix) sha-?\d | md5 | hash | digest | (?:check|sha)sum | etag | fingerprint | integrity | uuid
     | trace[p_ ] | \b(?:sha|commit|docker|container|image|layer|transaction|artifact|tarball)s?\b | ハッシュ | 哈希"""
 _GIVEN_AS_CREDENTIAL = r"""(?i)(?<![a-z])(?:key|login|auth(?=[=:])|licen[cs]e|pat|pw|api)(?: is)?[ =:"'`]{1,4}$"""
+_SOMEONES_KEY = r"(?i)\b(?!(?:the|an?|with|for|by|of|duplicate|missing|unknown|redis|map) )[a-z]+ key(?: is|:)? $"
+_NAMED_THING = r"""(?ix) \b(?: account|zone|tenant|subscription|workspace|project|database
+    |(?:spread)?sheet|doc(?:ument)?|page|board|channel|playlist|video|distribution|deployment|dashboard|customer|order
+    |invoice|record|trace|event )[ ]`?$"""
 _CALLED_SECRET = r"""(?i)["'`]? (?:is|as|for) (?:my|our|the|your) (?:[\w-]+ ){0,3}?(?:key|token|secret|password)\b"""
 
 _URL = r"[a-z]://"
@@ -100,7 +104,8 @@ def _is_secret(text: str, run: re.Match[str]) -> bool:
     if re.match(_CALLED_SECRET, after) and values.looks_generated(value):
         return True
     if re.fullmatch(_UUID, value):
-        return names.last_mention(_lead_in(before)) == "credential"
+        mention = names.last_mention(_lead_in(before))
+        return mention == "credential" or (mention is None and re.search(_SOMEONES_KEY, before) is not None)
     parts = _ALPHANUMERIC.findall(re.sub(_UUID, "-", value))
     hexadecimal = {part for part in parts if len(part) >= 4 and re.fullmatch(_HEX, part)}
     digits = max(hexadecimal, key=len, default="").removeprefix("0x")
@@ -154,5 +159,7 @@ def _lead_in(before: str) -> str:
 
 def _is_called_identifier(before: str) -> bool:
     """Whether the word in front calls it one, as in `"requestId": "…"` or "the session id is …"."""
+    if re.search(_NAMED_THING, before[-20:]):  # as in "the zone …"
+        return not re.search(r"(?i)pass|pw|secret|token|key|cred|auth|log ?in", _lead_in(before))
     name = re.search(r"(?a)([\w-]+)(?:[ ](?:is|was))?\W{1,6}$", before[-60:])
     return name is not None and (names.is_identifier(name[1]) or names.is_plainly_public(name[1]))

@@ -41,7 +41,10 @@ _ORDINARY = """a about above absent again all already also always an and any are
     some stale stdin still str strength string strong sufficient takes text than that the their theirs then there this
     to token too type unique unknown unsafe unset unused up use user valid value varchar variable via was weak what
     when where which will with without work works written wrong yet you your yours"""
-_ORDINARY_WORDS = frozenset(_ORDINARY.split())
+_ORDINARY_ABROAD = """abgelaufen erforderlich falsch geheim gesetzt korrekt leer richtig schwach sicher unsicher
+    correcta incorrecta insegura necesaria obligatoria opcional requerida segura faible obligatoire requis valide
+    invalide correta errada fraca incorreta"""
+_ORDINARY_WORDS = frozenset(f"{_ORDINARY} {_ORDINARY_ABROAD}".split())
 _ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "ive", "ent", "ary", "less", "tion", "al", "ic")
 
 # The letters that commonly follow each letter in English words, and so in names in code.

@@ -20,11 +20,14 @@ _SETTING = regex(
           | "(?!(?i:error|message|msg|detail|reason))[\w.-]+":[ ] )""",
     re.VERBOSE,
 )
-_PLACE = regex(r"""(?:--> )?[\w./\\@-]+\.[a-z]{1,5}(?::\d+:\d+|\(\d+,\d+\)|:\d+$|:\d+: [A-Z]\w+)|symbol\s*:""")
+_PLACE = regex(
+    r"(?:--> )?[\w./\\@-]+\.[a-z]{1,5}(?::\d+:\d+|\(\d+,\d+\)|:\d+$|:\d+: [A-Z]\w+)|symbol\s*:|\w+_test\.go:\d+: \S"
+)
 _FRAME = regex(r'File "[^"]+", line \d')
 _TRACEBACK = "Traceback (most recent call last)"
 _EXIT_STATUS = regex(r"(?i:exit(?:ed with)? (?:code|status)):? -?\d+")
 _SENTENCE = regex(r"\S+ \S+ \S|[^\x00-\x7f]{4}|(?i:error|fail|not found|denied|refused|fault)")
+_TERSE_ERROR = regex(r"(?i:killed|terminated|aborted|forbidden|unauthori[sz]ed|timed out)\.?$")
 
 
 def error_excerpt(output: str) -> str:
@@ -36,6 +39,7 @@ def error_excerpt(output: str) -> str:
         *islice(filter(_PLACE.match, lines), _MOST_PLACES),
         *islice(filter(_FRAME.match, backwards), _MOST_PLACES),
         *islice(filter(is_verdict, backwards), _MOST_VERDICTS),
+        *islice(filter(_TERSE_ERROR.match, backwards), 1),
         *islice(filter(_EXIT_STATUS.match, lines), 1),
         *islice((line for line in lines if _TRACEBACK in line), 1),
     }
