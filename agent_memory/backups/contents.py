@@ -11,6 +11,7 @@ CORTEX = f"cortex/{cortex.FILE_NAME}"
 CLAIMS = "memory/agent_coord.db"
 TASKS = "memory/taskqueue.db"
 MESSAGES = "memory/agent_msgqueue.db"
+JOURNAL = "memory/session_journal.db"
 MARKS = "memory/md_writer.db"
 BOARDS = ("memory/hot.md", "memory/session.md")
 SHELVES = ("memory/projects", "memory/knowledge")
@@ -28,7 +29,7 @@ DATABASES = {
     "memory/loop_ledger.db": _MIGRATIONS / "loop_detector",
     MARKS: _MIGRATIONS / "md_writer",
     "memory/memory_sync.db": _MIGRATIONS / "memory_sync",
-    "memory/session_journal.db": _MIGRATIONS / "session_journal",
+    JOURNAL: _MIGRATIONS / "session_journal",
     "memory/subconscious.db": _MIGRATIONS / "subconscious",
     TASKS: _MIGRATIONS / "agent_taskqueue",
     CORTEX: cortex.MIGRATIONS,
@@ -53,14 +54,17 @@ def databases(settings: Settings) -> list[str]:
 
 
 def markdown(settings: Settings) -> Iterator[str]:
-    """Hidden files, such as Obsidian's and git's, are not Atlas's."""
     yield from (name for name in BOARDS if place(settings, name).is_file())
     for shelf in SHELVES:
-        top = place(settings, shelf)
-        for folder, subfolders, files in os.walk(top, onerror=_unless_gone):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            names = (f"{shelf}/{Path(folder, file).relative_to(top)}" for file in sorted(files))
-            yield from (name for name in names if is_markdown(name) and place(settings, name).is_file())
+        yield from (name for name in shelved(settings, shelf) if is_markdown(name) and place(settings, name).is_file())
+
+
+def shelved(settings: Settings, shelf: str) -> Iterator[str]:
+    """Hidden folders, such as Obsidian's and git's, are not Atlas's."""
+    top = str(place(settings, shelf))
+    for folder, subfolders, files in os.walk(top, onerror=_unless_gone):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        yield from (f"{shelf}{folder.removeprefix(top)}/{file}" for file in sorted(files))
 
 
 def missing_markdown(settings: Settings, names: Iterable[str]) -> list[str]:
@@ -81,8 +85,15 @@ def configuration(settings: Settings) -> Iterator[str]:
 
 
 def is_markdown(name: str) -> bool:
-    shelved = name.startswith(tuple(f"{shelf}/" for shelf in SHELVES)) and name.lower().endswith(".md")
-    return name in BOARDS or (shelved and "/." not in name)
+    return name in BOARDS or (_is_shelved(name) and name.lower().endswith(".md"))
+
+
+def is_attachment(name: str) -> bool:
+    return _is_shelved(name) and not name.lower().endswith(".md")
+
+
+def _is_shelved(name: str) -> bool:
+    return name.startswith(tuple(f"{shelf}/" for shelf in SHELVES)) and "/." not in name
 
 
 def is_configuration(name: str) -> bool:
@@ -95,7 +106,7 @@ def is_configuration(name: str) -> bool:
 
 def is_known(name: str) -> bool:
     """Only these are taken out of a backup, so that none can write anywhere else."""
-    return name in DATABASES or ((is_markdown(name) or is_configuration(name)) and "//" not in name)
+    return name in (*DATABASES, *BOARDS) or ((_is_shelved(name) or is_configuration(name)) and "//" not in name)
 
 
 def _unless_gone(error: OSError) -> None:

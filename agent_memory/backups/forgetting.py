@@ -85,18 +85,30 @@ def _earlier_sections(db: sqlite3.Connection, marks: Marks, unlogged: Marks, sou
     return found
 
 
-def _quoted(db: sqlite3.Connection, others: Iterable[Path], marks: Marks) -> list[Memory]:
-    """With no fingerprints, a forgotten text is known only where it is a whole value, line or sentence."""
+def _quoted(db: sqlite3.Connection, others: Sequence[Path], marks: Marks) -> list[Memory]:
+    """With no fingerprints, a forgotten text is known by its digest.
+
+    Every value, line and sentence is tried. Runs of words cost more, and are tried only in prompts and summaries.
+    """
     if not marks:
         return []
     projects = defaultdict(list)
     for project, mark in marks:
         projects[mark].append(project)
-    derived = db.execute("SELECT text FROM memories WHERE category IN ('session', 'fix')").fetchall()
-    texts = chain((row[0] for row in derived), _texts(others))
-    parts = (passage for text in texts for passage in {text, *passages.telling(text)})
+    derived = {row[0] for row in db.execute("SELECT text FROM memories WHERE category IN ('session', 'fix')")}
+    wholes = (passage for text in chain(derived, _texts(others)) for passage in {text, *passages.telling(text)})
+    runs = (run for text in derived | _prompts(others) for run in passages.inside_sentences(text, projects))
+    parts = chain(wholes, runs)
     found = {(passage, project) for passage in parts for project in projects.get(passages.mark(passage), ())}
     return [Memory(text=passage, project=project) for passage, project in found]
+
+
+def _prompts(databases: Iterable[Path]) -> set[str]:
+    for path in databases:
+        if path.match(contents.JOURNAL):
+            with closing(inspection.connect(path)) as db:
+                return {row[0] for row in db.execute("SELECT text FROM entries WHERE kind = 'prompt'")}
+    return set()
 
 
 def _texts(databases: Iterable[Path]) -> Iterator[str]:

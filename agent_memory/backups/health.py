@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
-from agent_memory.backups import archive, contents, inspection, keys, latest, ledger, news, snapshots, swap
+from agent_memory.backups import archive, attachments, contents, inspection, keys, latest, ledger, news, snapshots, swap
 from agent_memory.backups.snapshots import Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
@@ -66,6 +66,8 @@ def _backups(settings: Settings) -> Iterator[tuple[Literal["ok", "note", "proble
     for each in here:
         if each not in locked and (why := each.why_kept()):
             yield "note", f"Backup {each.number} is not rotated, since {why}. To let it go, delete {each.keep_file}."
+    if left_out := attachments.for_backup(settings).left_out:
+        yield "note", _not_backed_up(settings, left_out)
     store = inspection.present_identity(settings)
     if earlier := next((each for each in taken if store and each.store != store), None):
         yield (
@@ -80,6 +82,13 @@ def _without_their_key(settings: Settings, locked: list[Snapshot]) -> str:
     return (
         f"{counted(len(locked), 'backup')} cannot be read, since the key is missing or damaged: {names}. To read "
         f"them, copy the old key to {settings.backup_key}. Backups go on under a new key, which is kept if you do."
+    )
+
+
+def _not_backed_up(settings: Settings, names: list[str]) -> str:
+    return (
+        f"Backups leave out {counted(len(names), 'attachment')}, such as {contents.place(settings, names[-1])}: they "
+        f"take readable ones, up to {attachments.MOST_BYTES >> 20} MiB in all. Keep a copy of the rest elsewhere."
     )
 
 

@@ -46,8 +46,10 @@ def lacking(new: Manifest, old: Manifest) -> str | None:
         before, now = _notes(old, shelf), _notes(new, shelf)
         if 2 * (now + forgotten) < before:
             return f"{counted(before - now, 'note')} in {shelf.partition('/')[2]}/"
-    return None
+    before, now = (sum(map(contents.is_attachment, each.files)) for each in (old, new))
+    return counted(before - now, "attachment") if 2 * now < before else None
 
 
 def _notes(manifest: Manifest, shelf: str) -> int:
-    return sum(name.startswith(f"{shelf}/") and name not in contents.GENERATED for name in manifest.files)
+    notes = filter(contents.is_markdown, manifest.files)
+    return sum(name.startswith(f"{shelf}/") and name not in contents.GENERATED for name in notes)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from agent_memory import files
 from agent_memory.backups import (
     altered_text,
+    attachments,
     contents,
     inspection,
     keys,
@@ -209,7 +210,7 @@ def _notes_to_put_back(settings: Settings, manifest: "Manifest", *, has_index: b
     linked = tuple(f"{shelf}/" for shelf in contents.links(settings))
     unpacked_cortex = workspace.restoring(settings) / contents.CORTEX
     deleted = lost_notes.deleted_since(settings, unpacked_cortex) if has_index else set()
-    missing = contents.missing_markdown(settings, manifest.files)
+    missing = contents.missing_markdown(settings, manifest.files) + attachments.missing(settings, manifest.files)
     return [name for name in missing if name not in deleted and not name.startswith(linked)]
 
 

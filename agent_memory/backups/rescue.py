@@ -1,6 +1,8 @@
 """Putting back the files that were deleted or replaced under a running service, from what it still holds of them."""
 
+import filecmp
 import os
+import shutil
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,7 +12,7 @@ from agent_memory import files
 from agent_memory.backups import contents, snapshots, workspace
 from agent_memory.config import Settings
 from agent_memory.plurals import counted
-from agent_memory.runtime.file_copies import Copies, File, Link
+from agent_memory.runtime.file_copies import Copies, File, Link, OpenFile
 from cortexdb.database import Database
 from cortexdb.open_files import FileId, Harm, file_id
 
@@ -71,6 +73,8 @@ class Rescue:
                 continue
             if isinstance(copy, File):
                 self._put_text_back(path, copy)
+            elif isinstance(copy, OpenFile):
+                self._put_attachment_back(path, copy)
             else:
                 _put_link_back(path, copy)
 
@@ -132,6 +136,16 @@ class Rescue:
         files.write(path, data)
         path.chmod(copy.mode)
         os.utime(path, ns=(time.time_ns(), copy.modified_ns))  # a note's age is its sections'
+
+    def _put_attachment_back(self, path: Path, held: OpenFile) -> None:
+        if path.is_file():
+            if filecmp.cmp(path, held.path, shallow=False):
+                return
+            self._set_aside(path)
+        with files.staged(path, b"") as copy:
+            shutil.copy2(held.path, copy)
+            files.sync(copy)
+            copy.replace(path)
 
     def _set_aside(self, path: Path) -> None:
         self._aside = self._aside or workspace.new_aside(self._settings)

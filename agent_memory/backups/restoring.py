@@ -12,7 +12,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_memory import control, results
-from agent_memory.backups import archive, contents, inspection, keys, snapshots, swap, taking, unpacking, workspace
+from agent_memory.backups import (
+    archive,
+    attachments,
+    contents,
+    inspection,
+    keys,
+    snapshots,
+    swap,
+    taking,
+    unpacking,
+    workspace,
+)
 from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
 from agent_memory.config import Settings
@@ -52,12 +63,13 @@ def restore(
 
 
 def restore_notes(settings: Settings, which: str | None, key: Path | None) -> list[str]:
-    """Put back the Markdown files that a backup has and the store lacks, and change nothing else. Gives their paths."""
+    """Put back the notes and attachments that the store lacks, and change nothing else. Gives their paths."""
     backups, identities = _candidates(settings, which, key), keys.available(settings, key)
     control.start(settings, timeout=900)  # which finishes any restore that was cut short
     with _workspace(settings):
         unpacked = unpacking.first_good(settings, backups, identities)
-        if not (names := contents.missing_markdown(settings, unpacked.manifest.files)):
+        held = unpacked.manifest.files
+        if not (names := contents.missing_markdown(settings, held) + attachments.missing(settings, held)):
             return []
         with stopped(settings):
             _, erasures = unpacking.forget_again(settings, unpacked)
@@ -104,8 +116,9 @@ def _of_the_keys_store(backups: list[snapshots.Snapshot], key: Path | None) -> l
 
 def _require_writable(settings: Settings, unpacked: Unpacked) -> None:
     """While it can still be called off."""
-    folder = workspace.restoring(settings)
-    for name in {*contents.markdown(settings), *filter(contents.is_markdown, unpacked.manifest.files)}:
+    folder, held = workspace.restoring(settings), unpacked.manifest.files
+    incoming = [*filter(contents.is_markdown, held), *attachments.missing(settings, held)]
+    for name in {*contents.markdown(settings), *incoming}:
         path = contents.place(settings, name)
         stays = path.is_file() and (folder / name).is_file() and filecmp.cmp(path, folder / name, shallow=False)
         if not (stays or os.access(next(parent for parent in path.parents if parent.exists()), os.W_OK)):
@@ -126,7 +139,9 @@ def _workspace(settings: Settings) -> Iterator[None]:
 
 def _swap(settings: Settings, unpacked: Unpacked) -> str | None:
     """Where what it replaces is kept: in a backup, or as it is if that cannot be taken."""
-    incoming = [name for name in unpacked.manifest.files if not contents.is_configuration(name)]
+    held = unpacked.manifest.files
+    incoming = [name for name in held if name in contents.DATABASES or contents.is_markdown(name)]
+    incoming += attachments.missing(settings, held)
     # The same store keeps its membership, or a team that was left would be joined again.
     if inspection.present_identity(settings) != unpacked.manifest.store:
         incoming += unpacking.membership(settings, unpacked)

@@ -10,6 +10,7 @@ from pathlib import Path
 from agent_memory import files
 from agent_memory.backups import (
     archive,
+    attachments,
     contents,
     inspection,
     inventory,
@@ -60,15 +61,17 @@ def take(
                 raise _damaged(contents.place(settings, contents.CORTEX), "it is empty")
             if kind != "replaced" and inspection.is_empty(connections, markdown):
                 raise Empty("Nothing is stored yet, and an empty store is never backed up.")
-            _require_room(settings, names)
-            texts = _copy_texts(settings, [*markdown, *contents.configuration(settings)], workspace.afresh(folder))
-            store, state = inspection.identity(connections[contents.CORTEX]), _state(kind, connections, texts)
+            attached = attachments.for_backup(settings).sizes
+            _require_room(settings, names, sum(attached.values()))
+            plain = [*markdown, *attached, *contents.configuration(settings)]
+            hashes = _copy_files(settings, plain, workspace.afresh(folder))
+            store, state = inspection.identity(connections[contents.CORTEX]), _state(kind, connections, hashes)
             if if_changed and _is_saved(settings, state):
                 return None
             own = keys.own(settings)
             tombstones = ledger.in_store(connections[contents.CORTEX])
             counts = inventory.counts(connections)
-            manifest = archive.Manifest(__version__, at, store, [*names, *texts], counts, contents.links(settings))
+            manifest = archive.Manifest(__version__, at, store, [*names, *hashes], counts, contents.links(settings))
             for name, connection in connections.items():
                 files.make_folder((folder / name).parent)
                 copy_database(connection, folder / name)
@@ -129,10 +132,10 @@ def _require_present(settings: Settings, names: Sequence[str]) -> None:
             raise Unavailable(f"{path} is missing, so no backup was taken. `agent-memory start` brings it back.")
 
 
-def _require_room(settings: Settings, names: Sequence[str]) -> None:
+def _require_room(settings: Settings, names: Sequence[str], attached_bytes: int) -> None:
     """A backup must not be what fills the disk."""
     paths = [path for name in names for path in contents.with_companions(contents.place(settings, name))]
-    needed = 2 * sum(path.stat().st_size for path in paths if path.exists()) + _ROOM_LEFT
+    needed = 2 * (sum(path.stat().st_size for path in paths if path.exists()) + attached_bytes) + _ROOM_LEFT
     if (free := shutil.disk_usage(settings.cortex_dir).free) < needed:
         raise Unavailable(
             f"A backup needs {needed >> 20} MiB in {settings.cortex_dir} while it is made, and {free >> 20} are free. "
@@ -140,7 +143,7 @@ def _require_room(settings: Settings, names: Sequence[str]) -> None:
         )
 
 
-def _copy_texts(settings: Settings, names: Sequence[str], folder: Path) -> dict[str, str]:
+def _copy_files(settings: Settings, names: Sequence[str], folder: Path) -> dict[str, str]:
     """With a hash of each. A note may be deleted meanwhile."""
     copied = {}
     for name in names:
@@ -152,8 +155,8 @@ def _copy_texts(settings: Settings, names: Sequence[str], folder: Path) -> dict[
     return copied
 
 
-def _state(kind: Kind, connections: Mapping[str, sqlite3.Connection], texts: Mapping[str, str]) -> str:
-    state = hashlib.sha256(ascii((kind, texts)).encode())
+def _state(kind: Kind, connections: Mapping[str, sqlite3.Connection], hashes: Mapping[str, str]) -> str:
+    state = hashlib.sha256(ascii((kind, hashes)).encode())
     for name, db in connections.items():
         for query in filter(None, ("PRAGMA user_version", _TELLTALES.get(name))):
             for row in db.execute(query):

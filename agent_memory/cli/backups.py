@@ -48,7 +48,7 @@ def backups() -> None:
 @commands.command()
 @click.argument("backup", required=False)
 @click.option("--key", type=click.Path(dir_okay=False, path_type=Path), help="Your copy of the key, on a new machine.")
-@click.option("--notes", is_flag=True, help="Only bring back the Markdown files that are missing.")
+@click.option("--notes", is_flag=True, help="Only bring back the notes and attachments that are missing.")
 @asking.yes
 def restore(backup: str | None, key: Path | None, notes: bool, yes: bool) -> None:
     """Put the whole store back as it was in a backup. What it replaces is kept, and what was forgotten stays so.

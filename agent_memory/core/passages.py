@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterator
+from itertools import accumulate
 
 from agent_memory.core.traces import is_distinctive
 from agent_memory.lazy import regex
@@ -12,6 +13,7 @@ SHORTEST_SENTENCE = 24  # characters; "run the tests" is anyone's
 
 _SHORTEST_LINE = 16
 _LONGEST_RUN = 8  # clauses, for a sentence that was wrapped anew
+_MOST_WORDS = 40  # in a passage that is looked for inside a sentence
 _MARKER = regex(r"\s*(?:[-*+>#]+\s+|\d{1,3}[.)]\s+)*(?:\[[ xX]\]\s+)?")
 _FENCED = regex(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
 _SENTENCE_END = regex(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[ \t]*+(?:\n|[-*+#]|\d{1,3}[.)] ))")
@@ -34,6 +36,17 @@ def telling(text: str) -> Iterator[str]:
 def mark(passage: str) -> str:
     """The same whatever its case, accents, spacing and punctuation."""
     return _mark(letters_of(_unmarked(passage)) or passage)
+
+
+def inside_sentences(text: str, marks: Container[str]) -> Iterator[str]:
+    """The marked passages that are some of a sentence's words, as in "Note that PASSAGE, please"."""
+    for sentence in _SENTENCE_END.split(text):
+        words = sentence.split()
+        letters = [letters_of(word) for word in words]
+        for first in range(len(words)):
+            for last, run in enumerate(accumulate(letters[first : first + _MOST_WORDS]), first):
+                if letters[first] and letters[last] and _mark(run) in marks:
+                    yield " ".join(words[first : last + 1])
 
 
 def without(text: str, marks: Container[str]) -> tuple[str, list[int]]:

@@ -53,6 +53,15 @@ class Custody:
         await self.checkpoint(())
         self.copies |= copies
 
+    async def hold(self, paths: Iterable[Path]) -> None:
+        """Like `copy`, but it keeps these files open. Those that were held and have been deleted are let go."""
+        known: file_copies.Copies = {p: c for p, c in self.copies.items() if isinstance(c, file_copies.OpenFile)}
+        held = await asyncio.to_thread(file_copies.hold, paths, known)
+        await self.checkpoint(())
+        self.copies |= held
+        if known:
+            await self.confirm_deletions(known)
+
     async def confirm_deletions(self, among: Iterable[Path] | None = None) -> None:
         """For whoever has found files missing. They were deleted on purpose unless their folder goes after them."""
         copies = {path: self.copies[path] for path in (self.copies if among is None else among) if path in self.copies}

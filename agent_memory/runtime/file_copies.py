@@ -1,10 +1,13 @@
 """Copies of the store's text files, which are all that is left of them if their folder is deleted.
 
-They are kept in memory: on a disk they would be one more place for private text to stay.
+They are kept in memory: on a disk they would be one more place for private text to stay. Attachments, which can
+be large, are only held open.
 """
 
 import os
+import resource
 import stat
+import weakref
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +31,16 @@ class Link(NamedTuple):
     target: Path
 
 
-Copies = dict[Path, File | Link]
+class OpenFile:
+    """It can be read at `path` for as long as this object lives, even after it has been deleted."""
+
+    def __init__(self, path: Path) -> None:
+        self.descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        self.path = Path(f"/proc/self/fd/{self.descriptor}")
+        weakref.finalize(self, os.close, self.descriptor)
+
+
+Copies = dict[Path, File | Link | OpenFile]
 
 
 def take(folder: Path, names: Iterable[str]) -> Copies:
@@ -45,6 +57,21 @@ def take(folder: Path, names: Iterable[str]) -> Copies:
                 data = zlib.compress(path.read_bytes(), 1)
                 copies[path] = File(data, stat.S_IMODE(status.st_mode), status.st_mtime_ns)
     return copies
+
+
+def hold(paths: Iterable[Path], known: Copies) -> Copies:
+    """The readable files that are not held yet, and that no link leads to. Half of all descriptors are left free."""
+    held: Copies = {}
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2
+    for path in paths:
+        with suppress(OSError):
+            if isinstance(before := known.get(path), OpenFile) and before.path.samefile(path):
+                continue
+            if os.path.realpath(path) == str(path) and path.is_file() and os.access(path, os.R_OK):
+                if (file := OpenFile(path)).descriptor > most:
+                    break
+                held[path] = file
+    return held
 
 
 def outdated(copies: Copies) -> list[Path]:

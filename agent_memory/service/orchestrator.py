@@ -118,6 +118,7 @@ class Orchestrator:
         # From here on, `md_indexer` copies each note that changes.
         await custody.copy(settings.memory_dir, *await asyncio.to_thread(rescue.markdown_to_copy, settings))
         async with AsyncExitStack() as stack:
+            stack.callback(custody.copies.clear)
             stack.push_async_callback(_close_databases, custody)
             store = await Store.open(settings.cortex_dir / cortex.FILE_NAME, cortex.MIGRATIONS, custody)
             clock = await Clock.start(self._read_clocks, settings.clock_file, store)

@@ -74,18 +74,21 @@ def test_recovering_one_file_spares_what_was_said_again_in_the_others(service, a
 
 def test_a_ledger_of_tombstones_alone_as_the_first_release_wrote_still_applies(service, api, converse, home):
     conversation, later = converse(), "The wombat hides the spare key in the drawer."
-    conversation.begin(f"Note that {SECRET}, please")
+    in_passing = "The okapi payroll runs through Lisbon"
+    conversation.begin(f"Note that {SECRET}, please, and since {in_passing.lower()} we must hurry")
     conversation.finish(f"Noted. {later}")
     memory = api.remember(SECRET)
     back_up(service)
     api.forget(memory["id"])
-    api.forget(api.remember(later)["id"])
+    for text in (later, in_passing):
+        api.forget(api.remember(text)["id"])
     lose_the_store(service)
     path, text = the_ledger(service)
     tombstones, _ = ledger.split(set(map(tuple, json.loads(text))))
     path.write_bytes(pyrage.encrypt(json.dumps(tombstones).encode(), [keys.own(service.settings)[0].to_public()]))
     service.start()
-    assert files_holding(home, "quokka") + files_holding(home, "wombat") == []
+    assert [path for word in ("quokka", "wombat", "okapi") for path in files_holding(home, word)] == []
+    assert "and since [FORGOTTEN] we must hurry" in api.get_context()
 
 
 def test_with_the_ledger_lost_too_the_newest_backup_says_what_was_forgotten(service, api, home):

@@ -156,3 +156,13 @@ def test_erased_text_leaves_the_server_and_every_copy_as_far_as_the_member_has_t
     assert cy.api.task_get(tasks["cy"])["title"] == "Change [FORGOTTEN]%"
     for machine in (ana, ben, cy):
         eventually(lambda: not files_holding(machine.home, "walrus"))  # noqa: B023 - it is called at once
+
+
+def test_a_member_cannot_have_a_teammates_task_pruned_by_backdating_its_end(team):
+    ana, ben = team.found(), team.join("ben")
+    task = ana.api.task_push("Tag the release")["id"]
+    backdated = json.dumps({"status": "cancelled", "ended_at": 0})
+    change = "SELECT atlas.task_change(project, NULL, id, version, atlas.now(), $1::text::json) FROM atlas.tasks"
+    ben.sql(change, backdated)
+    ben.sql("SELECT atlas.prune_coordination($1)", ben.team_id())
+    assert [each["id"] for each in ana.api.task_list("cancelled")] == [task]

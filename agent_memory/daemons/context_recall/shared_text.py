@@ -17,7 +17,7 @@ from agent_memory.core.authority import Authority
 from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Hub
 from agent_memory.core.team import Share
-from agent_memory.core.traces import Traces
+from agent_memory.core.traces import FORGOTTEN, Traces
 from agent_memory.privacy import copies, quotations
 from agent_memory.privacy.places import Place, excerpt
 from agent_memory.privacy.tables import IS_HANDOFF
@@ -120,7 +120,8 @@ class SharedText:
                 if (erased := _erased(table, name, row[name], traces)) != row[name]:
                     is_own = me == row["member"] or (me == row["worker"] and name in ("result", "error"))
                     may_erase = (is_own or row["is_founder"]) and not share.read_only
-                    place = Place(relation.kind, row["name"], share.project, excerpt(erased))
+                    shown = erased if table != "memories" else _wording(erased)
+                    place = Place(relation.kind, row["name"], share.project, excerpt(shown))
                     found.append(Field(share, table, row["key"], name, erased, may_erase, row["automatic"], place))
         return found
 
@@ -155,6 +156,12 @@ def _erased(table: str, field: str, value: str | None, traces: Traces) -> Any:
         erased = body | {name: traces.erased_within(body[name]) for name in quotations.FIELDS if name in body}
         return value if erased == body else json.dumps(erased, ensure_ascii=False)
     return sweeping.erased_value(traces, value) if field == "data" else traces.erased(value)
+
+
+def _wording(body: str) -> str:
+    """What a memory's erased body shows to a person: its text, unless the erasure is in another field."""
+    text: str = json.loads(body)["text"]
+    return text if FORGOTTEN in text else body
 
 
 def _take(project: str, table: str, rows: Sequence[Mapping[str, Any]], db: Connection) -> bool:

@@ -101,5 +101,8 @@ def _out_of_reach(hub: Hub) -> Iterator[str]:
         if path.parent in (settings.memory_dir, settings.cortex_dir):
             yield f"A program is reading {path}, whose WAL holds the text until it has finished."
     with suppress(OSError):
-        if any(each.location == snapshots.location(settings) for each in snapshots.in_folder(settings.backup_dir)):
-            yield "It may stay inside older backups, encrypted, until they rotate. No restore brings it back."
+        if snapshots.made_here(settings):
+            yield (
+                f"It may stay inside older backups, encrypted, for as long as they are in {settings.backup_dir}. "
+                "No restore brings it back."
+            )

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from sqlite3 import Connection
 
 from agent_memory import results
+from agent_memory.backups import attachments, contents
 from agent_memory.batches import batches
 from agent_memory.core import notes
 from agent_memory.core.caller import Caller
@@ -68,6 +69,7 @@ class MdIndexer(Daemon):
     async def _catch_up(self, afresh: bool = False) -> int:
         await self.hub.bus.settle(Topic.KNOWLEDGE, 0.1)  # so that whoever waits for an edit finds the pages fresh too
         async with self._indexing:
+            await self._hold_attachments()
             projects = {GLOBAL, *self.hub.projects.by_id}
             if afresh or self._versions is None or any(slot.project not in projects for slot in self._versions):
                 self._versions = dict.fromkeys(await self.hub.cortex.read(partial(_slots, projects=projects)))
@@ -88,6 +90,8 @@ class MdIndexer(Daemon):
     async def _index_changed(self) -> None:
         async with self._indexing:
             labels, self._changed = self._changed, set()
+            if any(contents.is_attachment(f"memory/{label}") for label in labels):
+                await self._hold_attachments()
             if not labels or (versions := self._versions) is None:  # then `_catch_up` has yet to look at all
                 return
             changed = await asyncio.to_thread(lambda: list(filter(None, map(self._look_at, sorted(labels)))))
@@ -104,6 +108,13 @@ class MdIndexer(Daemon):
                 elif version and versions.get(slot) != (source, version):
                     await self._index(slot, source, version)
                     versions[slot] = source, version
+
+    async def _hold_attachments(self) -> None:
+        """So that they can be put back with the notes, should the memory folder be deleted."""
+        settings = self.hub.settings
+        with suppress(OSError):  # a backup will say which folder cannot be read
+            names = await asyncio.to_thread(list, attachments.in_store(settings))
+            await self.hub.custody.hold(contents.place(settings, name) for name in names)
 
     def _look_at(self, label: str) -> tuple[Slot, notes.Source, Version | None] | None:
         """The version is None if no note is there, as when a generated page has taken its place."""
