@@ -125,3 +125,18 @@ def test_servers_without_hooks_are_different_agents_while_both_live(service, api
             assert "Released" in await say(later, "claims", action="release", resource="a.py")
 
     anyio.run(converse)
+
+
+def test_a_server_without_hooks_and_a_conversation_with_them_do_not_share_a_name(service, api, repo, converse):
+    def server(name):
+        environ = {**os.environ, "AGENT_NAME": name}
+        return Client(StdioServerParameters(command=sys.executable, args=SERVER, env=environ, cwd=repo.path))
+
+    async def talk():
+        async with server("bo") as first, server("cy") as second:
+            assert "You are bo." in await say(first, "claims", action="list")
+            assert "You are bo." not in converse(AGENT_NAME="bo").begin()
+            assert "You are cy." in converse(AGENT_NAME="cy").begin()
+            assert "You are cy." not in await say(second, "claims", action="list")
+
+    anyio.run(talk)

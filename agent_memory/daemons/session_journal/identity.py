@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_memory import processes
 from agent_memory.agents.events import Dialect, Event, Moment
+from agent_memory.conversations import reservations
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.terminals import agent_name_in
 from agent_memory.core.conversations import Conversation, family, heir
@@ -47,12 +48,14 @@ class Identities:
             return self._enter(dialect, live.get(conversation.id, conversation), process)
         origin = await asyncio.to_thread(_origin, dialect, conversation, event, agent_name, process, [*live.values()])
         wanted = origin.agent_name or conversation.name
+        is_reserved = await asyncio.to_thread(self._is_reserved, wanted, dialect, conversation, process)
         async with self._naming:
             conversation = live.get(conversation.id, conversation)  # a hook that ran beside this one may be first
             await self._end(each for each in self._holders(wanted, conversation) if each.has_exited())
             if conversation.id not in live:
                 await self._end(self._replaced(event, origin.terminal, process))
-                conversation.name = name_for(conversation.id) if self._holders(wanted, conversation) else wanted
+                is_taken = is_reserved or self._holders(wanted, conversation)
+                conversation.name = name_for(conversation.id) if is_taken else wanted
             conversation.inherited_name = agent_name
             conversation.terminal, conversation.delegated = origin.terminal, origin.delegated
             return self._enter(dialect, conversation, process)
@@ -67,6 +70,14 @@ class Identities:
     def _holders(self, name: str, conversation: Conversation) -> list[Conversation]:
         projects = self._hub.projects
         return self._hub.conversations.called(projects, heir(projects, conversation.project), name)
+
+    def _is_reserved(self, name: str, dialect: Dialect, conversation: Conversation, process: str | None) -> bool:
+        """Whether another client's MCP server goes by that name. It reads other processes' details."""
+        if process is None or dialect.name == reservations.UNTRACEABLE_CLIENT:
+            return False
+        project = self._hub.projects.name(heir(self._hub.projects, conversation.project))
+        server = reservations.holder(reservations.address(self._hub.settings.socket_dir, project, name))
+        return server is not None and process not in processes.ancestors(server)
 
     def _replaced(self, event: Event, terminal: str | None, process: str | None) -> list[Conversation]:
         """The conversation that the user has left for this one, if its end has yet to be reported."""
