@@ -15,6 +15,7 @@ class Chars(NamedTuple):
     redact: bool = True
     folder: bool = False  # bytes that are not UTF-8 are escaped, so that it can still be found
     exact: bool = False  # it is looked up or compared, so a part that merely looks random stays
+    stored: bool = False  # a store has accepted it before, so only a marked secret goes
 
 
 class Between(NamedTuple):

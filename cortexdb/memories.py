@@ -51,10 +51,12 @@ def add_many(db: Connection, new: list[Memory], now: float) -> list[Memory]:
     return new
 
 
-def add_unless_forgotten(db: Connection, copies: list[Memory], now: float) -> list[Memory]:
+def add_unless_forgotten(
+    db: Connection, copies: list[Memory], now: float, scrub_text: Callable[[str], str] = scrub
+) -> list[Memory]:
     """Store copies of what exists elsewhere, and give those stored. One with no `created_at` is as old as can be."""
     for memory in copies:
-        _scrub(memory)
+        _scrub(memory, scrub_text)
     if db.execute("SELECT 1 FROM tombstones").fetchone():
         query = "SELECT 1 FROM tombstones WHERE id = ? OR (digest = ? AND project = ? AND forgotten_at >= ?)"
         copies = [
@@ -314,9 +316,9 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
         memory.valid_until, memory.superseded_by = after["at"], after["id"]
 
 
-def _scrub(memory: Memory) -> None:
-    memory.text = scrub(memory.text)
+def _scrub(memory: Memory, scrub_text: Callable[[str], str] = scrub) -> None:
+    memory.text = scrub_text(memory.text)
     memory.source, memory.key = scrub_name(memory.source), memory.key and scrub_name(memory.key)
     memory.author, memory.session = (name and scrub_name(name) for name in (memory.author, memory.session))
     memory.tags, memory.files = [*map(scrub_name, memory.tags)], [*map(scrub_name, memory.files)]
-    memory.details = scrub_all(memory.details)
+    memory.details = scrub_all(memory.details, scrub_text=scrub_text)

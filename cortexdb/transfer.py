@@ -6,6 +6,7 @@ from typing import Literal
 
 from cortexdb import memories, outbox
 from cortexdb.model import FILE_COPIES, Memory
+from cortexdb.redact import scrub_marked
 
 Outcome = Literal["added", "known", "forgotten"]
 
@@ -32,7 +33,7 @@ def take_memories(db: Connection, copies: list[Memory], now: float) -> Counter[O
     for memory in new.values():
         if memory.category == "commit":
             memory.created_at = None  # a copy of what git holds, so that forgetting it counts whenever that was
-    added = len(memories.add_unless_forgotten(db, list(new.values()), now))
+    added = len(memories.add_unless_forgotten(db, list(new.values()), now, scrub_marked))
     return Counter({"added": added, "known": len(copies) - len(new), "forgotten": len(new) - added})
 
 

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, get_args, get_origin, get_type_hints, is_typeddict
 
 from agent_memory.arguments import Chars
-from cortexdb.redact import clean, scrub, scrub_all, scrub_name
+from cortexdb.redact import clean, scrub, scrub_all, scrub_marked, scrub_name
 
 
 def redacted_text(rule: Chars, text: str) -> str:
     if not rule.redact:
         return clean(text)
+    if rule.stored:
+        return scrub_marked(text)
     return scrub_name(text) if rule.exact else scrub(text)
 
 

@@ -14,11 +14,12 @@ from typing import Any
 from cortexdb.redact import chosen, named, names, positions, private, randomness, shapes
 from cortexdb.redact.values import REDACTED, Span
 
-__all__ = ["REDACTED", "clean", "scrub", "scrub_all", "scrub_name"]
+__all__ = ["REDACTED", "clean", "scrub", "scrub_all", "scrub_marked", "scrub_name"]
 
 Finder = Callable[[str], Iterable[Span]]
 
-_IN_TEXT: Sequence[Finder] = (shapes.spans, positions.spans, named.spans, chosen.spans, randomness.spans)
+_MARKED: Sequence[Finder] = (shapes.spans, positions.spans, named.spans)
+_IN_TEXT: Sequence[Finder] = (*_MARKED, chosen.spans, randomness.spans)
 _IN_NAMES: Sequence[Finder] = (shapes.spans, positions.url_passwords, named.assigned_spans)
 _MOST_PASSES = 5
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,24 +36,29 @@ def scrub(text: str) -> str:
     return _scrubbed(text, _IN_TEXT)
 
 
+def scrub_marked(text: str) -> str:
+    """As `scrub`, for text that a store has accepted before. A secret needs a format, a name or a place to mark it."""
+    return _scrubbed(text, _MARKED)
+
+
 def scrub_name(name: str) -> str:
     """As `scrub`, for a name, key, id or path. These must stay distinct, so looking random is not enough."""
     return _scrubbed(name, _IN_NAMES)
 
 
-def scrub_all(value: Any, key: str = "") -> Any:
+def scrub_all(value: Any, key: str = "", scrub_text: Callable[[str], str] = scrub) -> Any:
     """A JSON value with all its text scrubbed. Each value is judged by the key that it lies under."""
     if isinstance(value, dict):
         outer = key if names.kind_of(key) in (names.Kind.PASSWORD, names.Kind.SECRET, names.Kind.TOKEN) else ""
         keys = {name: _key_of(name, value) for name in value}
-        return {scrub_name(name): scrub_all(item, outer or keys[name]) for name, item in value.items()}
+        return {scrub_name(name): scrub_all(item, outer or keys[name], scrub_text) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [scrub_all(item, key) for item in value]
+        return [scrub_all(item, key, scrub_text) for item in value]
     if value and type(value) in (str, int) and named.is_secret_under(key, str(value)):
         return REDACTED
     if not isinstance(value, str):
         return value
-    return scrub_name(value) if names.is_identifier(key) and " " not in value else scrub(value)
+    return scrub_name(value) if names.is_identifier(key) and " " not in value else scrub_text(value)
 
 
 def _key_of(key: str, entries: dict[str, Any]) -> str:

@@ -187,7 +187,8 @@ def _is_everyday_word(candidate: Candidate) -> bool:
     """Tests PASS, and one pins a version."""
     if names.words_of(candidate.name)[-1:] == ["pin"]:
         return not re.fullmatch(r"\d{4,12}", candidate.value)
-    return candidate.name == "PASS" and (candidate.link != "=" or re.fullmatch(r"\d{1,3}", candidate.value) is not None)
+    is_count = candidate.name.lower() == "pass" and re.fullmatch(r"\d{1,3}", candidate.value) is not None
+    return is_count or (candidate.name == "PASS" and candidate.link != "=")
 
 
 def _is_variables_secret(kind: Kind, value: str) -> bool:

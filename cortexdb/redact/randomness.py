@@ -20,6 +20,7 @@ _ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
 _COULD_BE_RANDOM = re.compile(rf"\d|[a-z][A-Z]|[A-Za-z]{{{_SHORTEST}}}")
 
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_UUID4_WITHOUT_HYPHENS = r"[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}"
 _HEX = r"(?:0x)?(?:[0-9a-f]+|[0-9A-F]+)|0x[0-9a-fA-F]{40}"
 _COMMIT_LENGTH = 40
 _SHORTEST_HEX_KEY = 32  # shorter ones are ids and abbreviated hashes
@@ -45,6 +46,9 @@ _SOMEONES_KEY = r"(?i)\b(?!(?:the|an?|with|for|by|of|duplicate|missing|unknown|r
 _NAMED_THING = r"""(?ix) \b(?: account|zone|tenant|subscription|workspace|project|database
     |(?:spread)?sheet|doc(?:ument)?|page|board|channel|playlist|video|distribution|deployment|dashboard|customer|order
     |invoice|record|trace|event )[ ]`?$"""
+# In "the token bug was fixed in …" or "password reset fails for user …", the value is not the credential.
+_BEFORE_REFERENCE = r"""(?ix) \b(?: in|at|since|after|before|until|from|of|for|on|see
+    |user|tenant|customer|account|org|order|project|workspace|device )[ ]`?$"""
 _CALLED_SECRET = r"""(?i)["'`]? (?:is|as|for) (?:my|our|the|your) (?:[\w-]+ ){0,3}?(?:key|token|secret|password)\b"""
 
 _URL = r"[a-z]://"
@@ -104,7 +108,7 @@ def _is_secret(text: str, run: re.Match[str]) -> bool:
     if re.match(_CALLED_SECRET, after) and values.looks_generated(value):
         return True
     if re.fullmatch(_UUID, value):
-        mention = names.last_mention(_lead_in(before))
+        mention = _subject(before)
         return mention == "credential" or (mention is None and re.search(_SOMEONES_KEY, before) is not None)
     parts = _ALPHANUMERIC.findall(re.sub(_UUID, "-", value))
     hexadecimal = {part for part in parts if len(part) >= 4 and re.fullmatch(_HEX, part)}
@@ -142,13 +146,19 @@ def _is_hash(digits: str, before: str, after: str) -> bool:
     """Keys and digests are both written in hexadecimal, so the context decides. Forty digits are usually a commit's."""
     if variable := re.search(r"""\b([A-Z][A-Z0-9_]+)=["']?$""", before):
         return names.is_plainly_public(variable[1]) or names.mentions_identifier(variable[1])
-    mention = names.last_mention(_lead_in(before))
+    is_commit_or_uuid = len(digits) == _COMMIT_LENGTH or re.fullmatch(_UUID4_WITHOUT_HYPHENS, digits) is not None
+    mention = _subject(before) if is_commit_or_uuid else names.last_mention(_lead_in(before))
     if mention == "credential" or (re.search(_GIVEN_AS_CREDENTIAL, before) and mention is None):
         return False
     if _is_called_identifier(before) or re.match(_LISTED_FILE, after) or re.search(_HASHING, f"{before} {after}"):
         return True
     has_vendors_prefix = re.search(r"\b[a-z]{2,8}_$", before)
-    return len(digits) == _COMMIT_LENGTH and not has_vendors_prefix
+    return is_commit_or_uuid and not has_vendors_prefix
+
+
+def _subject(before: str) -> str | None:
+    """Whether the words in front of a UUID or a commit's id speak of a credential or an identifier."""
+    return "identifier" if re.search(_BEFORE_REFERENCE, before[-20:]) else names.last_mention(_lead_in(before))
 
 
 def _lead_in(before: str) -> str:

@@ -124,6 +124,21 @@ def test_a_name_and_its_mail_pass_on_at_a_restart_a_clear_and_a_resume(api, conv
     assert who(api) == ["alice"]
 
 
+@pytest.mark.parametrize("client", ["claude-code", "cursor"])
+def test_a_name_passes_on_within_a_process_that_never_reports_an_end(api, converse, client):
+    first = converse(client, AGENT_NAME="alice")
+    first.begin()
+    first.finish()
+    api.msg_send("ana", "alice", "Schema changed")
+    later = first.beside()
+    assert "Schema changed" in later.begin()
+    later.write("a.py")
+
+    first.prompt("One more thing")
+    assert "alice holds a.py" in first.write("a.py")
+    assert len(who(api)) == 2
+
+
 def test_a_conversation_that_is_resumed_while_still_open_is_a_second_agent(api, converse):
     first = converse()
     first.begin()

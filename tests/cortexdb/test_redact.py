@@ -159,7 +159,7 @@ def test_scrubbed_text_can_be_stored(pieces):
 RANDOM = Random(0)
 KEY = "".join(RANDOM.choices(string.ascii_letters + string.digits, k=24))
 HEX = {length: RANDOM.randbytes(length // 2).hex() for length in (32, 40, 64)}
-UUID = str(uuid.UUID(bytes=RANDOM.randbytes(16)))
+UUID = str(uuid.UUID(bytes=RANDOM.randbytes(16), version=4))
 
 
 def test_every_form_that_redaction_was_tuned_on_is_caught_and_stays_as_it_is_then():
@@ -185,6 +185,10 @@ def test_every_form_that_redaction_was_tuned_on_is_caught_and_stays_as_it_is_the
         f"git show {HEX[40]} and {HEX[40]} Fix token refresh",
         f"image app@sha256:{HEX[64]}, md5 {HEX[32]}, trace_id={HEX[32]}",
         f"{HEX[64]}  app.tar.gz",
+        f"The auth token bug was fixed in {HEX[40]}",
+        f"Password reset fails for user {UUID}",
+        f"{UUID.replace('-', '')} and marker-{UUID.replace('-', '')}",
+        '{"pass": 12, "fail": 0}',
         f"token usage of session {UUID}, and claude -r {UUID}",
         f'"integrity": "sha512-{KEY}{KEY}==" golang.org/x/net v0.1.0 h1:{KEY}{KEY}=',
         f'toolu_01{KEY} req_{KEY} {{"requestId": "{KEY}"}} the session id is {KEY}',
@@ -196,7 +200,7 @@ def test_hashes_identifiers_and_words_about_credentials_stay(text):
     assert scrub(text) == text
 
 
-@pytest.mark.parametrize("value", [*HEX.values(), UUID])
+@pytest.mark.parametrize("value", [*HEX.values(), UUID, UUID.replace("-", "")])
 def test_what_could_be_a_hash_or_uuid_goes_after_a_credentials_name(value):
     for form in ("my API key is {}", "--token {}", "HEROKU_API_KEY={}", "the token I got today, {}, fails"):
         assert scrub(form.format(value)) == form.format(REDACTED)

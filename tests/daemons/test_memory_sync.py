@@ -146,6 +146,21 @@ def test_an_import_writes_no_file_outside_and_replaces_none(api, home):
     assert (api.get_knowledge("mine"), list(home.rglob("out.md"))) == ("mine", [])
 
 
+def test_an_import_keeps_what_only_looks_random_and_redacts_a_marked_secret(api):
+    value, at = "Zk8fQ2mL9xT4vB7n", "2026-01-01T00:00Z"
+    stored = {"text": f"try {value}", "key": value, "session": value, "details": {"rationale": f"see {value}"}}
+    common = {"type": "memory", "project": None, "at": at, "created_at": at}
+    records = [
+        {**common, "id": "a" * 16, **stored},
+        {**common, "id": "b" * 16, "text": f"my password is {value}"},
+        {"type": "note", "shelf": "knowledge", "slug": "ids", "text": value},
+    ]
+    assert api.import_records(records)["added"] == 3
+    assert {field: api.get("a" * 16)[field] for field in stored} == stored
+    assert api.get("b" * 16)["text"] == "my password is [REDACTED]"
+    assert (api.settings.memory_dir / "knowledge/ids.md").read_text() == value
+
+
 def test_eight_processes_write_during_a_long_import(service, home):
     now = "2026-01-01T00:00Z"
     records = [

@@ -26,6 +26,11 @@ def test_the_error_stays_and_what_was_merely_printed_goes(error):
     assert (telling_lines(excerpt)[0], faulty_sources(line, excerpt)) == (line, faulty_sources(line, error))
 
 
+@pytest.mark.parametrize("error", ["Error: ENOSPC", "ERROR: timeout", "panic: overflow", "AssertionError", "Killed"])
+def test_an_error_of_one_word_stays(error):
+    assert error_excerpt(f"{DUMP}{error}\n") == error
+
+
 def test_a_files_last_line_is_not_taken_for_the_error():
     assert error_excerpt("ana\nwalrus-kettle") == ""
 

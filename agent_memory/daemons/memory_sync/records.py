@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Required, TypedDict
 
 from agent_memory.arguments import (
+    LARGEST_MARKDOWN,
     Chars,
     Count,
     Folder,
     Importance,
     Items,
     Kind,
-    Markdown,
     Name,
     Names,
     Paths,
     PathText,
-    TextOrBlank,
-    Texts,
     Time,
 )
 from agent_memory.errors import InvalidInput
@@ -25,8 +23,8 @@ from agent_memory.runtime.validation import check_for
 FORMAT = 1
 
 # Labels and redaction can make what is stored longer than what was given.
-Stored = Annotated[str, Chars(256_000)]
-Label = Annotated[str, Chars(8192, blank=True, line=True)]
+Stored = Annotated[str, Chars(256_000, stored=True)]
+Label = Annotated[str, Chars(8192, blank=True, line=True, exact=True)]
 
 
 class _Header(TypedDict, total=False):
@@ -57,10 +55,10 @@ class _Tombstone(TypedDict):
 class _Details(TypedDict, total=False):
     when: Stored | None
     block: bool
-    rationale: TextOrBlank
+    rationale: Annotated[str, Chars(256_000, blank=True, stored=True)]
     summary: Stored
-    next_steps: Texts
-    open_questions: Texts
+    next_steps: Annotated[Sequence[Stored], Items(1000)]
+    open_questions: Annotated[Sequence[Stored], Items(1000)]
     worktree: Folder | None
     imported: Name
     absent: bool
@@ -103,7 +101,7 @@ class _Memory(TypedDict, total=False):
 class _Note(TypedDict):
     shelf: Literal["projects", "knowledge"]
     slug: PathText
-    text: Markdown
+    text: Annotated[str, Chars(LARGEST_MARKDOWN, blank=True, stored=True)]
 
 
 class _End(TypedDict):

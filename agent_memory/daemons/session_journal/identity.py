@@ -54,6 +54,8 @@ class Identities:
             await self._end(each for each in self._holders(wanted, conversation) if each.has_exited())
             if conversation.id not in live:
                 await self._end(self._replaced(event, origin.terminal, process))
+                if event.moment is Moment.START and not dialect.daemon:  # a daemon's AGENT_NAME may be another's
+                    await self._end(_idle_in(process, self._holders(wanted, conversation)))
                 is_taken = is_reserved or self._holders(wanted, conversation)
                 conversation.name = name_for(conversation.id) if is_taken else wanted
             conversation.inherited_name = agent_name
@@ -94,6 +96,11 @@ class Identities:
             async with conversation.lock:
                 if conversation.ended_at is None:
                     await self._lifecycle.end(conversation)
+
+
+def _idle_in(process: str | None, conversations: Iterable[Conversation]) -> list[Conversation]:
+    """An editor or a script goes on to its next conversation without ending the last, which would keep the name."""
+    return [each for each in conversations if process and each.process == process and not each.working]
 
 
 def _origin(

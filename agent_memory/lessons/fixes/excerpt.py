@@ -27,7 +27,11 @@ _FRAME = regex(r'File "[^"]+", line \d')
 _TRACEBACK = "Traceback (most recent call last)"
 _EXIT_STATUS = regex(r"(?i:exit(?:ed with)? (?:code|status)):? -?\d+")
 _SENTENCE = regex(r"\S+ \S+ \S|[^\x00-\x7f]{4}|(?i:error|fail|not found|denied|refused|fault)")
-_TERSE_ERROR = regex(r"(?i:killed|terminated|aborted|forbidden|unauthori[sz]ed|timed out)\.?$")
+_TERSE_ERROR = regex(
+    r"""(?i:killed|terminated|aborted|forbidden|unauthori[sz]ed|timed[ ]out)\.?$
+      | (?i:error|fatal|panic):[ ]\S+(?:[ ]\d+)?$ | [\w.]+(?:Error|Exception)$""",
+    re.VERBOSE,
+)
 
 
 def error_excerpt(output: str) -> str:
