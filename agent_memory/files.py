@@ -44,6 +44,15 @@ def write(path: Path, data: bytes) -> None:
         temporary.replace(path)
 
 
+def tail(path: str, most: int, start: int = 0) -> bytes:
+    """A file's last bytes, but none before `start`. Empty if it cannot be read."""
+    if os.path.isfile(path):  # opening a pipe would wait for its writer
+        with suppress(OSError), open(path, "rb") as file:
+            file.seek(max(start, os.fstat(file.fileno()).st_size - most))
+            return file.read()
+    return b""
+
+
 def move(source: Path, target: Path) -> None:
     import shutil  # a hook has no use for it
 

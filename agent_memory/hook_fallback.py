@@ -10,10 +10,9 @@ from functools import partial
 from agent_memory import config, control, hook, hook_pauses, lost_events, processes, spool
 from agent_memory.config import Settings
 from agent_memory.conversations.typed import typed_words
-from agent_memory.text import private
+from agent_memory.text import cuts
 
 _MOST_READ = 256 << 20
-_KEPT_AT_EACH_END = 16_000
 _KEPT_ITEMS = 20
 
 
@@ -77,17 +76,12 @@ def _spool(settings: Settings, line: bytes) -> None:
 
 
 def _trimmed(value: object, key: str = "") -> object:
-    """The head and tail of whatever is long. What is private or attached goes first, or a cut could lose its mark."""
+    """The head and tail of whatever is long. What is attached to a prompt goes first, or a cut could lose its mark."""
     if isinstance(value, dict):
         return {name: _trimmed(item, name) for name, item in value.items()}
     if isinstance(value, list):
         kept = value if len(value) <= 2 * _KEPT_ITEMS else value[:_KEPT_ITEMS] + value[-_KEPT_ITEMS:]
         return [_trimmed(item) for item in kept]
-    if not isinstance(value, str) or len(value) <= 2 * _KEPT_AT_EACH_END:
+    if not isinstance(value, str) or len(value) <= 2 * cuts.KEPT_AT_EACH_END:
         return value
-    text = private.dropped(typed_words(value) if key == "prompt" else value)
-    if len(text) <= 2 * _KEPT_AT_EACH_END:
-        return text
-    head, tail = text[:_KEPT_AT_EACH_END], text[-_KEPT_AT_EACH_END:]
-    # Nor may a cut part a secret from its name.
-    return "\n[…]\n".join([head.rpartition(" ")[0] or head, tail.partition("\n")[2] or tail])
+    return cuts.head_and_tail(typed_words(value) if key == "prompt" else value)

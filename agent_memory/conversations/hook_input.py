@@ -4,12 +4,12 @@ The spool is a file too, so it holds the reduced events and never the client's o
 """
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+from agent_memory import files
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
 from agent_memory.conversations.expansions import before_expansion
@@ -18,11 +18,12 @@ from agent_memory.privacy.exclusion import is_excluded
 from cortexdb.redact import scrub
 
 _SPOOLED = "atlas_events"
+_SOME_COMMAND = "…"  # the service needs to know only that one is running
 _TRANSCRIPT_TAIL = 1 << 20
 
 
 def events_in(dialect: Dialect, payload: Json, process: str | None, excluded: Sequence[str] | None) -> list[Event]:
-    """With absolute paths, and prompts as they were before the client expanded them. It reads the disk."""
+    """The events, with absolute paths and with prompts as they were typed. It reads the disk."""
     if _SPOOLED in payload:
         return [_decoded(saved) for saved in payload[_SPOOLED]]
     events = dialect.parse(payload)
@@ -61,7 +62,7 @@ def _spooled(dialect: Dialect, event: Event, excluded: Sequence[str] | None, *, 
     if event.moment is Moment.PROMPT and has_title and not event.subagent:
         event.text = ""  # the task's title is recorded in its place
     elif call and event.moment is Moment.BEFORE_TOOL:  # it is too late to stop it, and it may never run
-        event.call = Call(tool=call.tool, id=call.id, question=call.question)
+        event.call = Call(tool=call.tool, id=call.id, question=call.question, command=call.command and _SOME_COMMAND)
     elif call and call.command and call.failed is None and dialect.outcomes_in_transcript:
         event.call = replace(call, failed=_has_failed(dialect, event.transcript, call.id))
     return reduced(event, excluded)
@@ -69,15 +70,13 @@ def _spooled(dialect: Dialect, event: Event, excluded: Sequence[str] | None, *, 
 
 def _has_failed(dialect: Dialect, transcript: str, call_id: str) -> bool | None:
     """What the end of the transcript says of a call. Its output is needed only if it failed."""
-    if not (dialect.transcripts and call_id and os.path.isfile(transcript)):
+    if not (dialect.transcripts and call_id):
         return None
-    reader, failed = dialect.transcripts.reader(), None
-    with suppress(OSError), open(transcript, "rb") as file:
-        file.seek(max(0, os.fstat(file.fileno()).st_size - _TRANSCRIPT_TAIL))
-        for line in (line for line in file if json.dumps(call_id).encode() in line):
-            with suppress(ValueError, RecursionError, AttributeError):
-                for found in reader.feed(json.loads(line)):
-                    failed = found.call.failed if found.call and found.call.id == call_id else failed
+    reader, failed, quoted_id = dialect.transcripts.reader(), None, json.dumps(call_id).encode()
+    for line in (line for line in files.tail(transcript, _TRANSCRIPT_TAIL).splitlines() if quoted_id in line):
+        with suppress(ValueError, RecursionError, AttributeError):
+            for found in reader.feed(json.loads(line)):
+                failed = found.call.failed if found.call and found.call.id == call_id else failed
     return failed
 
 
@@ -93,5 +92,5 @@ def _decoded(saved: Json) -> Event:
 
 
 def _known(kind: type[Call | Event], saved: Json) -> dict[str, Any]:
-    """Another release may have spooled it."""
+    """Only the fields that this release has, since another may have written the spool."""
     return {field.name: saved[field.name] for field in fields(kind) if field.name in saved}

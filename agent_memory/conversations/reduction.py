@@ -16,10 +16,10 @@ from agent_memory.lessons.fixes import hidden_failure
 from agent_memory.lessons.fixes.excerpt import error_excerpt
 from agent_memory.privacy.exclusion import is_excluded, names_excluded, real_path
 from agent_memory.projects.paths import as_text, on_disk
+from agent_memory.text import cuts
 from cortexdb.redact import scrub, scrub_name
 
 _LONGEST_TEXT = 8000
-_CUT = "\n[…]\n"
 # The arguments that say what a call is about. The others hold what it writes, sends or types.
 _NAMING_ARGUMENTS = ("file_path", "notebook_path", "path", "dir_path", "pattern", "glob", "url", "query", "offset")
 
@@ -41,18 +41,18 @@ def reduced(event: Event, excluded: Sequence[str] | None) -> Event:
     """It reads the disk and can take a while. The event's paths must be absolute."""
     text = typed_words(event.text) if event.moment is Moment.PROMPT else without_echoes(event.text)
     waits_on = event.waits_on
-    if event.moment is Moment.WAITING and names_excluded(excluded, waits_on, event.cwd):
+    if event.moment is Moment.WAITING and names_excluded(excluded, f"{waits_on} {text}", event.cwd):
         text = waits_on = ""
     call = event.call and _reduced_call(event.call, event.cwd, excluded)
     return replace(event, text=shortened(text), waits_on=shortened(waits_on), call=call)
 
 
 def shortened(text: str) -> str:
-    text = scrub(text).strip()  # first, so that no secret is cut in two
+    text = scrub(cuts.head_and_tail(text)).strip()  # before the cut below, which could split a secret
     if len(text) <= _LONGEST_TEXT:
         return text
     head = _LONGEST_TEXT // 3
-    return text[:head] + _CUT + text[head + len(_CUT) - _LONGEST_TEXT :]
+    return text[:head] + cuts.GAP + text[head + len(cuts.GAP) - _LONGEST_TEXT :]
 
 
 def subject_of(arguments: str) -> str:
@@ -82,9 +82,11 @@ def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
         return kept
     if not call.failed and hidden_failure(call.command, call.output):
         kept.failed = True  # as in `npm test | tail`, which exits with 0
-    if not names_excluded(excluded, call.command, os.path.join(cwd, clean_path(call.folder))):
+    folder = os.path.join(cwd, clean_path(call.folder))
+    if not names_excluded(excluded, call.command, folder):
         kept.command, kept.folder = shortened(call.command), call.folder
-        kept.output = error_excerpt(call.output) if kept.failed else ""
+        error = error_excerpt(call.output).splitlines() if kept.failed else []
+        kept.output = "\n".join(line for line in error if not names_excluded(excluded, line, folder))
     return kept
 
 

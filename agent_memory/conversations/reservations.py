@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agent_memory.text.names import fold
 
-# Its hooks and its servers may have no process in common, so a namesake could be the very same conversation.
+# This client's hooks and MCP servers may share no ancestor, so a server with a conversation's name may be its own.
 UNTRACEABLE_CLIENT = "cursor"
 
 _held: list[socket.socket] = []

@@ -24,7 +24,7 @@ class Checkout(NamedTuple):
 
     @property
     def alias(self) -> str:
-        """By which its project knows it."""
+        """The alias under which its project knows it."""
         return as_text(f"git:{self.git_dir}")
 
     async def ask(self, *arguments: str) -> str:

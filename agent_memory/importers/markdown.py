@@ -11,7 +11,8 @@ from agent_memory.importers.survey import Survey
 from agent_memory.knowledge import prose
 from agent_memory.lazy import regex
 
-_DATES = ("updated", "modified", "date", "created")
+_EDIT_DATES = ("updated", "modified")
+_DATES = (*_EDIT_DATES, "date", "created")
 _SCOPES = ("globs", "paths", "applyto")  # of a rule of Cursor's, Claude Code's or Copilot's
 _MDX_IMPORT = regex(r"""^import [^\n'"]*+['"][^\n'"]++['"];?$""", re.MULTILINE)
 _CATEGORIES: dict[str, Category] = {"lesson": "lesson", "decision": "decision", "adr": "decision"}
@@ -46,6 +47,7 @@ def _read(text: str) -> Found:
             category=category,
             kind="procedural" if category == "lesson" else "semantic",
             at=fields.moment(front.properties, *_DATES),
+            at_is_last_edit=fields.moment(front.properties, *_EDIT_DATES) is not None,
             tags=front.tags,
             line=part.line,
         )

@@ -23,6 +23,7 @@ class Entry:
     category: Category = "note"
     kind: Kind = "semantic"
     at: float | None = None  # by default when the file was changed
+    at_is_last_edit: bool = True  # so it also moves on when another section of its note is edited
     importance: float = 0.5
     tags: Sequence[str] = ()
     files: Sequence[str] = ()

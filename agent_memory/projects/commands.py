@@ -52,7 +52,7 @@ class Step(NamedTuple):
 
 
 def steps(command: str, cwd: str, tool_folder: str) -> list[Step]:
-    """Of a command line that begins in the folder that its tool was given, or else in `cwd`. It reads the disk."""
+    """Each program that a command line runs. The line starts in `tool_folder`, or else in `cwd`. It reads the disk."""
     start = _absolute(tool_folder, cwd)
     return [_step(each, start) for call in dict.fromkeys(calls(command)) for each in _in_each_folder(call, start)]
 
@@ -100,7 +100,7 @@ def _nearest_folder(path: str) -> str:
 
 
 def _folder_arguments(call: Call) -> Iterator[str]:
-    """Those of the programs that run it come first, as with `env -C app make`."""
+    """The folders that its options name. A wrapper's come first, as in `env -C app make`."""
     if call.outer:
         yield from _folder_arguments(call.outer._replace(args=_own_arguments(call.outer, call)))
     for word, following in zip(call.args, (*call.args[1:], ""), strict=False):

@@ -122,7 +122,7 @@ class Repositories:
         return await self._registry.update(project, {}, as_text(checkout.main_root))
 
     async def _prefer_as_main(self, checkout: Checkout) -> None:
-        """A work tree that is opened after its own clone was takes that one's place, so the clone may leave it."""
+        """If the main checkout is a local clone of this one, this one becomes the main checkout."""
         project = self._registry.by_alias.get(checkout.alias)
         is_bare = checkout.root == checkout.git_dir
         if project and not is_bare and (main := await asyncio.to_thread(_main_checkout, project)):
@@ -149,7 +149,7 @@ class Repositories:
         return project
 
     def _owners_of(self, remotes: Sequence[str]) -> list[Project]:
-        """With those that were stored under an SSH alias of the same host."""
+        """The projects that have one of these remotes, even if it was stored under an SSH alias of its host."""
         paths = {remote.partition("/")[2] for remote in remotes}
 
         def is_same_remote(alias: str) -> bool:

@@ -88,6 +88,19 @@ def test_an_older_transcript_gives_its_summary_order_and_fix(service, repo, home
     assert "pip install pyyaml" in api.lessons_for(error=ERROR)[0]["text"]
 
 
+@pytest.mark.parametrize(
+    ("logged_as", "second", "goal", "lessons"),
+    [("s1", "01", "/ship now", 0), ("cleared", "05", "/ship now", 0), ("another", "01", "Get the tests passing", 1)],
+)
+def test_a_template_that_gemini_expanded_is_not_the_users_order(api, repo, home, logged_as, second, goal, lessons):
+    path = gemini_0_20(home, repo.path)
+    entry = {"sessionId": logged_as, "type": "user", "message": "/ship now", "timestamp": f"{AT[:17]}{second}Z"}
+    (path.parent.parent / "logs.json").write_text(json.dumps([entry]))
+
+    assert api.import_transcript(path)["lessons"] == lessons
+    assert f"Goal: {goal}" in api.get_session()["summary"]
+
+
 def test_a_rollout_that_the_first_release_marked_as_done_is_read_again(service, api, repo, home):
     path = codex_0_140(home, repo.path)
     version = f"{path.stat().st_size}/{path.stat().st_mtime_ns}"

@@ -22,7 +22,22 @@ def test_a_corrected_date_moves_the_memories_and_their_history(api, home):
     assert [each["text"] for each in api.history(after["A\nEins"]["id"])] == ["A\nOne", "A\nUno", "A\nEins"]
     assert [found["text"] for found in api.recall("One Uno Eins", as_of="2024-04-01")] == ["A\nEins"]
     assert api.get(revised["id"])["at"] == revised["at"]
-    assert counts(run(api, "markdown", note("2024-06-01", "Eins"))) == {"unchanged": 3}
+    assert counts(run(api, "markdown", note("2024-06-01", "Eins"))) == {"updated": 2, "unchanged": 1}
+    assert current(api)["B\nTwo"]["at"][:7] != "2024-03"
+    assert api.recall("One Uno Eins Two", as_of="2024-04-01") == []
+    assert [found["text"] for found in api.recall("One Uno Eins", as_of="2024-07-01")] == ["A\nEins"]
+
+
+def test_a_later_date_of_editing_moves_only_the_sections_that_it_is_about(api, home):
+    def months(updated, first):
+        run(api, "markdown", write(home / "a.md", f"---\nupdated: {updated}-15\n---\n# A\n{first}\n# B\nTwo"))
+        return [current(api)[text]["at"][:7] for text in (f"A\n{first}", "B\nTwo")]
+
+    assert months("2023-01", "One") == ["2023-01", "2023-01"]
+    assert months("2024-01", "One") == ["2024-01", "2024-01"]
+    assert months("2024-03", "Uno") == ["2024-03", "2024-01"]
+    assert months("2024-05", "Uno") == ["2024-05", "2024-01"]
+    assert [found["text"] for found in api.recall("One Uno", as_of="2024-04-01")] == ["A\nOne"]
 
 
 def test_what_the_first_release_imported_gets_its_date_and_is_otherwise_unchanged(services, repo, home):

@@ -31,6 +31,12 @@ def test_an_error_of_one_word_stays(error):
     assert error_excerpt(f"{DUMP}{error}\n") == error
 
 
+@pytest.mark.parametrize("sides", ["Expected: 3\nReceived: 4", "expected: 3\ngot: 4", "left: 3\nright: 4"])
+def test_both_sides_of_a_failed_assertion_stay(sides):
+    excerpt = error_excerpt(f"FAIL sum.test.js\nReceived: from walrus\n\n  {sides}\n\nwalrus\nTests: 1 failed, 1 total")
+    assert excerpt == error_excerpt(excerpt) == f"FAIL sum.test.js\n{sides}\nTests: 1 failed, 1 total"
+
+
 def test_a_files_last_line_is_not_taken_for_the_error():
     assert error_excerpt("ana\nwalrus-kettle") == ""
 

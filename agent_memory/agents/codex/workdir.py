@@ -1,10 +1,10 @@
 """The folder of a shell command. Codex's hooks leave it out, but the model's call is already in the transcript."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from agent_memory import files
 from agent_memory.agents.payloads import mapping, text
 from agent_memory.lazy import regex
 
@@ -26,7 +26,7 @@ def workdir_of(command: str, transcript: str) -> str:
 def _unanswered_calls(transcript: str) -> Iterator[str]:
     """The arguments or program of each, the latest first."""
     answered = set()
-    for line in reversed(_tail(transcript).splitlines()):
+    for line in reversed(files.tail(transcript, _TAIL).splitlines()):
         with suppress(ValueError, RecursionError):
             row = json.loads(line) if b'"call_id"' in line else None
             payload = mapping(row, "payload") if isinstance(row, dict) else {}
@@ -34,14 +34,6 @@ def _unanswered_calls(transcript: str) -> Iterator[str]:
                 answered.add(text(payload, "call_id"))
             elif text(payload, "type").endswith("_call") and text(payload, "call_id") not in answered:
                 yield text(payload, "arguments", "input")
-
-
-def _tail(path: str) -> bytes:
-    if os.path.isfile(path):  # opening a pipe would wait for its writer
-        with suppress(OSError), open(path, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL))
-            return file.read()
-    return b""
 
 
 def _unquoted(literal: str) -> str:

@@ -101,7 +101,19 @@ def leave(db: Connection, project: str, agent: str, now: float) -> list[Claim]:
 
 
 def claims(db: Connection, projects: Sequence[str] | None, now: float) -> list[Claim]:
-    where, values = among(projects)
+    return _live_claims(db, *among(projects), now)
+
+
+def _claims_near(db: Connection, wanted: Claim, now: float) -> list[Claim]:
+    """All that it could overlap. Another project's can only if it is absolute, or one work tree lies in the other."""
+    if wanted.project == GLOBAL or wanted.pattern.startswith("/"):
+        return claims(db, None, now)
+    own, projects = among([wanted.project, GLOBAL, *dict(wanted.enclosing)])
+    where = f"({own} OR pattern LIKE '/%' OR instr(worktree, ?) = 1 OR instr(?, worktree) = 1)"
+    return _live_claims(db, where, (*projects, wanted.worktree, wanted.worktree), now)
+
+
+def _live_claims(db: Connection, where: str, values: Sequence[str | None], now: float) -> list[Claim]:
     rows = db.execute(
         f"SELECT * FROM all_claims WHERE {where} AND expires_at - skew > ? ORDER BY token", (*values, now)
     )
@@ -127,7 +139,7 @@ def give_way(db: Connection, project: str, now: float) -> list[tuple[Claim, Clai
 
 def rivals(db: Connection, wanted: Claim, now: float) -> list[Claim]:
     """Other agents' overlapping claims, those in its way first. A global claim meets those of every project."""
-    held = claims(db, None, now)
+    held = _claims_near(db, wanted, now)
     others = (claim for claim in held if claim.member or not never_block(claim.holder, wanted.holder))
     found = (claim for claim in others if wanted.overlaps(claim) and not _intrudes(claim, held))
     return sorted(found, key=wanted.yields_to, reverse=True)
@@ -149,7 +161,8 @@ def claim_for_edit(db: Connection, wanted: list[Claim], insist: bool, now: float
     """Each wanted claim that has a rival, with it. If any is in the way, none is taken, unless the edit goes ahead."""
     clashes = [(each, found[0]) for each in wanted if (found := rivals(db, each, now))]
     if insist or not any(each.yields_to(rival) for each, rival in clashes):
-        explicit = {c.key for c in claims(db, None, now) if not (c.automatic or c.member)}
+        held = claims(db, [*{each.project for each in wanted}], now)
+        explicit = {c.key for c in held if not (c.automatic or c.member)}
         for each in wanted:
             if each.key not in explicit:
                 claim(db, each, now)

@@ -17,6 +17,7 @@ from cortexdb.model import GLOBAL, Memory
 from cortexdb.redact import clean, scrub_name
 
 INSTANT = 1e-5  # keeps versions with one date in their order
+SAME_TIME = 1.0  # versions that are closer than this have one date
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _CATEGORIES = json.dumps(get_args(Category))
@@ -68,17 +69,20 @@ def versions(db: Connection, project: str, keys: Collection[str]) -> list[Memory
     return [Memory.from_row(row) for row in rows]
 
 
-def backdate(db: Connection, file: Cursor, times: Mapping[str, float]) -> list[str]:
-    """Move each key's versions back to its time, and give the keys. What the user has revised keeps its history."""
+def redate(db: Connection, file: Cursor, times: Mapping[str, float]) -> list[str]:
+    """Move each key's versions to its time, and give the keys. What the user has revised keeps its history."""
     moved = []
     for key, at in times.items():
         history = versions(db, file.project, [key])
         if any(memory.author != author(file) for memory in history):
             continue
+        wrong = history[-1].at or at
         for place, memory in enumerate(history):
-            start = min(memory.at or at, at + place * INSTANT)
+            if (memory.at or at) < min(at, wrong - SAME_TIME):  # it dates from an earlier state of the note
+                continue
+            start = at + place * INSTANT
             db.execute("UPDATE memories SET at = ? WHERE id = ?", (start, memory.id))
-            query = "UPDATE memories SET valid_until = min(valid_until, ?) WHERE id = ? AND superseded_by = ?"
+            query = "UPDATE memories SET valid_until = ? WHERE id = ? AND superseded_by = ?"
             db.execute(query, (start, memory.revision_of, memory.id))
         moved.append(key)
     return moved

@@ -29,7 +29,6 @@ FORGOTTEN = "it was forgotten in Atlas"
 ENDED: dict[Ending, str] = {"retired": "a later line supersedes it", "deleted": "a later line redacts it"}
 
 _OUTDATED = "a newer or equal entry has the same key"
-_SAME_TIME = 1.0  # versions with one date are an instant apart
 _BATCH = 250  # small, so that other writers get their turn
 
 Advance = Callable[[int], None]  # is told how many bytes have been read
@@ -39,6 +38,7 @@ class _Wanted(NamedTuple):
     at: float
     line: int
     fingerprints: tuple[str, str]
+    at_is_last_edit: bool
 
 
 class Intake:
@@ -134,7 +134,7 @@ class Intake:
                 if item.ends:
                     self._endings[key] = "deleted" if self._endings.get(key) == "deleted" else item.ends
                     continue
-                new = _Wanted(item.at or 0, item.line, fingerprints_of(item, reader.file))
+                new = _Wanted(item.at or 0, item.line, fingerprints_of(item, reader.file), item.at_is_last_edit)
                 if rival := wanted.get(key):
                     new, loser = (new, rival) if new.at > rival.at else (rival, new)
                     self.cursor.skip(Skip(_OUTDATED, loser.line))
@@ -150,7 +150,9 @@ class Intake:
         self, reader: Reader, wanted: dict[str, _Wanted], stored: dict[str, Copy], advance: Advance
     ) -> None:
         changed, returned, gone = await asyncio.to_thread(_compare, wanted, stored)
-        if isinstance(reader.file, Document) and (redated := await self._correct_dates(wanted, stored)):
+        is_edited = bool(changed or returned) or any(not old.retired for old in gone)
+        if isinstance(reader.file, Document) and (times := _corrections(wanted, stored, is_edited, self._hub.clock())):
+            redated = await self._hub.cortex.write(partial(copies.redate, file=self.cursor, times=times))
             stored = await self._copies_of(self.cursor)
             only_redated = sum(key not in changed and not stored[key].retired for key in redated)
             self.counts.update(updated=only_redated, unchanged=-only_redated)
@@ -162,17 +164,6 @@ class Intake:
         self.taken.update(old.category for old in returned)
         if changed:
             await self._add(reader, changed, stored, advance)
-
-    async def _correct_dates(self, wanted: dict[str, _Wanted], stored: dict[str, Copy]) -> list[str]:
-        """Gives the keys whose memories were dated later than their note says.
-
-        A later date corrects nothing: `updated` moves on when any one section is edited.
-        """
-        dated = {key: entry.at for key, entry in wanted.items() if entry.at and key in stored}
-        earlier = {key: at for key, at in dated.items() if at < stored[key].at - _SAME_TIME}
-        return (
-            await self._hub.cortex.write(partial(copies.backdate, file=self.cursor, times=earlier)) if earlier else []
-        )
 
     async def _add(
         self, reader: Reader, changed: dict[str, _Wanted], stored: dict[str, Copy], advance: Advance
@@ -231,6 +222,25 @@ class Intake:
         if spent and all(old.unrevised for old in stored.values()):  # forgetting a revision buries what it revised
             await self._state.write(lambda db: store.drop_outlines(db, prefix, spent))
         return {line for id in forgotten for line in outlines[id]}
+
+
+def _corrections(wanted: dict[str, _Wanted], stored: dict[str, Copy], is_edited: bool, now: float) -> dict[str, float]:
+    """The right date of each memory whose note's date has been corrected.
+
+    `updated` also moves on when any one section is edited. So a later one is a correction only if no text has changed,
+    and only for the sections that had the date before it.
+    """
+    newest = max((old.at for old in stored.values() if old.unrevised), default=0)
+    times = {}
+    for key, entry in wanted.items():
+        if not (entry.at and (old := stored.get(key))):
+            continue
+        is_earlier = entry.at < old.at - copies.SAME_TIME
+        is_later = old.at + copies.SAME_TIME < entry.at <= now and not old.retired
+        follows_note = not entry.at_is_last_edit or (not is_edited and old.at > newest - copies.SAME_TIME)
+        if is_earlier or (is_later and follows_note):
+            times[key] = entry.at
+    return times
 
 
 def _compare(wanted: dict[str, _Wanted], stored: dict[str, Copy]) -> tuple[dict[str, _Wanted], list[Copy], list[Copy]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agent_memory import results
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Moment, TranscriptReader
-from agent_memory.conversations import reduction, todos
+from agent_memory.conversations import expansions, reduction, todos
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.typed import typed_words
 from agent_memory.core.caller import Caller
@@ -133,7 +133,8 @@ def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
 
 def _entries(hub: Hub, caller: Caller, past: _Past, modified: float, erasures: list[Erasure]) -> Iterator[Entry]:
     away, excluded, plan = False, hub.settings.exclude, ""
-    for event in transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader()):
+    events = transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader())
+    for event in expansions.unexpanded(past.client, past.path, past.session, events):
         event.cwd = event.cwd or past.folder
         reduction.make_absolute(event, excluded)
         echoes.erase_from(event, event.at or modified, erasures)

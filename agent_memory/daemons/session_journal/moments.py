@@ -64,6 +64,8 @@ async def _react(now: Occasion) -> Reply:
     await _keep(now)
     if event.call and not now.is_late():
         conversation.working = True
+    is_latest = (now.caller.spooled_at or conversation.moved_at) >= conversation.moved_at
+    if event.call and is_latest:  # a command that was reported late may still be running, and start a client
         conversation.in_command = event.moment is not Moment.AFTER_TOOL and bool(event.call.command)
     stop = ""
     match event.moment:

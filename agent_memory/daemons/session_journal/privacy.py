@@ -10,6 +10,7 @@ from agent_memory.core.conversations import Conversation
 from agent_memory.core.hub import Hub
 from agent_memory.core.memories import private_until
 from agent_memory.daemons.session_journal.entries import Entry
+from agent_memory.projects.paths import is_within
 
 
 def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
@@ -22,7 +23,7 @@ def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: b
         return list(entries), False
     inside = _is_own_repository(caller, cwd)
     if inside is None:
-        inside = caller.root is not None and os.path.commonpath((caller.root, cwd)) == caller.root
+        inside = caller.root is not None and is_within(cwd, caller.root)
         # A step into a plain folder, such as /tmp, is everyday work. Only with a team is there anything to keep back.
         inside = inside or not (hub.team.shared(caller.project) or any(entry.kind == "prompt" for entry in entries))
     away, marked = away or not inside, []
@@ -47,7 +48,7 @@ def shareable_work(hub: Hub, conversation: Conversation) -> str:
 
 
 def claim_reason(hub: Hub, conversation: Conversation, projects: set[str]) -> str:
-    """What is held back is replaced, since a claim that is renewed with no reason keeps its old one."""
+    """A private request gets a stand-in. An empty reason would not do: a renewed claim would keep its old one."""
     if not conversation.work:
         return ""
     if projects != {conversation.project}:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
+from agent_memory.conversations.reduction import reduced
 from agent_memory.core.conversations import Pause, family
 from agent_memory.core.hub import despite_outages
 from agent_memory.core.markdown import one_line
@@ -11,10 +12,9 @@ from agent_memory.daemons.agent_coord import AgentCoord, handoff_text
 from agent_memory.daemons.agent_coord.steering_store import Handoff
 from agent_memory.daemons.session_journal.answers import question_in
 from agent_memory.daemons.session_journal.occasion import Occasion
-from agent_memory.privacy.exclusion import names_excluded
 from agent_memory.runtime.bus import Topic
 from cortexdb.model import digest
-from cortexdb.redact import clean, scrub
+from cortexdb.redact import clean
 
 RESUMED = "Atlas: you are no longer paused, and your tools work again."
 
@@ -36,7 +36,7 @@ def stop(now: Occasion, pause: Pause) -> str:
 
 
 async def notice_waiting(now: Occasion) -> None:
-    """An agent waits from the event that says so until its next, but for the end of a call that ran beside it."""
+    """Record whether the agent waits for its user. Its next event ends a wait, unless a parallel call has finished."""
     conversation, event, hub = now.conversation, now.event, now.hub
     at = now.caller.spooled_at or hub.clock()
     if at < conversation.moved_at:
@@ -52,7 +52,7 @@ async def notice_waiting(now: Occasion) -> None:
         return  # Cursor gives the closing message before the turn's end
     conversation.closed_with_question = event.moment is Moment.CLOSING and kind is not None
     if kind and not (conversation.is_subagent and event.moment is not Moment.WAITING and not event.call):
-        reason = one_line(scrub(reason), _LONGEST_REASON)
+        reason = one_line(reason, _LONGEST_REASON)
         conversation.waits_for, conversation.wait_reason = kind, reason
         conversation.waits_on = _mark(_subject(event.call) if event.call else event.waits_on)
         if hub.clock() - at < _STALE:
@@ -104,14 +104,15 @@ def _mark(subject: str) -> str:
 
 
 async def _wait(event: Event, excluded: Sequence[str] | None) -> tuple[WaitKind | None, str]:
-    call = event.call
-    if call and call.question and event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
+    """What the event makes the agent wait for, and why. The reason is stored, so it comes from the reduced event."""
+    is_asking = event.moment is Moment.BEFORE_TOOL and event.call and event.call.question
+    if not (is_asking or event.moment in (Moment.WAITING, Moment.CLOSING, Moment.TURN_END)):
+        return None, ""
+    kept = await asyncio.to_thread(reduced, event, excluded)
+    call = kept.call
+    if call and event.call and event.call.question:
         return "question", call.question
     if event.moment is Moment.WAITING:
-        subject = _subject(call) if call else f"{event.waits_on} {event.text}"
-        if await asyncio.to_thread(names_excluded, excluded, subject, event.cwd):
-            return event.waits_for, call.tool if call else ""
-        return event.waits_for, f"{call.tool} {call.command or ', '.join(call.paths)}" if call else event.text
-    if event.moment in (Moment.CLOSING, Moment.TURN_END) and (last := question_in(scrub(event.text))):
-        return "question", last[-_LONGEST_REASON:]
-    return None, ""
+        return event.waits_for, f"{call.tool} {call.command or ', '.join(call.paths)}" if call else kept.text
+    question = question_in(kept.text)
+    return ("question", question[-_LONGEST_REASON:]) if question else (None, "")

@@ -86,17 +86,27 @@ async def _learn_fix(now: Occasion) -> None:
 
 
 async def _count(now: Occasion, call: Call) -> None:
-    """For loops, a command is known by its text alone, and its output without how long it took or when it failed."""
-    unrecorded = "" if now.hub.settings.exclude else subject_of(call.arguments)  # it might name an excluded path
-    shown = now.kept[0].text[:2000] if now.kept else unrecorded
-    output = _DURATION.sub("", _TIMESTAMP.sub("", call.output) if call.failed else call.output)
-    action = digest(clean(call.command or call.arguments))
-    tool, command = scrub_name(call.tool[:200]), shown if call.command else f"{call.tool[:60]} {shown}"
+    """Show the call to the loop detector."""
+    action, outcome = await asyncio.to_thread(_digests, call)
+    if now.kept:
+        shown = now.kept[0].text[:2000]
+    elif now.hub.settings.exclude:  # its arguments might name an excluded path
+        shown = ""
+    else:
+        shown = await asyncio.to_thread(subject_of, call.arguments)
+    tool = scrub_name(call.tool[:200])
+    command = shown if call.command else f"{tool[:60]} {shown}"
     with despite_outages():
         detector = now.hub.daemon(LoopDetector)
-        loop = await detector.record_call(now.caller, tool, action, digest(clean(output)), None, command)
+        loop = await detector.record_call(now.caller, tool, action, outcome, None, command)
         if loop.get("new"):
             now.conversation.waiting.insert(0, loop["mayday"])
+
+
+def _digests(call: Call) -> tuple[str, str]:
+    """A command is known by its text alone, and its output without how long it took or when it failed."""
+    output = _DURATION.sub("", _TIMESTAMP.sub("", call.output) if call.failed else call.output)
+    return digest(clean(call.command or call.arguments)), digest(clean(output))
 
 
 async def _claim(now: Occasion, call: Call) -> list[guard.Clash]:

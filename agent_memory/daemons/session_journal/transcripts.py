@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import BinaryIO, TextIO
 
+from agent_memory import files
 from agent_memory.agents.events import Event, Json, Moment, TranscriptReader, Transcripts
 from agent_memory.agents.payloads import mapping, text
 from agent_memory.core.conversations import Conversation
@@ -41,10 +42,11 @@ def news(conversation: Conversation, path: str, transcripts: Transcripts) -> lis
         conversation.transcript, conversation.offset = path, 0
         return []
     with suppress(OSError), open(path, "rb") as file:
-        first_look = path != conversation.transcript or os.fstat(file.fileno()).st_size < conversation.offset
+        size = os.fstat(file.fileno()).st_size
+        first_look = path != conversation.transcript or size < conversation.offset
         if first_look or conversation.reader is None:
             conversation.reader = transcripts.reader()
-        _seek_tail(file, 0 if first_look else conversation.offset)
+        file.seek(max(0 if first_look else conversation.offset, size - _MOST_AT_ONCE))
         found = list(events(_rows(_whole_lines(file)), conversation.reader))
         conversation.transcript, conversation.offset = path, file.tell()
         return [event for event in found if not (first_look and event.moment is Moment.COMPACTED)]
@@ -53,32 +55,20 @@ def news(conversation: Conversation, path: str, transcripts: Transcripts) -> lis
 
 def was_interrupted(conversation: Conversation, transcripts: Transcripts | None) -> bool:
     """Whether the user broke off its turn, for which Claude Code has no hook. The next look is not affected."""
-    rows = _rows(_tail(conversation.transcript, conversation.offset).split(b"\n"))
+    rows = _rows(files.tail(conversation.transcript, _MOST_AT_ONCE, conversation.offset).split(b"\n"))
     moments = [event.moment for event in events(rows, transcripts.reader())] if transcripts else []
     return moments[-1:] == [Moment.INTERRUPTED]
 
 
 def issued_together(path: str, one: str, other: str) -> bool:
     """Whether the model made the call with the id `other` before it had the result of `one`, which repeats that id."""
-    before, found, after = _tail(path, 0).partition(json.dumps(other).encode())
+    before, found, after = files.tail(path, _MOST_AT_ONCE).partition(json.dumps(other).encode())
     mark = json.dumps(one).encode()
     return bool(found) and before.count(mark) < 2 and (mark in before or mark in after)
 
 
 def _as_saved(path: str) -> TextIO:
     return open(path, encoding="utf-8-sig", errors="replace")
-
-
-def _tail(path: str, offset: int) -> bytes:
-    if os.path.isfile(path):  # opening a pipe would wait for its writer
-        with suppress(OSError), open(path, "rb") as file:
-            _seek_tail(file, offset)
-            return file.read()
-    return b""
-
-
-def _seek_tail(file: BinaryIO, offset: int) -> None:
-    file.seek(max(offset, os.fstat(file.fileno()).st_size - _MOST_AT_ONCE))
 
 
 def _whole_lines(file: BinaryIO) -> Iterator[bytes]:

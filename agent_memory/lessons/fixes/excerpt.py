@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 from agent_memory.lazy import regex
 from agent_memory.lessons.fixes.failures import LONGEST_LINE, READ_AT_EACH_END, is_verdict, telling_lines, undecorated
@@ -12,6 +12,7 @@ from cortexdb.redact import scrub
 _MOST_TELLING = 8
 _MOST_PLACES = 4
 _MOST_VERDICTS = 3
+_MOST_COMPARISONS = 2
 
 # A setting that was printed, as by `env` or `cat config.json`. Its name or value may well hold a word such as "error".
 _SETTING = regex(
@@ -32,6 +33,9 @@ _TERSE_ERROR = regex(
       | (?i:error|fatal|panic):[ ]\S+(?:[ ]\d+)?$ | [\w.]+(?:Error|Exception)$""",
     re.VERBOSE,
 )
+# The two sides of a failed assertion, as Jest, RSpec and Rust print them.
+_EXPECTED = regex(r"(?i:expected(?: \w+)?|left) ?: ")
+_RECEIVED = regex(r"(?i:received(?: \w+)?|actual|got|but was|right) {0,3}: ")
 
 
 def error_excerpt(output: str) -> str:
@@ -40,6 +44,7 @@ def error_excerpt(output: str) -> str:
     backwards = lines[::-1]
     kept = {
         *_telling(lines),
+        *chain.from_iterable(islice(_comparisons(lines), _MOST_COMPARISONS)),
         *islice(filter(_PLACE.match, lines), _MOST_PLACES),
         *islice(filter(_FRAME.match, backwards), _MOST_PLACES),
         *islice(filter(is_verdict, backwards), _MOST_VERDICTS),
@@ -57,6 +62,10 @@ def _redacted_lines(output: str) -> list[str]:
         head, tail = text[:READ_AT_EACH_END], text[-READ_AT_EACH_END:]
         text = f"{head.rpartition(' ')[0]}\n{tail.partition(chr(10))[2]}"
     return [line.strip()[:LONGEST_LINE].rstrip() for line in scrub(text).splitlines()]
+
+
+def _comparisons(lines: list[str]) -> Iterable[tuple[str, str]]:
+    return (pair for pair in pairwise(lines) if _EXPECTED.match(pair[0]) and _RECEIVED.match(pair[1]))
 
 
 def _telling(lines: list[str]) -> Iterable[str]:

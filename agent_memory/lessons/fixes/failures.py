@@ -4,13 +4,13 @@ import hashlib
 import re
 
 from agent_memory.lazy import regex
+from agent_memory.text import terminal
 from agent_memory.wordlists import wordlist
 
 READ_AT_EACH_END = 32_000
 LONGEST_LINE = 400
 MOST_LINES = 60
 
-_COLOUR = regex(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 _DECORATION = regex(r"^(?:E\s+|npm (?:ERR!|error) |#\d+ [\d.]+ |[^\w\[/.'\"]+)")
 _NAMED = regex(r"\w(?:Error|Exception)\b[:\]]|\berror(?:\[\w+\]| [A-Z]+\d+)|\bE[A-Z]{5,}\b(?<!ERROR)|\bpanic")
 _SYMPTOM = regex(
@@ -115,7 +115,7 @@ def digest(line: str) -> str:
 def _lines(output: str) -> list[str]:
     if len(output) > 2 * READ_AT_EACH_END:
         output = f"{output[:READ_AT_EACH_END]}\n{output[-READ_AT_EACH_END:]}"
-    return [line.strip()[:LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()]
+    return [line.strip()[:LONGEST_LINE] for line in terminal.plain(output).splitlines()]
 
 
 def _weight(line: str) -> int:
