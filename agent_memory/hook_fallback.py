@@ -7,13 +7,14 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from agent_memory import config, control, hook, hook_pauses, lost_events, processes, spool
+from agent_memory import config, control, hook, hook_pauses, lost_events, processes, spool, wire
 from agent_memory.config import Settings
 from agent_memory.conversations.typed import typed_words
 from agent_memory.text import cuts
 
 _MOST_READ = 256 << 20
 _KEPT_ITEMS = 20
+_PATIENCE_IF_NO_SPOOL = 0.2  # seconds
 
 
 def answer(request_id: str, client: str, data: bytes, deadline: float, python: str) -> str:
@@ -26,10 +27,12 @@ def answer(request_id: str, client: str, data: bytes, deadline: float, python: s
     settings = config.load()
     if (answered := _ask_again(settings, request_id, client, text, deadline)) is not None:
         return answered
+    line = hook.request(request_id, client, text, deadline)
     try:
-        _spool(settings, hook.request(request_id, client, text, deadline))
-    except Exception:  # whatever the cause, the event is gone, and a pause must still hold
-        lost_events.count_one(settings)
+        _spool(settings, line)
+    except Exception:  # whatever the cause, a pause must still hold
+        if not _hand_over(settings, line):
+            lost_events.count_one(settings)
     with suppress(OSError):
         control.python = python
         control.start_in_background(settings)
@@ -73,6 +76,15 @@ def _spool(settings: Settings, line: bytes) -> None:
         kept = hook_input.for_spool(args, None)
     if kept:
         spool.put_request(settings.spool_dir, {**request, "args": kept})
+
+
+def _hand_over(settings: Settings, line: bytes) -> bool:
+    """Whether the service has an event that could not be spooled. It may have stored it and answered too late.
+
+    The event is sent as the spool would send it, so that it is stored once.
+    """
+    as_spooled = wire.encode({**json.loads(line), "spooled_at": time.time()})
+    return hook.ask(str(settings.socket_dir), as_spooled, time.monotonic() + _PATIENCE_IF_NO_SPOOL) is not None
 
 
 def _trimmed(value: object, key: str = "") -> object:

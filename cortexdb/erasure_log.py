@@ -28,6 +28,11 @@ def entries(db: Connection) -> list[Entry]:
     return [Entry(*row) for row in db.execute(_SELECT)]
 
 
+def find(db: Connection, id: str) -> Entry | None:
+    row = db.execute(f"{_SELECT} WHERE id = ?", (id,)).fetchone()
+    return Entry(*row) if row else None
+
+
 def with_reach(db: Connection, reach: Reach) -> list[Entry]:
     return [Entry(*row) for row in db.execute(f"{_SELECT} WHERE json_extract(record, '$.reach') = ?", (reach,))]
 

@@ -23,7 +23,9 @@ def forget_again(folder: Path, entries: set[ledger.Entry]) -> tuple[int, list[Me
     """How many memories the backup loses, and those of them whose notes the service has yet to erase."""
     others = [folder / name for name in contents.DATABASES.keys() - {contents.CORTEX} if (folder / name).exists()]
     with closing(Database(folder / contents.CORTEX, contents.DATABASES[contents.CORTEX])) as cortex:
-        if not (new := entries - cortex.read(ledger.in_store)):
+        # By id, since an entry's time moves when the clock is set. One done twice would erase what was written since.
+        done = {id for id, *_ in cortex.read(ledger.in_store)}
+        if not (new := {entry for entry in entries if entry[0] not in done}):
             return 0, []
         lost, erasures, in_notes = cortex.submit(partial(_take, new, others)).result()
         cortex.submit(partial(_erase_from_cortex, erasures), then_truncate_log=True).result()
@@ -64,7 +66,7 @@ def _take(
 
 
 def _remove(db: sqlite3.Connection, id: str, project: str, text_digest: str, at: float) -> Memory | None:
-    """Only this one: each wording that went with it has a tombstone of its own."""
+    """Remove one memory. Its other wordings have tombstones of their own."""
     memories.bury(db, id, project, text_digest, at)
     if memory := memories.find(db, id):
         if outbox.may_erase(db, id):

@@ -39,7 +39,8 @@ def record(settings: Settings, store: str, entries: set[Entry]) -> None:
 
     own, path = keys.own(settings), file(settings.backup_dir, store)
     if (recorded := read(path, own)) is None or entries - recorded:
-        text = json.dumps(sorted(entries.union(recorded or ())))
+        latest = {entry[:3]: entry for entry in (*(recorded or ()), *entries)}  # setting the clock changes the times
+        text = json.dumps(sorted(latest.values()))
         files.write(path, pyrage.encrypt(text.encode(), [own[0].to_public()]))
 
 

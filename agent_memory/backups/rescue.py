@@ -21,11 +21,14 @@ _LONGEST_DELETION = 10
 
 
 def markdown_to_copy(settings: Settings) -> list[str]:
-    """From the memory folder. A shelf may be a link."""
+    """Their paths within the memory folder, with the shelves, which may be links.
+
+    Generated pages are left out: nothing would keep their copies current, so those would retain erased text.
+    """
     names = [*contents.SHELVES]
     with suppress(OSError):  # a backup will say which folder cannot be read
         names += contents.markdown(settings)
-    return [name.partition("/")[2] for name in names]
+    return [name.partition("/")[2] for name in names if name not in contents.GENERATED]
 
 
 def has_lost_its_home(settings: Settings) -> bool:

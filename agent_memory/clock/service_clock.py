@@ -85,7 +85,7 @@ class Clock:
             await nap(self._woken, _CHECK_EVERY)
 
     async def until_replaced(self) -> None:
-        """Have `until_outdated` look at once, and wait to be cancelled with all else that uses this clock."""
+        """Wake `until_outdated`, and never return: the caller is cancelled when the store is reopened."""
         self._woken.set()
         await asyncio.Future()
 
@@ -124,7 +124,7 @@ class Clock:
         db.execute("INSERT INTO clock_mark VALUES (?, ?)", (timeline.id, timeline.latest_shift))
 
     async def save(self) -> None:
-        """Without it the next start knows less, and takes more time for unseen."""
+        """If this fails, the next start may take the time since the last save for a gap, and delete things later."""
         with suppress(OSError):
             if self._file.parent.is_dir():  # a store that was deleted must not seem to be back
                 await self._write()

@@ -14,10 +14,15 @@ _MOST = 16
 
 
 class RecentErasures:
-    """The command that erased a secret is reported only once it has run. This holds the secrets, in memory only."""
+    """The command that erased a secret is reported only once it has run. This erases the secret from that report."""
 
     def __init__(self) -> None:
         self._erasures: deque[Erasure] = deque(maxlen=_MOST)
+
+    def load(self, cortex: Connection, now: float) -> None:
+        """Those from before the store was opened, which are known by their fingerprints."""
+        recent = [entry for entry in erasure_log.with_reach(cortex, Reach.EVERYWHERE) if now < entry.erased_at + _LIFE]
+        self._erasures.extend(Erasure.from_log([entry]) for entry in recent[-_MOST:])
 
     def add(self, erasure: Erasure) -> None:
         if erasure.reach is Reach.EVERYWHERE:

@@ -36,14 +36,14 @@ class Custody:
         self._locks[folder] = str(folder / LOCK_NAME), file_id(folder / LOCK_NAME)
 
     def is_intact(self, databases: Iterable[Database] | None = None) -> bool:
-        """Look at the folders and at these databases, by default all. What it finds halts the service."""
+        """Check the folders and these databases, by default all. A loss sets `halted`."""
         looked_at = self.databases if databases is None else databases
         if self.unlocked_folders() or any(database.harm() for database in looked_at):
             self.halted.set()
         return not self.halted.is_set()
 
     async def checkpoint(self, databases: Iterable[Database] | None = None) -> None:
-        """Return at once if all is in place. Otherwise the caller is cancelled here, or let go once it is too late."""
+        """Return at once if all is in place. Otherwise wait, to be cancelled or until the service closes its files."""
         if not self.is_intact(databases):
             await self._released.wait()
 
@@ -63,7 +63,7 @@ class Custody:
             await self.confirm_deletions(known)
 
     async def confirm_deletions(self, among: Iterable[Path] | None = None) -> None:
-        """For whoever has found files missing. They were deleted on purpose unless their folder goes after them."""
+        """Drop the copies of deleted files, after a pause that shows whether their whole folder is being deleted."""
         copies = {path: self.copies[path] for path in (self.copies if among is None else among) if path in self.copies}
         gone = await asyncio.to_thread(file_copies.outdated, copies)
         if gone:
@@ -73,7 +73,7 @@ class Custody:
             self.copies.pop(path, None)
 
     def guard(self) -> None:
-        """From now on, someone attends to `halted`."""
+        """Make checkpoints wait after a loss. Call it once the orchestrator watches `halted`."""
         self._released.clear()
 
     def release(self) -> None:

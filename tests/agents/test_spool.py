@@ -1,5 +1,6 @@
 """The spool holds no more than the journal would, and what it cannot hold is counted."""
 
+import asyncio
 import json
 import os
 import signal
@@ -11,6 +12,7 @@ from random import Random
 import pytest
 
 from agent_memory import MemoryAPI, config, control, hook, lost_events, spool
+from agent_memory.daemons.session_journal import moments
 from agent_memory.install import doctor
 from tests.support.clients import HOOK
 from tests.support.service import eventually, files_holding
@@ -124,6 +126,19 @@ def test_events_for_which_there_is_no_room_are_counted_and_told_once(down, servi
     assert "could not save 21 hook events" in converse().begin()
     assert "could not save" not in converse().begin()
     assert said_of_the_spool() == [("note", message)]
+
+
+def test_an_event_that_the_service_stores_but_answers_too_late_is_not_counted_as_lost(service, api, repo, monkeypatch):
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo.path), "prompt": "Hello"}
+
+    async def never(occasion):
+        await asyncio.Future()
+
+    monkeypatch.setattr(moments, "_be_present", never)  # a step that follows the write to the journal
+    with_no_room = ["sh", "-c", 'ulimit -f 0; exec "$@"', "-", *HOOK, "claude-code"]
+    subprocess.check_output(with_no_room, input=json.dumps(payload), text=True)
+    assert lost_events.untold(service.settings) == 0
+    assert [entry["text"] for entry in api.get_journal("s")] == ["Hello"]
 
 
 def test_doctor_counts_what_waits_for_a_frozen_service():

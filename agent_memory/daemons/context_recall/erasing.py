@@ -44,17 +44,18 @@ class Eraser:
         self.lock = asyncio.Lock()
 
     async def finish(self, *requested: Erasure) -> list[str]:
-        """Carry out these erasures and all that wait on this machine, and give remarks for the user."""
+        """Carry out every erasure that waits on this machine, and give remarks for the user.
+
+        Those given here are in the log already. They still have their texts, which are quicker to find than hashes.
+        """
         hub = self._hub
         last, queued = await hub.cortex.read(memories.queued_erasures)
         unfinished = await hub.cortex.read(lambda db: erasure_log.unfinished(db, "pending"))
-        erasures = [*requested, *await asyncio.to_thread(list, (Erasure.from_log([each]) for each in unfinished))]
+        erasures = await _erasures_of(unfinished, requested)
         if not (last or erasures):
             return []
         absent, remarks = down(hub), []
         async with hub.backup_lock:
-            for erasure in requested:
-                await hub.cortex.write(partial(self._log, erasure, pending=True))
             for (reach, asked_in, _), forgotten in _grouped(queued).items():
                 remarks += await self._forget(forgotten, reach, asked_in)
             for erasure in erasures:
@@ -64,13 +65,13 @@ class Eraser:
         return remarks
 
     async def finish_in_postgres(self, *requested: Erasure) -> None:
-        """What cannot be done now stays pending. An erasure that is given here is quicker than its fingerprints."""
-        known = {erasure.id: erasure for erasure in requested}
-        for entry in await self._hub.cortex.read(lambda db: erasure_log.unfinished(db, "pending_team")):
-            await self.shared.erase(known.get(entry.id) or await asyncio.to_thread(Erasure.from_log, [entry]))
-            await self._hub.cortex.write(partial(erasure_log.finish, id=entry.id, stage="pending_team"))
+        """The same in the team's database. What cannot be done now stays pending."""
+        unfinished = await self._hub.cortex.read(lambda db: erasure_log.unfinished(db, "pending_team"))
+        for erasure in await _erasures_of(unfinished, requested):
+            await self.shared.erase(erasure)
+            await self._hub.cortex.write(partial(erasure_log.finish, id=erasure.id, stage="pending_team"))
 
-    def _log(self, erasure: Erasure, db: Connection, *, pending: bool) -> None:
+    def log(self, erasure: Erasure, db: Connection, *, pending: bool) -> None:
         erasure_log.add(db, erasure.for_log(), pending=pending, pending_team=self.shared.is_reached_by(erasure))
 
     async def _forget(self, forgotten: list[Memory], reach: Reach, asked_in: str) -> list[str]:
@@ -83,7 +84,7 @@ class Eraser:
         elif MdWriter.name not in down(hub) and (names := await hub.daemon(MdWriter).promoted_names(forgotten)):
             erasure = replace(erasure, traces=Traces([*texts_sought(forgotten), *filter(is_distinctive, names)]))
         await hub.cortex.write(partial(_bury_passages, forgotten, erasure.at))
-        await hub.cortex.write(partial(self._log, erasure, pending=False))
+        await hub.cortex.write(partial(self.log, erasure, pending=False))
         return await self._erase(erasure, forgotten)
 
     async def _erase(self, erasure: Erasure, forgotten: Sequence[Memory]) -> list[str]:
@@ -152,6 +153,11 @@ class Eraser:
         *others, cortex = stores(self._hub)
         await asyncio.gather(*(store.write(lambda _: None, then_truncate_log=True) for store in others))
         await cortex.write(conclude, then_truncate_log=True)
+
+
+async def _erasures_of(entries: Sequence[erasure_log.Entry], at_hand: Sequence[Erasure]) -> list[Erasure]:
+    known = {erasure.id: erasure for erasure in at_hand}
+    return [known.get(entry.id) or await asyncio.to_thread(Erasure.from_log, [entry]) for entry in entries]
 
 
 def _grouped(queued: Sequence[memories.Queued]) -> dict[tuple[Reach, str, str], list[Memory]]:

@@ -18,8 +18,8 @@ from agent_memory.daemons.context_recall.survey import Survey, survey
 from agent_memory.errors import AtlasError, InvalidInput
 from agent_memory.runtime.bus import Topic, nap
 from agent_memory.runtime.store import once
-from cortexdb import memories
-from cortexdb.model import Memory, Reach, iso, new_id
+from cortexdb import erasure_log, memories
+from cortexdb.model import Memory, Reach, digest, iso, new_id
 
 _RETRY = 60.0
 _MOST_PLACES = 1000
@@ -57,17 +57,30 @@ class ErasureRequests:
 
     async def erase(self, caller: Caller, text: str | None, id: str | None) -> results.Erased:
         hub, shared = self._hub, self._eraser.shared
-        traces, wordings = await self._sought(text, id)
-        erasure = Erasure(id=new_id(), at=hub.clock(), reach=Reach.EVERYWHERE, traces=traces)
-        async with self._eraser.lock:
-            found = await survey(hub, shared, traces, wordings, whole=True)
+        erasure, wordings = await self._erasure(caller, text, id)
+
+        def begin(db: Connection) -> None:
+            """In one transaction, since nothing else tells what a forgotten memory said."""
             if id:
-                await hub.cortex.write(lambda db: self._forget(db, caller, id))
+                self._forget(db, caller, id)
+            self._eraser.log(erasure, db, pending=True)
+
+        async with self._eraser.lock:
+            found = await survey(hub, shared, erasure.traces, wordings, whole=True)
+            await hub.cortex.write(begin)
             remarks = await self._eraser.finish(erasure)
         with suppress(AtlasError):  # the survey tells of it
             await self._eraser.finish_in_postgres(erasure)
-        left = await survey(hub, shared, traces, wordings, whole=True)
+        left = await survey(hub, shared, erasure.traces, wordings, whole=True)
         return self._present(found, [*remarks, *left.remains(hub, "Run `agent-memory erase` again.")])
+
+    async def _erasure(self, caller: Caller, text: str | None, id: str | None) -> tuple[Erasure, list[Memory]]:
+        """A request that was cut off and is sent again finds its memory gone, and takes up its entry in the log."""
+        erasure_id = digest(f"{caller.request} {id}") if id else new_id()
+        if begun := await self._hub.cortex.read(lambda db: erasure_log.find(db, erasure_id)):
+            return await asyncio.to_thread(Erasure.from_log, [begun]), []
+        traces, wordings = await self._sought(text, id)
+        return Erasure(id=erasure_id, at=self._hub.clock(), reach=Reach.EVERYWHERE, traces=traces), wordings
 
     async def _sought(self, text: str | None, id: str | None) -> tuple[Traces, list[Memory]]:
         """What to erase everywhere, and the memories that are to be forgotten with it."""

@@ -48,6 +48,7 @@ class SessionJournal(GaugeDaemon):
         self._timelines = Timelines(self.hub, self.store)
         self._notifications = Notifications(self.hub, self.store, self._lifecycle, self._timelines)
         self._hooks = Hooks(self.hub, self.store, self._lifecycle)
+        await self.hub.cortex.read(lambda db: self._hooks.recent_erasures.load(db, self.hub.clock()))
         self._hooks.last_fired = await self.store.read(store.last_seen)
         for conversation in await self.store.read(store.unended):
             self.hub.conversations.live.setdefault(conversation.id, conversation)
