@@ -8,7 +8,7 @@ from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import SharedDaemon
 from agent_memory.config import CONTROL_CHARACTERS, PER_AGENT
 from agent_memory.text.names import same
-from cortexdb.redact import scrub
+from cortexdb.redact import scrub_name
 
 _LONGEST_NAME = 256
 _MOST_REMEMBERED = 1000
@@ -17,7 +17,7 @@ _MOST_REMEMBERED = 1000
 def agent_name_in(process: str | None) -> str:
     """The AGENT_NAME that it was started with."""
     name = processes.environment(process).get(PER_AGENT, "") if process else ""
-    return scrub(CONTROL_CHARACTERS.sub("", name)).strip()[:_LONGEST_NAME]
+    return scrub_name(CONTROL_CHARACTERS.sub("", name)).strip()[:_LONGEST_NAME]
 
 
 def daemon_among(ancestors: Sequence[str]) -> tuple[str, SharedDaemon] | None:

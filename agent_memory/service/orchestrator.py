@@ -21,6 +21,7 @@ from agent_memory.core.hub import Hub
 from agent_memory.daemons import DAEMONS
 from agent_memory.errors import AtlasError, Conflict, Unavailable
 from agent_memory.plurals import counted
+from agent_memory.projects.paths import as_text
 from agent_memory.runtime import heap, logs, sockets
 from agent_memory.runtime.bus import Peer, Topic
 from agent_memory.runtime.custody import Custody
@@ -206,7 +207,7 @@ class Orchestrator:
         await self._mend_launchers()
         logs.reopen()
         if report := attempt.report():
-            log.warning("%s", report)
+            log.warning("%s", as_text(report))
             await asyncio.to_thread(news.announce, self._settings, report)
 
     async def _hold_requests(self) -> None:

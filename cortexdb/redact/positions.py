@@ -25,6 +25,11 @@ def _is_no_word(value: str) -> bool:
     return not values.is_ordinary_word(value)
 
 
+def _is_no_phrase(value: str) -> bool:
+    """Such as "sent with each mail" or "not-for-real-use"."""
+    return not any(map(values.is_ordinary_word, re.split("[ -]", value)))
+
+
 def _is_password(value: str) -> bool:
     return values.looks_like_password(value) and not re.fullmatch(r"[\w.+-]+@[\w-]+\.[\w.-]+|\w+[:=].*", value)
 
@@ -42,7 +47,7 @@ def _option(programs: str, option: str) -> Position:
 
 
 # The password runs to the last `@` before the host. It may hold a `/`, unless what comes first is a port number.
-_URL_PASSWORD = Position("://", r"://[^\s/:\[]{0,256}+:(?!\d+[/?])([^\s/]{1,512}|[^\s@]{1,256})(?=@)")
+_URL_PASSWORD = Position("//", r"//[^\s/:\[]{0,256}+:(?!\d+[/?])([^\s/]{1,512}|[^\s@]{1,256})(?=@)")
 
 _POSITIONS = (
     _URL_PASSWORD,
@@ -53,7 +58,8 @@ _POSITIONS = (
     # Headers
     Position("authorization", r"""(?i)authorization["']?[ \t]{0,8}[:=,][ \t]{0,8}["']?
         (?:basic|bearer|token|bot|api-?key|key)[ ]+([\w.~+/=:|-]{8,})""", _is_no_word),
-    Position("authorization", r"""(?i)authorization["']?:[ ]?["']?([\w.~+/=:-]{12,})""", values.looks_generated),
+    Position("authorization", r"""(?i)authorization["']?:[ ]?["']?(?:[a-z-]{2,20}[ ])?   # any other scheme, or none
+        ([\w.~+/=:-]{12,})""", values.looks_generated),
     Position("bearer", r"(?i)\bbearer[ ]+([\w.~+/=|-]{8,})", values.looks_generated),
     Position("cookie|curl", r"""(?i)(?:cookie:|--cookie[ ]|[ ]-b[ ])[^\n]{0,200}?
         (?:sess|sid|auth|jwt|login|remember)[\w.-]{0,20}=([^\s;"']{8,})""", values.looks_generated),
@@ -86,7 +92,11 @@ _POSITIONS = (
     Position("login", rf"\blogin[ ]{_USER}\s{{1,20}}password[ ](\S+)", _is_no_word),  # .netrc
     Position("auth ", rf"\bAUTH[ ](?:{_USER}[ ])??(\S+)(?=[ ]*(?:$|\n))", _is_password),  # Redis
     Position(" code", rf"(?i)\b(?:backup|recovery)[ ]codes?(?::|[ ]is)?[ ]{_WORD}", values.looks_generated),
+    # A passphrase, or an app password in four groups
+    Position("passw|passphrase", r"""(?i:password|passphrase)[^\n.]{0,40}?(?:[ ]is|'s|:)[ ]["'`]?
+        ([a-z]{3,12}(?:-[a-z]{3,12}){3,7}|[a-z]{4}(?:[ ][a-z]{4}){3})(?![\w/-]|\.\w)""", _is_no_phrase),
     # A user and a password, side by side
+    Position(" / ", rf"""(?i)\b(?:admin|root|account:[ ]{_USER})[ ]/[ ]{_WORD}""", values.looks_like_strong_password),
     Position("pass ", rf"(?i)\buser(?:name)?:?[ ]{_USER},?[ ]pass[ ]{_WORD}", _is_password),
     Position("auth|login|credential|connect", r"""(?i)(?:auth|login|credentials?|connect)\w{0,12}[ ]?=?[ ]?\(
         (?:["'][^"'\n]{1,80}["'],[ ]?){1,3}["']([^"'\n]{4,80})["']""", _is_password),
@@ -109,7 +119,7 @@ def spans(text: str) -> Iterator[Span]:
 
 
 def url_passwords(text: str) -> Iterator[Span]:
-    return _found(_URL_PASSWORD, text) if "://" in text else iter(())
+    return _found(_URL_PASSWORD, text) if "//" in text else iter(())
 
 
 def _found(position: Position, text: str) -> Iterator[Span]:

@@ -171,5 +171,5 @@ def _is_called_identifier(before: str) -> bool:
     """Whether the word in front calls it one, as in `"requestId": "…"` or "the session id is …"."""
     if re.search(_NAMED_THING, before[-20:]):  # as in "the zone …"
         return not re.search(r"(?i)pass|pw|secret|token|key|cred|auth|log ?in", _lead_in(before))
-    name = re.search(r"(?a)([\w-]+)(?:[ ](?:is|was))?\W{1,6}$", before[-60:])
+    name = re.search(r"(?a)([\w-]+)(?:[ ](?:is|was))?[^\w,]{1,6}$", before[-60:])
     return name is not None and (names.is_identifier(name[1]) or names.is_plainly_public(name[1]))

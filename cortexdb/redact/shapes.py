@@ -12,7 +12,8 @@ _PRIVATE_KEY = (
 )
 
 _HINTS = """akia asia ghp_ gho_ ghu_ ghs_ ghr_ _pat_ glp glrt- gldt- sk- k_live_ k_test_ whsec_ xox xapp-
-    slack.com aiza ya29. gocspx- npm_ hf_ gsk_ r8_ shpat_ dop_v1_ xai- pplx- pypi- sg. age-secret eyj atlas_invite_"""
+    slack.com aiza ya29. gocspx- npm_ hf_ gsk_ r8_ shpat_ dop_v1_ xai- pplx- pypi- sg. age-secret eyj atlas_invite_
+    pat- :fx"""
 _TOKEN = r"""(?ax)(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:
         (?:AKIA|ASIA)[A-Z0-9]{16}\b                             # AWS
       | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,}         # GitHub
@@ -26,6 +27,7 @@ _TOKEN = r"""(?ax)(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:
       | (?:npm|hf|gsk|r8|shpat|dop_v1)_[A-Za-z0-9]{30,}
       | (?:xai|pplx)-[A-Za-z0-9]{40,} | pypi-AgE[\w-]{30,} | dckr_pat_[\w-]{20,}
       | SG\.[\w-]{16,64}\.[\w-]{16,}                            # SendGrid
+      | pat-[a-z]{2}\d-[0-9a-f-]{36} | [0-9a-f-]{36}:fx           # HubSpot, DeepL
       | atlas_invite_[\w-]{16,}+(?:\r?\n[ >]{0,8}[\w-]{41,}+)*+  # an invite to a team, which mail may have wrapped
       | AGE-SECRET-KEY-1[A-Z0-9]{50,}
       | (?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+             # JSON Web Token

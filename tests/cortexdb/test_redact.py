@@ -162,6 +162,21 @@ HEX = {length: RANDOM.randbytes(length // 2).hex() for length in (32, 40, 64)}
 UUID = str(uuid.UUID(bytes=RANDOM.randbytes(16), version=4))
 
 
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("I changed the db password yesterday, it's {} now", "mango-winter-falcon-cactus"),
+        ("the app password is {}", "wifq ukhh ayoq rqrq"),
+        ("test account: ana / {}", "Riv3rOtt3r7"),
+        ("curl -H 'Authorization: Splunk {}' localhost", "2cd64c05-368c-44b0-ae03-b892240ead76"),
+        ("search(APP_ID, '{}')", "c1928d24612d3e0f807523a70f46af39"),
+        ("Invalid connection string mongodb//shop:{}@db/shop", "velvetpepper123"),
+    ],
+)
+def test_a_secret_that_only_its_surroundings_give_away(form, secret):
+    assert scrub(form.format(secret)) == form.format("[REDACTED]")
+
+
 def test_every_form_that_redaction_was_tuned_on_is_caught_and_stays_as_it_is_then():
     """Output is left out, since most of it is never stored."""
     made = [sample for sample in samples(DATA / "secret-forms-tuning.txt", 0, 3) if sample.place != "output"]
@@ -177,6 +192,7 @@ def test_every_form_that_redaction_was_tuned_on_is_caught_and_stays_as_it_is_the
         "TOKEN_BUDGET=2000 PASSWORD_HASHER=argon2 AWS_SECRET_REGION=eu-west-1 MAX_TOKENS=8192 SECRET_NAME=prod/db",
         "PASSWORD_MIN_LENGTH=12 TOKEN_URL=https://example.com/oauth2/token REQUIRE_PASSWORD=yes TOKEN_TTL=15m",
         "The password is SHA-256 hashed, the token is base64 and the secret is 32-byte.",
+        "The password is sent with each mail. The password is not-for-real-use. Authorization: header is missing",
         "The password is required. The API key is in `.env`. The token is JWT-based.",
         'tiktoken.get_encoding("o200k_base") and {"password": "Enter your password"}',
         "パスワードはbcryptでハッシュ化し、トークンはJWT形式です。キーは user_id です。",

@@ -13,7 +13,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.version import __version__
 from cortexdb import transfer
 from cortexdb.model import iso
-from cortexdb.redact import clean, scrub
+from cortexdb.redact import clean, scrub_marked
 
 _PAGE = 500
 _CURSOR = re.compile(r"(tombstones|memories|notes):([0-9]{1,18})")
@@ -68,7 +68,7 @@ def _notes(hub: Hub, position: int) -> results.ExportPage:
     size = 0
     while position < len(shelved) and size < 1 << 20:
         shelf, _, slug = shelved[position].label.partition("/")
-        text = scrub(notes.read(shelved[position].path))
+        text = scrub_marked(notes.read(shelved[position].path))
         records.append({"type": "note", "shelf": shelf, "slug": clean(slug), "text": text})
         position, size = position + 1, size + len(text)
     if position < len(shelved):
