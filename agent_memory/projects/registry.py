@@ -71,10 +71,11 @@ class Registry:
 
     async def merge(self, one: Project, other: Project) -> Project:
         older, newer = (project for project in self.by_id.values() if project.id in (one.id, other.id))
+        root = older.root or newer.root
 
         def work(db: Connection) -> str:
             projects.merge(db, newer.id, older.id)
-            return _describe(db, older.id, {f"merged:{newer.id}": "", f"name:{newer.name}": ""}, None)
+            return _describe(db, older.id, {f"merged:{newer.id}": "", f"name:{newer.name}": ""}, root)
 
         merged = await self._change(work)
         await self._merged()

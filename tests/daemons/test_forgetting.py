@@ -124,12 +124,13 @@ def test_erase_shows_what_it_will_change_and_then_leaves_the_text_in_no_file(ser
     service.settings.spool_dir.mkdir(exist_ok=True)
     (service.settings.spool_dir / "1.refused").write_text(json.dumps({"text": TEXT}))
 
+    api.get_timeline(conversation.id)  # which saves the marks that wait in memory
     preview = api.erase_preview(id=memory["id"])
     assert {"kind": "task", "name": task["id"], "project": "shop", "excerpt": "[FORGOTTEN]"} in preview["places"]
     assert shop.task_get(task["id"])["body"] == TEXT.upper()
 
     erased = api.erase(id=memory["id"])
-    assert (erased["count"], erased["remains"]) == (preview["count"], [])
+    assert (erased["places"], erased["remains"]) == (preview["places"], [])
     assert holding(service, "uokka", "UOKKA", "wombat") == []
     assert api.events()[0]["data"] == {"said": ["[FORGOTTEN]"], "count": 1}
     assert api.msg_inbox("bo")[0]["body"] == "FYI: [FORGOTTEN]. Bye"
