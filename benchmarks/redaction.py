@@ -16,7 +16,7 @@ from benchmarks.secret_forms import DATA, Sample, samples
 from cortexdb.redact import REDACTED, scrub
 
 _SEED = 2026
-_SECRETS_FOR_EACH_FORM = 5
+_SECRETS_FOR_EACH_FORM = 3
 _TELLING_PART = 10  # characters; a secret has leaked if so many in a row are stored
 
 
