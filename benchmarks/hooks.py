@@ -60,7 +60,7 @@ def hook_at_tool() -> Iterator[Figure]:
         if len(api.get_journal("one", limit=1000)) != 200:
             raise RuntimeError("not every hook was answered")
     for (event, tool), seconds in zip(cases, times, strict=True):
-        yield ratio(f"Hook: {event} of {tool}, 1,000 lessons", seconds, floor, "python -c pass", 2)
+        yield ratio(f"Hook: {event} of {tool}, 1,000 lessons", seconds, floor, "python -c pass", 1.5)
 
 
 def hook_at_start() -> Iterator[Figure]:

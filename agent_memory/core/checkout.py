@@ -3,7 +3,6 @@
 import os
 import stat
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -42,12 +41,11 @@ class Checkout(NamedTuple):
 
 def locate(path: str) -> Checkout | None:
     """The innermost repository around `path`, which need not exist. It blocks, so call it in a thread."""
-    start = Path(os.path.realpath(on_disk(path)))
-    for folder in (start, *start.parents):
+    for folder in (*and_parents(os.path.realpath(on_disk(path))), "/"):
         try:
             if git_dir := _git_dir(folder):
-                config = (git_dir / "config").stat()
-                return Checkout(str(folder), str(git_dir), _stamp(git_dir), (config.st_mtime_ns, config.st_ino))
+                config = os.stat(f"{git_dir}/config")
+                return Checkout(folder, git_dir, _stamp(git_dir), (config.st_mtime_ns, config.st_ino))
         except OSError:
             continue
         except GitError as error:
@@ -84,29 +82,29 @@ def created_ns(stamp: str) -> int | None:
     return int(stamp.removeprefix("born ")) if stamp.startswith("born ") else None
 
 
-def _git_dir(folder: Path) -> Path | None:
-    """The shared git folder of the repository whose top is `folder`."""
-    dot_git = folder / ".git"
-    if dot_git.is_file() or (dot_git / "HEAD").exists():
+def _git_dir(folder: str) -> str | None:
+    """The shared git folder of the repository whose top is `folder`. Every hook comes here, and pathlib is slow."""
+    dot_git = os.path.join(folder, ".git")
+    if os.path.exists(f"{dot_git}/HEAD") or os.path.isfile(dot_git):
         entry = dot_git
-    elif folder.name != ".git" and (folder / "HEAD").exists() and (folder / "objects").is_dir():
+    elif not folder.endswith("/.git") and os.path.exists(f"{folder}/HEAD") and os.path.isdir(f"{folder}/objects"):
         entry = folder  # it may be a bare repository
     else:
         return None
-    status = entry.stat()
+    status = os.stat(entry)
     # A folder's time changes with every commit; that of a worktree's or submodule's file, only with where it leads.
     return _common_dir(entry, (status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns))
 
 
 @lru_cache(maxsize=1024)
-def _common_dir(entry: Path, version: tuple[int, int]) -> Path:
+def _common_dir(entry: str, version: tuple[int, int]) -> str:
     """A failure is not cached, so a repository that is being made or repaired is asked about again."""
     answer = git_in_thread("/", f"--git-dir={entry}", "rev-parse", "--git-common-dir")
-    return Path("/", os.fsdecode(answer).removesuffix("\n")).resolve()
+    return os.path.realpath(os.path.join("/", os.fsdecode(answer).removesuffix("\n")))
 
 
-def _stamp(git_dir: Path) -> str:
+def _stamp(git_dir: str) -> str:
     """git writes `description` once, as it makes the repository, and a move keeps its time even across disks."""
-    description = git_dir / "description"
-    born = description.stat().st_mtime_ns if description.exists() else 0
-    return f"born {born}" if born % 10**9 else f"inode {git_dir.stat().st_ino}"
+    description = f"{git_dir}/description"
+    born = os.stat(description).st_mtime_ns if os.path.exists(description) else 0
+    return f"born {born}" if born % 10**9 else f"inode {os.stat(git_dir).st_ino}"

@@ -16,9 +16,25 @@ class Enclosing(NamedTuple):
     is_repository: bool
 
 
+class Location(NamedTuple):
+    """What the disk says of a path."""
+
+    path: str
+    checkouts: list[Checkout]  # innermost first
+
+
+def location_of(path: str) -> Location:
+    """It blocks, so call it in a thread."""
+    return Location(as_text(on_disk(path)), _checkouts_around(path))
+
+
 async def enclosing(projects: Projects, folder: str) -> list[Enclosing]:
+    return await projects_at(projects, await asyncio.to_thread(location_of, folder))
+
+
+async def projects_at(projects: Projects, location: Location) -> list[Enclosing]:
     """Innermost first: a submodule or nested repository, those around it, and plain folders that are projects."""
-    folder, checkouts = await asyncio.to_thread(lambda: (as_text(on_disk(folder)), _checkouts_around(folder)))
+    folder, checkouts = location
     found = [Enclosing((await projects.of_checkout(each)).project, as_text(each.root), True) for each in checkouts]
     found += [Enclosing(known.id, root, False) for root in and_parents(folder) if (known := projects.once_at(root))]
     innermost: dict[str, Enclosing] = {}  # a worktree may lie inside another of the same project

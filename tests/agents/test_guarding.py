@@ -180,3 +180,10 @@ def test_a_holders_reason_ends_in_one_mark(api, converse, given, shown):
     holder.begin(f"Use uv, not pip{given}")
     holder.write("a.py")
     assert f"not pip{shown} Work on" in converse().write("a.py")
+
+
+def test_a_later_edit_renews_its_claim(service, holder, converse):
+    service.advance(400)
+    holder.write("src/store.py", "more")
+    service.advance(400)
+    assert converse().write("src/store.py").startswith("STOPPED")

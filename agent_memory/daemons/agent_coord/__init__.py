@@ -11,7 +11,7 @@ from agent_memory.core.erasure import Erasure
 from agent_memory.core.hub import Daemon, Hub
 from agent_memory.daemons.agent_coord import handoff_text, store
 from agent_memory.daemons.agent_coord.agents import Agents
-from agent_memory.daemons.agent_coord.claims import Claims
+from agent_memory.daemons.agent_coord.claims import Claims, Edit
 from agent_memory.daemons.agent_coord.handing_off import HandingOff
 from agent_memory.daemons.agent_coord.handoffs import Handoffs
 from agent_memory.daemons.agent_coord.notifying import Notifier, Wait
@@ -112,7 +112,7 @@ class AgentCoord(Daemon):
     async def agent_resume(self, caller: Caller, agent: str) -> results.Agent:
         return await self._pauses.resume(caller, await self.agents.spelled(caller, agent))
 
-    async def claim_for_edit(self, files: Sequence[tuple[Caller, str]], reason: str) -> list[tuple[Claim, Claim]]:
+    async def claim_for_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
         clashes = await self.claims.for_edit(files, reason)
         if self.handoffs.queue_holders().isdisjoint(rival.holder for _, rival in clashes):
             return clashes

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory import results
 from agent_memory.core.caller import Caller
@@ -17,6 +18,12 @@ from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.projects import reach
 from agent_memory.text import globs, names
 from cortexdb.model import iso
+
+
+class Edit(NamedTuple):
+    caller: Caller  # in the file's project
+    path: str  # as that project knows it
+    around: Sequence[reach.Enclosing]
 
 
 class Claims:
@@ -58,16 +65,16 @@ class Claims:
             await self._shared.refresh([caller.project])
         return [{**self._present(claim, granted=False), "released": True} for claim in held]
 
-    async def for_edit(self, files: Sequence[tuple[Caller, str]], reason: str) -> list[tuple[Claim, Claim]]:
+    async def for_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
         """A short, automatic claim on each file. A file's name is never a glob, whatever it holds."""
         wanted = [
             replace(
                 self._new(caller, caller.agent, path, globs.escape(path), EDIT_LEASE, reason),
                 automatic=True,
                 offline=not self._hub.team.online,
-                enclosing=await self._enclosing(caller, path),
+                enclosing=tuple((each.project, each.root) for each in around),
             )
-            for caller, path in files
+            for caller, path, around in files
         ]
         insist = self._hub.settings.claim_mode == "warn"
         return await self._shared.write(lambda db: store.claim_for_edit(db, wanted, insist, self._hub.clock()))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from sqlite3 import Connection, Row
 
 from agent_memory.core.conversations import never_block
@@ -13,6 +13,7 @@ from agent_memory.text import globs, names
 from cortexdb.model import GLOBAL
 
 EDIT_LEASE = 600
+_FRESH_FOR = 1.0  # seconds in which renewing an edit's claim is not worth a write to the disk
 _NOT_STORED = ("remote", "offline", "enclosing")
 
 
@@ -44,7 +45,7 @@ class Claim:
         return self.project, self.resource, names.fold(self.holder)
 
     def row(self, but: Sequence[str] = ()) -> dict[str, object]:
-        return {name: value for name, value in asdict(self).items() if name not in (*_NOT_STORED, *but)}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in (*_NOT_STORED, *but)}
 
     def is_held_by(self, agent: str) -> bool:
         return names.same(self.holder, agent) and not self.member
@@ -160,13 +161,24 @@ def in_the_way(db: Connection, wanted: Claim, now: float) -> Claim | None:
 def claim_for_edit(db: Connection, wanted: list[Claim], insist: bool, now: float) -> list[tuple[Claim, Claim]]:
     """Each wanted claim that has a rival, with it. If any is in the way, none is taken, unless the edit goes ahead."""
     clashes = [(each, found[0]) for each in wanted if (found := rivals(db, each, now))]
-    if insist or not any(each.yields_to(rival) for each, rival in clashes):
-        held = claims(db, [*{each.project for each in wanted}], now)
-        explicit = {c.key for c in held if not (c.automatic or c.member)}
+    blocked = [each for each, rival in clashes if each.yields_to(rival)]
+    if insist or not blocked:
         for each in wanted:
-            if each.key not in explicit:
-                claim(db, each, now)
+            if each not in blocked and not _is_held_already(db, each, now):
+                _grant(db, each, now)
     return clashes
+
+
+def _is_held_already(db: Connection, wanted: Claim, now: float) -> bool:
+    """Explicitly, or by the same automatic claim from a moment ago, as when an edit's second hook follows its first."""
+    held = _live_claims(db, "project = ? AND resource = ?", (wanted.project, wanted.resource), now)
+    own = (claim for claim in held if claim.key == wanted.key and not claim.member)
+    return any(not claim.automatic or _is_fresh(claim, wanted) for claim in own)
+
+
+def _is_fresh(held: Claim, wanted: Claim) -> bool:
+    is_same = held.row(but=("expires_at", "token")) == wanted.row(but=("expires_at", "token"))
+    return is_same and not held.remote and 0 <= wanted.expires_at - held.expires_at < _FRESH_FOR
 
 
 def hand_over(db: Connection, projects: Sequence[str] | None, agent: str, to: str, now: float) -> list[Claim]:

@@ -23,6 +23,8 @@ class AgentMsgqueue(Daemon):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._shared = SharedMail(self)
+        self._revision = -1
+        self._emptiness: dict[tuple[str, ...], bool] = {}  # of the inboxes asked about at that revision of the store
 
     async def run(self) -> None:
         await self._shared.follow()
@@ -71,7 +73,19 @@ class AgentMsgqueue(Daemon):
 
     async def waiting(self, caller: Caller, agent: str) -> list[results.Message]:
         """The inbox as this machine knows it, without the network. It is for showing: a `sender` is an address."""
+        if await self._is_empty(caller, agent):
+            return []
         return [{**m, "sender": results.address(m["sender"], m["member"])} for m in await self._unread(caller, agent)]
+
+    async def _is_empty(self, caller: Caller, agent: str) -> bool:
+        """Every hook asks. Expired mail counts here, since a wrong clock may be put right without a write."""
+        inbox = (agent, *caller.visible)
+        if self._revision != self.store.revision:
+            self._revision, self._emptiness = self.store.revision, {}
+        known = self._emptiness  # a write during the read leaves the answer in the outdated table
+        if inbox not in known:
+            known[inbox] = not await self.store.read(lambda db: store.inbox(db, caller.visible, agent, now=0))
+        return known[inbox]
 
     async def _unread(self, caller: Caller, agent: str) -> list[results.Message]:
         return await self._read(lambda db, now: store.inbox(db, caller.visible, agent, now))

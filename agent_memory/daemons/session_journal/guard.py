@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agent_memory.agents.dialects import TRANSCRIPTS
-from agent_memory.core.caller import Caller
 from agent_memory.core.conversations import Conversation, family
 from agent_memory.core.hub import Hub
 from agent_memory.core.markdown import one_line
 from agent_memory.daemons.agent_coord import AgentCoord
+from agent_memory.daemons.agent_coord.claims import Edit
 from agent_memory.daemons.agent_coord.store import Claim
 from agent_memory.daemons.session_journal import transcripts
 from agent_memory.results import address
@@ -22,7 +22,7 @@ class Clash(NamedTuple):
     stops: bool = False
 
 
-async def claim(hub: Hub, conversation: Conversation, files: Sequence[tuple[Caller, str]]) -> list[Clash]:
+async def claim(hub: Hub, conversation: Conversation, files: Sequence[Edit]) -> list[Clash]:
     """Claim all the files, or none if the edit is to be stopped."""
     coord = hub.daemon(AgentCoord)
     rivals = await coord.claim_for_edit(files, conversation.work)

@@ -86,16 +86,17 @@ class Hooks:
         folder: str,
         is_late: Callable[[], bool],
     ) -> Reply:
-        hub, before = self._hub, store.state_of(conversation)
+        hub, before = self._hub, store.snapshot_of(conversation)
         has_moved = await self._follow_folder(conversation, event)
         caller = replace(hook, agent=conversation.name, session=conversation.id)
         caller = caller.moved(hub.projects, Place(conversation.project, conversation.root))
         conversation.seen_at, conversation.project = hub.clock(), caller.project
+        launched_in = folder or event.cwd
         now = Occasion(
-            hub, self._journal, self._lifecycle, dialect, conversation, caller, event, folder or event.cwd, is_late
+            hub, self._journal, self._lifecycle, dialect, conversation, caller, event, launched_in, is_late, before
         )
         reply = await respond(now)
-        if has_moved or event.moment is Moment.START or store.state_of(conversation) != before:
+        if has_moved or event.moment is Moment.START or store.snapshot_of(conversation) != now.saved:
             await self._lifecycle.save(conversation)
         return reply
 

@@ -129,10 +129,15 @@ async def _keep(now: Occasion) -> None:
         return
     at = caller.spooled_at or hub.clock()
     whole = hub.conversations.live.get(family(conversation.id), conversation)
-    found = await asyncio.to_thread(entries.from_event, now.event, at, hub.settings.exclude, caller.relative)
-    if found and now.event.moment is Moment.PROMPT and not conversation.is_subagent:
+    is_own_prompt = now.event.moment is Moment.PROMPT and not conversation.is_subagent
+
+    def placed_entries() -> tuple[list[entries.Entry], bool]:
+        found = entries.from_event(now.event, at, hub.settings.exclude, caller.relative)
+        return privacy.placed(hub, found, caller, now.event.cwd, whole.away and not (found and is_own_prompt))
+
+    now.kept, away = await asyncio.to_thread(placed_entries)
+    if now.kept and is_own_prompt:  # a new turn
         whole.away = False
-    now.kept, away = await asyncio.to_thread(privacy.placed, hub, found, caller, now.event.cwd, whole.away)
     whole.away |= away  # a subagent may have left meanwhile
     author = conversation
     if now.event.call and (item := now.event.call.todo):
@@ -141,7 +146,8 @@ async def _keep(now: Occasion) -> None:
         now.kept = [entry._replace(text=todos.changed(plan, item, entry.text)) for entry in now.kept]
     if now.kept:
         conversation.unsummarised = whole.unsummarised = True
-        rows = {store.as_row(conversation), store.as_row(whole)}
+        rows = [store.as_row(each) for each in ([whole] if whole is conversation else [conversation, whole])]
+        snapshot = store.snapshot_of(conversation)
 
         def work(db: Connection) -> None:
             once(db, caller.request, hub.clock(), lambda: store.append(db, author.id, now.kept))
@@ -149,6 +155,7 @@ async def _keep(now: Occasion) -> None:
                 store.save(db, row)
 
         await now.journal.write(work)
+        now.saved = snapshot
 
 
 async def _prompt(now: Occasion) -> None:

@@ -25,6 +25,7 @@ class Occasion:
     event: Event
     launched_in: str  # the folder in which the client was started
     is_late: Callable[[], bool]  # nobody waits for the answer any more, so nothing may count as said
+    saved: list[object]  # a snapshot of the conversation as the journal has it
     kept: list[Entry] = field(default_factory=list)  # what the journal took of the event
 
     @property

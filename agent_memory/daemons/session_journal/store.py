@@ -17,6 +17,7 @@ MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is h
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
 _STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
     waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
+_HEARD = [each.name for each in fields(Heard)]
 _WHOLE = f"instr(id, '{CHILD}') = 0"  # not a subagent
 
 
@@ -25,8 +26,14 @@ def as_row(conversation: Conversation) -> tuple[object, ...]:
 
 
 def state_of(conversation: Conversation) -> str:
-    heard = {each.name: getattr(conversation.heard, each.name) for each in fields(Heard)}  # `asdict` copies every id
+    heard = {name: getattr(conversation.heard, name) for name in _HEARD}  # `asdict` copies every id
     return json.dumps({name: getattr(conversation, name) for name in _STATE} | {"heard": heard})
+
+
+def snapshot_of(conversation: Conversation) -> list[object]:
+    """It differs whenever `state_of` does, and is much quicker to take."""
+    values = [getattr(conversation, name) for name in _STATE] + [getattr(conversation.heard, name) for name in _HEARD]
+    return [list(value) if isinstance(value, list) else value for value in values]
 
 
 def save(db: Connection, row: tuple[object, ...]) -> None:

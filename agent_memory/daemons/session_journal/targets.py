@@ -5,10 +5,12 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from agent_memory.agents.events import Call
 from agent_memory.core.caller import Caller
 from agent_memory.core.projects import Place
+from agent_memory.daemons.agent_coord.claims import Edit
 from agent_memory.daemons.session_journal.occasion import Occasion
 from agent_memory.lessons import shell
 from agent_memory.lessons.action import Action
@@ -23,43 +25,74 @@ _LONGEST_MATCHED = 64_000
 Actions = Sequence[tuple[Caller, Action]]
 
 
-async def files(now: Occasion, call: Call) -> list[tuple[Caller, str]]:
-    """Each file that the call edits, in its innermost repository or else the conversation's project."""
-    found = []
-    for path in call.paths[:_MOST_FILES]:
-        if not is_excluded(now.hub.settings.exclude, path):
-            caller = await now.caller_in(os.path.dirname(path))
-            found.append((caller, scrub_name(await asyncio.to_thread(caller.relative, path))))
+class File(NamedTuple):
+    """One that a call edits. It is looked up once, for both its claim and its lessons."""
+
+    path: str
+    location: reach.Location | None  # `None` if it is excluded
+    names: dict[str | None, str]  # its path from the root of each repository around it
+
+    async def name_from(self, root: str | None) -> str:
+        return scrub_name(self.names.get(root) or await asyncio.to_thread(paths.relative, self.path, root))
+
+
+async def files(now: Occasion, call: Call) -> list[File]:
+    def look_up(path: str) -> File:
+        location = _location(now, path)
+        roots = [checkout.root for checkout in location.checkouts] if location else []
+        return File(path, location, {paths.as_text(root): paths.relative(path, root) for root in roots})
+
+    edited = call.paths[:_MOST_FILES]
+    return await asyncio.to_thread(lambda: [look_up(path) for path in edited]) if edited else []
+
+
+async def edits(now: Occasion, edited: Sequence[File]) -> list[Edit]:
+    """Each file that is not excluded, in its innermost repository or else the conversation's project."""
+    projects, found = now.hub.projects, []
+    for file in edited:
+        if file.location is None:
+            continue
+        if checkouts := file.location.checkouts:
+            caller = now.caller.moved(projects, await projects.of_checkout(checkouts[0]))
+            name = await file.name_from(caller.root)
+        else:
+            caller = await now.caller_in(os.path.dirname(file.path))
+            name = scrub_name(await asyncio.to_thread(caller.relative, file.path))
+        found.append(Edit(caller, name, await reach.projects_at(projects, file.location)))
     return found
 
 
-async def actions(now: Occasion, call: Call, error: str | None) -> Actions:
+async def actions(now: Occasion, call: Call, edited: Sequence[File], error: str | None) -> Actions:
     """What to match against each project's lessons."""
     error = error and error[-_LONGEST_MATCHED:]
     if call.command:
         return await _of_command(now, call, error)
-    if call.paths:
-        return await _of_edit(now, call, error)
-    places = await _places(now, now.event.cwd) if error else []
+    if edited:
+        return await _of_edit(now, call, edited, error)
+    places = await _places(now, await asyncio.to_thread(_location, now, now.event.cwd)) if error else []
     return [(now.caller.moved(now.hub.projects, place), Action(error=error)) for place in places]
 
 
-async def _of_edit(now: Occasion, call: Call, error: str | None) -> Actions:
+async def _of_edit(now: Occasion, call: Call, edited: Sequence[File], error: str | None) -> Actions:
     found = []
-    for path in call.paths[:_MOST_FILES]:
-        for place in await _places(now, path):
-            relative = await asyncio.to_thread(paths.relative, path, place.root)
-            action = Action(path=scrub_name(relative), content=call.content[:_LONGEST_MATCHED], error=error)
+    for file in edited:
+        for place in await _places(now, file.location):
+            action = Action(path=await file.name_from(place.root), content=call.content[:_LONGEST_MATCHED], error=error)
             found.append((now.caller.moved(now.hub.projects, place), action))
     return found
 
 
 async def _of_command(now: Occasion, call: Call, error: str | None) -> Actions:
     command = call.command[:_LONGEST_MATCHED]
-    steps = await asyncio.to_thread(commands.steps, command, now.event.cwd, call.folder)
-    # Where its programs run comes first, in case it writes to more folders than are looked up.
-    folders = dict.fromkeys([*(step.folder for step in steps), *(each for step in steps for each in step.folders)])
-    places = {folder: await _places(now, folder) for folder in islice(folders, _MOST_FOLDERS)}
+
+    def look_up() -> tuple[list[commands.Step], dict[str, reach.Location | None]]:
+        steps = commands.steps(command, now.event.cwd, call.folder)
+        # Where its programs run comes first, in case it writes to more folders than are looked up.
+        folders = dict.fromkeys([*(step.folder for step in steps), *(each for step in steps for each in step.folders)])
+        return steps, {folder: _location(now, folder) for folder in islice(folders, _MOST_FOLDERS)}
+
+    steps, locations = await asyncio.to_thread(look_up)
+    places = {folder: await _places(now, location) for folder, location in locations.items()}
     own = [Place(now.caller.project, now.caller.root)]
     seen: defaultdict[Place, list[shell.Call]] = defaultdict(list)
     for step in steps:
@@ -71,12 +104,17 @@ async def _of_command(now: Occasion, call: Call, error: str | None) -> Actions:
     ]
 
 
-async def _places(now: Occasion, path: str) -> list[Place]:
+def _location(now: Occasion, path: str) -> reach.Location | None:
+    """The repository of an excluded path is not looked up. It blocks."""
+    return None if is_excluded(now.hub.settings.exclude, path) else reach.location_of(path)
+
+
+async def _places(now: Occasion, location: reach.Location | None) -> list[Place]:
     """The projects whose lessons apply at a path. Outside any repository, the conversation's own do too."""
     own = Place(now.caller.project, now.caller.root)
-    if is_excluded(now.hub.settings.exclude, path):  # a lesson still guards it, but its repository is not looked up
+    if location is None:  # a lesson still guards what is excluded
         return [own]
-    around = reach.governing(await reach.enclosing(now.hub.projects, path), own.project)
+    around = reach.governing(await reach.projects_at(now.hub.projects, location), own.project)
     places = [Place(each.project, each.root) for each in around]
     is_covered = any(each.is_repository or each.project == own.project for each in around)
     return places if is_covered else [*places, own]

@@ -21,6 +21,7 @@ from cortexdb.redact import clean, scrub_name
 
 _DURATION = re.compile(r"\b\d{1,9}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds)\b")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:_.]{8,15}")
+_OFF_THE_LOOP = 4096  # characters from which a call is digested in a thread
 
 Matches = Sequence[tuple[Memory, bool]]  # each lesson, with whether it forbids the call
 
@@ -28,7 +29,8 @@ Matches = Sequence[tuple[Memory, bool]]  # each lesson, with whether it forbids 
 async def before(now: Occasion, call: Call) -> str:
     """Why the call must not run, if it must not."""
     conversation = now.conversation
-    matches = await _lessons(now, call, error=None)
+    files = await targets.files(now, call)
+    matches = await _lessons(now, call, files, error=None)
     first_stops = [lesson for lesson, forbids in matches if forbids and lesson.id not in conversation.stopped_by]
     blocking = [lesson for lesson, _ in matches if lesson.details.get("block") and lesson not in first_stops]
     unheard = [m for m, forbids in matches if forbids and m not in blocking and await _is_unheard(now, call, m)]
@@ -38,7 +40,7 @@ async def before(now: Occasion, call: Call) -> str:
         reasons = (blocking + first_stops + unheard)[:MOST_AT_ONCE]
         await _mark_fired(now, reasons)
         return advice.stop(reasons, now.hub.clock())
-    clashes = await _claim(now, call)
+    clashes = await _claim(now, files)
     if stops := [clash.message for clash in clashes if clash.stops]:
         return "\n".join(stops[:MOST_AT_ONCE])
     for clash in clashes[:MOST_AT_ONCE]:
@@ -60,12 +62,19 @@ async def after(now: Occasion, call: Call) -> None:
         await _learn_fix(now)
     if now.is_late():
         return
-    if not call.failed:
-        await _claim(now, call)  # it is renewed, or taken if the client gave no word beforehand
-    if now.event.moment is Moment.AFTER_TOOL:
-        await _advise(now, await _lessons(now, call, error=call.output if call.failed else None))
-        if not steering.pause(now):  # some clients report a stopped call as one that failed
-            await _count(now, call)
+    files = await targets.files(now, call)
+    claimed = [] if call.failed else files  # each is renewed, or taken if the client gave no word beforehand
+    if now.event.moment is not Moment.AFTER_TOOL:
+        await _claim(now, claimed)
+        return
+    matching = _lessons(now, call, files, error=call.output if call.failed else None)
+    if claimed:  # lessons are matched while the claim waits for the disk
+        _, matches = await asyncio.gather(_claim(now, claimed), matching)
+    else:
+        matches = await matching
+    await _advise(now, matches)
+    if not steering.pause(now):  # some clients report a stopped call as one that failed
+        await _count(now, call)
 
 
 async def _is_unheard(now: Occasion, call: Call, lesson: Memory) -> bool:
@@ -87,7 +96,8 @@ async def _learn_fix(now: Occasion) -> None:
 
 async def _count(now: Occasion, call: Call) -> None:
     """Show the call to the loop detector."""
-    action, outcome = await asyncio.to_thread(_digests, call)
+    is_short = len(call.command or call.arguments) + len(call.output) < _OFF_THE_LOOP
+    action, outcome = _digests(call) if is_short else await asyncio.to_thread(_digests, call)
     if now.kept:
         shown = now.kept[0].text[:2000]
     elif now.hub.settings.exclude:  # its arguments might name an excluded path
@@ -109,12 +119,12 @@ def _digests(call: Call) -> tuple[str, str]:
     return digest(clean(call.command or call.arguments)), digest(clean(output))
 
 
-async def _claim(now: Occasion, call: Call) -> list[guard.Clash]:
-    files = await targets.files(now, call)
-    reason = privacy.claim_reason(now.hub, now.conversation, {caller.project for caller, _ in files})
-    files = [(_claimant(now, caller, path), path) for caller, path in files]
+async def _claim(now: Occasion, files: Sequence[targets.File]) -> list[guard.Clash]:
+    edits = await targets.edits(now, files)
+    reason = privacy.claim_reason(now.hub, now.conversation, {edit.caller.project for edit in edits})
+    edits = [edit._replace(caller=_claimant(now, edit.caller, edit.path)) for edit in edits]
     with despite_outages():
-        return await guard.claim(now.hub, replace(now.conversation, work=reason), files) if files else []
+        return await guard.claim(now.hub, replace(now.conversation, work=reason), edits) if edits else []
     return []
 
 
@@ -125,10 +135,10 @@ def _claimant(now: Occasion, caller: Caller, path: str) -> Caller:
     return replace(caller, agent=now.hub.conversations.claimant(now.hub.projects, now.conversation, caller.project))
 
 
-async def _lessons(now: Occasion, call: Call, error: str | None) -> Matches:
+async def _lessons(now: Occasion, call: Call, files: Sequence[targets.File], error: str | None) -> Matches:
     found: dict[str, tuple[Memory, bool]] = {}
     with despite_outages():
-        for caller, action in await targets.actions(now, call, error):
+        for caller, action in await targets.actions(now, call, files, error):
             for lesson, forbids in await now.hub.daemon(LessonEngine).applying(caller, action):
                 found[lesson.id] = (lesson, forbids or (lesson.id in found and found[lesson.id][1]))
     return list(found.values())

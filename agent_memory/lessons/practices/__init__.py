@@ -1,7 +1,7 @@
 """Lessons that describe a practice without naming its command or code: "don't skip tests" is about `-DskipTests`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
@@ -25,8 +25,9 @@ class Practice:
     sources: list[tuple[str, str]] = field(default_factory=list)
 
     @cached_property
-    def _signs(self) -> list[tuple[str, re.Pattern[str]]]:
-        return [(kind, re.compile(source)) for kind, source in self.sources]
+    def _signs(self) -> list[tuple[str, Callable[[str], object]]]:
+        compiled = ((kind, re.compile(source)) for kind, source in self.sources)
+        return [(kind, sign.match if kind == "$" else sign.search) for kind, sign in compiled]
 
     @cached_property
     def media(self) -> frozenset[str]:
@@ -45,7 +46,10 @@ class Practice:
         return any(order in trigger.replace("  ", " ") for trigger, _ in gist.sentences for order in orders)
 
     def shows(self, text: str, kinds: str) -> bool:
-        return any((sign.match if kind == "$" else sign.search)(text) for kind, sign in self._signs if kind in kinds)
+        for kind, is_found_in in self._signs:  # noqa: SIM110 (a generator would cost more than most of the searches)
+            if kind in kinds and is_found_in(text):
+                return True
+        return False
 
 
 class Practices:
