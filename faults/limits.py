@@ -114,7 +114,9 @@ def run(trial: Trial) -> str:
 def _oversized_hook(service: Service, size: int) -> None:
     session, settings = f"hook{size}", service.settings
     payload = {"hook_event_name": "PostToolUseFailure", "session_id": session, "cwd": str(settings.home)}
-    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": f"head {limit_cases.prose(size)} tail"}
+    head, tail = "Error: the first step failed", "Error: the last step failed"
+    error = f"{head}\n{limit_cases.prose(size)}\n{tail}"
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": error}
     command = [sys.executable, "-P", "-m", "agent_memory", "hook", "claude-code"]
     given = json.dumps(payload | call).encode()
     subprocess.run(command, input=given, env=settings.environ, capture_output=True, check=True)
@@ -125,7 +127,7 @@ def _oversized_hook(service: Service, size: int) -> None:
         return ""
 
     kept = eventually(output, f"a hook of {size:,} characters to be recorded")
-    is_trimmed = kept.startswith("head") and kept.endswith("tail") and len(kept) <= _LONGEST_TEXT
+    is_trimmed = kept.startswith(head) and kept.endswith(tail) and len(kept) <= _LONGEST_TEXT
     require(is_trimmed, f"a hook of {size:,} characters did not keep just their head and tail")
 
 
