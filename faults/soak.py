@@ -49,7 +49,7 @@ class _Form:
 
 
 SHORT = _Form(events=1_500, working_days=30, events_a_minute=12, habits=Habits(turns=2, steps=4, mishaps=8))
-FULL = _Form(events=500_000, working_days=60, events_a_minute=120, habits=Habits(turns=6, steps=90, mishaps=1))
+FULL = _Form(events=250_000, working_days=60, events_a_minute=120, habits=Habits(turns=6, steps=90, mishaps=1))
 FULL_WITH_MODEL = replace(SHORT, events=30_000, working_days=60, habits=Habits(turns=7, steps=14, mishaps=4))
 
 

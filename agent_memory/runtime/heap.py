@@ -6,10 +6,10 @@ from contextlib import suppress
 _M_ARENA_MAX = -8
 
 
-def limit_arenas() -> None:
-    """Each thread would get a heap of its own, and each would keep the most that it ever held."""
+def use_one_arena() -> None:
+    """Threads would get heaps of their own. Those keep the most that they ever held, even through `malloc_trim`."""
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def release_free_pages() -> None:

@@ -32,7 +32,7 @@ def main(options: list[str]) -> int:
     with suppress(ValueError, OSError):  # so that clients that stall cannot use up the descriptors
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
-    heap.limit_arenas()
+    heap.use_one_arena()
     if settings.cortex_root:
         _load_cortexdb(settings.cortex_root)
     ready = _detach() if "--detach" in options else _announce if "--child" in options else lambda: None
