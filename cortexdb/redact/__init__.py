@@ -70,8 +70,8 @@ def _key_of(key: str, entries: dict[str, Any]) -> str:
 def _scrubbed(text: str, finders: Sequence[Finder]) -> str:
     text = private.dropped(clean(text))
     for _ in range(_MOST_PASSES):  # hiding one secret changes the context of its neighbours
-        hidden = _hide(text, [span for find in finders for span in find(text)])
-        if hidden == text:
+        spans = [span for find in finders for span in find(text)]
+        if not spans or (hidden := _hide(text, spans)) == text:
             break
         text = hidden
     return text

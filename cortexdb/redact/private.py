@@ -39,6 +39,8 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
 
 def dropped(text: str) -> str:
     """`text` without its private parts."""
+    if "<" not in text:
+        return text
     edges = [0, *(edge for span in spans(text) for edge in span), len(text)]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 

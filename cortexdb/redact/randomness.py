@@ -14,7 +14,9 @@ _SHORTEST_MIXED = 12  # with digits and both cases
 _CONTEXT = 120  # characters to each side
 
 # A word is printable ASCII between quotes, commas and backticks. A run is the part of one that base64 could fill.
-_WORD = re.compile(rf"(?:(?!\\[nrt])[!#-&(-+\--_a-~]){{{_SHORTEST_MIXED},}}+")
+_IN_WORD = r"[!#-&(-+\--_a-~]"
+_WORD = re.compile(rf"(?:(?!\\[nrt]){_IN_WORD}){{{_SHORTEST_MIXED},}}+")
+_UNESCAPED_WORD = re.compile(rf"{_IN_WORD}{{{_SHORTEST_MIXED},}}+")  # the same, and quicker, where no backslash is
 _RUN = re.compile(rf"(?:[\w+/~-]|\.{{1,3}}(?=[\w+/~-])){{{_SHORTEST_MIXED},}}+(?:==?(?![\w$]))?")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
 _COULD_BE_RANDOM = re.compile(rf"\d|[a-z][A-Z]|[A-Za-z]{{{_SHORTEST}}}")
@@ -57,9 +59,11 @@ _PUBLIC_PARAMETER = r"(?i)[?&#](?:v|q|t|s|si|list|page|after|before|state|\w*cli
 
 
 def spans(text: str) -> Iterator[Span]:
-    for word in _WORD.finditer(text):
+    for word in (_WORD if "\\" in text else _UNESCAPED_WORD).finditer(text):
         if _is_generated_password(word[0]):
             yield word.span()
+            continue
+        if not _COULD_BE_RANDOM.search(word[0]) and "://" not in word[0]:
             continue
         url = re.search(_URL, word[0])
         for run in _RUN.finditer(text, *word.span()):
