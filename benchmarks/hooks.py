@@ -43,13 +43,16 @@ def hook_at_tool() -> Iterator[Figure]:
         with api_of(api.settings, folder) as app:
             for number in range(1000):
                 app.lesson(f"{next(lessons)} ({number})")
-        hook, numbers, commands = wired(api.settings, folder), count(), cycle(_COMMANDS)
+        hook = wired(api.settings, folder)
         hook("SessionStart", "one")
 
         def around(event: str, tool: str) -> Callable[[], object]:
+            """Both hooks of a round are of one call, and each round edits a file that has no claim yet."""
+            numbers, commands = count(), cycle(_COMMANDS)
+
             def call() -> object:
                 n = next(numbers)
-                edit = {"file_path": f"{folder}/src/m{n % 20}.py", "content": f"value = {n}\n" * 50}
+                edit = {"file_path": f"{folder}/src/m{n}.py", "content": f"value = {n}\n" * 50}
                 arguments = {"command": next(commands).format(n)} if tool == "Bash" else edit
                 return hook(event, "one", tool_name=tool, tool_input=arguments, tool_response={"stdout": f"{n}\n" * 99})
 
