@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.e2e.steps import Run
 from tests.support.imports import write
 
 FOR_EVERY_CLIENT = {
@@ -30,9 +31,10 @@ def assert_each_rule_once(client, api, repo, files):
         write(path, f"Always do RULE-{number}.\n\n{text}\n")
     api.get_context()
     api.reindex()
-    opening = client.converse("Hello").opening
-    heard = re.findall(r"RULE-(\d+)", opening)
-    assert sorted(list(files)[int(number)] for number in heard) == sorted(files), opening[-3000:]
+    conversation = client.converse("Hello", Run("true"))  # on a busy machine, the brief comes with the tool's result
+    told = "\n".join([conversation.opening, *conversation.results])
+    heard = re.findall(r"RULE-(\d+)", told)
+    assert sorted(list(files)[int(number)] for number in heard) == sorted(files), told[-3000:]
 
 
 def test_each_rule_arrives_once(client, api, repo):
