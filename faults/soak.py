@@ -26,6 +26,7 @@ from faults.soak_traffic import FILES, FORBIDDEN, NOUNS, Conversation, Habits
 DAYS = 180
 
 _DAY = 86_400
+_MOST_MB_GAINED = 0.8  # from the middle third of the full form to its last; shorter forms end within their warm-up
 _TIDY_EVERY = 10  # minutes, as in the service
 _AT_ONCE = 4  # conversations
 _REPOSITORIES = ("shop", "billing", "search")
@@ -170,6 +171,9 @@ def _soak(trial: Trial, form: _Form, model: str) -> str:
         *(f"the traffic brought no {name}" for name in _ANSWERS if not users.counts[name]),
         *errors[:5],
     ]
+    memory = next(trend for trend in found if trend.kind == "resident MB")
+    if form is FULL and memory.last - memory.middle > _MOST_MB_GAINED:
+        problems.append(f"still growing: {memory}")
     require(not problems, "; ".join(problems))
     counts = ", ".join(f"{count:,} {what}" for what, count in users.counts.items())
     figures = ", ".join(f"{t.middle:.4g} to {t.last:.4g} {t.kind}" for t in found if t.of in (SERVICE, EVENT))
