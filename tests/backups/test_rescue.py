@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -91,8 +92,12 @@ def test_writes_are_refused_until_the_files_can_be_put_back(service, api, home):
     with pytest.raises(Unavailable, match="cannot put them back"):
         api.task_push("refused")
     (home / ".gemini").unlink()
-    eventually(lambda: "ok" in findings("service") or "keyword" in findings("service"))
-    assert titles(api) == ["before"]
+
+    def once_answered():
+        with suppress(Unavailable):
+            return titles(api)
+
+    assert eventually(once_answered) == ["before"]
 
 
 def test_a_database_that_is_overwritten_in_place_comes_from_the_backup(service, api):
