@@ -5,8 +5,8 @@ from agent_memory.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agent_memory.api import MemoryAPI
-    from agent_memory.async_api import AsyncMemoryAPI
+    from agent_memory.client.api import MemoryAPI
+    from agent_memory.client.async_api import AsyncMemoryAPI
 
 __all__ = [
     "AsyncMemoryAPI",
@@ -23,11 +23,11 @@ __all__ = [
 def __getattr__(name: str) -> type:
     """The clients load on first use, so that importing any one module of the package stays cheap."""
     if name == "MemoryAPI":
-        from agent_memory.api import MemoryAPI
+        from agent_memory.client.api import MemoryAPI
 
         return MemoryAPI
     if name == "AsyncMemoryAPI":
-        from agent_memory.async_api import AsyncMemoryAPI
+        from agent_memory.client.async_api import AsyncMemoryAPI
 
         return AsyncMemoryAPI
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

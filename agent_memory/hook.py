@@ -52,9 +52,9 @@ def _answer(client: str, python: str) -> str:
         line = request(request_id, client, data.decode("utf-8", "replace"), deadline)
         if (answer := ask(folder, line, deadline)) is not None:
             return answer
-    from agent_memory import hook_fallback
+    from agent_memory.hooks.offline import fallback
 
-    return hook_fallback.answer(request_id, client, data, deadline, python)
+    return fallback.answer(request_id, client, data, deadline, python)
 
 
 def is_slow(folder: object) -> bool:

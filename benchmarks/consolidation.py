@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from agent_memory.arguments import NewMemory
+from agent_memory.client.arguments import NewMemory
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import sentences
 from benchmarks.harness import medians, remember_all, resident_megabytes, service, timed

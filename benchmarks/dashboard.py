@@ -11,7 +11,9 @@ from contextlib import ExitStack, closing
 from sqlite3 import Connection
 from urllib.parse import parse_qs, urlsplit
 
-from agent_memory import config, control, files
+from agent_memory import config
+from agent_memory.client import control
+from agent_memory.platform import files
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import sentences
 from benchmarks.harness import (

@@ -11,9 +11,11 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from agent_memory import MemoryAPI, config, control, embedding_model
-from agent_memory.arguments import NewMemory
+from agent_memory import MemoryAPI, config
+from agent_memory.client import control
+from agent_memory.client.arguments import NewMemory
 from agent_memory.errors import Unavailable
+from agent_memory.recall import embedding_model
 from benchmarks.figures import Skipped
 
 

@@ -15,7 +15,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from agent_memory import MemoryAPI, config, embedding_model
+from agent_memory import MemoryAPI, config
+from agent_memory.recall import embedding_model
 from benchmarks.figures import Figure, Skipped
 from benchmarks.harness import (
     api_of,

@@ -7,7 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from agent_memory import AtlasError, MemoryAPI, Unavailable, control
+from agent_memory import AtlasError, MemoryAPI, Unavailable
+from agent_memory.client import control
 from faults.harness import Failure, require
 from faults.service import Service
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from itertools import count
 
-from agent_memory import AtlasError, MemoryAPI, wire
+from agent_memory import AtlasError, MemoryAPI
+from agent_memory.client import wire
 from faults import audit
 from faults.harness import Failure, Trial, eventually, require
 from faults.launcher import CRASH, order, steered

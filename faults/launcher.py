@@ -5,16 +5,15 @@ import socket
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Literal
 from unittest.mock import patch
 
-from agent_memory.clock import machine
 from agent_memory.config import Settings
-from agent_memory.core.hub import Daemon
-from agent_memory.daemons import DAEMONS
+from agent_memory.hub.daemon import Daemon
 from agent_memory.service import orchestrator
 from agent_memory.service.__main__ import main
+from agent_memory.storage.clock import machine
 from faults.harness import PATIENCE, require
 from faults.service import Service, throwaway
 
@@ -79,26 +78,24 @@ class _Steered(orchestrator.Orchestrator):
 
 
 @contextmanager
-def _crashable(kind: type[Daemon]) -> Iterator[None]:
-    real_open, real_run = kind.open, kind.run
+def _crashable() -> Iterator[None]:
+    real_open, real_run = Daemon.open, Daemon.run
 
     async def open_once_revived(daemon: Daemon) -> None:
-        while _crashed[kind.name].is_set():  # noqa: ASYNC110 (an event cannot be awaited until it clears)
+        while _crashed[daemon.name].is_set():  # noqa: ASYNC110 (an event cannot be awaited until it clears)
             await asyncio.sleep(0.01)
         await real_open(daemon)
 
     async def run_until_crashed(daemon: Daemon) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(real_run(daemon))
-            await _crashed[kind.name].wait()
+            await _crashed[daemon.name].wait()
             raise RuntimeError(CRASH)
 
-    with patch.multiple(kind, open=open_once_revived, run=run_until_crashed):
+    with patch.multiple(Daemon, open=open_once_revived, run=run_until_crashed):
         yield
 
 
 if __name__ == "__main__":
-    with patch.object(orchestrator, "Orchestrator", _Steered), ExitStack() as stack:
-        for each in DAEMONS:
-            stack.enter_context(_crashable(each))
+    with patch.object(orchestrator, "Orchestrator", _Steered), _crashable():
         sys.exit(main(sys.argv[1:]))

@@ -18,9 +18,10 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from agent_memory import InvalidInput, MemoryAPI, Unavailable, spool, wire
-from agent_memory.arguments import Chars, Items
-from agent_memory.operations import OPERATIONS
+from agent_memory import InvalidInput, MemoryAPI, Unavailable
+from agent_memory.client import spool, wire
+from agent_memory.client.arguments import Chars, Items
+from agent_memory.client.operations import OPERATIONS
 
 MIB = 1 << 20
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from agent_memory import MemoryAPI, Unavailable
-from agent_memory.client import Call
+from agent_memory.client.calls import Call
 from faults.harness import Trial, eventually, require
 from faults.service import PROJECT, Service
 

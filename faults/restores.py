@@ -11,8 +11,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from agent_memory import control
 from agent_memory.backups import snapshots, swap, workspace
+from agent_memory.client import control
 from faults import audit
 from faults.harness import PATIENCE, Trial, require
 from faults.load import WRITES, load

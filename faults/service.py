@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent_memory import MemoryAPI, config, control, files
+from agent_memory import MemoryAPI, config
+from agent_memory.client import control
+from agent_memory.platform import files
 from benchmarks.harness import scratch
 from faults.harness import PATIENCE, Failure, eventually
 

@@ -3,7 +3,8 @@
 import shutil
 import stat
 
-from agent_memory import MemoryAPI, wire
+from agent_memory import MemoryAPI
+from agent_memory.client import wire
 from faults import audit
 from faults.harness import Trial, eventually, require
 from faults.hooks import Hooks

@@ -16,9 +16,9 @@ if "agent_memory" not in sys.modules:
     _spec = spec_from_file_location("agent_memory", os.path.join(PACKAGE, "__init__.py"))
     sys.modules["agent_memory"] = module_from_spec(_spec)
     _spec.loader.exec_module(sys.modules["agent_memory"])
-    import agent_memory.control
+    import agent_memory.client.control
 
-    agent_memory.control.python = PYTHON
+    agent_memory.client.control.python = PYTHON
 
 from agent_memory import AsyncMemoryAPI, AtlasError, Conflict, InvalidInput, MemoryAPI, NotFound, Unavailable
 

@@ -5,12 +5,14 @@ import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import is_typeddict
 
 import click
 
-from agent_memory import client, operations, results
 from agent_memory.cli.root import cli
+from agent_memory.client import calls, operations
 
+RESULTS = "Results are plain dicts. Times are ISO 8601 in UTC, and a `project` is a name, or `None` for global."
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- scripts/reference.py writes all that follows. -->\n"
 
@@ -18,7 +20,7 @@ MARK = "<!-- scripts/reference.py writes all that follows. -->\n"
 def api_reference() -> Iterator[str]:
     yield "## Constructor"
     yield "`MemoryAPI(agent=None, project=None, *, timeout=10.0, autostart=True, settings=None, conversation=None)`"
-    yield re.sub(r"(?m)^(\w+):", r"- `\1`:", inspect.getdoc(client.Client.__init__) or "")
+    yield re.sub(r"(?m)^(\w+):", r"- `\1`:", inspect.getdoc(calls.Client.__init__) or "")
     yield "## Operations"
     areas = operations.Operations.__bases__
     trees = (ast.parse(inspect.getsource(area)) for area in areas)
@@ -29,17 +31,21 @@ def api_reference() -> Iterator[str]:
         for argument in (*node.args.args, *node.args.kwonlyargs):
             argument.annotation = None
         signature = ast.unparse(node.args).removeprefix("self").removeprefix(", ")
-        returned = ast.unparse(node.returns or node).replace("results.", "")
+        returned = ast.unparse(node.returns or node)
         yield f"### `{node.name}({signature})`"
         served = f"`{operation.daemon}`" if operation.daemon else "any daemon"
         yield f"{summary} Returns `{returned}`. Served by {served}{'; it can be spooled' * operation.spoolable}."
         if parameters:
             yield "\n".join(f"- `{name}`: {meaning}" for name, meaning in parameters.items())
     yield "## Results"
-    modules = (getattr(results, area.__module__.rpartition(".")[2], None) for area in areas)
-    sources = (inspect.getsource(module).partition("\nclass ") for module in modules if module)
-    classes = "\n\n".join(f"class {rest}" for _, _, rest in sources if rest)
-    yield f"{results.__doc__}\n\n```python\n{classes}```"
+    modules = [inspect.getmodule(area) for area in areas]
+    results = [each for module in modules for each in vars(module).values() if _is_result_of(module, each)]
+    classes = "\n\n".join(map(inspect.getsource, results))
+    yield f"{RESULTS}\n\n```python\n{classes}```"
+
+
+def _is_result_of(module: object, value: object) -> bool:
+    return is_typeddict(value) and inspect.getmodule(value) is module
 
 
 def cli_reference(

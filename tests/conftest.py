@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from agent_memory import config, control
-from agent_memory.daemons.subconscious import backing_up
+from agent_memory import config
+from agent_memory.backups import scheduler
+from agent_memory.client import control
 from tests.support.clients import CLIENTS
 from tests.support.models import real_model
 from tests.support.postgres import Postgres
@@ -33,7 +34,7 @@ def home(monkeypatch):
     for name, value in {"HOME": base / "home", "TMPDIR": base, "AGENT_SOCKET_DIR": base / "run"}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.setenv("AGENT_EMBED_MODEL", "none")  # the `model` fixture gives a real one
-    monkeypatch.setattr(backing_up, "SETTLING", 3600)  # no backup comes unasked in the middle of another subject's test
+    monkeypatch.setattr(scheduler, "SETTLING", 3600)  # no backup comes unasked in the middle of another subject's test
     monkeypatch.chdir(base / "home")
     yield base / "home"
     for lock in base.rglob(control.STARTER_LOCK):

@@ -15,9 +15,9 @@ from pathlib import Path
 import pyrage
 from pyrage.x25519 import Identity
 
-from agent_memory import files
 from agent_memory.backups import contents, inspection
 from agent_memory.errors import Conflict, InvalidInput, Unavailable
+from agent_memory.platform import files
 
 FORMAT = 1
 MANIFEST = "manifest.json"

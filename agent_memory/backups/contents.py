@@ -18,20 +18,20 @@ SHELVES = ("memory/projects", "memory/knowledge")
 GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
 STANDING = "cortex/team.json"
 
-_MIGRATIONS = Path(__file__).parent.parent / "migrations"
+_PACKAGE = Path(__file__).parent.parent
 # Each with its migrations. CortexDB is last, since the others hold cursors and ids that point into it.
 DATABASES = {
-    CLAIMS: _MIGRATIONS / "agent_coord",
-    MESSAGES: _MIGRATIONS / "agent_msgqueue",
-    "memory/context_pressure.db": _MIGRATIONS / "context_pressure",
-    "memory/events.db": _MIGRATIONS / "pg_broadcast",
-    "memory/git_watcher_state.db": _MIGRATIONS / "git_watcher",
-    "memory/loop_ledger.db": _MIGRATIONS / "loop_detector",
-    MARKS: _MIGRATIONS / "md_writer",
-    "memory/memory_sync.db": _MIGRATIONS / "memory_sync",
-    JOURNAL: _MIGRATIONS / "session_journal",
-    "memory/subconscious.db": _MIGRATIONS / "subconscious",
-    TASKS: _MIGRATIONS / "agent_taskqueue",
+    CLAIMS: _PACKAGE / "coordination/migrations",
+    MESSAGES: _PACKAGE / "coordination/messages/migrations",
+    "memory/context_pressure.db": _PACKAGE / "conversations/migrations/pressure",
+    "memory/events.db": _PACKAGE / "coordination/events/migrations",
+    "memory/git_watcher_state.db": _PACKAGE / "repository/migrations",
+    "memory/loop_ledger.db": _PACKAGE / "conversations/migrations/loops",
+    MARKS: _PACKAGE / "notes/migrations",
+    "memory/memory_sync.db": _PACKAGE / "transfer/migrations",
+    JOURNAL: _PACKAGE / "conversations/migrations/journal",
+    "memory/subconscious.db": _PACKAGE / "consolidation/migrations",
+    TASKS: _PACKAGE / "coordination/tasks/migrations",
     CORTEX: cortex.MIGRATIONS,
 }
 _CONFIGURATION = ("config.env", "team-*.json", "team-*.crt", "profiles/*.yaml", "profiles/*.yml")

@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 
 from agent_memory.backups import contents, inspection, ledger
-from agent_memory.core import markdown, passages
-from agent_memory.core.erasure import Erasure, combined
-from agent_memory.privacy import quotations, tables
+from agent_memory.privacy import passages, quotations, tables
+from agent_memory.privacy.erasure import Erasure, combined
+from agent_memory.text import markdown
 from cortexdb import erasure_log, memories, outbox
 from cortexdb.database import Database
 from cortexdb.model import Memory, Reach, digest

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_memory import files
 from agent_memory.backups import snapshots
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.platform import files
 
 if TYPE_CHECKING:
     from pyrage.x25519 import Identity

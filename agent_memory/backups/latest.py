@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory import files
 from agent_memory.config import Settings
+from agent_memory.platform import files
 
 
 class Latest(NamedTuple):

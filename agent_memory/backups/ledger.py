@@ -5,9 +5,9 @@ import sqlite3
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_memory import files
 from agent_memory.backups import keys
 from agent_memory.config import Settings
+from agent_memory.platform import files
 from cortexdb import erasure_log
 
 if TYPE_CHECKING:

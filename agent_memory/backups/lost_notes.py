@@ -11,10 +11,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory import files
 from agent_memory.backups import contents, inspection, workspace
 from agent_memory.config import Settings
-from agent_memory.plurals import counted
+from agent_memory.platform import files
+from agent_memory.text.plurals import counted
 
 _SOURCE = re.compile(r"(.*?\.md)(?:#(.*))?", re.IGNORECASE | re.DOTALL)
 

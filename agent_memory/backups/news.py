@@ -5,8 +5,8 @@ import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.config import Settings
+from agent_memory.platform import files
 
 _LIFE = 14 * 86_400
 

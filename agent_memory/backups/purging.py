@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.backups import contents, inspection, latest, ledger, news, snapshots, workspace
 from agent_memory.backups.stopping import stopped
 from agent_memory.config import Settings
+from agent_memory.platform import files
 from agent_memory.team import credentials
 
 

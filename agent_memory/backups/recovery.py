@@ -10,7 +10,6 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from agent_memory import files
 from agent_memory.backups import (
     altered_text,
     attachments,
@@ -27,7 +26,8 @@ from agent_memory.backups import (
 from agent_memory.backups.snapshots import Snapshot, local_time
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
-from agent_memory.plurals import counted
+from agent_memory.platform import files
+from agent_memory.text.plurals import counted
 from cortexdb.errors import CortexError
 
 if TYPE_CHECKING:

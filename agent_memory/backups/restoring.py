@@ -11,7 +11,6 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agent_memory import control, results
 from agent_memory.backups import (
     archive,
     attachments,
@@ -26,6 +25,8 @@ from agent_memory.backups import (
 )
 from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
+from agent_memory.client import control
+from agent_memory.client.operations.backups import Restored
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, NotFound, Unavailable
 from cortexdb.errors import CortexError
@@ -33,7 +34,7 @@ from cortexdb.errors import CortexError
 
 def restore(
     settings: Settings, which: str | None, key: Path | None, agree: Callable[[float, str | None], None]
-) -> results.Restored:
+) -> Restored:
     """`agree` is given the checked backup's time and any warning, and raises if the user says no."""
     backups, identities = _candidates(settings, which, key), keys.available(settings, key)
     if swap.is_pending(settings):

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, cast
 
-from agent_memory import files, results
+from agent_memory.client.operations.backups import Backup
 from agent_memory.config import Settings
+from agent_memory.platform import files
 
 Kind = Literal["regular", "migration", "replaced"]
 
@@ -40,7 +41,7 @@ class Snapshot:
         except FileNotFoundError:
             return None
 
-    def present(self) -> results.Backup:
+    def present(self) -> Backup:
         return {
             "number": self.number,
             "at": datetime.fromtimestamp(self.at, UTC).isoformat(),

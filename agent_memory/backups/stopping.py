@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agent_memory import control
+from agent_memory.client import control
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict
 from cortexdb.errors import StoreLocked

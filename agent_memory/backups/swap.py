@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from agent_memory import files
 from agent_memory.backups import contents, latest, news, workspace
 from agent_memory.config import Settings
+from agent_memory.platform import files
 from cortexdb import memories
 from cortexdb.database import Database
 from cortexdb.model import Memory, Reach

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.backups import (
     archive,
     attachments,
@@ -24,6 +23,7 @@ from agent_memory.backups import (
 from agent_memory.backups.snapshots import Kind, Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, Unavailable
+from agent_memory.platform import files
 from agent_memory.version import __version__
 from cortexdb.database import copy_database, is_damage
 

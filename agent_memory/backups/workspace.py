@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.config import Settings
 from agent_memory.errors import Unavailable
+from agent_memory.platform import files
 
 _PATIENCE = 1800
 

@@ -4,25 +4,26 @@ from pathlib import Path
 
 import click
 
-from agent_memory import config, results
+from agent_memory import config
 from agent_memory.backups import snapshots
 from agent_memory.cli import asking, context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say, table
-from agent_memory.plurals import counted
+from agent_memory.client.operations.backups import Backup, Restored
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
 _KINDS = {"regular": "", "migration": "before a migration", "replaced": "before a restore"}
 
 
-def _show_backup(backup: results.Backup) -> None:
+def _show_backup(backup: Backup) -> None:
     say(f"Backed up and verified: {backup['path']} ({_size(backup)})")
     if "notice" in backup:
         say(backup["notice"])
 
 
-def _size(backup: results.Backup) -> str:
+def _size(backup: Backup) -> str:
     return f"{backup['size'] / 1e6:,.1f} MB" if backup["size"] >= 1e6 else f"{backup['size'] / 1e3:,.0f} kB"
 
 
@@ -78,7 +79,7 @@ def _show_notes(outcome: dict[str, list[str]]) -> None:
         say("That backup has no note that is missing here. `agent-memory backups` lists the earlier ones.")
 
 
-def _show_restored(restored: results.Restored) -> None:
+def _show_restored(restored: Restored) -> None:
     for fault in restored["passed_over"]:
         say(f"Passed over: {fault}")
     say(f"Restored to {output.local('at')(restored)}, from {restored['path']}")

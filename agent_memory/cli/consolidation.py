@@ -2,11 +2,12 @@
 
 import click
 
-from agent_memory import results
 from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, local, say, table
-from agent_memory.plurals import counted
+from agent_memory.client.operations.consolidation import Consolidation, ConsolidationChange, Finding, Settlement
+from agent_memory.client.operations.memory import team_labels
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
@@ -34,7 +35,7 @@ def consolidate(ctx: click.Context, dry_run: bool, redo: bool) -> None:
         ctx.fail(f"--dry-run and --redo go only with a run, not with {ctx.invoked_subcommand}. Nothing was done.")
 
 
-def _run(run: results.Consolidation) -> None:
+def _run(run: Consolidation) -> None:
     merge, fade = ("Would merge", "Would fade") if run["dry_run"] else ("Merged", "Faded")
     if run["merged"]:
         say(f"{merge} {counted(run['merged'], 'duplicate')} into:")
@@ -59,12 +60,12 @@ def _run(run: results.Consolidation) -> None:
         say(f"{rest:,} more are not shown." + ("" if run["dry_run"] else " See `agent-memory consolidate list`."))
 
 
-def _findings(found: list[results.Finding], closing: str | None = None) -> None:
+def _findings(found: list[Finding], closing: str | None = None) -> None:
     for finding in found:
         say(f"{finding['id']}  {finding['kind']} in {finding['note'] or finding['project'] or 'global'}")
         say(f"  {_line(finding['reason'])}")
         for memory in finding["memories"]:
-            whose = "".join(f"({label}) " for label in results.team_labels(memory["member"]))
+            whose = "".join(f"({label}) " for label in team_labels(memory["member"]))
             say(f"  {memory['id']}  {local('at')(memory)[:10]}  {whose}{_line(memory['text'])}")
         actions = ["keep MEMORY" if action == "keep" else action for action in finding["actions"]]
         say(f"  Actions: {', '.join(actions)}{' (or edit the note)' * bool(finding['note'])}\n\n")
@@ -74,7 +75,7 @@ def _findings(found: list[results.Finding], closing: str | None = None) -> None:
         say("Nothing waits from the latest run. `agent-memory consolidate` looks again.")
 
 
-def _settled(settlement: results.Settlement) -> None:
+def _settled(settlement: Settlement) -> None:
     done = {
         "still-true": "Marked as still true.",
         "promote": f"Promoted into {settlement['note']}. The lesson still applies.",
@@ -83,12 +84,12 @@ def _settled(settlement: results.Settlement) -> None:
     say(f"{done} To undo: agent-memory consolidate undo {settlement['id']}")
 
 
-def _undone(change: results.ConsolidationChange) -> None:
+def _undone(change: ConsolidationChange) -> None:
     note = " The note is still in knowledge/; delete it if you do not want it." * (change["action"] == "promote")
     say(f"Undone: {_what(change)}.{note}")
 
 
-def _what(change: results.ConsolidationChange) -> str:
+def _what(change: ConsolidationChange) -> str:
     if change["finding"]:
         return f"finding {change['finding']} settled by {change['action']}"
     parts = [(change["merged"], "duplicate", "merged"), (change["faded"], "episode", "faded")]

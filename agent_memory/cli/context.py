@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from agent_memory.api import MemoryAPI
 from agent_memory.cli import subcommand_slips
+from agent_memory.client.api import MemoryAPI
 from agent_memory.errors import AtlasError
 
 _PATIENCE = 60.0  # longer than a program's, since a person can press Ctrl-C

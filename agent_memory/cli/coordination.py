@@ -4,22 +4,26 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from agent_memory import MemoryAPI, mail, results
+from agent_memory import MemoryAPI
 from agent_memory.cli import context
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, fields, local, say, table
-from agent_memory.plurals import counted
-from agent_memory.privacy.notices import with_redaction_notice
+from agent_memory.client import mail
+from agent_memory.client.operations.conversations import Pressure
+from agent_memory.client.operations.coordination import Claim, Message, Task, address
+from agent_memory.client.operations.steering import Agent
+from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
 
 def _named(key: str, member: str = "member") -> Callable[[Any], str]:
     """An agent, with the teammate whose it is."""
-    return lambda result: results.address(result[key] or "", result[member])
+    return lambda result: address(result[key] or "", result[member])
 
 
-def _claim(claim: results.Claim) -> None:
+def _claim(claim: Claim) -> None:
     until = local("expires_at")(claim)
     if claim.get("released"):
         say(f"Released {claim['resource']}.")
@@ -33,32 +37,32 @@ def _claim(claim: results.Claim) -> None:
         say(f"You held no claim on exactly {claim['resource']}. `agent-memory claims` lists them.")
 
 
-def _task(task: results.Task) -> None:
+def _task(task: Task) -> None:
     say(_standing(task))
 
 
-def _standing(task: results.Task) -> str:
+def _standing(task: Task) -> str:
     due = f", due {local('run_at')(task)}" if task["status"] == "pending" else ""
     return f"Task {task['id']} is {task['status']}{due}."
 
 
-def _pushed(task: results.Task) -> None:
+def _pushed(task: Task) -> None:
     say(with_redaction_notice(_standing(task), task["title"], task["body"]))
     if task["owner"] and (warning := mail.owner_warning(task, context.api().coord_who())):
         say(warning)
 
 
-def _state(task: results.Task) -> str:
+def _state(task: Task) -> str:
     if task["status"] == "leased":
         return f"leased to {_named('agent', 'agent_member')(task)}"
     return "blocked" if task["status"] == "pending" and task["blocked_by"] else task["status"]
 
 
-def _title(task: results.Task) -> str:
+def _title(task: Task) -> str:
     return clipped(f"[from {task['member']}] {task['title']}" if task["member"] else task["title"])
 
 
-def _inbox(messages: list[results.Message]) -> None:
+def _inbox(messages: list[Message]) -> None:
     letters = (
         f"{m['id']}  {local('at')(m)}  from {_named('sender')(m)}: {m['subject']}\n{m['body']}".strip()
         for m in messages
@@ -66,14 +70,14 @@ def _inbox(messages: list[results.Message]) -> None:
     say("\n\n".join(letters) or "No mail.")
 
 
-def _mail_warning(message: results.Message) -> str:
+def _mail_warning(message: Message) -> str:
     if not (warning := mail.warning(message, context.api().coord_who())):
         return ""
     with MemoryAPI(project="global") as everywhere:
         return mail.misdirected(message, everywhere.coord_who()) or warning
 
 
-def show_sent(message: results.Message) -> None:
+def show_sent(message: Message) -> None:
     if message["queued"]:
         say(f"Queued {message['id']}. It goes out once the team can be reached; see `agent-memory team status`.")
         return
@@ -82,11 +86,11 @@ def show_sent(message: results.Message) -> None:
         say(warning)
 
 
-def _pressure(reading: results.Pressure) -> None:
+def _pressure(reading: Pressure) -> None:
     say(f"{reading['action']}: {reading['tokens']:,} of {reading['limit']:,} tokens")
 
 
-def _held_up(agent: results.Agent) -> str:
+def _held_up(agent: Agent) -> str:
     return "paused" if agent["paused"] else f"waiting ({agent['waiting_for']})" if agent["waiting"] else ""
 
 

@@ -6,8 +6,8 @@ from typing import get_args
 import click
 
 from agent_memory.cli import context, output
-from agent_memory.operations import OPERATIONS
-from agent_memory.operations.digests import Depth
+from agent_memory.client.operations import OPERATIONS
+from agent_memory.client.operations.digests import Depth
 
 commands = context.Group()
 

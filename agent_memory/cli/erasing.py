@@ -5,11 +5,11 @@ from contextlib import redirect_stdout, suppress
 
 import click
 
-from agent_memory import results
 from agent_memory.cli import asking, context, output
 from agent_memory.cli.expose import read_stdin
 from agent_memory.cli.output import say, table
-from agent_memory.plurals import counted
+from agent_memory.client.operations.memory import Erased
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
@@ -59,7 +59,7 @@ def _ask(question: str) -> None:
     asking.ask(False, f"{question} This cannot be undone.")
 
 
-def _show(result: results.Erased) -> None:
+def _show(result: Erased) -> None:
     _places(result["places"])
     if more := result["count"] - len(result["places"]):
         say(f"And {counted(more, 'more place')}.")
@@ -67,7 +67,7 @@ def _show(result: results.Erased) -> None:
         say(remark)
 
 
-def _conclude(result: results.Erased, *, is_previewed: bool) -> None:
+def _conclude(result: Erased, *, is_previewed: bool) -> None:
     if result["places"] and not is_previewed:
         _places(result["places"])
     say(f"Erased from {counted(result['count'], 'place')}.")

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import click
 
-from agent_memory.api import MemoryAPI
-from agent_memory.arguments import Chars, Document, Duration, Markdown, Moment
 from agent_memory.cli import context, output
+from agent_memory.client.api import MemoryAPI
+from agent_memory.client.arguments import Chars, Document, Duration, Markdown, Moment
+from agent_memory.client.operations import OPERATIONS
+from agent_memory.client.wire import LARGEST_REQUEST, TOO_LARGE
 from agent_memory.errors import InvalidInput
-from agent_memory.operations import OPERATIONS
-from agent_memory.wire import LARGEST_REQUEST, TOO_LARGE
 
 _SELF = ("agent", "sender")  # these parameters are the agent that the command acts as
 _SINGULAR = {"tags": "tag", "files": "file", "next_steps": "next", "open_questions": "open"}

@@ -10,13 +10,13 @@ from typing import Any
 
 import click
 
-from agent_memory import results
 from agent_memory.cli import context, output
 from agent_memory.cli.output import say
+from agent_memory.client.operations.transfer import ImportedPlace, Skipped, SourceImport
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
-from agent_memory.importers import SOURCES
-from agent_memory.plurals import counted
+from agent_memory.text.plurals import counted
+from agent_memory.transfer.importers import SOURCES
 
 commands = context.Group()
 
@@ -117,7 +117,7 @@ def _show_transcripts(report: dict[str, Any], skipped: dict[str, list[Path]]) ->
         say(f"Skipped {len(files):,}: {reason} ({files[-1]}{' and others' if len(files) > 1 else ''})")
 
 
-def _show_report(report: results.SourceImport) -> None:
+def _show_report(report: SourceImport) -> None:
     source, place = report["source"], _short(report["path"] or "")
     if not place:
         say(f"Nothing to import: no {source} was found. If it lies elsewhere, give its PATH.")
@@ -139,7 +139,7 @@ def _show_report(report: results.SourceImport) -> None:
         say(f"Following it. `agent-memory import disable {source}` stops that.")
 
 
-def _show_status(places: list[results.ImportedPlace]) -> None:
+def _show_status(places: list[ImportedPlace]) -> None:
     output.table(
         "Nothing has been imported. `agent-memory import --help` lists the sources.",
         source="source",
@@ -154,7 +154,7 @@ def _show_status(places: list[results.ImportedPlace]) -> None:
     _show_skips("Waiting for a project", list({s["path"]: s for p in places for s in p["unmapped"]}.values()), None)
 
 
-def _show_skips(heading: str, skips: Sequence[results.Skipped], root: str | None) -> None:
+def _show_skips(heading: str, skips: Sequence[Skipped], root: str | None) -> None:
     if skips:
         say(f"{heading}:")
     for skip in skips[:_MOST_SHOWN]:

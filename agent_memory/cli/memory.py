@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from agent_memory import results
 from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose, read_stdin, send_to_spool
 from agent_memory.cli.output import clipped, fields, local, say, table
+from agent_memory.client.operations.conversations import SessionState
+from agent_memory.client.operations.memory import Forgotten, Memory, Version, stale_label, team_labels
+from agent_memory.client.redaction_notices import with_redaction_notice
 from agent_memory.errors import InvalidInput
-from agent_memory.plurals import counted
-from agent_memory.privacy.notices import with_redaction_notice
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
@@ -21,39 +22,39 @@ def _acknowledged(verb: str) -> output.Show:
 
 
 def _stored(verb: str) -> output.Show:
-    def show(memory: results.Memory) -> None:
+    def show(memory: Memory) -> None:
         outcome = f"{verb} {memory['id']} ({memory['project'] or 'global'}). {memory.get('notice', '')}"
         say(with_redaction_notice(outcome.rstrip(), memory["text"]))
 
     return show
 
 
-def _told(memory: results.Memory, outcome: str) -> None:
+def _told(memory: Memory, outcome: str) -> None:
     say(f"{outcome} {memory.get('notice', '')}".rstrip())
 
 
-def _muting(memory: results.Memory) -> None:
+def _muting(memory: Memory) -> None:
     _acknowledged("Muted" if memory["muted"] else "Unmuted")(memory)
 
 
-def _memory(memory: results.Memory) -> None:
+def _memory(memory: Memory) -> None:
     shown = {name: value for name, value in memory.items() if name not in ("text", "accepted") and value is not False}
     fields(shown if memory["accepted"] else {**shown, "accepted": "no, so it only warns"})
     say(f"\n{memory['text']}")
 
 
-def _state(state: results.SessionState) -> None:
+def _state(state: SessionState) -> None:
     lists = {"next_steps": "\n".join(state["next_steps"]), "open_questions": "\n".join(state["open_questions"])}
     fields({**state, **lists})
 
 
-def _labelled(memory: results.Memory) -> str:
-    labels = results.team_labels(memory["member"], memory["accepted"])
-    labels += [results.stale_label(memory["stale_commit"])] if memory["stale_commit"] else []
+def _labelled(memory: Memory) -> str:
+    labels = team_labels(memory["member"], memory["accepted"])
+    labels += [stale_label(memory["stale_commit"])] if memory["stale_commit"] else []
     return f"({', '.join(labels)}) " * bool(labels) + clipped(memory["text"])
 
 
-def _fate(version: results.Version) -> str:
+def _fate(version: Version) -> str:
     words = {"replaced": "replaced by", "merged": "merged into"}.get(version["state"])
     gone = {"forgotten": "a version that was forgotten", "expired": "a version that has expired"}
     fate = (
@@ -62,13 +63,13 @@ def _fate(version: results.Version) -> str:
     return f"{fate} ({version['ended_by']})" if version["ended_by"] else fate
 
 
-def _forgotten(memory: results.Forgotten) -> None:
+def _forgotten(memory: Forgotten) -> None:
     _acknowledged("Forgot")(memory)
     for place in memory["remains"]:
         say(place)
 
 
-def _retired(memory: results.Memory) -> None:
+def _retired(memory: Memory) -> None:
     replaced = f", replaced by {memory['superseded_by']}" if memory["superseded_by"] else ""
     _told(memory, f"Ended {memory['id']} at {local('valid_until')(memory)}{replaced}.")
 
@@ -132,7 +133,7 @@ def revise(
         output.report(api.confirm(id), _acknowledged("Confirmed"))
 
 
-def _accepted(lesson: results.Memory) -> None:
+def _accepted(lesson: Memory) -> None:
     """With its whole text and reach, which a listing cuts short."""
     say(f"Accepted {lesson['id']}: {lesson['text']}")
     force = (
@@ -141,7 +142,7 @@ def _accepted(lesson: results.Memory) -> None:
     fields({"from": lesson["member"], "when": lesson["details"].get("when"), "files": lesson["files"], "stops": force})
 
 
-def _all_lessons(found: list[results.Memory]) -> None:
+def _all_lessons(found: list[Memory]) -> None:
     _lesson_table("No lessons yet. Add one with `agent-memory lesson TEXT`.")(found)
     if not all(lesson["accepted"] for lesson in found):
         say("A lesson that is not accepted only warns. Read it with `agent-memory get ID`, then `lessons --accept ID`.")

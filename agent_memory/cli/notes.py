@@ -2,12 +2,20 @@
 
 import click
 
-from agent_memory import results
 from agent_memory.cli import context
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, say, table
-from agent_memory.plurals import counted
-from agent_memory.privacy.notices import with_redaction_notice
+from agent_memory.client.operations.notes import (
+    Backlink,
+    BrokenLink,
+    IndexReport,
+    KnowledgeGraph,
+    NoteEntry,
+    NoteText,
+    VaultReport,
+)
+from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
@@ -16,12 +24,12 @@ def _show_written(text: str) -> None:
     say(with_redaction_notice("Written.", text))
 
 
-def show_index(report: results.IndexReport) -> None:
+def show_index(report: IndexReport) -> None:
     outcome = f"Indexed {counted(report['sections'], 'section')} of {counted(report['files'], 'file')}."
     say("\n".join([outcome, *report["problems"]]))
 
 
-def _show_entries(entries: list[results.NoteEntry]) -> None:
+def _show_entries(entries: list[NoteEntry]) -> None:
     table(
         "No notes found. `agent-memory knowledge write SLUG TEXT` adds one.",
         slug="slug",
@@ -35,7 +43,7 @@ def _show_entries(entries: list[results.NoteEntry]) -> None:
             _remark(f"{entry['slug']}.md: {problem}")
 
 
-def _show_note(note: results.NoteText) -> None:
+def _show_note(note: NoteText) -> None:
     say(note["text"])
     remarks = [f"{note['slug']}.md: {problem}" for problem in note["problems"]]
     for title, names in (("Linked from", note["backlinks"]), ("Broken links", note["broken"])):
@@ -45,14 +53,14 @@ def _show_note(note: results.NoteText) -> None:
         _remark(line)
 
 
-def _show_graph(graph: results.KnowledgeGraph) -> None:
+def _show_graph(graph: KnowledgeGraph) -> None:
     targets: dict[str, list[str]] = {node["id"]: [] for node in graph["nodes"] if node["exists"]}
     for edge in graph["edges"]:
         targets[edge["source"]].append(edge["target"] + ("" if edge["target"] in targets else " (missing)"))
     table("No notes.", note=lambda row: row[0], links_to=lambda row: row[1])(targets.items())
 
 
-def _show_rebuild(report: results.VaultReport) -> None:
+def _show_rebuild(report: VaultReport) -> None:
     outcome = f"Wrote {' and '.join(report['written'])}." if report["written"] else "No page had to be written."
     say(f"Notes: {report['notes']:,}. Links: {report['links']:,}. Broken: {len(report['broken']):,}. {outcome}")
     if report["broken"]:
@@ -61,12 +69,12 @@ def _show_rebuild(report: results.VaultReport) -> None:
         say(problem)
 
 
-def _described(entry: results.NoteEntry) -> str:
+def _described(entry: NoteEntry) -> str:
     description = f": {entry['description']}" if entry["description"] else ""
     return " ".join([clipped(entry["title"] + description, 160), *(f"#{tag}" for tag in entry["tags"])])
 
 
-def _place(link: results.Backlink | results.BrokenLink) -> str:
+def _place(link: Backlink | BrokenLink) -> str:
     return f"{link['source']}.md:{link['line']}"
 
 

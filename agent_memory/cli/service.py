@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from agent_memory import config, control
-from agent_memory.api import MemoryAPI
+from agent_memory import config
 from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import fields, say, table
+from agent_memory.client import control
+from agent_memory.client.api import MemoryAPI
 
 commands = context.Group()
 

@@ -8,11 +8,14 @@ from datetime import datetime
 
 import click
 
-from agent_memory import hook, mail, results
+from agent_memory import hook
 from agent_memory.cli import context
 from agent_memory.cli.coordination import show_sent
 from agent_memory.cli.expose import read_stdin
 from agent_memory.cli.output import clipped, local, report, say, table
+from agent_memory.client import mail
+from agent_memory.client.operations.coordination import Task, address
+from agent_memory.client.operations.steering import Agent, Timeline
 from agent_memory.errors import InvalidInput
 
 commands = context.Group()
@@ -27,7 +30,7 @@ _LONGEST_SUBJECT = 72
 def pause(name: str, words: tuple[str, ...], reason: str | None) -> None:
     """Stop an agent's tool calls until it is resumed. It is told the reason."""
 
-    def show(agent: results.Agent) -> None:
+    def show(agent: Agent) -> None:
         effect = "Its next tool call is stopped" if agent["client"] else "It has no hooks, so nothing stops its calls"
         say(f"Paused {name}. {effect}. Undo with `agent-memory resume {shlex.quote(name)}`.")
 
@@ -39,7 +42,7 @@ def pause(name: str, words: tuple[str, ...], reason: str | None) -> None:
 def resume(name: str) -> None:
     """Let a paused agent use its tools again."""
 
-    def show(agent: results.Agent) -> None:
+    def show(agent: Agent) -> None:
         idle = agent["session_id"] and not agent["working"]
         say(f"Resumed {name}." + (" Its turn has ended, so give it a prompt to go on." if idle else ""))
 
@@ -58,10 +61,10 @@ def handoff(name: str, receiver: str | None, to: str | None, reason: str, sessio
         raise click.UsageError("Name the receiver once. A reason goes after --reason.")
     api, to = context.api(), to or receiver
 
-    def show(task: results.Task) -> None:
+    def show(task: Task) -> None:
         say(f"Handed the work of {name} to {to or 'the queue'}, in task {task['id']}.\n{task['body']}")
         if to and to not in mail.names(present := api.coord_who()):
-            here = (results.address(entry["agent"], entry["member"]) for entry in present)
+            here = (address(entry["agent"], entry["member"]) for entry in present)
             others = clipped(", ".join(each for each in here if each != name))
             say(
                 f"\nNobody called {to} is here now. Start a client with AGENT_NAME={shlex.quote(to)}, or hand the work "
@@ -127,7 +130,7 @@ _conversations = table(
 )
 
 
-def _timeline(page: results.Timeline, full: bool, offset: int) -> None:
+def _timeline(page: Timeline, full: bool, offset: int) -> None:
     about = page["conversation"]
     say(f"{about['agent']} in {about['client']}, since {local('started_at')(about)} ({about['session_id']})")
     context_now = "".join(f" Its context holds {p['tokens']:,} of {p['limit']:,}." for p in page["pressure"][-1:])

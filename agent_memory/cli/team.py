@@ -9,7 +9,7 @@ import click
 from agent_memory.cli import asking, context, output, team_text
 from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import say
-from agent_memory.operations import OPERATIONS
+from agent_memory.client.operations import OPERATIONS
 
 commands = context.Group()
 

@@ -2,12 +2,25 @@
 
 import shlex
 
-from agent_memory import results
 from agent_memory.cli import output
 from agent_memory.cli.output import say, table
+from agent_memory.client.operations.team import (
+    CarriedClaim,
+    Granted,
+    Invitation,
+    Joined,
+    Left,
+    Revoked,
+    Sharing,
+    TeamFounded,
+    TeamMember,
+    TeamProject,
+    TeamStatus,
+    Unshared,
+)
 
 
-def preview(sharing: results.Sharing) -> str:
+def preview(sharing: Sharing) -> str:
     leaving = ", ".join(f"{kind} ({count:,})" for kind, count in sharing["leaving"].items())
     later = "its facts, decisions, lessons, session summaries, presence, claims, tasks, messages and events"
     lines = [
@@ -29,7 +42,7 @@ def _into(name: str, *more: str) -> str:
     return f"`agent-memory team share --into {shlex.join([name, *more])}`"
 
 
-def _about_namesake(project: results.TeamProject) -> str:
+def _about_namesake(project: TeamProject) -> str:
     name, root = project["name"], project["namesake"] and project["namesake"]["root"]
     apart = f"Your own {name}{f' ({root})' if root else ''} is another project, and stays private."
     if root and project["root"]:
@@ -38,12 +51,12 @@ def _about_namesake(project: results.TeamProject) -> str:
     return f"{apart} If the two are one, run {_into(name, '--project', root or name)}{where}."
 
 
-def _access(granted: results.Granted) -> str:
+def _access(granted: Granted) -> str:
     projects = "every project, later ones too" if granted["all_projects"] else ", ".join(granted["projects"])
     return f"{granted['name']} may {'read' if granted['read_only'] else 'read and write'} {projects or 'no project'}."
 
 
-def show_founded(founded: results.TeamFounded) -> None:
+def show_founded(founded: TeamFounded) -> None:
     schema = f"Applied {', '.join(founded['migrated'])}" if founded["migrated"] else "The schema is up to date"
     say(f"{schema}. You are {founded['member']}, a founder of the team at {founded['server']}.")
     if all(project["shared"] == "no" for project in founded["projects"]):
@@ -51,7 +64,7 @@ def show_founded(founded: results.TeamFounded) -> None:
     _show_problems(founded)
 
 
-def show_invitation(invitation: results.Invitation) -> None:
+def show_invitation(invitation: Invitation) -> None:
     until = output.local("expires_at")(invitation)
     say(f"{_access(invitation)} Send them this in private; it works once, until {until}:\n")
     say(f"agent-memory team join {invitation['token']}")
@@ -59,27 +72,27 @@ def show_invitation(invitation: results.Invitation) -> None:
         say(f"\n{warning}")
 
 
-def show_granted(granted: results.Granted) -> None:
+def show_granted(granted: Granted) -> None:
     say(f"{_access(granted)} They take up a new one by running `agent-memory team share` in it.")
 
 
-def show_shared(sharing: results.Sharing) -> None:
+def show_shared(sharing: Sharing) -> None:
     renamed = "" if sharing["name"] == sharing["project"] else f", as the team's {sharing['name']}"
     say(f"{sharing['project']} is shared{renamed}.")
     _show_lost(sharing["claims"])
 
 
-def _show_lost(claims: list[results.CarriedClaim]) -> None:
+def _show_lost(claims: list[CarriedClaim]) -> None:
     for claim in claims:
         if claim["lost_to"]:
             say(f"{claim['holder']} has lost its claim on {claim['resource']}, which {claim['lost_to']} holds.")
 
 
-def show_revoked(revoked: results.Revoked) -> None:
+def show_revoked(revoked: Revoked) -> None:
     say(f"{revoked['name']} is revoked, and cut off. Their machine keeps what it had received.")
 
 
-def show_joined(status: results.Joined) -> None:
+def show_joined(status: Joined) -> None:
     say(f"You are {status['member']} in the team at {status['server']}.")
     for project in status["projects"]:
         if project["shared"] == "no":
@@ -102,18 +115,18 @@ def show_joined(status: results.Joined) -> None:
     _show_problems(status)
 
 
-def show_unshared(unshared: results.Unshared) -> None:
+def show_unshared(unshared: Unshared) -> None:
     server = "It is deleted from the server." if unshared["erased"] else "What was sent stays with the team."
     say(f"{unshared['project']} is no longer shared, and this machine keeps its copy. {server}")
 
 
-def show_left(left: results.Left) -> None:
+def show_left(left: Left) -> None:
     say("You have left the team. This machine keeps its copies.")
     if left["member"] and not left["told_server"]:
         say(f"The server could not be told. Ask a founder to run `team revoke {shlex.quote(left['member'])}`.")
 
 
-def show_status(status: results.TeamStatus) -> None:
+def show_status(status: TeamStatus) -> None:
     if not status["member"] and not status["problems"]:
         say("This machine is in no team. Run `agent-memory team init DSN`, or `agent-memory team join TOKEN`.")
     if status["member"]:
@@ -136,12 +149,12 @@ def show_status(status: results.TeamStatus) -> None:
     _show_problems(status)
 
 
-def _show_problems(status: results.TeamStatus) -> None:
+def _show_problems(status: TeamStatus) -> None:
     for problem in status["problems"]:
         say(f"\n{problem}")
 
 
-def _reach(member: results.TeamMember) -> str:
+def _reach(member: TeamMember) -> str:
     if member["founder"]:
         return "founder"
     named = [*member["writes"], *(f"{name} (read-only)" for name in member["reads"])]

@@ -10,13 +10,14 @@ from typing import IO, Any
 
 import click
 
-from agent_memory import files, wire
-from agent_memory.api import MemoryAPI
 from agent_memory.cli import context, importing, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say
+from agent_memory.client import wire
+from agent_memory.client.api import MemoryAPI
 from agent_memory.errors import InvalidInput
-from agent_memory.plurals import counted
+from agent_memory.platform import files
+from agent_memory.text.plurals import counted
 
 commands = context.Group()
 

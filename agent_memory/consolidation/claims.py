@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agent_memory.consolidation import vocabulary as v
 from agent_memory.consolidation.wording import Wording
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 _MOST_WORDS = 30
 _NUMBER = regex(r"[v$€£]?-?\d[\d.,:]*[A-Za-z%]{0,3}")

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from agent_memory.consolidation import vocabulary as v
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 _OPENER = regex(r"\s*(?:[-*•] +)?(?:(?:please )?(?:note|remember|keep in mind)(?: that |: ))?", re.IGNORECASE)
 _PIECE = regex(

@@ -13,10 +13,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory import processes
 from agent_memory.agents.events import Event, Json, Moment
 from agent_memory.agents.payloads import text, time_of
 from agent_memory.conversations.typed import typed_words
+from agent_memory.platform import processes
 
 _LONGEST_LOG = 64 << 20
 _PLAIN_EXPANSION = 2  # seconds that one takes if it waits for nothing

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Sequence
 
-from agent_memory import processes
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import SharedDaemon
 from agent_memory.config import CONTROL_CHARACTERS, PER_AGENT
+from agent_memory.platform import processes
 from agent_memory.text.names import same
 from cortexdb.redact import scrub_name
 

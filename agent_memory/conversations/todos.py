@@ -4,7 +4,7 @@ The journal holds the whole list after each change, an unfinished item on each l
 so the latest entry is all that the next change needs.
 """
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 _ID = regex(r"\[#[\w-]{1,40}\] ")
 

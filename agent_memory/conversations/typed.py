@@ -9,7 +9,7 @@ The hook imports this module, so it uses the standard library alone.
 
 import re
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 # A message that begins so is the client's own from start to end.
 _CLIENT_MESSAGES = (

@@ -1,113 +1,20 @@
 """Notices an agent that repeats a call, or a short cycle of calls, while nothing changes."""
 
-import re
-from typing import Any
-
-from agent_memory import results
-from agent_memory.core.caller import Caller
-from agent_memory.core.hub import GaugeDaemon
-from agent_memory.core.markdown import one_line
-from agent_memory.core.sessions import IDLE_LIMIT
-from agent_memory.daemons.lesson_engine import LessonEngine
-from agent_memory.errors import Unavailable
-from agent_memory.lazy import regex
-from cortexdb import StoreUnavailable
-from cortexdb.model import digest
-from cortexdb.redact import scrub
-
-LONGEST_CYCLE = 4
-
-# Calls whose whole point is to be repeated until something outside changes.
-_POLLING = regex(
-    r"""(?:^|[;&|(\n"']|\b(?:do|then)\b)[ \t]{0,20}(?:
-        sleep[ ]+[\d$] | (?:watch|until)[ ]
-      | gh[ ]+(?:pr[ ]+(?:checks|status)|run[ ]+(?:view|watch|list)) | glab[ ]+ci[ ]+(?:status|view|get)
-      | kubectl[ ](?:[^;&|\n]{0,80}?[ ])?(?:get|wait|rollout[ ]+status)\b
-      | (?:docker|podman)(?:[ -]compose)?[ ]+(?:ps|wait)\b | systemctl[ ]+(?:--user[ ]+)?is-active
-      | aws[ ]+\S+[ ]+wait\b | pg_isready | squeue\b
-      | agent-memory[ ]+(?:msg[ ]+inbox|task[ ]+next|events)
-    )""",
-    re.VERBOSE,
-)
-_WAITING_TOOL = regex(r"(?:^|_)(?:bashoutput|taskoutput|write_stdin|msg_inbox|task_next|sleep|wait|poll)$", re.I)
-_OPAQUE = regex(r"[0-9a-f]{8,}")
+from agent_memory.client.operations import Operations
+from agent_memory.conversations.live import Conversations
+from agent_memory.conversations.loops import LoopDetector
+from agent_memory.hub.daemon import Daemon, serve
+from agent_memory.hub.hub import Hub
+from agent_memory.team.team import Team
 
 
-class LoopDetector(GaugeDaemon):
-    name = "loop_detector"
-    database = "loop_ledger.db"
-
-    async def record_call(
-        self, caller: Caller, tool: str, args_hash: str, output_hash: str, session_id: str | None, command: str
-    ) -> results.Loop:
-        key = self.hub.sessions.key(caller, session_id)
-        if _WAITING_TOOL.search(tool) or _POLLING.search(f"{tool}\n{command or args_hash}"):
-            self.gauges.set(key, {})
-            self._clear_alarm(caller)
-            return {"loop": False, "count": 1}
-        state = self.gauges.get(key)
-        if is_first_try := state.get("request") != caller.request:
-            name = "" if command else tool  # clients name their shells differently
-            action = digest(f"{name}\0{args_hash}\0{command}")
-            arguments = "" if _OPAQUE.fullmatch(args_hash) else args_hash
-            label = one_line(scrub((command or f"{tool[:60]} {arguments}")[:2000]), 120)
-            state = _after(state, [digest(action + output_hash), action, label])
-            self.gauges.set(key, {**state, "request": caller.request})
-
-        # A cycle of n calls has gone round k times once the last (k - 1) * n calls each equal the one n before.
-        threshold = self.hub.settings.loop_threshold
-        rounds = [1 + streak // length for length, streak in enumerate(state["streaks"], 1)]
-        length = next((length for length, count in enumerate(rounds, 1) if count >= threshold), None)
-        if length is None:
-            self._clear_alarm(caller)
-            return {"loop": False, "count": rounds[0]}
-        cycle, count = state["calls"][-length:], rounds[length - 1]
-        tried = ", then ".join(f"`{label}`" for _, _, label in cycle)
-        new = state["streaks"][length - 1] == (threshold - 1) * length
-        alarm = f"Ran {tried} {count} times with the same result"
-        self.gauges.set(_alarm_key(caller), {"alarm": alarm, "session": caller.session})
-        if new and is_first_try:
-            self.hub.conversations.begins_to_wait(caller, "mayday", alarm)
-        if new:
-            await self._teach(caller, digest(" ".join(sorted(action for _, action, _ in cycle))), tried)
-        mayday = (
-            f"MAYDAY: you have run {tried} {count} times with the same result. Another try will not "
-            "differ. Read the last output again, then change your approach or ask the user."
-        )
-        return {"loop": True, "count": count, "mayday": mayday, "new": new}
-
-    def start_afresh(self, caller: Caller) -> None:
-        self.gauges.set(self.hub.sessions.key(caller, None), {})
-        self._clear_alarm(caller)
-
-    def alarm(self, agent: Caller) -> str | None:
-        """What the agent goes round in, until it makes another call or gets a prompt."""
-        state = self.gauges.get(_alarm_key(agent), None if agent.session else IDLE_LIMIT)
-        return state.get("alarm") if state.get("session") == agent.session else None
-
-    def _clear_alarm(self, caller: Caller) -> None:
-        if self.gauges.get(_alarm_key(caller)):
-            self.gauges.set(_alarm_key(caller), {})
-
-    async def _teach(self, caller: Caller, signature: str, tried: str) -> None:
-        lesson = f"Repeating {tried} led to a loop, with the same result each time. Change approach after one try."
-        try:
-            await self.hub.daemon(LessonEngine).learn_from_loop(caller, signature, lesson)
-        except (Unavailable, StoreUnavailable) as error:  # the mayday matters more than its lesson
-            self.log.warning("could not store a loop's lesson: %s", error)
-
-
-def _alarm_key(caller: Caller) -> str:
-    return f"alarm/{caller.project}/{caller.agent}"
-
-
-def _after(state: dict[str, Any], call: list[str]) -> dict[str, Any]:
-    """A call is its digest with its output, its digest without, and a label."""
-    calls, streaks = state.get("calls", []), state.get("streaks", [0] * LONGEST_CYCLE)
-    return {
-        "calls": [*calls, call][-LONGEST_CYCLE:],
-        "streaks": [
-            streak + 1 if length <= len(calls) and calls[-length][0] == call[0] else 0
-            for length, streak in enumerate(streaks, 1)
+def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
+    detector = LoopDetector(hub)
+    return Daemon(
+        "loop_detector",
+        components=[detector],
+        routes=[
+            serve(Operations.record_call, detector.record_call),
         ],
-    }
+        loops=[detector.run],
+    )

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent_memory import results
+from agent_memory.client.operations.notes import GraphNode, KnowledgeGraph
 
 MOST_NOTES = 80
 
@@ -16,7 +16,7 @@ _MARGIN = (90, 44)
 
 
 class Dot(NamedTuple):
-    note: results.GraphNode
+    note: GraphNode
     x: int
     y: int
     radius: float
@@ -29,7 +29,7 @@ class Picture(NamedTuple):
     lines: list[tuple[Dot, Dot]]
 
 
-def draw(graph: results.KnowledgeGraph, focus: str | None) -> Picture:
+def draw(graph: KnowledgeGraph, focus: str | None) -> Picture:
     """Of too many notes, those around the one in focus and those with most links are drawn."""
     links = sorted({(edge["source"], edge["target"]) for edge in graph["edges"] if edge["source"] != edge["target"]})
     degree = Counter(end for link in links for end in link)

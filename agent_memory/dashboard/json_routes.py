@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from agent_memory.client.operations import OPERATIONS
 from agent_memory.errors import InvalidInput, NotFound
-from agent_memory.operations import OPERATIONS
 
 LARGEST_BODY = 1024 * 1024
 

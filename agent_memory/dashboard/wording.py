@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from agent_memory import results
-from agent_memory.plurals import counted
+from agent_memory.client.operations.coordination import Message, address
+from agent_memory.client.operations.memory import Memory
 from agent_memory.text import names
+from agent_memory.text.plurals import counted
 
 _CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "cursor": "Cursor"}
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
@@ -53,13 +54,13 @@ def is_subagent(name: str) -> bool:
     return "~" in name
 
 
-def is_unread_by(message: results.Message, reader: str) -> bool:
+def is_unread_by(message: Message, reader: str) -> bool:
     is_own = message["sender"] == reader and not message["member"]
     is_for_them = names.same(message["recipient"], reader) or (message["recipient"] == "*" and not is_own)
     return is_for_them and not message["recipient_member"] and not names.find(reader, message["acked_by"])
 
 
-def headline(memory: results.Memory) -> str:
+def headline(memory: Memory) -> str:
     """The part of its text that `revise` replaces."""
     if memory["category"] == "session":
         return str(memory["details"].get("summary", memory["text"]))
@@ -86,7 +87,7 @@ def log_parts(line: str) -> tuple[str, ...]:
 
 def named(thing: Mapping[str, Any], field: str) -> str:
     """The agent in one of a result's fields, as it is addressed. A teammate's may have the name of one's own."""
-    return results.address(thing[field], thing.get(f"{field}_member", thing["member"]))
+    return address(thing[field], thing.get(f"{field}_member", thing["member"]))
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -6,8 +6,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from agent_memory import config, files, systemd
+from agent_memory import config
 from agent_memory.config import Settings
+from agent_memory.platform import files, systemd
 
 LAUNCHERS = (
     "agent_memory_api.py",

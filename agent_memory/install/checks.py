@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory.api import MemoryAPI
+from agent_memory.client.api import MemoryAPI
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound
 
 

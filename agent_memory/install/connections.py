@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from agent_memory import files
 from agent_memory.agents.wiring import clients, hooks, ledger, plans, servers
 from agent_memory.agents.wiring.changes import read
 from agent_memory.agents.wiring.clients import CLIENTS, Client
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict
 from agent_memory.install import assets, record
+from agent_memory.platform import files
 
 NONE_FOUND = f"No agent client was found. Name one to connect it anyway: agent-memory connect {'|'.join(CLIENTS)}"
 

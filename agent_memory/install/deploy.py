@@ -11,14 +11,17 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent_memory import config, control, embedding_model, files, systemd
-from agent_memory.api import MemoryAPI
+from agent_memory import config
 from agent_memory.backups import keys
+from agent_memory.client import control
+from agent_memory.client.api import MemoryAPI
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
 from agent_memory.install import assets, connections, environments, prerequisites, record, self_test
 from agent_memory.install.environments import Say
-from agent_memory.plurals import counted
+from agent_memory.platform import files, systemd
+from agent_memory.recall import embedding_model
+from agent_memory.text.plurals import counted
 from agent_memory.version import __version__
 
 DISTRIBUTION = "atlas-agent-memory"

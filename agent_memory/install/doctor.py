@@ -10,16 +10,19 @@ from datetime import datetime
 from functools import partial
 from typing import Literal, NamedTuple
 
-from agent_memory import config, control, lost_events, results, spool, systemd, wire
+from agent_memory import config
 from agent_memory.agents.wiring import ledger, plans
 from agent_memory.agents.wiring.clients import Client
-from agent_memory.api import MemoryAPI
 from agent_memory.backups import health
+from agent_memory.client import control, lost_events, spool, wire
+from agent_memory.client.api import MemoryAPI
+from agent_memory.client.operations.service import Project, Status
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.install import assets, connections, exclusions, prerequisites, record
-from agent_memory.plurals import counted
+from agent_memory.platform import systemd
 from agent_memory.text import names
+from agent_memory.text.plurals import counted
 from agent_memory.version import __version__
 
 _LEAST_SPACE = 50 << 20
@@ -56,7 +59,7 @@ def examine() -> list[Finding]:
     return findings
 
 
-Answers = tuple[dict[str, str], results.Status]  # to `ping` and `status`
+Answers = tuple[dict[str, str], Status]  # to `ping` and `status`
 Remarks = Iterator[tuple[Literal["note", "problem"], str]]
 
 
@@ -74,7 +77,7 @@ def _settings(settings: Settings, *, is_answering: bool) -> Remarks:
         yield from (("note", message) for message in exclusions.too_shallow(settings, projects))
 
 
-def _projects(settings: Settings) -> list[results.Project]:
+def _projects(settings: Settings) -> list[Project]:
     with suppress(AtlasError), MemoryAPI(project="global", timeout=3, autostart=False, settings=settings) as api:
         return api.list_projects()
     return []

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, NotFound, Unavailable
 from agent_memory.install import prerequisites, record
+from agent_memory.platform import files
 
 Say = Callable[[str], None]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from agent_memory import results
+from agent_memory.client.operations.service import Project
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
 from agent_memory.privacy.exclusion import is_excluded
@@ -25,7 +25,7 @@ def too_large(settings: Settings) -> Iterator[str]:
             yield f"AGENT_EXCLUDE: {error} Until then they count as `*`."
 
 
-def unmatched(settings: Settings, projects: Sequence[results.Project]) -> Iterator[str]:
+def unmatched(settings: Settings, projects: Sequence[Project]) -> Iterator[str]:
     """An excluded project is never registered, so the disk is searched as well as the projects' names."""
     waiting = list(settings.exclude or ())
     project_names = [project["name"] for project in projects]
@@ -39,7 +39,7 @@ def unmatched(settings: Settings, projects: Sequence[results.Project]) -> Iterat
         )
 
 
-def too_shallow(settings: Settings, projects: Sequence[results.Project]) -> Iterator[str]:
+def too_shallow(settings: Settings, projects: Sequence[Project]) -> Iterator[str]:
     """`*` stops at a slash, so `secrets/*.txt` leaves `secrets/a/b.txt` in sight, which few would intend."""
     entries = settings.exclude or ()
     waiting = {entry: deep for entry in entries if (deep := _at_any_depth(entry)) != entry}
@@ -60,7 +60,7 @@ def _at_any_depth(entry: str) -> str:
     return re.sub(r"(?<!\*\*)/(?!\*\*)(?=[^/]*\*)", "/**/", entry)
 
 
-def _paths(settings: Settings, projects: Sequence[results.Project]) -> Iterator[str]:
+def _paths(settings: Settings, projects: Sequence[Project]) -> Iterator[str]:
     named = map(_fixed_part, filter(os.path.isabs, settings.exclude or ()))
     tops = [*named, *(project["root"] or "" for project in projects), os.path.abspath(os.curdir), str(settings.home)]
     return islice(_breadth_first(tops), _MOST_PATHS)

@@ -5,8 +5,8 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.config import Settings
+from agent_memory.platform import files
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.action import Action
 from agent_memory.lessons.evidence import Evidence, scenes
 from agent_memory.lessons.gist import gist_of
@@ -20,6 +19,7 @@ from agent_memory.lessons.rules.rulebook import LONGEST_TEXT, Rulebook
 from agent_memory.lessons.shell import calls, emitted
 from agent_memory.lessons.shell.effects import looks, written
 from agent_memory.lessons.shell.usage import Usage, usage
+from agent_memory.text.patterns import regex
 
 MOST_CALLS_WEIGHED = 16
 MOST_WRITES_WEIGHED = 4

@@ -2,8 +2,9 @@
 
 import os
 
-from agent_memory import results
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.coordination import Presence
+from agent_memory.client.operations.service import Identity
 from agent_memory.conversations import reservations
 from agent_memory.conversations.names import name_for
 from agent_memory.text.names import same
@@ -11,7 +12,7 @@ from agent_memory.text.names import same
 _names: dict[str, str] = {}  # what this server is called, by the reservation that it wanted
 
 
-async def own_name(api: AsyncMemoryAPI, identity: results.Identity) -> str:
+async def own_name(api: AsyncMemoryAPI, identity: Identity) -> str:
     """AGENT_NAME or the login, unless another live conversation of the project had that first."""
     wanted = identity["agent"]
     address = reservations.address(api.settings.socket_dir, identity["project"], wanted)
@@ -23,6 +24,6 @@ async def own_name(api: AsyncMemoryAPI, identity: results.Identity) -> str:
     return _names[address]
 
 
-def _is_conversation_called(name: str, present: results.Presence) -> bool:
+def _is_conversation_called(name: str, present: Presence) -> bool:
     is_conversation = present["client"] not in (None, reservations.UNTRACEABLE_CLIENT)
     return is_conversation and not present["member"] and same(present["agent"], name)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agent_memory import results
+from agent_memory.client.operations.consolidation import Finding
 from agent_memory.errors import InvalidInput
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for
@@ -44,13 +44,13 @@ async def consolidate(
     return f"Settled {id}.{retired}" + (f" Wrote {settled['note']}." if settled["note"] else "")
 
 
-def _listing(found: list[results.Finding], total: int) -> str:
+def _listing(found: list[Finding], total: int) -> str:
     shown = [_finding(finding) for finding in found[:_MOST_SHOWN]]
     rest = f"\n{total - len(shown):,} more wait; settle these and `list` again." if total > len(shown) else ""
     return text.listing(shown, "Nothing waits to be settled.") + rest
 
 
-def _finding(finding: results.Finding) -> str:
+def _finding(finding: Finding) -> str:
     where = f" in {finding['note']}" if finding["note"] else ""
     heading = (
         f"{finding['id']}, {finding['kind']}{where}: {finding['reason']} Actions: {', '.join(finding['actions'])}."

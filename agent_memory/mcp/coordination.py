@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from agent_memory import mail, results
-from agent_memory.arguments import TaskStatus
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client import mail
+from agent_memory.client.arguments import TaskStatus
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.coordination import address
+from agent_memory.client.redaction_notices import with_redaction_notice
 from agent_memory.errors import InvalidInput
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for
-from agent_memory.privacy.notices import with_redaction_notice
 
 _OPEN = ("pending", "leased")
 
@@ -118,7 +119,7 @@ async def messages(
                 where = text.place(sent["project"])
                 if sent["queued"]:
                     return f"Queued as {sent['id']}, {where}. It goes out once the team's server can be reached."
-                to = results.address(sent["recipient"], sent["recipient_member"])
+                to = address(sent["recipient"], sent["recipient_member"])
                 if warning := mail.warning(sent, await api.coord_who()):
                     async with AsyncMemoryAPI(project="global") as everywhere:
                         warning = mail.misdirected(sent, await everywhere.coord_who()) or warning

@@ -7,12 +7,12 @@ from typing import Literal
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from agent_memory import results
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.notes import NoteEntry, NoteText
+from agent_memory.client.redaction_notices import with_redaction_notice
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.mcp.caller import api_for, sender_of
 from agent_memory.mcp.text import DATA, listing, quoted
-from agent_memory.privacy.notices import with_redaction_notice
 
 _PAGE = 20_000  # characters, well within what clients accept from a tool
 _MOST_NAMES = 30
@@ -55,13 +55,13 @@ async def _write(api: AsyncMemoryAPI, slug: str, text: str) -> str:
     return "\n".join([wrote, *([DATA, *faults] if faults else [])])
 
 
-def _entry(entry: results.NoteEntry) -> str:
+def _entry(entry: NoteEntry) -> str:
     title = [entry["title"]] if entry["title"] != entry["slug"] else []
     line = ": ".join(filter(None, [_names([entry["slug"]]), *title, entry["description"]]))
     return " ".join([line, *(f"#{tag}" for tag in entry["tags"][:10])])
 
 
-def _whole(note: results.NoteText, page: int) -> str:
+def _whole(note: NoteText, page: int) -> str:
     pages = max(1, -(-len(note["text"]) // _PAGE))
     if page > pages:
         raise ToolError(f"There is no page {page}. The last is {pages}.")

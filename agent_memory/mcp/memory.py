@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from mcp.server.mcpserver import Context
 
-from agent_memory import results
-from agent_memory.arguments import Kind, Scope
+from agent_memory.client.arguments import Kind, Scope
+from agent_memory.client.operations.memory import Memory
+from agent_memory.client.redaction_notices import with_redaction_notice
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for, sender_of
-from agent_memory.privacy.notices import with_redaction_notice
 
 
 async def brief(call: Call, query: str | None = None, budget: int = 2000, project: str | None = None) -> str:
@@ -122,6 +122,6 @@ async def close_session(
     return f"Session saved as {state['id']}, {text.place(state['project'])}."
 
 
-def _stored(verb: str, memory: results.Memory) -> str:
+def _stored(verb: str, memory: Memory) -> str:
     reply = f"{verb} as {memory['id']}, {text.place(memory['project'])}. {memory.get('notice', '')}".strip()
     return with_redaction_notice(reply, memory["text"])

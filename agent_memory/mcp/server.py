@@ -6,10 +6,10 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 
+from agent_memory.client.operations import OPERATIONS
+from agent_memory.client.operations.declaration import documentation
 from agent_memory.mcp import consolidation, coordination, digests, knowledge, memory
 from agent_memory.mcp.stdin import clean_stdin
-from agent_memory.operations import OPERATIONS
-from agent_memory.operations.declaring import documentation
 from agent_memory.version import __version__
 
 INSTRUCTIONS = (

@@ -3,7 +3,7 @@
 import json
 from sqlite3 import Connection
 
-from agent_memory.core.traces import FORGOTTEN
+from agent_memory.privacy.traces import FORGOTTEN
 from cortexdb.redact import scrub, scrub_all
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from agent_memory.agents.events import Event, Moment
-from agent_memory.core.erasure import Erasure, combined
+from agent_memory.privacy.erasure import Erasure, combined
 from cortexdb import erasure_log
 from cortexdb.model import Reach
 

@@ -11,9 +11,9 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from agent_memory.errors import InvalidInput
-from agent_memory.lazy import regex
 from agent_memory.text import globs
 from agent_memory.text.names import fold
+from agent_memory.text.patterns import regex
 
 _LONGEST_PATH = 4096
 _SEARCHED = 8000  # characters at each end of a long command, which is more than the journal keeps

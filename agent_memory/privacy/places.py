@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from agent_memory.core.traces import FORGOTTEN
+from agent_memory.privacy.traces import FORGOTTEN
 
 _CONTEXT = 40  # characters on each side of an excerpt's erasure
 _MOST_NAMED = 5

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from sqlite3 import Connection
 
-from agent_memory.core import sweeping
-from agent_memory.core.erasure import Erasure, combined, is_automatic_summary
-from agent_memory.core.traces import FORGOTTEN, Traces
-from agent_memory.tags import MODEL_WRITTEN, STANDING_ORDER
+from agent_memory.hub.tags import MODEL_WRITTEN, STANDING_ORDER
+from agent_memory.privacy import sweep
+from agent_memory.privacy.erasure import Erasure, combined, is_automatic_summary
+from agent_memory.privacy.traces import FORGOTTEN, Traces
 from cortexdb import erasure_log, memories, outbox
 from cortexdb.model import FILE_COPIES, Memory, Reach
 
@@ -18,14 +18,14 @@ _FILLERS = frozenset({"always", "from", "now", "on", "please", "remember", "that
 
 
 def quoting(db: Connection, traces: Traces, where: str = "TRUE") -> list[Memory]:
-    rows = sweeping.candidates(db, traces, "SELECT * FROM memories", FIELDS, where)
+    rows = sweep.candidates(db, traces, "SELECT * FROM memories", FIELDS, where)
     return [Memory.from_row(row) for row in rows if any(traces.spans(row[field] or "") for field in FIELDS)]
 
 
 def erase(db: Connection, erasure: Erasure) -> None:
     for memory in _summaries(db, erasure):
         memories.forget(db, memory.id, erasure.at)
-    for memory in quoting(db, erasure.traces, sweeping.within_reach(db, erasure, "project")):
+    for memory in quoting(db, erasure.traces, sweep.within_reach(db, erasure, "project")):
         if not memories.find(db, memory.id):  # it went with an earlier one
             continue
         if erasure.reach is Reach.EVERYWHERE:

@@ -6,9 +6,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from agent_memory.config import Settings
-from agent_memory.core import sweeping
-from agent_memory.core.traces import Traces
+from agent_memory.privacy import sweep
 from agent_memory.privacy.places import Place
+from agent_memory.privacy.traces import Traces
 from cortexdb import fulltext
 
 _BLOCK = 4 << 20
@@ -56,7 +56,7 @@ def _holds(path: Path, traces: Traces) -> bool:
     # A long value lies on several pages, so its bytes may not be together.
     uri = f"{path.as_uri()}?immutable=1"
     with suppress(sqlite3.Error, ValueError), closing(sqlite3.connect(uri, uri=True)) as db:
-        return any(sweeping.matches(db, traces, table) for table in sweeping.tables(db))
+        return any(sweep.matches(db, traces, table) for table in sweep.tables(db))
     return False
 
 
@@ -65,8 +65,8 @@ def _rewrite_database(path: Path, traces: Traces) -> None:
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA foreign_keys = ON")
         with db:
-            sweeping.sweep(db, traces)
-            if "memory_index" in sweeping.tables(db):
+            sweep.sweep(db, traces)
+            if "memory_index" in sweep.tables(db):
                 fulltext.rebuild(db)
                 db.execute("INSERT INTO memory_index (memory_index) VALUES ('optimize')")
         db.execute("VACUUM")

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from agent_memory.core import sweeping
-from agent_memory.core.conversations import family
-from agent_memory.core.erasure import Erasure
-from agent_memory.core.traces import Traces
+from agent_memory.client.operations.steering import HANDOFF_FROM
+from agent_memory.conversations.live import family
+from agent_memory.privacy import sweep
+from agent_memory.privacy.erasure import Erasure
 from agent_memory.privacy.places import Place, excerpt
-from agent_memory.results.steering import HANDOFF_FROM
+from agent_memory.privacy.traces import Traces
 from cortexdb.model import Reach
 
 IS_HANDOFF = f"priority = 1 AND title LIKE '{HANDOFF_FROM}%'"  # Atlas words that task itself, from the journal
@@ -63,14 +63,14 @@ _NAMES = ("resource", "alias", "name", "path", "root", "worktree")
 def find(db: Connection, traces: Traces) -> list[Place]:
     places = []
     for name, table in _described(db):
-        for match in sweeping.matches(db, traces, name, facts=(table.name, table.project)):
+        for match in sweep.matches(db, traces, name, facts=(table.name, table.project)):
             places.append(Place(table.kind, match.facts[0], match.facts[1], excerpt(next(iter(match.erased.values())))))
     return places
 
 
 def find_in_names(db: Connection, traces: Traces) -> list[str]:
     """The tables in which a name or a path holds a trace. Nothing is ever erased from those."""
-    return [name for name in _tables(db) if sweeping.matches(db, traces, name, columns=_NAMES)]
+    return [name for name in _tables(db) if sweep.matches(db, traces, name, columns=_NAMES)]
 
 
 def erase(db: Connection, erasure: Erasure) -> None:
@@ -80,11 +80,11 @@ def erase(db: Connection, erasure: Erasure) -> None:
     if erasure.reach is Reach.SHARED:
         return
     for name, table in _described(db):
-        where = sweeping.within_reach(db, erasure, table.project)
-        for match in sweeping.matches(db, erasure.traces, name, facts=[table.automatic], where=where):
+        where = sweep.within_reach(db, erasure, table.project)
+        for match in sweep.matches(db, erasure.traces, name, facts=[table.automatic], where=where):
             spared = () if match.facts[0] or erasure.reach is Reach.EVERYWHERE else table.written
             if erased := {column: value for column, value in match.erased.items() if column not in spared}:
-                sweeping.erase(db, match._replace(erased=erased))
+                sweep.erase(db, match._replace(erased=erased))
 
 
 def _drop_journals(db: Connection, erasure: Erasure) -> None:
@@ -104,17 +104,17 @@ def _erase_from_briefs(db: Connection, erasure: Erasure) -> None:
         return line if cited.isdisjoint(_CITATION.findall(line)) else erasure.traces.erased(line)
 
     said = "kind IN ('brief', 'told', 'stopped')"
-    rows = sweeping.candidates(db, erasure.traces, "SELECT seq, text FROM marks", ["text"], said)
+    rows = sweep.candidates(db, erasure.traces, "SELECT seq, text FROM marks", ["text"], said)
     changes = [(new, seq) for seq, text in rows if (new := "\n".join(map(erased, text.split("\n")))) != text]
     db.executemany("UPDATE marks SET text = ? WHERE seq = ?", changes)
 
 
 def _tables(db: Connection) -> list[str]:
-    return [name for name in sweeping.tables(db) if name not in _PASSED_OVER]
+    return [name for name in sweep.tables(db) if name not in _PASSED_OVER]
 
 
 def _described(db: Connection) -> Iterator[tuple[str, Table]]:
     """A table that is not listed holds only Atlas's own records."""
     for name in _tables(db):
-        project = "project" if "project" in sweeping.text_columns(db, name) else "NULL"
+        project = "project" if "project" in sweep.text_columns(db, name) else "NULL"
         yield name, _TABLES.get(name) or Table("table", f"'{name}'", project)

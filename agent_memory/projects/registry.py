@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from sqlite3 import Connection
 
 from agent_memory.config import CONTROL_CHARACTERS
-from agent_memory.runtime.bus import Bus, Topic
-from agent_memory.runtime.store import Store
+from agent_memory.hub.bus import Bus, Topic
+from agent_memory.storage.store import Store
 from cortexdb import mirror, projects
 from cortexdb.projects import Project
 from cortexdb.redact import clean

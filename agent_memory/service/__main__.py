@@ -16,7 +16,7 @@ from pathlib import Path
 
 from agent_memory import config
 from agent_memory.errors import AtlasError, Conflict, InvalidInput
-from agent_memory.runtime import heap
+from agent_memory.platform import heap
 
 BAD_SETTING = 78  # the unit does not restart on this status
 
@@ -44,10 +44,10 @@ def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: 
     import asyncio
     import logging
 
-    from agent_memory import control
+    from agent_memory.client import control
 
     # Only now, since AGENT_CORTEX_ROOT decides which cortexdb these import.
-    from agent_memory.runtime import logs
+    from agent_memory.service import logs
     from agent_memory.service.orchestrator import Orchestrator, holding_store
     from cortexdb import CortexError
 

@@ -11,23 +11,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent_memory import control, files, wire
 from agent_memory.backups import contents, news, recovery, rescue
-from agent_memory.clock import machine, timestamps
-from agent_memory.clock.service_clock import Clock
+from agent_memory.client import control, wire
 from agent_memory.config import Settings
-from agent_memory.core.dispatch import Dispatcher
-from agent_memory.core.hub import Hub
-from agent_memory.daemons import DAEMONS
+from agent_memory.daemons import WIRING
 from agent_memory.errors import AtlasError, Conflict, Unavailable
-from agent_memory.plurals import counted
+from agent_memory.hub.bus import Peer, Topic
+from agent_memory.hub.component import Component
+from agent_memory.hub.daemon import State
+from agent_memory.hub.hub import Hub
+from agent_memory.platform import files, heap
+from agent_memory.platform.sd_notify import Notifier
 from agent_memory.projects.paths import as_text
-from agent_memory.runtime import heap, logs, sockets
-from agent_memory.runtime.bus import Peer, Topic
-from agent_memory.runtime.custody import Custody
-from agent_memory.runtime.notify import Notifier
-from agent_memory.runtime.store import Store
-from agent_memory.runtime.supervisor import State, Supervised
+from agent_memory.service import logs, sockets
+from agent_memory.service.dispatch import Dispatcher
+from agent_memory.service.supervisor import Supervisor
+from agent_memory.storage.clock import machine, timestamps
+from agent_memory.storage.clock.service_clock import Clock
+from agent_memory.storage.custody import Custody
+from agent_memory.storage.store import Store
+from agent_memory.text.plurals import counted
 from agent_memory.version import __version__
 from cortexdb import CortexError, StoreLocked, cortex, memories
 from cortexdb.lock import WriterLock
@@ -130,12 +133,14 @@ class Orchestrator:
             await hub.projects.load()
             await store.write(hub.projects.finish_merges)
 
-            hub.daemons.update((kind.name, Supervised(kind(hub), hub.bus)) for kind in DAEMONS)
-            tasks = [asyncio.create_task(each.keep_running(), name=name) for name, each in hub.daemons.items()]
+            daemons = [wire_daemon(hub, hub.team, hub.conversations) for wire_daemon in WIRING]
+            hub.daemons.update((daemon.name, daemon) for daemon in daemons)
+            supervisors = [Supervisor(daemon, hub.bus) for daemon in daemons]
+            tasks = [asyncio.create_task(each.keep_running(), name=each.daemon.name) for each in supervisors]
             stack.push_async_callback(_end, tasks)
             custody.guard()
             stack.callback(custody.release)
-            for each in hub.daemons.values():
+            for each in supervisors:
                 stack.callback(each.retire)
             await _first(hub.bus.until(Topic.STATES, self._all_have_tried, 60, Peer()), custody.halted.wait())
             if restored:
@@ -272,7 +277,7 @@ class Orchestrator:
 
     def _summary(self) -> str:
         down = [name for name, each in self.hub.daemons.items() if each.state is not State.RUNNING]
-        return f"{len(DAEMONS) - len(down)} of {len(DAEMONS)} daemons running" + "".join(f"; {n} is down" for n in down)
+        return f"{len(WIRING) - len(down)} of {len(WIRING)} daemons running" + "".join(f"; {n} is down" for n in down)
 
     async def _watch_sockets(self) -> None:
         """The watchdog is fed from the loop itself, so a loop that blocks gets the service restarted."""
@@ -298,11 +303,11 @@ class Orchestrator:
 
     async def tidy(self) -> None:
         await self.hub.clock.save()
-        for daemon in self.hub.running():
+        for component in self.hub.running(Component):
             try:
-                await daemon.tidy()
+                await component.tidy()
             except CortexError as error:
-                daemon.log.warning("could not tidy: %s", error)
+                component.log.warning("could not tidy: %s", error)
         for database in list(self.hub.custody.databases):  # cached pages would pin the free space around them
             with suppress(CortexError):
                 await asyncio.to_thread(database.drop_caches)

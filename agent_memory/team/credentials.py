@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.platform import files
 from agent_memory.team import address, records
 from agent_memory.team.address import Address
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import asyncpg
 
-from agent_memory import results
+from agent_memory.client.operations.team import Granted, Invitation, Revoked
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
 from agent_memory.team import address, credentials, invites, pooling, postgres, roles, roster, schema
@@ -128,7 +128,7 @@ async def _join(settings: Settings, invite: Invite, admin: Address | None) -> tu
         raise
 
 
-async def invite(admin: Address, name: str, access: Access, host: str | None) -> results.Invitation:
+async def invite(admin: Address, name: str, access: Access, host: str | None) -> Invitation:
     password = roles.new_password()
 
     async def enrol(secret: str) -> tuple[str, list[str], Invite]:
@@ -161,13 +161,13 @@ async def invite(admin: Address, name: str, access: Access, host: str | None) ->
     }
 
 
-async def grant(admin: Address, name: str, access: Access) -> results.Granted:
+async def grant(admin: Address, name: str, access: Access) -> Granted:
     async with _administering(admin) as db, db.transaction():
         name, _ = await roles.find(db, name)
         return _granted(name, await roles.allow(db, name, access), access)
 
 
-async def revoke(admin: Address, name: str, own_role: str) -> results.Revoked:
+async def revoke(admin: Address, name: str, own_role: str) -> Revoked:
     async with postgres.session(admin, _PATIENCE) as db:  # whatever the schema's version: this cannot wait
         name, role = await roles.find(db, name)
         if role == own_role:
@@ -243,5 +243,5 @@ def _at(login: Address, host: str) -> Address:
     return address.parse(replace(login, host=place[1] or place[2], port=place[3] or login.port).url)
 
 
-def _granted(name: str, projects: list[str], access: Access) -> results.Granted:
+def _granted(name: str, projects: list[str], access: Access) -> Granted:
     return {"name": name, "projects": projects, "all_projects": access.everywhere, "read_only": access.read_only}

@@ -8,7 +8,7 @@ from typing import NoReturn
 import asyncpg
 
 from agent_memory.errors import AtlasError
-from agent_memory.runtime.bus import Bus, Topic, nap
+from agent_memory.hub.bus import Bus, Topic, nap
 from agent_memory.team import postgres, roster, schema
 from agent_memory.team.address import Address
 from agent_memory.team.pool import Pool

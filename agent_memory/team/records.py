@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from agent_memory import files
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.platform import files
 
 
 @dataclass(frozen=True, slots=True)

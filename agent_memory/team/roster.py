@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from agent_memory import results
+from agent_memory.client.operations.team import TeamMember
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.team.postgres import Connection
 from cortexdb.model import iso
@@ -29,7 +29,7 @@ class Roster:
     me: str | None  # None once revoked
     may_add: bool  # projects
     offers: list[Offer]
-    members: list[results.TeamMember]
+    members: list[TeamMember]
     encrypted: bool
     round_trip: float
     asked_at: float  # monotonic

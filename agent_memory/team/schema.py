@@ -13,7 +13,7 @@ _NEWER = "The team's schema is newer than this Atlas. Run `agent-memory update`.
 
 @cache
 def _migrations() -> dict[str, str]:
-    paths = sorted((Path(__file__).parent.parent / "migrations/team").glob("*.sql"))
+    paths = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
     return {path.stem: path.read_text("utf-8") for path in paths}
 
 

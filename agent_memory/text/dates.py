@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 # The standard library's names follow the locale.
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905

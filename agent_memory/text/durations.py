@@ -4,7 +4,7 @@ import math
 from datetime import timedelta
 from typing import NamedTuple
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 EXAMPLES = "90s, 15m, 1h30m or 2d"
 DAY = 86_400

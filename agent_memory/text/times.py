@@ -10,8 +10,8 @@ from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal, NamedTuple
 
 from agent_memory.errors import InvalidInput
-from agent_memory.lazy import regex
 from agent_memory.text import dates, durations
+from agent_memory.text.patterns import regex
 
 # What an argument is for, which settles words such as "friday" and "2h". "past" and "end" look back, and "future"
 # ahead. A day or a longer period means its start, except to "end".

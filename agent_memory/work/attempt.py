@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeVar
 
-from agent_memory import results
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.coordination import Task, address
+from agent_memory.client.operations.steering import HANDED_OFF
+from agent_memory.client.operations.work import LONGEST_APPEND
 from agent_memory.config import NOT_FOR_AGENTS
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.hook import TASK_TITLE
-from agent_memory.operations.working import LONGEST_APPEND
-from agent_memory.results.steering import HANDED_OFF
 from agent_memory.work import folders, process, prompts
 from agent_memory.work.formats import FORMATS, LONGEST_CLOSING
 from agent_memory.work.keeper import Ending, Job
@@ -50,7 +50,7 @@ async def is_paused(api: AsyncMemoryAPI) -> bool:
 
 class Attempt:
     def __init__(
-        self, profile: Profile, api: AsyncMemoryAPI, locator: str, task: results.Task, start: str, cut_short: set[str]
+        self, profile: Profile, api: AsyncMemoryAPI, locator: str, task: Task, start: str, cut_short: set[str]
     ) -> None:
         """`api` acts as the agent in the task's project, which `locator` names to another process.
 
@@ -75,7 +75,7 @@ class Attempt:
     def stop(self) -> None:
         self._stop.set()
 
-    async def run(self) -> tuple[Verdict, results.Task]:
+    async def run(self) -> tuple[Verdict, Task]:
         self._printed.add(self._heading)
         async with asyncio.TaskGroup() as group:
             group.create_task(self._hold(), name="lease")
@@ -151,10 +151,10 @@ class Attempt:
             if not self._is_settled(task := await self._api.task_get(self._id)):
                 raise Conflict(_loss(task)) from None
 
-    def _is_handed_off(self, now: results.Task) -> bool:
+    def _is_handed_off(self, now: Task) -> bool:
         return now["error"] != self._task["error"] and now["error"].startswith(HANDED_OFF)
 
-    def _is_settled(self, now: results.Task) -> bool:
+    def _is_settled(self, now: Task) -> bool:
         """Whether the agent has itself said that the task is done or has failed, as a handoff asks it to."""
         before = self._task
         if now["token"] != self._token or now["status"] in ("leased", "cancelled"):
@@ -185,7 +185,7 @@ class Attempt:
             if is_last:
                 return
 
-    async def _record(self, ending: Ending) -> tuple[Verdict, results.Task]:
+    async def _record(self, ending: Ending) -> tuple[Verdict, Task]:
         api = self._api
         await self._send(more=False)
         verdict = await self._judge(ending)
@@ -249,7 +249,7 @@ class Attempt:
                     raise
 
 
-def _loss(task: results.Task) -> str:
+def _loss(task: Task) -> str:
     if task["status"] == "leased":
-        return f"Its lease passed to {results.address(task['agent'] or '', task['agent_member'])}."
+        return f"Its lease passed to {address(task['agent'] or '', task['agent_member'])}."
     return "It was cancelled." if task["status"] == "cancelled" else f"Its lease is gone, and it is {task['status']}."

@@ -3,13 +3,14 @@
 import os
 import subprocess
 
-from agent_memory import results
+from agent_memory.client.operations.coordination import Task
+from agent_memory.client.operations.service import Project
+from agent_memory.client.operations.steering import HANDOFF_FROM, WORK_TREE
 from agent_memory.errors import NotFound
 from agent_memory.projects.paths import as_text, on_disk
-from agent_memory.results.steering import HANDOFF_FROM, WORK_TREE
 
 
-def folder_for(task: results.Task, project: results.Project | None, start: str) -> str:
+def folder_for(task: Task, project: Project | None, start: str) -> str:
     """`start` is where the worker was started, which may be another clone or worktree than the project's first."""
     if project is None:
         return _checkout(start)[0] or start

@@ -6,8 +6,9 @@ import signal
 from collections.abc import Callable
 from typing import TypedDict
 
-from agent_memory import results
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.coordination import Task
+from agent_memory.client.operations.service import Project
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.work.attempt import LEASE, Attempt, is_paused, rest
@@ -25,7 +26,7 @@ _BREAK = 300.0
 class Event(TypedDict):
     event: str  # started, done, failed, returned, ended or notice
     agent: str | None
-    task: results.Task | None
+    task: Task | None
     text: str
 
 
@@ -104,7 +105,7 @@ class Worker:
         self._notice("crashes", "")
         self._crashed = set(sorted(self._crashed)[: _MOST_CRASHES - 1])
 
-    async def _attempt(self, name: str, locator: str, task: results.Task) -> None:
+    async def _attempt(self, name: str, locator: str, task: Task) -> None:
         async with AsyncMemoryAPI(name, locator, settings=self._settings) as api:
             attempt = Attempt(self._profile, api, locator, task, self._start, self._cut_short)
             self._attempts.add(attempt)
@@ -120,7 +121,7 @@ class Worker:
         self._crashed = self._crashed | {task["id"]} if attempt.crashed else set()
         self._tell({"event": verdict.kind, "agent": name, "task": task, "text": verdict.text})
 
-    async def _lease(self, name: str, locator: str | None, until_empty: bool) -> tuple[str, results.Task] | None:
+    async def _lease(self, name: str, locator: str | None, until_empty: bool) -> tuple[str, Task] | None:
         """It starts no service: one that the user has stopped stays so."""
         wait = 0 if until_empty else _LONGEST_WAIT if locator else _ROUND
         while True:
@@ -140,7 +141,7 @@ class Worker:
                 self._notice("", f"Waiting for the queue. {error}")
                 await asyncio.sleep(_RETRY)
 
-    async def _lease_anywhere(self, name: str, projects: list[results.Project]) -> tuple[str, results.Task] | None:
+    async def _lease_anywhere(self, name: str, projects: list[Project]) -> tuple[str, Task] | None:
         """Projects take turns, and one whose team cannot be reached holds up no other."""
         for turn in range(self._turn, self._turn + len(projects)):
             project = projects[turn % len(projects)]
@@ -157,7 +158,7 @@ class Worker:
                 return locator if task["project"] else _GLOBAL, task
         return None
 
-    async def _next(self, api: AsyncMemoryAPI, wait: float) -> results.Task | None:
+    async def _next(self, api: AsyncMemoryAPI, wait: float) -> Task | None:
         return await api.task_next(str(api.agent), lease=LEASE, wait=wait, teammates=self._profile.teammates)
 
     def _api(self, name: str, locator: str) -> AsyncMemoryAPI:

@@ -5,9 +5,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from agent_memory.backups import attachments, restoring, taking
 from tests.support.backups import findings, opened
 from tests.support.service import eventually
+
+pytestmark = pytest.mark.slow
 
 PICTURE = bytes(range(256)) * 40
 

@@ -8,10 +8,13 @@ from pathlib import Path
 import pyrage
 import pytest
 
-from agent_memory import Conflict, InvalidInput, MemoryAPI, config, control
+from agent_memory import Conflict, InvalidInput, MemoryAPI, config
 from agent_memory.backups import archive, keys
+from agent_memory.client import control
 from tests.support.backups import numbers, spoil
 from tests.support.service import cli, cli_json, files_holding, texts
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from agent_memory.backups import keys, ledger, taking, unpacking
 from tests.support.repos import Repo
 from tests.support.service import files_holding, texts
 
+pytestmark = pytest.mark.slow
+
 SECRET = "the quokka sleeps under the third floorboard"
 
 

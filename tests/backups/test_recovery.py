@@ -5,12 +5,15 @@ from contextlib import closing
 
 import pytest
 
-from agent_memory import Conflict, NotFound, Unavailable, files
+from agent_memory import Conflict, NotFound, Unavailable
 from agent_memory.backups import contents, snapshots, taking
 from agent_memory.install import connections
+from agent_memory.platform import files
 from cortexdb import Cortex, StoreUnavailable, cortex
 from tests.support.backups import findings, numbers, opened, spoil
 from tests.support.service import eventually, files_holding, texts
+
+pytestmark = pytest.mark.slow
 
 SECRET = "the quokka sleeps under the third floorboard"
 

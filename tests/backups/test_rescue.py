@@ -7,11 +7,14 @@ from contextlib import suppress
 
 import pytest
 
-from agent_memory import MemoryAPI, Unavailable, control
+from agent_memory import MemoryAPI, Unavailable
+from agent_memory.client import control
 from agent_memory.install import connections
 from cortexdb import Cortex, StoreUnavailable
 from tests.support.backups import findings, opened
 from tests.support.service import cli, eventually, files_holding, texts
+
+pytestmark = pytest.mark.slow
 
 
 def shell(command):

@@ -11,6 +11,8 @@ from agent_memory.backups import archive, keys, recovery, restoring, rotation, s
 from tests.support.backups import findings, numbers
 from tests.support.service import texts
 
+pytestmark = pytest.mark.slow
+
 DAY = 86_400
 WEEK = 7 * DAY
 MONDAY = datetime(2026, 1, 5, 12, tzinfo=UTC).timestamp()

@@ -10,19 +10,18 @@ from pathlib import Path
 import pytest
 
 from agent_memory import Conflict, InvalidInput, Unavailable, config
-from agent_memory.backups import contents, keys, taking
-from agent_memory.core.hub import MIGRATIONS
-from agent_memory.daemons import DAEMONS
-from agent_memory.daemons.subconscious import backing_up
+from agent_memory.backups import contents, keys, scheduler, taking
 from tests.support.backups import numbers, opened, spoil
 from tests.support.service import eventually, files_holding
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
+
 DAY = 86_400
 
 
-def test_every_daemons_database_is_among_those_backed_up():
-    own = {f"memory/{daemon.database}": MIGRATIONS / daemon.name for daemon in DAEMONS if daemon.database}
+def test_every_daemons_database_is_among_those_backed_up(service):
+    own = {f"memory/{each.database}": each.migrations for each in service.components() if each.database}
     assert own == {name: folder for name, folder in contents.DATABASES.items() if name != contents.CORTEX}
 
 
@@ -77,13 +76,13 @@ def test_the_databases_are_copied_at_one_instant_while_writers_go_on(service, ap
 def test_a_conversation_is_followed_by_a_backup_at_most_hourly_and_only_after_a_change(
     services, repo, converse, monkeypatch
 ):
-    monkeypatch.setattr(backing_up, "SETTLING", 0)
-    tries, take = [], backing_up.BackingUp._take
+    monkeypatch.setattr(scheduler, "SETTLING", 0)
+    tries, take = [], scheduler.BackingUp._take
 
     async def counting(self, *options):
         tries.append(await take(self, *options))
 
-    monkeypatch.setattr(backing_up.BackingUp, "_take", counting)
+    monkeypatch.setattr(scheduler.BackingUp, "_take", counting)
     service = services()
     api = service.api("ana", repo.path)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory import Unavailable, config, wire
+from agent_memory import Unavailable, config
 from agent_memory.cli import root, transfer
-from agent_memory.operations import OPERATIONS
+from agent_memory.client import wire
+from agent_memory.client.operations import OPERATIONS
 from tests.support.commands import run
 from tests.support.service import cli, cli_json, texts
 

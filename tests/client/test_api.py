@@ -14,9 +14,9 @@ import pytest
 
 import agent_memory
 import agent_memory_api
-from agent_memory import AsyncMemoryAPI, InvalidInput, MemoryAPI, NotFound, Unavailable, wire
-from agent_memory.daemons import DAEMONS
-from agent_memory.operations import OPERATIONS
+from agent_memory import AsyncMemoryAPI, InvalidInput, MemoryAPI, NotFound, Unavailable
+from agent_memory.client import wire
+from agent_memory.client.operations import OPERATIONS
 from tests.support.service import Raw, eventually, texts
 
 
@@ -34,15 +34,17 @@ print(*sorted({name.partition('.')[0] for name in sys.modules.keys() - before} -
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_each_operation_is_on_both_apis_and_has_its_daemon(name):
+def test_each_operation_is_on_both_apis(name):
     operation = OPERATIONS[name]
     assert inspect.signature(getattr(MemoryAPI, name)) == inspect.signature(getattr(AsyncMemoryAPI, name))
     assert inspect.iscoroutinefunction(getattr(AsyncMemoryAPI, name))
     parameters = list(inspect.signature(operation.declaration).parameters.values())[1:]
     assert operation.documentation()[1].keys() == {p.name for p in parameters if p.default is not p.empty}
-    if operation.daemon:
-        handler = getattr({daemon.name: daemon for daemon in DAEMONS}[operation.daemon], name)
-        inspect.signature(handler).bind("self", "caller", **{p.name: None for p in parameters})
+
+
+def test_each_operation_is_served_by_the_daemon_that_it_names(service):
+    served = {(daemon.name, name) for daemon in service.orchestrator.hub.daemons.values() for name in daemon.handlers}
+    assert served == {(operation.daemon, name) for name, operation in OPERATIONS.items() if operation.daemon}
 
 
 def test_the_author_is_the_argument_else_agent_name_else_the_login(service, monkeypatch):

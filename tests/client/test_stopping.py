@@ -1,7 +1,8 @@
 import subprocess
 import sys
 
-from agent_memory import config, control
+from agent_memory import config
+from agent_memory.client import control
 from cortexdb.lock import WriterLock
 
 # It dwells on the moment at which a service has wiped its pid from the lock file and still holds the lock.

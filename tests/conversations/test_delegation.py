@@ -3,7 +3,8 @@
 import json
 import sys
 
-from agent_memory import config, control
+from agent_memory import config
+from agent_memory.client import control
 from tests.support.clients import HOOK
 
 INNER_CLIENT = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])", *HOOK, "claude-code"]

@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from agent_memory.daemons.session_journal import store
-from tests.agents.test_import_transcripts import AT, COMMANDS, ERROR, PROMPT, claude_code, codex, save
+from agent_memory.conversations import store
+from agent_memory.conversations.journal import Journal
+from tests.conversations.test_import_transcripts import AT, COMMANDS, ERROR, PROMPT, claude_code, codex, save
 from tests.support.commands import run
 from tests.support.service import cli_json
 
@@ -104,7 +105,7 @@ def test_a_template_that_gemini_expanded_is_not_the_users_order(api, repo, home,
 def test_a_rollout_that_the_first_release_marked_as_done_is_read_again(service, api, repo, home):
     path = codex_0_140(home, repo.path)
     version = f"{path.stat().st_size}/{path.stat().st_mtime_ns}"
-    journal = service.orchestrator.hub.named("session_journal").store
+    journal = service.get(Journal).store
     service.run(journal.write(lambda db: store.mark_imported(db, str(path), version)))
 
     assert [api.import_transcript(path)["skipped"] for _ in range(2)] == [None, "imported before"]

@@ -2,8 +2,8 @@ import json
 import re
 from pathlib import Path
 
+from agent_memory.client.operations import OPERATIONS
 from agent_memory.dashboard import json_routes
-from agent_memory.operations import OPERATIONS
 from tests.support.service import texts
 
 

@@ -4,7 +4,7 @@ import time
 from html.parser import HTMLParser
 from itertools import combinations
 
-from agent_memory.daemons import context_pressure
+from agent_memory.conversations import pressure
 from agent_memory.dashboard import digest_blocks, graph_layout, wording
 from agent_memory.dashboard.app import PAGES
 from cortexdb import browsing, memories
@@ -95,7 +95,7 @@ def test_a_conversation_shows_what_it_was_told_and_its_pressure(dashboard, api, 
     page = dashboard.page(f"/conversations/{conversation.id}")
     told = api.get_timeline(conversation.id)["conversation"]["told_tokens"]
     assert all(part in page for part in ("Repair the widget", "Use pnpm here", "<polyline", f"{told:,} tokens"))
-    for percent in (context_pressure.RECOMMEND_PERCENT, context_pressure.URGENT_PERCENT):
+    for percent in (pressure.RECOMMEND_PERCENT, pressure.URGENT_PERCENT):
         assert f'y1="{100 - percent}.0%"' in page
 
 

@@ -56,7 +56,7 @@ def test_the_first_use_prints_what_is_shown_and_reaches_the_next_conversation(se
     assert re.search(r"(?m)^hooks +[\w-]+ \d{4}-\d\d-\d\d \d\d:\d\d$", cli("status").stdout)
 
 
-@pytest.mark.pip
+@pytest.mark.slow
 def test_from_the_clone_to_uninstalling(home, repo, monkeypatch):
     upstream = Repo(copy_checkout(home / "upstream"))
     upstream.commit("Release")

@@ -1,7 +1,8 @@
 import sys
 from pathlib import Path
 
-from agent_memory import config, control
+from agent_memory import config
+from agent_memory.client import control
 from tests.e2e.steps import Create, Run, Say, Use
 from tests.support.service import eventually
 

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from agent_memory import config
-from agent_memory.core.llm import PROMPT_MARK
+from agent_memory.hub.llm import PROMPT_MARK
 from tests.e2e.clients.base import PATIENCE
 from tests.e2e.model import Model
 from tests.e2e.steps import Say

@@ -8,6 +8,8 @@ from faults import __main__ as campaign
 from faults import audit, harness
 from faults.service import throwaway
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_lost_or_doubled_write_is_a_failure():
     audit.each_once(["a", "b", "unacknowledged"], ["a", "b"])

@@ -18,6 +18,8 @@ from tests.support.repos import Repo
 from tests.support.service import cli, cli_json, eventually
 from tests.support.tools import need
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent.parent
 PYTHON = os.path.realpath(sys.executable)  # outside the tests' venv, so it knows nothing of Atlas
 SHIPPED = "agent_memory cortexdb scripts systemd agent_memory_api.py config.example.env install.sh"
@@ -46,7 +48,6 @@ def copy_checkout(folder):
     return folder
 
 
-@pytest.mark.pip
 def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, repo, monkeypatch):
     clone = copy_checkout(home / "my clone")
     (home / ".gemini").mkdir()
@@ -112,7 +113,6 @@ def test_from_a_fresh_home_to_a_brief_and_through_updates_to_uninstall(home, rep
     assert "Run the migrations first" in cli("context").stdout
 
 
-@pytest.mark.pip
 def test_a_git_url_and_agent_memory_install_give_the_same(home):
     source = Repo(copy_checkout(home / "source"))
     source.commit("Release")

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_memory.core.checkout import locate
+from agent_memory.projects.checkout import locate
 from tests.support.repos import Repo
 from tests.support.service import texts
 

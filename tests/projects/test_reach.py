@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agent_memory.daemons.lesson_engine import LessonEngine
+from agent_memory.lessons.engine import LessonEngine
 from tests.support.repos import Repo
 from tests.support.service import eventually
 
@@ -116,7 +116,7 @@ def test_a_restart_prepares_the_guards_of_conversations_that_go_on(service, api,
     project = api.list_projects()[0]["id"]
     service.restart()
     hub = service.orchestrator.hub
-    eventually(lambda: project in hub.daemon(LessonEngine)._index._shelves)
+    eventually(lambda: project in hub.get(LessonEngine)._index._shelves)
     eventually(lambda: hub.projects._repositories._settled)
 
 

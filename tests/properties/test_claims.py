@@ -9,6 +9,8 @@ from hypothesis.stateful import invariant, precondition, rule
 from tests.properties.effort import examples
 from tests.properties.models import AGENTS, SPANS, TICK, Model, explore
 
+pytestmark = pytest.mark.slow
+
 FOLDERS = ["a", "b", "ab"]
 # The names that each part of a path stands for. Two parts that share any name share one of these.
 FOLDER_PARTS = {

@@ -7,10 +7,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.agents.test_import_transcripts import claude_code, codex, gemini
+from tests.conversations.test_import_transcripts import claude_code, codex, gemini
 from tests.properties.effort import examples
 from tests.properties.inputs import HARMS, JUNK, as_json, damaged
 from tests.support.clients import CLIENTS
+
+pytestmark = pytest.mark.slow
 
 
 def payloads_of(client, folder, session):

@@ -13,6 +13,8 @@ from tests.properties.effort import examples
 from tests.properties.inputs import SYNTAX, TEXT, UNUSUAL, WORDS, text_of
 from tests.support.service import eventually
 
+pytestmark = pytest.mark.slow
+
 STRUCTURE = [
     *["", "", "# Title", "## Mine", "### Deeper", "```", "````md", "~~~", "---", "===", "title: x", "<!--", "-->"],
     *["## RECENT LESSONS", "## recent lessons ##", "RECENT LESSONS", "## OPERATOR NOTES", "## OPEN THREADS"],

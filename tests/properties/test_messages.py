@@ -1,11 +1,14 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import invariant, precondition, rule
 
 from agent_memory import NotFound
 from tests.properties.models import AGENTS, TICK, Model, explore
+
+pytestmark = pytest.mark.slow
 
 LIFE = 5 * TICK
 

@@ -3,12 +3,15 @@
 import itertools
 from contextlib import suppress
 
+import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from agent_memory import InvalidInput
 from tests.properties.effort import examples
 from tests.properties.inputs import SYNTAX, TEXT
+
+pytestmark = pytest.mark.slow
 
 SCRIPTS = [
     "abcdefgXYZ",

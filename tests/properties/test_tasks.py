@@ -9,6 +9,8 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 from agent_memory import Conflict
 from tests.properties.models import AGENTS, SPANS, TICK, Model, explore
 
+pytestmark = pytest.mark.slow
+
 PICKS = st.integers(0, 20)
 REPORTS = st.sampled_from(["done", "fail", "renew"])
 LONGEST_DELAY = 3600

@@ -11,11 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_memory import arguments, wire
-from agent_memory.operations import OPERATIONS
+from agent_memory.client import arguments, wire
+from agent_memory.client.operations import OPERATIONS
 from tests.properties.effort import examples
 from tests.properties.inputs import HARMS, INSIDE, JUNK, TEXT, as_json, damaged
 from tests.support.service import Raw, request
+
+pytestmark = pytest.mark.slow
 
 DIALLING = ("team_init", "team_join")  # well-formed arguments would name a server to connect to
 TIMES = ["2026-03-01", "2026-03-01T14:30Z", "0100-01-01T00:00+23:59", "1969-12-31T23:59:59", "8999-12-31T23:59-12:00"]

@@ -5,9 +5,9 @@ import json
 import os
 import re
 import time
+from pathlib import Path
 
-from agent_memory.backups import contents
-from cortexdb.database import scripts_in
+import agent_memory
 
 FORGOTTEN = "The spare key is under the third flowerpot"
 
@@ -79,12 +79,9 @@ def _converse(api, repo):
 
 def migrations():
     """A digest of each, Postgres's included, without its comments and spacing."""
-    folders = {contents.DATABASES[contents.CORTEX], *contents.DATABASES[contents.TASKS].parent.iterdir()}
-    return {
-        f"{folder.parent.name}/{folder.name}/{script.name}": _digest(script.read_text(encoding="utf-8"))
-        for folder in sorted(folders)
-        for script in scripts_in(folder)
-    }
+    root = Path(agent_memory.__file__).parent.parent
+    scripts = sorted(script for package in ("agent_memory", "cortexdb") for script in (root / package).rglob("*.sql"))
+    return {str(script.relative_to(root)): _digest(script.read_text(encoding="utf-8")) for script in scripts}
 
 
 def _digest(sql):

@@ -9,12 +9,13 @@ import click
 import agent_memory
 import agent_memory_api
 import cortexdb
-from agent_memory import config, wire
+from agent_memory import config
 from agent_memory.cli.root import cli
+from agent_memory.client import wire
+from agent_memory.client.operations import OPERATIONS
 from agent_memory.dashboard import app, json_routes
 from agent_memory.install import assets
 from agent_memory.mcp import server
-from agent_memory.operations import OPERATIONS
 
 
 def present():

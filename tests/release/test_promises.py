@@ -4,6 +4,7 @@ import json
 import os
 import tarfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import pyrage
@@ -60,7 +61,10 @@ def test_a_break_is_noticed_and_an_addition_is_none():
 
 
 def test_released_migrations_are_never_changed(release):
-    assert recorded(release, "migrations.json").items() <= sample.migrations().items()
+    def by_name(digests):  # a folder of migrations may move
+        return Counter((path.rpartition("/")[2], digest) for path, digest in digests.items())
+
+    assert by_name(recorded(release, "migrations.json")) <= by_name(sample.migrations())
 
 
 def test_a_released_store_opens_whole(release, start_then):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory import config, embedding_model
+from agent_memory import config
+from agent_memory.recall import embedding_model
 from tests.support.tools import need
 
 HUB = Path(sys.prefix, "huggingface")  # beside the tests' packages, so that it is fetched once

@@ -6,9 +6,11 @@ import sys
 import threading
 import time
 
-from agent_memory import MemoryAPI, wire
-from agent_memory.clock import machine
+from agent_memory import MemoryAPI
+from agent_memory.client import wire
+from agent_memory.hub.component import Component
 from agent_memory.service.orchestrator import Orchestrator, holding_store
+from agent_memory.storage.clock import machine
 
 
 class Service:
@@ -89,6 +91,15 @@ class Service:
 
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    def tidy(self):
+        self.run(self.orchestrator.tidy())
+
+    def get(self, kind):
+        return self.orchestrator.hub.get(kind)
+
+    def components(self):
+        return self.orchestrator.hub.running(Component)
 
     def api(self, agent="ana", project="global"):
         return MemoryAPI(agent, project, timeout=30, autostart=False, settings=self.settings)

@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from agent_memory import config
-from agent_memory.daemons.agent_coord import AgentCoord
+from agent_memory.coordination.claims.coordinator import Coordinator
 from agent_memory.team import credentials
 from tests.support.postgres import sql
 from tests.support.repos import Repo
@@ -52,8 +52,7 @@ class Machine:
     def known_claims(self):
         """Each resource's holder, by this machine's copy: the server is not asked."""
         return {
-            claim.resource: claim.address
-            for claim in self.service.run(self.hub.daemon(AgentCoord).claims.held_in(None))
+            claim.resource: claim.address for claim in self.service.run(self.hub.get(Coordinator).claims.held_in(None))
         }
 
     def until_online(self, online=True):

@@ -9,6 +9,8 @@ import pytest
 from agent_memory import Conflict, InvalidInput, NotFound
 from tests.support.service import cli, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def column(rows, key):
     return [row[key] for row in rows]

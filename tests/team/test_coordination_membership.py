@@ -6,8 +6,11 @@ import asyncpg
 import pytest
 
 from agent_memory import InvalidInput
-from agent_memory.daemons.agent_coord import AgentCoord
+from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.tasks.queue import TaskQueue
 from tests.support.service import cli, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def held(machine):
@@ -37,7 +40,7 @@ def test_claims_from_before_joining_carry_over_without_their_reason_or_are_dropp
 def test_the_tokens_of_a_restored_store_go_on_rising_once_it_shares(team):
     ana = team.found(share=False)
     restore = f"UPDATE sqlite_sequence SET seq = {int(ana.service.now() * 1000)}"
-    ana.service.run(ana.hub.daemon(AgentCoord).store.write(lambda db: db.execute(restore).rowcount))
+    ana.service.run(ana.hub.get(Coordinator).store.write(lambda db: db.execute(restore).rowcount))
     private = ana.api.coord_claim("a", "a.py")["token"]
     ana.api.coord_release("a", "a.py")
     ana.api.team_share()
@@ -102,7 +105,7 @@ def test_whoever_may_no_longer_write_holds_nothing(team, ending):
 def test_a_members_own_tasks_outlast_a_look_at_the_queue_just_after_their_access_ended(team):
     team.found()
     ben = team.join("ben")
-    id, queue = ben.api.task_push("ben's")["id"], ben.hub.named("agent_taskqueue")
+    id, queue = ben.api.task_push("ben's")["id"], ben.hub.get(TaskQueue)
     (share,) = ben.hub.team.shares.values()
 
     team.sql("DO $$ BEGIN SET LOCAL session_replication_role = replica; DELETE FROM atlas.grants; END $$")  # unheard

@@ -9,9 +9,11 @@ import asyncpg
 import pytest
 
 from agent_memory import Unavailable
-from agent_memory.daemons.agent_taskqueue import moving
+from agent_memory.coordination.tasks import moving
 from agent_memory.team.postgres import Connection
 from tests.support.service import cli, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def test_hooks_decide_from_the_copy_while_postgres_is_frozen(team, converse):

@@ -11,6 +11,8 @@ from agent_memory import InvalidInput
 from tests.support.replicas import current, offline, rows, synced
 from tests.support.service import eventually, files_holding, texts
 
+pytestmark = pytest.mark.slow
+
 NUKE = "Never run `make nuke`"
 
 

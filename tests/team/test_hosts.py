@@ -16,6 +16,8 @@ from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import sql
 from tests.support.service import eventually, texts
 
+pytestmark = pytest.mark.slow
+
 SOONER_THAN_A_POLL = 20
 
 

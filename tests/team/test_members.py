@@ -14,6 +14,8 @@ from tests.support.postgres import sql
 from tests.support.repos import Repo
 from tests.support.service import cli, cli_json, eventually, files_holding, texts
 
+pytestmark = pytest.mark.slow
+
 
 def shared(machine):
     return {project["name"]: project["shared"] for project in machine.api.team_status()["projects"]}

@@ -10,6 +10,8 @@ from agent_memory.team import address
 from tests.support.postgres import sql
 from tests.support.service import eventually, texts
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_member_has_what_was_granted_and_no_more(team):
     ana, name = team.found(), "o'brien\"; DROP SCHEMA atlas; --%I"

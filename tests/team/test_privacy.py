@@ -7,6 +7,8 @@ import pytest
 from tests.support.model_command import ModelCommand
 from tests.support.service import eventually, texts
 
+pytestmark = pytest.mark.slow
+
 # A model that makes a fact of each marked word that it is shown.
 ECHO = """print(json.dumps({"facts": [f"Noted {w}" for w in re.findall(r"(?:PRIVATE|OPEN)[A-Z]+", read())]}))"""
 

@@ -6,6 +6,8 @@ from agent_memory.errors import InvalidInput
 from tests.support.replicas import current, offline, synced
 from tests.support.service import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("way", ["revoked", "unshared"])
 def test_what_was_replaced_while_away_stays_replaced(team, way):
@@ -46,7 +48,7 @@ def test_a_displaced_value_comes_back_when_the_other_goes(team):
     ana.api.remember("For an hour", key="vendor", ttl=3600)
     synced(team, ana, di)
     di.service.advance(7200)
-    di.service.run(di.hub.named("context_recall").tidy())
+    di.service.tidy()
     assert current(di) == ["Acme"]
 
 

@@ -3,11 +3,15 @@
 import asyncio
 import threading
 
+import pytest
+
 from agent_memory.team.postgres import Connection
 from cortexdb import memories
 from cortexdb.model import Memory
 from tests.support.replicas import current
 from tests.support.service import eventually, texts
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_write_in_one_project_is_no_reason_to_read_another(team, monkeypatch):

@@ -3,6 +3,8 @@ import pytest
 from agent_memory import Conflict, InvalidInput
 from tests.support.service import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def holders(api):
     return {claim["resource"]: (claim["holder"], claim["member"]) for claim in api.coord_claims()}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_memory.knowledge import prose
+from agent_memory.notes.vault import prose
 from agent_memory.text import private
 from cortexdb.redact import scrub
 from tests.support.imports import current, run, write

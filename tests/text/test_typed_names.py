@@ -2,7 +2,8 @@
 
 import pytest
 
-from agent_memory import NotFound, mail
+from agent_memory import NotFound
+from agent_memory.client import mail
 from tests.support.backends import *  # noqa: F403
 from tests.support.commands import run
 

@@ -10,6 +10,8 @@ import pytest
 from agent_memory import MemoryAPI
 from tests.support.service import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def status(api, id):
     task = api.task_get(id)

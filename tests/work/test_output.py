@@ -1,11 +1,13 @@
 import pytest
 
 from agent_memory import Conflict, NotFound
-from agent_memory.daemons.agent_taskqueue.output import DROPPED, MOST_KEPT
-from agent_memory.operations.working import LONGEST_APPEND
+from agent_memory.client.operations.work import LONGEST_APPEND
+from agent_memory.coordination.tasks.output import DROPPED, MOST_KEPT
 from cortexdb.redact import scrub
 from tests.support.repos import Repo
 from tests.support.service import cli, cli_json
+
+pytestmark = pytest.mark.slow
 
 TOKEN = "ghp_" + "a1B2" * 9
 KEY_LINE = "MIIE" + "q7Zx" * 15
@@ -112,7 +114,7 @@ def test_output_goes_after_thirty_days(service, api, id):
     api.task_append("ana", id, "new\n")
     service.advance(11 * 86_400)
 
-    service.run(service.orchestrator.hub.named("agent_taskqueue").tidy())
+    service.tidy()
 
     assert kept(api, id) == f"{DROPPED}new\n"
 

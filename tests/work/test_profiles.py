@@ -5,6 +5,8 @@ import pytest
 from agent_memory import InvalidInput, NotFound, config
 from agent_memory.work import profile, prompts
 
+pytestmark = pytest.mark.slow
+
 PLAIN = "command: agent --model 'big one'\ntimeout: 2h\nconcurrency: 3\nteammates: no\nprompt: |\n  Café\n  {title}\n"
 
 

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.service import cli
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_teammates_task_is_left_untouched_unless_the_profile_allows(team):

@@ -13,6 +13,8 @@ from agent_memory import MemoryAPI
 from tests.support.repos import Repo
 from tests.support.service import cli, eventually
 
+pytestmark = pytest.mark.slow
+
 AGENT = [sys.executable, "-S", str(Path(__file__).with_name("agent.py"))]
 
 

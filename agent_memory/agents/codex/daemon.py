@@ -12,8 +12,8 @@ from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from agent_memory import processes
 from agent_memory.agents.events import SharedDaemon
+from agent_memory.platform import processes
 
 _LOG_DELAY = 15  # seconds by which a terminal has surely saved a row of its log; it does so every 10
 _CONNECTS_WITHIN = 2

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from agent_memory import files
 from agent_memory.agents.payloads import mapping, text
-from agent_memory.lazy import regex
+from agent_memory.platform import files
+from agent_memory.text.patterns import regex
 
 _TAIL = 1 << 18
 # In a call's arguments as JSON, or in the JavaScript by which newer models call tools.

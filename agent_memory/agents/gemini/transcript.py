@@ -11,7 +11,7 @@ from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Event, Json, Moment, Transcripts
 from agent_memory.agents.gemini import folders
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 _WINDOW = 1_048_576  # of every gemini-* model that the CLI offers; it reports none itself
 _EXIT_CODE = regex(r"^Exit Code: -?[1-9]\d*(?:\nSignal: .*)?\Z", re.MULTILINE)

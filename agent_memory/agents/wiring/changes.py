@@ -4,7 +4,7 @@ import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_memory import files
+from agent_memory.platform import files
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from agent_memory import results
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.steering import Agent, Conversation, PressurePoint
 from agent_memory.dashboard.backend import InProject, unless_down
 from agent_memory.dashboard.views import PAGE_SIZE, Address, View
 
@@ -52,12 +52,12 @@ async def conversation(api: InProject, here: Address, id: str) -> View:
     return View("conversation.html", {**timeline, **values})
 
 
-def _place(agent: results.Agent) -> tuple[bool, bool, str, str]:
+def _place(agent: Agent) -> tuple[bool, bool, str, str]:
     """Those who need the user come first. The rest go by name, so that a card seldom moves from under the pointer."""
     return bool(agent["member"]), not (agent["waiting"] or agent["loop"]), agent["agent"], agent["project"] or ""
 
 
-async def _latest_session(api: AsyncMemoryAPI, shown: results.Conversation, agents: Sequence[results.Agent]) -> str:
+async def _latest_session(api: AsyncMemoryAPI, shown: Conversation, agents: Sequence[Agent]) -> str:
     """The one that `handoff` would take for this agent's name: a live one before any that has ended."""
     who = shown["agent"], shown["project"]
     for agent in agents:
@@ -69,7 +69,7 @@ async def _latest_session(api: AsyncMemoryAPI, shown: results.Conversation, agen
     return (await api.get_timeline(shown["agent"], 1))["conversation"]["session_id"]
 
 
-def _plot(points: Sequence[results.PressurePoint]) -> dict[str, Any] | None:
+def _plot(points: Sequence[PressurePoint]) -> dict[str, Any] | None:
     """In a square of 100, whose top is the limit."""
     if not points:
         return None

@@ -6,13 +6,14 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, get_args
 
-from agent_memory import results
-from agent_memory.arguments import Category, Kind
-from agent_memory.async_api import AsyncMemoryAPI
+from agent_memory.client.arguments import Category, Kind
+from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.operations.browsing import MemoryPage, MemoryState
+from agent_memory.client.operations.memory import Memory
+from agent_memory.client.operations.recall import Hit
 from agent_memory.dashboard import digest_blocks, graph_layout
 from agent_memory.dashboard.views import PAGE_SIZE, Address, View
 from agent_memory.errors import NotFound, Unavailable
-from agent_memory.operations.browsing import MemoryState
 
 _RANKED = 100  # the most hits that are paged through
 _MOST_DIGESTED = 250  # commits, and notes, in a digest whose period the reader has not chosen
@@ -25,7 +26,7 @@ async def memories(api: AsyncMemoryAPI, here: Address) -> View:
     filters: dict[str, Any] = {name: here.query[name] for name in _CHOICES if name in here.query}
     after = here.query.get("after")
     page = await api.browse_memories(words, after=after, limit=PAGE_SIZE, all_projects=not here.project, **filters)
-    found: Sequence[results.Memory] = page["memories"]
+    found: Sequence[Memory] = page["memories"]
     pager = _pager(here, page)
     can_rank = bool(words) and filters.get("state") != "ended"
     is_ranked = can_rank and (here.query.get("order") == "best" or not (found or after))
@@ -93,9 +94,7 @@ async def _start_in_a_busy_week(api: AsyncMemoryAPI, here: Address) -> datetime 
     return min(max(starts), now - timedelta(days=1))
 
 
-async def _best_of_latest(
-    api: AsyncMemoryAPI, here: Address, words: str, filters: dict[str, Any]
-) -> list[results.Memory]:
+async def _best_of_latest(api: AsyncMemoryAPI, here: Address, words: str, filters: dict[str, Any]) -> list[Memory]:
     """Nothing where `recall` is worth its time: it can rank by meaning, or the filters let few of the latest pass."""
     if (await api.overview())["search"] == "hybrid":
         return []
@@ -103,13 +102,13 @@ async def _best_of_latest(
     return page["memories"] if len(page["memories"]) == _RANKED else []
 
 
-def _pager(here: Address, page: results.MemoryPage) -> dict[str, str | None]:
+def _pager(here: Address, page: MemoryPage) -> dict[str, str | None]:
     return {
         "first": here.but(after=None) if "after" in here.query else None,
         "on": here.but(after=page["next"]) if page["next"] else None,
     }
 
 
-def _passes(hit: results.Hit, filters: dict[str, Any]) -> bool:
+def _passes(hit: Hit, filters: dict[str, Any]) -> bool:
     in_state = {"stale": hit["stale"], "muted": hit["muted"]}.get(filters.get("state", ""), True)
     return in_state and filters.get("category") in (None, hit["category"])

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from agent_memory.batches import batches
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.words import phrase, pieces
 from agent_memory.lessons.rules.content import is_prose
 from agent_memory.lessons.shell.usage import Usage
-from agent_memory.wordlists import wordlist
+from agent_memory.text.batches import batches
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 LONGEST_SEEN = 2_400
 LONGEST_SCENE = 300

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.fixes.attempts import LONGEST_COMMAND, Work, corrects, covers, setting_of, work_of, works
 from agent_memory.lessons.fixes.failures import digest, faulty_sources, reports_failure, telling_lines
 from agent_memory.lessons.fixes.reckless import is_reckless
 from agent_memory.lessons.shell import calls
 from agent_memory.lessons.shell.effects import looks, written
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 MOST_STEPS = 6
 LONGEST_ERROR = 160

@@ -3,10 +3,10 @@
 import re
 from difflib import SequenceMatcher
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.effects import looks
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 LONGEST_COMMAND = 8_000
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import chain, islice, pairwise
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.fixes.failures import LONGEST_LINE, READ_AT_EACH_END, is_verdict, telling_lines, undecorated
 from agent_memory.text import private, terminal
+from agent_memory.text.patterns import regex
 from cortexdb.redact import scrub
 
 _MOST_TELLING = 8

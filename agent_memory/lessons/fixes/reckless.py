@@ -2,9 +2,9 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.shell import calls, operands
 from agent_memory.lessons.shell.effects import looks
+from agent_memory.text.patterns import regex
 
 LONGEST_JUDGED = 600
 

@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.gist.clauses import TRIGGERS, Stance, clauses_of
 from agent_memory.lessons.language.ecosystems import FILES_OF, NAMES_OF, PROGRAMS_OF
 from agent_memory.lessons.language.english import NO_NAMES, THINGS
 from agent_memory.lessons.language.tools import PROGRAMS
 from agent_memory.lessons.language.words import phrase, pieces, rarity
 from agent_memory.lessons.shell import program_name
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 LONGEST_GIST = 600
 _SHAPED = regex(r"\w[_./:=@]\w|[a-z][A-Z]|^[-.@!%#$*/~]\S|[(!/_*]$|\(|^[A-Z]{4,}$|[A-Za-z]\d\d")

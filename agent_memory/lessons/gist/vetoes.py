@@ -2,14 +2,14 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.gist import Gist, Term
 from agent_memory.lessons.gist.clauses import TRIGGERS, Stance
 from agent_memory.lessons.language.ecosystems import FILES_OF
 from agent_memory.lessons.language.tools import ALL_PROGRAMS, INSPECTING, NODE_MANAGERS, RUNS_TASKS
 from agent_memory.lessons.language.words import is_anywhere, occurs, phrase, pieces, rarity, stem
 from agent_memory.lessons.shell.usage import Usage
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 _RUN_OTHERS = RUNS_TASKS.union(NODE_MANAGERS)
 _NUMBER = regex(r"\b\d{3,5}\b")

@@ -2,8 +2,8 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.voice import as_orders
+from agent_memory.text.patterns import regex
 
 _SHORTHAND = {
     **{f"{verb}nt": f"{verb}n't" for verb in ("do", "does", "did", "is", "are", "should", "must", "wo", "ca")},

@@ -2,9 +2,9 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.tools import SUBCOMMANDS
 from agent_memory.lessons.language.words import stem
+from agent_memory.text.patterns import regex
 
 _OTHER_VERBS = """use call modify change store log write rename disable enable skip bypass invoke pass expose print
     alter leave purge rotate override overwrite force squash downgrade hardcode suppress ignore catch swallow move

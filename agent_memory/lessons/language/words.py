@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.lexicon import ANYWHERE, COMMON, EVERYDAY, FILLER
+from agent_memory.text.patterns import regex
 
 MOST_OCCURRENCES = 200
 

@@ -2,8 +2,8 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.orders.sentences import LASTING, ORDER, sentences_of, without_opener
+from agent_memory.text.patterns import regex
 
 LONGEST_PARAGRAPH = 1_200
 LONGEST_TYPED_PROMPT = 3_000

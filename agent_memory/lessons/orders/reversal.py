@@ -2,9 +2,9 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.orders.sentences import LONGEST_ORDER, without_opener
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 _SAYS_NOTHING = regex(
     r"\b(?:from now on|from here on|going forward|in (?:this|our) (?:repo|repository|project|codebase)"

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 LONGEST_ORDER = 300
 

@@ -7,7 +7,6 @@ mention has a module that makes its rules: `invocations`, `flags`, `files`, `cod
 import re
 from collections.abc import Iterator
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.reading.code import code_rules
 from agent_memory.lessons.reading.files import EDITS, file_rules
 from agent_memory.lessons.reading.flags import option_rules
@@ -21,6 +20,7 @@ from agent_memory.lessons.reading.roles import assign
 from agent_memory.lessons.reading.symptoms import error_rules
 from agent_memory.lessons.reading.tokens import COMMANDS, FILES, LONGEST_READ, Kind
 from agent_memory.lessons.rules import ContentRule, Rule
+from agent_memory.text.patterns import regex
 
 MOST_PARTS = 24
 _HOME = regex(r"\b(?:go through|use the .* (?:in|from)|lives? in|is in|belongs? in|it from)$")

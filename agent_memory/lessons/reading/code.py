@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.sources import SHELL_WORDS, SQL_VERBS
 from agent_memory.lessons.language.words import rarity, stem
 from agent_memory.lessons.reading.invocations import commands_in
@@ -14,6 +13,7 @@ from agent_memory.lessons.reading.tokens import FILES, Kind
 from agent_memory.lessons.rules import CommandRule, ContentRule, Rule
 from agent_memory.lessons.rules.conditions import stages_in
 from agent_memory.lessons.shell.commands import Command
+from agent_memory.text.patterns import regex
 
 _RESOURCE = regex(r"(?:# )?(?:namespace|bucket|cluster|deployment|branch|context|profile|volume|stack|database)\b")
 _THROUGH = ("from", "in", "with", "via", "through")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.reading.invocations import required_of
 from agent_memory.lessons.reading.limits import of_place
 from agent_memory.lessons.reading.parts import Part, Role
@@ -12,6 +11,7 @@ from agent_memory.lessons.reading.tokens import COMMANDS, Kind
 from agent_memory.lessons.rules import CommandRule, ContentRule, FileRule, Rule
 from agent_memory.lessons.shell import program_name
 from agent_memory.lessons.shell.commands import Command, options
+from agent_memory.text.patterns import regex
 
 EDITS = regex(r"\b(?:edit|modif|chang|touch|updat|writ|rewrit|alter|patch|add|creat|overwrit|put|hand-edit|regen)")
 _DELETES = regex(r"\b(?:delet|remov|wip|clear)")

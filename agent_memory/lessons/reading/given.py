@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.reading import rules_of
 from agent_memory.lessons.rules import LONGEST_PATH, CommandRule, FileRule, Rule
 from agent_memory.lessons.shell.commands import Command, named, options
 from agent_memory.text import globs
+from agent_memory.text.patterns import regex
 
 LONGEST_PATTERN = 500
 MOST_EXPANSIONS = 64

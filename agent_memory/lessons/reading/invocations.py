@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.tools import RIVALS
 from agent_memory.lessons.reading.limits import limits_of
 from agent_memory.lessons.reading.parts import Part, Role
@@ -23,6 +22,7 @@ from agent_memory.lessons.reading.tokens import COMMANDS, FILES, Kind
 from agent_memory.lessons.rules import CommandRule, Rule
 from agent_memory.lessons.rules.conditions import branches_in, exceptions_in, stages_in
 from agent_memory.lessons.shell.commands import Command, named, options
+from agent_memory.text.patterns import regex
 
 _RIGHT = (Role.ADVISED, Role.REQUIRED, Role.EXCEPTION)
 # "Never kill -9 it" is about something named earlier, which a call may or may not be aimed at.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.ecosystems import FILES_OF, NAMES_OF, PROGRAMS_OF
 from agent_memory.lessons.language.english import ASIDES, NO_NAMES, PROSE, THINGS, TOOL_NOUNS
 from agent_memory.lessons.language.tools import RIVALS, SUBCOMMANDS
@@ -11,6 +10,7 @@ from agent_memory.lessons.language.words import is_anywhere, phrase, pieces, rar
 from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.tokens import BRANCHES_AND_STAGES, FILES, Kind, Mention
 from agent_memory.lessons.rules import Limit, Unmet
+from agent_memory.text.patterns import regex
 
 _WRITTEN = (Kind.CODE, Kind.COMMAND)
 _LISTS = ("", "or", "nor")

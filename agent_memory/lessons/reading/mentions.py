@@ -2,7 +2,6 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.english import BELONGINGS, PROSE
 from agent_memory.lessons.language.sources import INSTRUCTIONS, KEYWORDS, SQL_VERBS
 from agent_memory.lessons.language.tools import ALL_PROGRAMS, AMBIGUOUS_PROGRAMS, PROGRAMS, SUBCOMMANDS
@@ -21,7 +20,8 @@ from agent_memory.lessons.reading.tokens import (
     tokens_of,
 )
 from agent_memory.lessons.shell import program_name
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 _FLAG = regex(r"--?[A-Za-z][\w:.-]*(?:[= ].*)?|-9")
 _VARIABLE = regex(r"(?:export )?[A-Z][A-Z0-9_]+=\S*(?: [A-Z][A-Z0-9_]+=\S*)*")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.english import PROSE
 from agent_memory.lessons.language.tools import ALL_PROGRAMS, INSTALLS, SUBCOMMANDS, UPGRADES
 from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.places import BY_EXTENSION, globs_of, is_place_of, used_in
 from agent_memory.lessons.rules import CommandRule, ContentRule, Rule
 from agent_memory.lessons.shell.commands import Command
+from agent_memory.text.patterns import regex
 
 _END = r"(?=[,.;!:](?!\w)|$| (?:in|here|for|anywhere|anymore|library|package|or|and|past|beyond|above|to|as|-|—)(?!\w))"
 _REJECTED = regex(

@@ -2,10 +2,10 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.english import PROSE, SOFT_WORDS
 from agent_memory.lessons.language.phrasebook import ACTIVITIES, AILMENTS, FILE_KINDS, IDIOMS
 from agent_memory.lessons.reading.tokens import Kind, Mention
+from agent_memory.text.patterns import regex
 
 TOLD = " … "  # follows each word of an error that is told and not quoted
 SOUNDS_WRONG = regex(

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.english import PROSE
 from agent_memory.lessons.language.sources import EXTENSIONS, LANGUAGES, LAYERS, NATIVE_TO, TEST_FILES
 from agent_memory.lessons.reading.limits import limits_of
@@ -11,6 +10,7 @@ from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.tokens import FILES
 from agent_memory.lessons.rules import ContentRule
 from agent_memory.text import globs
+from agent_memory.text.patterns import regex
 
 _WHERE = regex(r"\b(?:in|inside|into|to|from|within) ((?:\S+ ?){1,4})")
 _NOT_TESTS = regex(r"\b(?:library|production|prod|non-test|application|app|runtime) code\b")

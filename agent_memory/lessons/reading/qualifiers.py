@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.english import NO_NAMES, PROSE, THINGS, TOOL_NOUNS
 from agent_memory.lessons.language.phrasebook import MODES
 from agent_memory.lessons.language.tools import DELETING, SUBCOMMANDS
@@ -11,6 +10,7 @@ from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.tokens import COMMANDS, Kind
 from agent_memory.lessons.rules.conditions import branches_in
 from agent_memory.lessons.shell.commands import Command
+from agent_memory.text.patterns import regex
 
 _NAME = r"[a-z][\w.:/@*-]*"
 _NAMED_THING = regex(rf"(?:^|\b(?:on|in|against|to|into|from|for|at|of) )(?:the|our) ({_NAME}) (?:{THINGS})\b")

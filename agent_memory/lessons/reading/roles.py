@@ -2,10 +2,10 @@
 
 import re
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.reading.grammar import Clause, clauses_in
 from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.tokens import FILES, Kind, Mention
+from agent_memory.text.patterns import regex
 
 _IN_PLACE = regex(
     r"\b(?:in|inside|under|within|into|to|from)(?: the| any| our| all| a)?(?: \w+ files(?= #|$))?(?: #(?: or| and)?)*$"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.words import rarity, stem
 from agent_memory.lessons.reading.parts import Part
 from agent_memory.lessons.reading.phrases import TOLD
 from agent_memory.lessons.reading.tokens import Kind
 from agent_memory.lessons.rules import ErrorRule
+from agent_memory.text.patterns import regex
 
 _VARYING = regex(r"<[^<>]*>|\.\.\.|…|\*|\b[XN]\b")
 _PORT = regex(r"(?:on|for|at) (?:port )?(\d{3,5})\b")

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.shell.commands import Command
+from agent_memory.text.patterns import regex
 
 LONGEST_PATH = 1_000
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.rules import CommandRule
 from agent_memory.lessons.shell.usage import Usage
 from agent_memory.text import globs
+from agent_memory.text.patterns import regex
 
 _BRANCH = regex(r"\b(?:on|to|into|onto|against|from|or|and)(?: the)? (main|master|develop|trunk|release)\b")
 _NAMED_BRANCH = regex(

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from agent_memory.lazy import regex
 from agent_memory.lessons.language.tools import SUBCOMMANDS
 from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.usage import Usage, usage
 from agent_memory.text import globs
-from agent_memory.wordlists import wordlist
+from agent_memory.text.patterns import regex
+from agent_memory.text.wordlists import wordlist
 
 _PLACEHOLDER = regex(r"<[\w -]{1,30}>|\.\.\.(?<!/\.\.\.)|…|\{\w+\}")
 _SEPARATORS = regex(r"[\W_]+")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)\})")
 _ASSIGNMENT = regex(r"([A-Za-z_]\w*)=(.*)")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from agent_memory.lazy import regex
+from agent_memory.text.patterns import regex
 
 MOST_CALLS = 400
 MOST_NESTING = 6

@@ -1,0 +1,1 @@
+"""The brief that starts a conversation, and digests of what happened."""

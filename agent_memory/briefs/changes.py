@@ -1,0 +1,88 @@
+"""Waiting until something that a reader may be looking at has changed."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from agent_memory.client.operations.browsing import Changes
+from agent_memory.hub.bus import Peer, Topic, nap
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
+from agent_memory.storage.store import Store
+
+
+class _Area(NamedTuple):
+    databases: tuple[str, ...] = ()  # that hold it
+    topics: tuple[Topic, ...] = ()  # none that merely reading wakes, or a page would refresh itself for ever
+
+
+_AREAS = {
+    "agents": _Area(
+        ("agent_coord.db", "session_journal.db", "context_pressure.db", "loop_ledger.db"),
+        (Topic.CLAIMS, Topic.CONVERSATIONS),
+    ),
+    "memories": _Area(),
+    "messages": _Area(("agent_msgqueue.db",), (Topic.MAIL,)),
+    "service": _Area(topics=(Topic.TEAM,)),
+    "tasks": _Area(("taskqueue.db",), (Topic.TASKS,)),
+}
+
+
+async def wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer) -> Changes:
+    now = asyncio.get_running_loop().time
+    deadline = now() + wait
+    topics = [topic for area in _AREAS.values() for topic in area.topics]
+    with ExitStack() as stack:
+        woken = stack.enter_context(hub.bus.listen(*topics, Topic.STATES, peer))
+        stack.enter_context(_set_by_logging(woken))
+        for area in _AREAS:
+            for store in _stores(hub, area):
+                stack.enter_context(store.announcing_changes(woken))
+        while not (changes := _since(hub, after))["areas"] and not peer.gone and now() < deadline:
+            await nap(woken, deadline - now())
+        return changes
+
+
+def _since(hub: Hub, after: str | None) -> Changes:
+    # A daemon that restarts opens its database again, so no earlier count can be compared with a later one.
+    epoch = f"{hub.started_at:.6f}.{hub.bus.version(Topic.STATES)}"
+    versions = {area: str(_version(hub, area)) for area in _AREAS}
+    earlier_epoch, *earlier = (after or "").split("-")
+    known = dict(zip(_AREAS, earlier, strict=False)) if earlier_epoch == epoch else {}
+    areas = [area for area, version in versions.items() if known.get(area) != version]
+    return {"cursor": "-".join([epoch, *versions.values()]), "areas": areas}
+
+
+def _version(hub: Hub, area: str) -> int:
+    version = sum(store.revision for store in _stores(hub, area)) + sum(map(hub.bus.version, _AREAS[area].topics))
+    if area == "service" and hub.settings.log_file.exists():
+        version += hub.settings.log_file.stat().st_size
+    return version
+
+
+def _stores(hub: Hub, area: str) -> list[Store]:
+    if area == "memories":
+        return [hub.cortex]
+    return [each.store for each in hub.running(Component) if each.database in _AREAS[area].databases]
+
+
+class _Waker(logging.Handler):
+    def __init__(self, event: asyncio.Event) -> None:
+        super().__init__()
+        self._loop = asyncio.get_running_loop()
+        self._event = event
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._loop.call_soon_threadsafe(self._event.set)
+
+
+@contextmanager
+def _set_by_logging(event: asyncio.Event) -> Iterator[None]:
+    waker = _Waker(event)
+    logging.root.addHandler(waker)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(waker)

@@ -1,0 +1,82 @@
+"""The few memories that bear on a prompt, or none; and what its client has already given the model."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+
+from agent_memory.config import Settings
+from agent_memory.hub.caller import Caller
+from agent_memory.notes import files
+from agent_memory.notes.directives.clients import Client, loaded_by
+from cortexdb import search
+from cortexdb.model import Memory
+from cortexdb.terms import query_phrases
+
+CONSIDERED = 6
+
+_MOST_MEMORIES = 3
+_MOST_WORDS = 24
+_CATEGORIES = ("note", "lesson", "decision", "session", "section", "directive", "commit")
+_CODE = re.compile(r"\b([A-Z]{1,10}-?)(\d{2,8})\b")  # of a ticket or an error
+
+# Words of any request to a coding agent, which say nothing of its subject.
+_FILLER = query_phrases(
+    """add again ahead anything carry change check code continue current don't done file files fine fix get give go
+    good great help hello hey hi keep know let like look make need new next nice now ok okay one please proceed project
+    really right run see show something sounds start still sure take tell thank thanks thing think try update use
+    using want way well work works write yes yep yeah edit py js ts cool perfect awesome
+    lgtm looks sorry alright much very bug bugs broke broken error errors explain fail fails failed failing fixed fixes
+    issue problem same wrong happened happens doing going mean means more less other another first second last both
+    everything nothing stop wait undo redo revert finish rest back instead maybe actually"""
+)
+
+
+def subject_words(prompt: str) -> list[str]:
+    """As FTS5 phrases. "Yes, please go ahead" has none."""
+    return [word for word in query_phrases(prompt[:4000], or_stop_words=False) if word not in _FILLER][:_MOST_WORDS]
+
+
+def among(caller: Caller, now: float) -> search.Filter:
+    return search.Filter(
+        now=now, projects=caller.visible, categories=_CATEGORIES, worktree=caller.root, include_muted=False
+    )
+
+
+def _bearing_on(prompt: str, hits: Sequence[search.Hit]) -> list[Memory]:
+    """The prompt's own ticket or error code is reason enough, and only another of that series is reason against."""
+    asked = set(_CODE.findall(prompt))
+    series = {letters for letters, _ in asked}
+    found = []
+    for hit in hits:
+        codes = {code for code in _CODE.findall(hit.memory.text) if code[0] in series}
+        if codes & asked if codes else hit.telling and hit.score >= 0.4 * hits[0].score:
+            found.append(hit.memory)
+    return found
+
+
+def _by_keywords(db: Connection, words: Sequence[str], among: search.Filter) -> Iterator[search.Hit]:
+    """A telling memory shares several of the prompt's words: one of a short prompt's, up to three of a long one's."""
+    needed = 1 if len(words) <= 2 else 2 if len(words) <= 10 else 3
+    for hit in search.recall_phrases(db, words, among, CONSIDERED):
+        chatty = hit.memory.category in ("commit", "session")  # there are many, so one matches by chance more often
+        yield replace(hit, telling=search.phrases_in(db, words, hit.memory.id) >= max(needed, 2 * chatty))
+
+
+def chosen(db: Connection, prompt: str, among: search.Filter, hits: Sequence[search.Hit] | None) -> list[Memory]:
+    """`hits` are a hybrid search's, if there was one."""
+    return _bearing_on(prompt, list(_by_keywords(db, subject_words(prompt), among)) if hits is None else hits)
+
+
+def unheard(found: Sequence[Memory], caller: Caller, said: Collection[str], loaded: Collection[str]) -> list[Memory]:
+    new = (memory for memory in found if memory.id not in said and memory.text not in loaded)
+    return [memory for memory in new if (memory.category, memory.key) != ("session", caller.session)][:_MOST_MEMORIES]
+
+
+def already_loaded(db: Connection, caller: Caller, settings: Settings, client: Client | None, now: float) -> set[str]:
+    """The texts of the directive sections that the client has given its model. It reads the disk."""
+    among = search.Filter(now=now, projects=caller.visible, categories=["directive"], worktree=caller.root)
+    if not client or not (sections := search.newest(db, among, 2000)):
+        return set()
+    prefixes = tuple(map(files.key_prefix, loaded_by(client, settings, caller.root)))
+    return {section.text for section in sections if str(section.key).startswith(prefixes)}

@@ -1,0 +1,224 @@
+"""The parts of a brief that come from CortexDB."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from sqlite3 import Connection
+
+from agent_memory.briefs.layout import Entry, Part, sentence
+from agent_memory.briefs.same_work import Work, any_speaks_of
+from agent_memory.client.operations.memory import stale_label, team_labels
+from agent_memory.conversations.live import family
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
+from agent_memory.notes import files
+from agent_memory.notes.directives.clients import Client
+from agent_memory.recall.storing import headline, is_saved_by_hand
+from cortexdb import search
+from cortexdb.authorship import Own, Teammates
+from cortexdb.model import GLOBAL, Memory
+
+_ORDERS = re.compile(r"\b(?:never|always|must|do not|don't|avoid|important|critical|required?|before)\b", re.IGNORECASE)
+_ITEM_START = re.compile(r"\n(?:\s*\n)*+(?:[-*+]|\d{1,3}[.)]) |\n\s*\n")
+_DETAIL_START = re.compile(r"\n(?=(?:Why|Next|Open): )")
+_MOST_SECTIONS = 500
+_MOST_TEAMMATES = 5
+_TEAMMATES_NEWS = 7 * 86_400  # an older summary of theirs is left to searches and digests
+
+RELATED = ("note", "decision", "commit", "section", "session")  # the categories that a query may bring in
+
+
+def ago(seconds: float) -> str:
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now"
+
+
+def cite(memory: Memory, now: float, *, is_global: bool = False) -> Entry:
+    age = ago(now - (memory.at or 0))
+    if memory.category == "commit":
+        return Entry(
+            memory.text.partition("\n")[0], f"{(memory.commit or '')[:7]}, {memory.author}, {age}", 160, memory.id
+        )
+    if memory.category in ("section", "directive"):
+        heading, _, body = memory.text.partition("\n")
+        is_heading = "#" in memory.source and not memory.source.startswith((files.HOT, files.SESSION))
+        text = f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else memory.text
+        return Entry(text, f"{memory.id[:8]}, {memory.source.partition('#')[0]}", id=memory.id)
+    maker = memory.source.partition(":")[0]  # "agent", a daemon, or the client whose conversation it was drawn from
+    who = (memory.member or "the user") if STANDING_ORDER in memory.tags else memory.author
+    origin = who if maker == "agent" else f"{who} in {maker}" if ":" in memory.source else maker
+    stale = [stale_label(memory.stale_commit)] if memory.stale_commit else []  # early, as a long citation is cut
+    drawn = ["written by a model"] * (MODEL_WRITTEN in memory.tags)
+    whose = team_labels(memory.member, memory.accepted)
+    citation = ", ".join([memory.id[:8], *whose, *stale, *drawn, str(origin), age] + ["global"] * is_global)
+    *before, last = _DETAIL_START.split(memory.text) if memory.category in ("decision", "session") else [memory.text]
+    return Entry(" ".join([*(sentence(part.rstrip()) for part in before), last]), citation, id=memory.id)
+
+
+def is_clients_own(memory: Memory, client: Client | None) -> bool:
+    """Claude Code loads the index of its own memory, which an import may have brought here too."""
+    return LOADED in memory.tags and client is not None and client.name == "claude-code"
+
+
+def _is_only_talk(state: Memory) -> bool:
+    """A quick question in between should not hide where the work before it stopped."""
+    left = state.files or state.details.get("next_steps") or state.details.get("open_questions")
+    return not left and not is_saved_by_hand(state)
+
+
+@dataclass(slots=True)
+class Remembered:
+    db: Connection
+    caller: Caller
+    now: float
+    query: str
+    related: Sequence[Memory]  # to the query
+    most: int  # entries that a part could possibly have room for
+    colleagues: Collection[str]  # other agents that are at work now
+    loaded: Collection[str] = ()  # the texts of directive sections that its client has loaded itself
+    client: Client | None = None
+
+    def parts(self) -> dict[str, Part]:
+        states = self._states()
+        stopped = [state for state in states if state.author not in self.colleagues]
+        # With no query, what matters most is what bears on where work stopped.
+        focus = self.query or (stopped[0].text[:1000] if stopped else "")
+        lessons = [lesson for lesson in self._lessons(focus) if not is_clients_own(lesson, self.client)]
+        hits = [hit for hit in self.related if not stopped or hit.id != stopped[0].id]
+        parts = {
+            "stopped": Part("Where work stopped", "session note", self._where_stopped(stopped), share=4),
+            "lessons": Part("Lessons", "lesson", [self._cited(m) for m in lessons], self._count("lesson"), share=4),
+            "relevant": Part("Related to the query", "related note", [self._cited(m) for m in hits], share=3),
+            "live": Part("Colleagues' work in progress", "colleague's note", self._live(states) + self._theirs()),
+            "notes": Part("Notes", "note", self._notes(), share=4),
+            "directives": Part("Directives", "directive section", self._directives(focus)),
+        }
+        said = {hit.id for hit in hits}
+        for category, title, noun in (("decision", "Decisions", "decision"), ("note", "Facts", "fact")):
+            found = [m for m in search.weightiest(self.db, self._among(category), 10) if m.id not in said]
+            found = [m for m in found if not is_clients_own(m, self.client) and TIMELINE not in m.tags]
+            total = self._count(category) - sum(hit.category == category for hit in hits)
+            parts[category] = Part(title, noun, [self._cited(memory) for memory in found], total)
+        commits = search.newest(self.db, self._among("commit"), 8)
+        parts["commits"] = Part(
+            "Recent commits", "commit", [self._cited(m) for m in commits if m.id not in said], share=2
+        )
+        return parts
+
+    def _among(self, *categories: str) -> search.Filter:
+        return search.Filter(
+            now=self.now,
+            projects=self.caller.visible,
+            categories=categories,
+            worktree=self.caller.root,
+            include_muted=False,
+        )
+
+    def _count(self, category: str) -> int:
+        return search.count(self.db, self._among(category))
+
+    def _cited(self, memory: Memory) -> Entry:
+        return cite(memory, self.now, is_global=memory.project == GLOBAL != self.caller.project)
+
+    def _states(self) -> list[Memory]:
+        """This machine's latest in the project, with this conversation's first, and then this work tree's."""
+        among = Own(now=self.now, projects=[self.caller.project], categories=["session"], include_muted=False)
+        states = search.newest(self.db, among, 30)
+        own = search.by_keys(self.db, self.caller.project, "session", [family(self.caller.session or "")])
+        others = sorted(states, key=lambda state: state.details.get("worktree") not in (None, self.caller.root))
+        others[:3] = sorted(others[:3], key=_is_only_talk)
+        return [state for state in own if not state.muted] + [state for state in others if state not in own]
+
+    def _where_stopped(self, states: list[Memory]) -> list[Entry]:
+        if not states:
+            return []
+        latest = states[0]
+        entries = [self._summary(latest, "", 1500)]
+        entries += [Entry(f"Next: {step}") for step in latest.details.get("next_steps", ())[: self.most]]
+        entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
+        entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
+        entries = [entry._replace(id=latest.id) for entry in entries]
+        work = [Work.of(state) for state in states[:3]]
+        said, overflow = {entry.text for entry in entries}, []
+        for other in work[1:]:
+            entries.append(self._summary(other.state, "Another session: ", 240))
+            later = [each for each in work if (each.state.at or 0) > (other.state.at or 0)]
+            for label, kind in (("Next", "next_steps"), ("Open", "open_questions")):
+                points = [
+                    Entry(f"{label}: {point}", f"{other.state.id[:8]}, {other.state.author}", id=other.state.id)
+                    for point in other.state.details.get(kind, ())[: self.most]
+                    if f"{label}: {point}" not in said and not any_speaks_of(later, other, point)
+                ]
+                said.update(point.text for point in points)
+                entries += points[:3]
+                overflow += points[3:]  # last, so that one long list cannot crowd out the next session
+        return entries + overflow
+
+    def _live(self, states: list[Memory]) -> list[Entry]:
+        latest = {state.author: state for state in reversed(states) if state.author in self.colleagues}
+        steps = [
+            Entry(f"Next for {state.author}: {step}", id=state.id)
+            for state in latest.values()
+            for step in state.details.get("next_steps", ())[:3]
+        ]
+        return [self._summary(state, "", 700) for state in latest.values()] + steps
+
+    def _theirs(self) -> list[Entry]:
+        """The latest summary of each teammate. Their next steps are not the reader's, and are left out."""
+        among = Teammates(
+            now=self.now,
+            projects=[self.caller.project],
+            categories=["session"],
+            since=self.now - _TEAMMATES_NEWS,
+            include_muted=False,
+        )
+        latest: dict[str | None, Memory] = {}
+        for state in search.newest(self.db, among, 100):
+            latest.setdefault(state.member, state)
+        return [self._summary(state, f"{state.member}: ", 400) for state in latest.values()][:_MOST_TEAMMATES]
+
+    def _summary(self, state: Memory, label: str, longest: int) -> Entry:
+        citation, worktree = self._cited(state).citation, state.details.get("worktree")
+        if worktree not in (None, self.caller.root):
+            citation += f", in {worktree}"
+        return Entry(label + headline(state).replace("\n", " | "), citation, longest, state.id)
+
+    def _lessons(self, focus: str) -> list[Memory]:
+        """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""
+        if not (weighty := search.weightiest(self.db, self._among("lesson"), self.most)):
+            return []
+        bearing = search.sharing_rare_words(self.db, focus, "lesson", self._among("lesson"), 20)
+        newest = search.newest(self.db, self._among("lesson"), 3)
+        rank: dict[str, tuple[float, Memory]] = {}
+        for ranking, start, step in ((weighty, 0.1, 1), (bearing, -3 if self.query else 0.5, 1), (newest, 1.2, 2)):
+            for place, lesson in enumerate(ranking):
+                rank[lesson.id] = (min(start + place * step, rank.get(lesson.id, (1e9,))[0]), lesson)
+        return [lesson for _, lesson in sorted(rank.values(), key=lambda pair: pair[0])]
+
+    def _notes(self) -> list[Entry]:
+        """What the user wrote in hot.md and session.md, and the project's own file."""
+        boards = (files.HOT, files.SESSION)
+        own = [] if self.caller.project == GLOBAL else [self.caller.project]
+        sections = search.weightiest(
+            self.db, replace(self._among("section"), projects=[GLOBAL], sources=boards), self.most
+        )
+        sections += search.weightiest(self.db, replace(self._among("section"), projects=own), self.most)
+        entries = []
+        for whole in map(self._cited, sections):  # an entry for each item or paragraph; the first is cited for all
+            first, *rest = _ITEM_START.split(whole.text.strip().removeprefix("- "))
+            entries += [whole._replace(text=first), *(whole._replace(text=item, citation="") for item in rest)]
+        return entries
+
+    def _directives(self, focus: str) -> list[Entry]:
+        """Those that bear on the work; then those that give the most orders, and the project's before the user's."""
+        if not (rest := search.weightiest(self.db, self._among("directive"), _MOST_SECTIONS)):
+            return []
+        bearing = search.sharing_rare_words(self.db, focus, "directive", self._among("directive"), 3)
+        rest.sort(key=lambda section: (-min(len(_ORDERS.findall(section.text)), 3), section.project == GLOBAL))
+        distinct: dict[str, Memory] = {}
+        for section in bearing + rest:  # CLAUDE.md and AGENTS.md are often copies
+            if section.text not in self.loaded:
+                distinct.setdefault(section.text, section)
+        return [self._cited(section) for section in distinct.values()]

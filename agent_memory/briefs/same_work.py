@@ -1,0 +1,75 @@
+"""Whether two records are of the same work, judged by their words and files."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from agent_memory.recall.storing import headline, is_saved_by_hand
+from agent_memory.text.patterns import regex
+from cortexdb.model import Memory
+from cortexdb.terms import query_phrases
+
+_NEAR = 86_400  # a summary can tell of a commit that was made within so many seconds of it
+_ENDING = regex(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
+_LABEL = regex(r"^(?:Goal|Then asked|Stopped with|Saved earlier): |^Ran: .*|^Stopped in mid-turn.*", re.MULTILINE)
+
+
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(_ENDING.sub("", phrase.strip('"*')) for phrase in query_phrases(text[:2000], or_stop_words=False))
+
+
+# What is said of any work, and so tells no two apart.
+_OF_ANY_WORK = words_of(
+    """add all also began begin change chore code complete continue done feat file finish fix got implement made make
+    more need new next now pass please remove start still test try update use wip work write wrote"""
+)
+
+
+class Work(NamedTuple):
+    """A session's summary."""
+
+    state: Memory
+    subject: frozenset[str]
+    files: frozenset[str]
+
+    @classmethod
+    def of(cls, state: Memory) -> Self:
+        summary = _LABEL.sub("", headline(state))
+        return cls(state, words_of(summary) - _OF_ANY_WORK, frozenset(state.files))
+
+    @property
+    def can_settle(self) -> bool:
+        """To be asked about some work, or to ask back, is not to have done it."""
+        return bool(self.files or is_saved_by_hand(self.state) or self.state.revision_of)
+
+    def carries_on(self, earlier: "Work") -> bool:
+        """Another's summary needs more in common, since they may never have seen the earlier one."""
+        new, old = self.state, earlier.state
+        if not self.can_settle or new.project != old.project or (new.at or 0) <= (old.at or 0):
+            return False
+        same_hands = (new.member, new.author) == (old.member, old.author)
+        here, there = ((state.member, state.details.get("worktree")) for state in (new, old))
+        same_desk = same_hands or here == there
+        if same_desk and 2 * len(self.files & earlier.files) > max(len(self.files), len(earlier.files)):
+            return True
+        shared, fewer = len(self.subject & earlier.subject), min(len(self.subject), len(earlier.subject))
+        return shared >= (1 if same_hands and fewer == 1 else 2) and shared >= (0.5 if same_desk else 0.75) * fewer
+
+
+def any_speaks_of(later: Sequence[Work], earlier: Work, point: str) -> bool:
+    """Whether a later summary takes up this very question or step, whatever else it is about."""
+    words = words_of(point) - _OF_ANY_WORK
+    return any(
+        each.state.project == earlier.state.project and _mostly_in(words, each.subject) and each.can_settle
+        for each in later
+    )
+
+
+def tells_of(state: Memory, told: frozenset[str], commit: Memory, subject: frozenset[str]) -> bool:
+    """Whether the words that are shown of a summary say what a commit's subject does."""
+    near = state.project == commit.project and abs((state.at or 0) - (commit.at or 0)) <= _NEAR
+    return near and (subject <= told if len(subject) == 2 else _mostly_in(subject - _OF_ANY_WORK, told))
+
+
+def _mostly_in(words: frozenset[str], others: frozenset[str]) -> bool:
+    return len(words) >= 2 and len(words & others) >= 0.75 * len(words)

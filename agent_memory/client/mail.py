@@ -1,0 +1,48 @@
+"""How mail, and a task for a named agent, are put to their sender and their reader."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from agent_memory.client.operations.coordination import Message, Presence, Task, address
+from agent_memory.text.names import did_you_mean, find, same, slip_for
+
+
+def names(present: Sequence[Presence]) -> list[str]:
+    """All by which these agents can be reached."""
+    addresses = [address(entry["agent"], entry["member"]) for entry in present if entry["member"]]
+    return [*(entry["agent"] for entry in present), *addresses]
+
+
+def warning(message: Message, present: Sequence[Presence]) -> str:
+    """Mail may wait for an agent that comes later, so a name that nobody has is no error; but it may be mistyped."""
+    recipient, known = message["recipient"], names(present)
+    if find(re.sub("~[^@]*", "", recipient), ("*", message["sender"], *known)):  # a subagent is present as its parent
+        return ""
+    guess = did_you_mean(recipient, known)
+    return f"Nobody called {recipient} is here now; the message waits for that name until it expires.{guess}"
+
+
+def owner_warning(task: Task, present: Sequence[Presence]) -> str:
+    """A task usually waits for an agent that comes later, so only a name that is nearly another's is pointed out."""
+    owner, known = task["owner"], names(present)
+    if not owner or find(owner, known) or not (meant := slip_for(owner, known)):
+        return ""
+    return f"Nobody called {owner} is here now; the task waits for that name. Did you mean {meant}?"
+
+
+def misdirected(message: Message, everyone: Sequence[Presence]) -> str:
+    """For a recipient that is not in the message's project: where it is instead, if anywhere."""
+    name = message["recipient"]
+    own = (entry for entry in everyone if same(entry["agent"], name.partition("~")[0]) and not entry["member"])
+    if not (projects := sorted({entry["project"] or "global" for entry in own})):
+        return ""
+    return (
+        f"{name} works in {' and '.join(projects)}, and will not get this: mail stays in its project. "
+        f"Send it again with `agent-memory send {shlex.quote(name)} --project {shlex.quote(projects[0])}`."
+    )
+
+
+def without_repeat(message: Message) -> Message:
+    """`send` takes its subject from the text's start."""
+    return {**message, "subject": ""} if message["body"].lstrip().startswith(message["subject"]) else message

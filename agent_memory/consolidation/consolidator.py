@@ -1,0 +1,219 @@
+"""Consolidates, by hand or in quiet time, and lets what it did be undone and what it found be settled."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from sqlite3 import Connection
+
+from agent_memory.client.operations.consolidation import Consolidation, ConsolidationChange, Settlement
+from agent_memory.client.operations.consolidation import Finding as FindingResult
+from agent_memory.consolidation import changes, findings, vault_notes
+from agent_memory.consolidation.findings import Finding
+from agent_memory.consolidation.run import MERGES_AT_ONCE, Interrupted, Run
+from agent_memory.conversations.gauge_component import GaugeComponent
+from agent_memory.conversations.gauges import Gauges, drop_old_gauges
+from agent_memory.conversations.journal import Journal
+from agent_memory.conversations.store import last_seen
+from agent_memory.errors import Conflict, NotFound
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.notes.writer import NoteWriter
+from agent_memory.recall.storing import present
+from agent_memory.storage.store import once
+from agent_memory.text.batches import batches
+from cortexdb import fading, memories, merging
+from cortexdb.model import new_id
+
+QUIET = 600  # seconds without a hook or a new memory
+SUGGEST_EVERY = 5  # conversations
+
+_GAUGE_LIFE = 365 * 86_400
+_LAST_RUN = "last run"
+_RECENT_CONVERSATIONS = 50
+_MERGES_SHOWN = 100
+_FINDINGS_SHOWN = 20
+_MOST_COUNTED = 100
+
+
+class Consolidating(GaugeComponent):
+    database = "subconscious.db"
+    migrations = Path(__file__).with_name("migrations")
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self.gauges = Gauges(hub.clock, _GAUGE_LIFE)
+        self._changing = asyncio.Lock()
+
+    async def consolidate(self, caller: Caller, dry_run: bool, redo: bool) -> Consolidation:
+        run = Run(self.hub, caller.overseen, caller.agent, dry=dry_run, redo=redo)
+        async with self._changing:
+            await run.perform()
+        await self.hub.bus.caught_up(Topic.BOARDS, 1.0)
+
+        def report(db: Connection) -> Consolidation:
+            found = run.found if dry_run else findings.waiting(db, caller.overseen, self.hub.clock())
+            by_kind = {kind: [each for each in found if each.kind == kind] for kind in findings.ACTIONS}
+            first = [each for alike in by_kind.values() for each in alike[:_FINDINGS_SHOWN]]
+            kept = [(merge, memories.find(db, merge.keeper)) for merge in run.merges[:_MERGES_SHOWN]]
+            return {
+                "id": run.id if (run.merged or run.faded) and not dry_run else None,
+                "dry_run": dry_run,
+                "merged": run.merged,
+                "faded": run.faded,
+                "merges": [{"keeper": m.id, "text": m.text, "copies": merge.copies} for merge, m in kept if m],
+                "waiting": dict(Counter(each.kind for each in found)),
+                "findings": self._present(db, first, run.links),
+            }
+
+        return await self.hub.cortex.read(report)
+
+    async def consolidate_findings(self, caller: Caller, kind: str | None, limit: int) -> list[FindingResult]:
+        waiting = await self.hub.cortex.read(lambda db: findings.waiting(db, caller.overseen, self.hub.clock()))
+        waiting = [each for each in waiting if kind in (None, each.kind)]
+        links = {}
+        if any(each.kind == "link" for each in waiting[:limit]):
+            links = await asyncio.to_thread(vault_notes.missing_links, self.hub.settings)
+            waiting = [each for each in waiting if each.kind != "link" or each.id in links]
+        return await self.hub.cortex.read(lambda db: self._present(db, waiting[:limit], links))
+
+    async def consolidate_settle(
+        self, caller: Caller, id: str, action: str, memory: str | None, title: str | None
+    ) -> Settlement:
+        def checked(db: Connection) -> Finding:
+            finding = findings.get(db, id, self.hub.clock())
+            findings.check(finding, action, memory, title)
+            return finding
+
+        note = None
+        if action == "promote":  # the note first: a crash must not leave the finding settled without it
+            with suppress(NotFound):  # a repeated request is answered from its receipt
+                [lesson] = await self.hub.cortex.read(lambda db: findings.members(db, checked(db)))
+                project = self.hub.projects.name(lesson.project)
+                path, note, text = await asyncio.to_thread(
+                    vault_notes.promoted, self.hub.settings, lesson, project, title
+                )
+                await self.hub.get(NoteWriter).create(path, text)
+
+        def settle(db: Connection) -> tuple[str, str | None]:
+            finding, change, now = checked(db), new_id(), self.hub.clock()
+            if action == "promote" and note is None:
+                raise Conflict(f"Finding {id} has only just been made. Promote it again.")
+            changes.begin(db, change, caller.agent, now)
+            return change, findings.settle(db, finding, action, memory, change, now)
+
+        change, retired = await self.hub.cortex.write(
+            lambda db: once(db, caller.request, self.hub.clock(), partial(settle, db))
+        )
+        await self.hub.bus.settle(Topic.BOARDS)
+        return {"id": change, "finding": id, "action": action, "retired": retired, "note": note}
+
+    async def consolidate_undo(self, caller: Caller, id: str | None) -> ConsolidationChange:
+        """In steps, like a run. One that was cut short is finished by asking again."""
+        cortex, projects, now = self.hub.cortex, caller.overseen, self.hub.clock()
+        async with self._changing:
+            change, copy = await cortex.write(
+                lambda db: once(db, caller.request, now, lambda: changes.to_undo(db, projects, id, now))
+            )
+            if copy:
+                await cortex.write(partial(merging.part, copy_ids=[copy]))
+            elif change["finding"]:
+                await cortex.write(lambda db: findings.unsettle(db, change["id"]))
+            else:
+                pairs = await cortex.read(lambda db: changes.merges(db, projects, change["id"]))
+                steps = list(batches(pairs, MERGES_AT_ONCE))
+                for step, following in zip_longest(steps, steps[1:]):
+                    unfinished = following[0][0] if following else None
+                    await cortex.write(partial(merging.part, copy_ids=[id for _, id in step], unfinished=unfinished))
+                for record in await cortex.read(lambda db: changes.fadings(db, projects, change["id"])):
+                    await cortex.write(partial(fading.restore, record=record, now=now))
+        await self.hub.bus.settle(Topic.BOARDS)
+        return change
+
+    async def consolidate_log(self, caller: Caller, limit: int) -> list[ConsolidationChange]:
+        return await self.hub.cortex.read(lambda db: changes.log(db, caller.overseen, limit))
+
+    async def notices(self, caller: Caller) -> list[str]:
+        if self._number(caller) % SUGGEST_EVERY:
+            return []
+        count = await self.hub.cortex.read(
+            lambda db: findings.count(db, caller.overseen, self.hub.clock(), _MOST_COUNTED)
+        )
+        if not count:
+            return []
+        things = "1 finding waits" if count == 1 else f"{count}{'+' * (count == _MOST_COUNTED)} findings wait"
+        return [f"{things} to be settled in memory. At a pause in the work, suggest `agent-memory consolidate`."]
+
+    async def tidy(self) -> None:
+        """The service calls this now and then, and never as it starts, so quiet time needs no timer of its own."""
+        await super().tidy()
+        await self.hub.cortex.write(lambda db: changes.prune(db, self.hub.clock.confirmed()))
+        try:
+            with despite_outages(), suppress(Interrupted):
+                await self._consolidate_if_quiet()
+        except Exception:  # it must not end the other daemons' tidying
+            self.log.exception("could not consolidate")
+
+    def prune(self, db: Connection, now: float) -> None:
+        drop_old_gauges(db, now, _GAUGE_LIFE)
+
+    async def _consolidate_if_quiet(self) -> None:
+        hub = self.hub
+
+        def someone_is_active() -> bool:
+            return any(hub.clock() - each.seen_at < QUIET for each in hub.conversations.live.values())
+
+        if self._changing.locked() or someone_is_active():
+            return
+        talked_at = max((await hub.get(Journal).store.read(last_seen)).values(), default=0)
+        query = "SELECT seq, created_at FROM memories ORDER BY seq DESC LIMIT 1"
+        seq, stored_at = await hub.cortex.read(lambda db: db.execute(query).fetchone()) or (0, 0)
+        if any(abs(hub.clock() - at) < QUIET for at in (hub.started_at, talked_at, stored_at)):
+            return
+        # Lessons fire in conversations, and entries go stale by commits, which are memories.
+        state = {
+            "seq": seq,
+            "talked_at": talked_at,
+            "notes": await asyncio.to_thread(vault_notes.version, hub.settings),
+        }
+        if state == self.gauges.get(_LAST_RUN):
+            return
+        run = Run(hub, None, None, should_stop=someone_is_active)
+        async with self._changing:
+            await run.perform()
+        self.gauges.set(_LAST_RUN, state)
+        self.log.info("consolidated: %d merged, %d faded, %d findings wait", run.merged, run.faded, len(run.found))
+
+    def _number(self, caller: Caller) -> int:
+        """Which of its project's conversations this is. Briefs asked for outside any have their own count."""
+        key = f"{'conversations' if caller.session else 'sessions'} of {caller.project}"
+        session = self.hub.sessions.of(caller)
+        recent: dict[str, int] = self.gauges.get(key)
+        if session not in recent:
+            recent = dict([*recent.items(), (session, max(recent.values(), default=0) + 1)][-_RECENT_CONVERSATIONS:])
+            self.gauges.set(key, recent)
+        return recent[session]
+
+    def _present(
+        self, db: Connection, found: Sequence[Finding], links: Mapping[str, vault_notes.MissingLink]
+    ) -> list[FindingResult]:
+        shown: list[FindingResult] = []
+        for finding in found:
+            link, about = links.get(finding.id), findings.members(db, finding)
+            if link or len(about) == (2 if finding.other else 1):  # unless it was mended or forgotten just now
+                shown.append(
+                    {
+                        "id": finding.id,
+                        "kind": finding.kind,
+                        "project": self.hub.projects.name(finding.project),
+                        "reason": link.reason if link else findings.reason(finding.kind, about, self.hub.clock()),
+                        "memories": [present(self.hub, memory) for memory in about],
+                        "note": link.note if link else None,
+                        "actions": findings.ACTIONS[finding.kind],
+                    }
+                )
+        return shown

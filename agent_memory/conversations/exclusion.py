@@ -1,0 +1,79 @@
+"""Which parts of a conversation belong to its project, and which of those came after the project was shared."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent_memory.conversations.entries import Entry
+from agent_memory.conversations.live import Conversation
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub
+from agent_memory.projects.checkout import locate
+from agent_memory.projects.paths import is_within
+from agent_memory.recall.storing import private_until
+
+
+def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
+    """Mark those that are not of the caller's project, and say whether the turn has left it. It reads the disk.
+
+    Once a turn has been elsewhere, whatever it says or runs may tell of that. Only its edits here are this project's.
+    """
+    is_repository = any(alias.startswith("git:") for alias in caller.aliases)
+    if not is_repository and not hub.team.shared(caller.project):  # from a plain folder, one works anywhere
+        return list(entries), False
+    inside = _is_own_repository(caller, cwd)
+    if inside is None:
+        inside = caller.root is not None and is_within(cwd, caller.root)
+        # A step into a plain folder, such as /tmp, is everyday work. Only with a team is there anything to keep back.
+        inside = inside or not (hub.team.shared(caller.project) or any(entry.kind == "prompt" for entry in entries))
+    away, marked = away or not inside, []
+    for entry in entries:
+        foreign = (
+            entry.kind == "edit" and _is_own_repository(caller, os.path.join(caller.root or "/", entry.text)) is False
+        )
+        away = away or foreign
+        is_edit_here = entry.kind == "edit" and not foreign and not os.path.isabs(entry.text)
+        marked.append(entry._replace(elsewhere=away and not is_edit_here))
+    return marked, away
+
+
+def _is_own_repository(caller: Caller, path: str) -> bool | None:
+    """`None` if the path is in no repository."""
+    checkout = locate(path)
+    return None if checkout is None else checkout.alias in caller.aliases
+
+
+def shareable_work(hub: Hub, conversation: Conversation) -> str:
+    return conversation.work if conversation.work_at >= private_until(hub, conversation.project) else ""
+
+
+def claim_reason(hub: Hub, conversation: Conversation, projects: set[str]) -> str:
+    """A private request gets a stand-in. An empty reason would not do: a renewed claim would keep its old one."""
+    if not conversation.work:
+        return ""
+    if projects != {conversation.project}:
+        return "a request made outside this project"
+    return shareable_work(hub, conversation) or "a request made before this project was shared"
+
+
+@dataclass(slots=True)
+class Divide:
+    """Given a project's entries in order, it dates before `since` all that has to stay private."""
+
+    since: float
+    _asked_since: bool = False
+    _last_private: float = 0.0
+    _private_steps: frozenset[str] = frozenset()
+
+    def dated(self, entry: Entry) -> Entry:
+        if entry.kind == "prompt":
+            self._asked_since = entry.at >= self.since
+        if entry.at < self.since:
+            self._last_private = entry.at
+        elif not self._asked_since and entry.kind != "edit" and self.since > 0:  # it answers a private request
+            entry = entry._replace(at=self._last_private)
+        if entry.kind == "plan" and entry.at < self.since:
+            self._private_steps = frozenset(entry.text.splitlines())
+        elif entry.kind == "plan":  # a to-do list outlives its turn
+            entry = entry._replace(text="\n".join(s for s in entry.text.splitlines() if s not in self._private_steps))
+        return entry

@@ -1,0 +1,179 @@
+"""The conversations that are going on. Each is an agent, and so is each subagent that its client tells apart."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from agent_memory.agents.events import TranscriptReader, WaitKind
+from agent_memory.conversations.history import History
+from agent_memory.conversations.names import name_for
+from agent_memory.conversations.terminals import UnhookedTerminals
+from agent_memory.hub.caller import Caller
+from agent_memory.platform import processes
+from agent_memory.projects.projects import Projects
+from agent_memory.text.markdown import one_line
+from agent_memory.text.names import fold, same
+
+CHILD = "~"  # between a conversation's name or id and its subagent's
+
+_MOST_SAID = 2000
+
+
+def family(agent: str) -> str:
+    return agent.partition(CHILD)[0]
+
+
+def never_block(one: str, other: str) -> bool:
+    """An agent is never in its own way, nor in its parent's or its child's."""
+    one, other = fold(one), fold(other)
+    return one in (other, family(other)) or other == family(one)
+
+
+@dataclass(slots=True, kw_only=True)
+class Heard:
+    """What a model has been told since its context last began, by id."""
+
+    briefed: bool = False
+    said: list[str] = field(default_factory=list)
+    fired: list[str] = field(default_factory=list)  # lessons and fixes that came with their action
+    pressure: str = "ok"
+    paused: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Conversation:
+    id: str
+    client: str
+    name: str
+    project: str
+    root: str | None
+    started_at: float
+    seen_at: float
+    ended_at: float | None = None
+    process: str | None = None  # the client's, which runs its hooks
+    terminal: str | None = None  # the process that its user types in, if `process` is a daemon that many share
+    inherited_name: str = ""  # AGENT_NAME as its hooks and commands have it, which may be another conversation's name
+    delegated: bool = False  # another agent started it, and wrote its prompts
+    working: bool = False  # in a turn
+    work: str = ""  # the first line of its latest request, unless that was made outside its project
+    work_at: float = 0.0
+    away: bool = False  # this turn has been outside its project
+    unsummarised: bool = False
+    transcript: str = ""
+    offset: int = 0
+    stopped_by: list[str] = field(default_factory=list)  # prohibitions that have had their one stop
+    scheduled: list[str] = field(default_factory=list)  # fingerprints of prompts that it has written to itself
+    waits_for: WaitKind | None = None
+    wait_reason: str = ""
+    waits_on: str = ""  # a digest of the call that it asks about, if its client names one
+    news: list[str] = field(default_factory=list)  # to say whenever it next listens, in this turn or a later one
+    heard: Heard = field(default_factory=Heard)
+
+    # Not saved.
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    reader: TranscriptReader | None = None
+    waiting: list[str] = field(default_factory=list)  # to say at the next moment that the client passes on
+    outcomes: deque[tuple[str, bool]] = field(default_factory=lambda: deque(maxlen=32))  # of calls, by id
+    unanswered: str = ""  # the arguments of an edit that has been announced and not reported on
+    announced_at: float = 0.0
+    moved_at: float = 0.0  # when its latest event happened, which a spooled one may come before
+    closed_with_question: bool = False
+    in_command: bool = False  # a shell command of its own is running
+
+    @property
+    def is_subagent(self) -> bool:
+        return CHILD in self.id
+
+    @property
+    def depends_on(self) -> list[str]:
+        """The processes whose exit ends it."""
+        return [process for process in (self.process, self.terminal) if process]
+
+    @property
+    def generated_name(self) -> str:
+        """The name that is its own whatever AGENT_NAME says."""
+        return self.name_under(name_for(family(self.id)))
+
+    def name_under(self, parent: str) -> str:
+        """Its name, if the whole conversation is called `parent`."""
+        return f"{parent}{CHILD}{self.id.partition(CHILD)[2][-6:]}" if self.is_subagent else parent
+
+    def has_exited(self) -> bool:
+        return not all(map(processes.is_alive, self.depends_on))
+
+    def take_up(self, request: str, at: float) -> None:
+        first = next(iter(request.strip().splitlines()), "")
+        self.work, self.work_at, self.announced_at = one_line(first, 160), at, 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pause:
+    project: str
+    agent: str
+    reason: str
+    author: str
+    at: float
+    work: str
+    client: str | None
+    worktree: str | None
+    session: str | None
+
+
+def heir(projects: Projects, id: str) -> str:
+    """The id that a project has now, since it may have been merged into another."""
+    project = projects.with_id(id)
+    return project.id if project else id
+
+
+class Conversations:
+    def __init__(self) -> None:
+        self.live: dict[str, Conversation] = {}
+        self.pauses: dict[str, list[Pause]] = {}  # by agent; agent_coord keeps them
+        self.unhooked = UnhookedTerminals()
+        self.history = History()
+        self.begins_to_wait: Callable[[Caller, str, str], None] = lambda *_: None  # agent_coord tells the user
+
+    def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
+        """An agent's conversations in a project, the latest first."""
+        live = self.live.values()
+        named = (c for c in live if same(agent, c.name) or (with_subagents and same(agent, family(c.name))))
+        return sorted((c for c in named if heir(projects, c.project) == project), key=lambda c: -c.seen_at)
+
+    def pause_of(self, projects: Projects, project: str, agent: str) -> Pause | None:
+        """Its own, or its parent's."""
+        pauses = (pause for name in (agent, family(agent)) for pause in self.pauses.get(name, ()))
+        return next((pause for pause in pauses if heir(projects, pause.project) == project), None)
+
+    def around(self, ancestors: Sequence[str], sessions: Sequence[str], agent: str | None) -> Conversation | None:
+        """The conversation that a process runs in, from its ancestors and the session ids in its environment.
+
+        An id can be out of date (an MCP server outlives a /clear) or belong to an outer client that ran this one.
+        """
+        whole = (c for c in self.live.values() if not c.is_subagent)
+        candidates = [c for c in whole if agent in (None, c.name, c.inherited_name)]
+        for process in ancestors:
+            if hosted := [c for c in candidates if c.process == process]:
+                return next((c for c in hosted if c.id in sessions), None) or max(hosted, key=lambda c: c.seen_at)
+        return next((c for c in candidates if c.id in sessions), None)
+
+    def namesakes_projects(self, projects: Projects, conversation: Conversation) -> set[str]:
+        """The other projects in which a live conversation has its name. What that name holds there is not its own."""
+        namesakes = (c for c in self.live.values() if same(c.name, family(conversation.name)))
+        return {heir(projects, c.project) for c in namesakes} - {heir(projects, conversation.project)}
+
+    def claimant(self, projects: Projects, conversation: Conversation, project: str) -> str:
+        """The name under which it claims a file. Away from its own project, a namesake might have the same claim."""
+        is_away = project != heir(projects, conversation.project)
+        is_shared = is_away and self.namesakes_projects(projects, conversation)
+        return conversation.generated_name if is_shared else conversation.name
+
+    def has_read(self, session: str | None, ids: Iterable[str]) -> None:
+        """What a conversation has looked up itself need not be told to it."""
+        if conversation := self.live.get(session or ""):
+            conversation.heard.said = list(dict.fromkeys([*conversation.heard.said, *ids]))[-_MOST_SAID:]
+
+    def idle(self) -> set[str]:
+        """The names of those that wait for their user."""
+        names = {c.name for c in self.live.values()} | self.pauses.keys()
+        return names - {c.name for c in self.live.values() if c.working}

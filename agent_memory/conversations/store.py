@@ -1,0 +1,169 @@
+"""Conversations and their raw journal in SQLite. Each function works inside its caller's transaction."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from sqlite3 import Connection, Row
+
+from agent_memory.conversations import history_store
+from agent_memory.conversations.entries import Entry
+from agent_memory.conversations.gauges import drop_old_gauges
+from agent_memory.conversations.live import CHILD, Conversation, Heard
+from agent_memory.storage.store import among, drop_old_receipts
+
+MOST_ENTRIES = 200_000
+MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is harmless
+
+_COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
+_STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
+    waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
+_HEARD = [each.name for each in fields(Heard)]
+_WHOLE = f"instr(id, '{CHILD}') = 0"  # not a subagent
+
+
+def as_row(conversation: Conversation) -> tuple[object, ...]:
+    return *(getattr(conversation, name) for name in _COLUMNS), state_of(conversation)
+
+
+def state_of(conversation: Conversation) -> str:
+    heard = {name: getattr(conversation.heard, name) for name in _HEARD}  # `asdict` copies every id
+    return json.dumps({name: getattr(conversation, name) for name in _STATE} | {"heard": heard})
+
+
+def snapshot_of(conversation: Conversation) -> list[object]:
+    """It differs whenever `state_of` does, and is much quicker to take."""
+    values = [getattr(conversation, name) for name in _STATE] + [getattr(conversation.heard, name) for name in _HEARD]
+    return [list(value) if isinstance(value, list) else value for value in values]
+
+
+def save(db: Connection, row: tuple[object, ...]) -> None:
+    db.execute(f"REPLACE INTO conversations VALUES (?{', ?' * len(_COLUMNS)})", row)
+
+
+def get(db: Connection, id: str) -> Conversation | None:
+    row = db.execute("SELECT * FROM conversations WHERE id = ?", (id,)).fetchone()
+    return _conversation(row) if row else None
+
+
+def find(db: Connection, projects: Sequence[str] | None, id_or_name: str | None) -> Conversation | None:
+    """The latest of that id or name, or of all."""
+    where, values = among(projects)
+    if id_or_name:
+        where, values = f"{where} AND (id = ? OR name = ? COLLATE name)", (*values, id_or_name, id_or_name)
+    row = db.execute(f"SELECT * FROM conversations WHERE {_WHOLE} AND {where} ORDER BY seen_at DESC", values).fetchone()
+    return _conversation(row) if row else None
+
+
+def latest(db: Connection, projects: Sequence[str] | None, limit: int, offset: int) -> tuple[list[Conversation], int]:
+    where, values = among(projects)
+    source = f"FROM conversations WHERE {_WHOLE} AND {where}"
+    rows = db.execute(f"SELECT * {source} ORDER BY seen_at DESC LIMIT ? OFFSET ?", (*values, limit, offset)).fetchall()
+    return list(map(_conversation, rows)), db.execute(f"SELECT count(*) {source}", values).fetchone()[0]
+
+
+def unended(db: Connection) -> list[Conversation]:
+    return [_conversation(row) for row in db.execute("SELECT * FROM conversations WHERE ended_at IS NULL")]
+
+
+def last_seen(db: Connection) -> dict[str, float]:
+    return dict(db.execute("SELECT client, max(seen_at) FROM conversations GROUP BY client").fetchall())
+
+
+def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
+    conversation, _, subagent = id.partition(CHILD)
+    db.executemany(
+        """INSERT INTO entries (conversation, subagent, at, kind, text, failed, output, elsewhere)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+        [(conversation, subagent, e.at, e.kind, e.text, e.failed, e.output, e.elsewhere) for e in entries],
+    )
+    return True
+
+
+def entries(db: Connection, id: str, after: int = 0) -> Iterator[tuple[int, Entry]]:
+    """Each with its number. A subagent's work counts, but not its prompt and report. Spooled ones may be late."""
+    query = """SELECT * FROM entries
+               WHERE conversation = ? AND seq > ? AND (subagent = '' OR kind IN ('command', 'edit')) ORDER BY at, seq"""
+    return ((row["seq"], _entry(row)) for row in db.execute(query, (id, after)))
+
+
+def last_closing(db: Connection, id: str, before: float) -> str:
+    """The message with which the conversation's turn ended, unless it has been given a prompt since."""
+    row = db.execute(
+        """SELECT kind, text FROM entries WHERE conversation = ? AND subagent = '' AND kind IN ('prompt', 'closing')
+           AND NOT (kind = 'prompt' AND at >= ?) ORDER BY seq DESC LIMIT 1""",
+        (id, before),
+    ).fetchone()
+    return row["text"] if row and row["kind"] == "closing" else ""
+
+
+def last_plan(db: Connection, id: str) -> str:
+    query = """SELECT text FROM entries WHERE conversation = ? AND subagent = '' AND kind = 'plan' AND NOT elsewhere
+               ORDER BY seq DESC LIMIT 1"""
+    row = db.execute(query, (id,)).fetchone()
+    return row["text"] if row else ""
+
+
+def latest_steps(db: Connection, id: str, limit: int) -> list[Entry]:
+    conversation, _, subagent = id.partition(CHILD)
+    rows = db.execute(
+        """SELECT * FROM entries WHERE conversation = ? AND subagent = ? AND kind IN ('command', 'edit')
+           ORDER BY seq DESC LIMIT ?""",
+        (conversation, subagent, limit),
+    ).fetchall()
+    return [_entry(row) for row in reversed(rows)]
+
+
+def imported_version(db: Connection, path: str) -> str | None:
+    row = db.execute("SELECT version FROM transcripts WHERE path = ?", (path,)).fetchone()
+    return row[0] if row else None
+
+
+def mark_imported(db: Connection, path: str, version: str) -> None:
+    db.execute("REPLACE INTO transcripts VALUES (?, ?)", (path, version))
+
+
+def unextracted(db: Connection) -> list[str]:
+    """The ended conversations with entries that AGENT_LLM_COMMAND has not dealt with, the latest first."""
+    rows = db.execute(
+        """SELECT id FROM conversations LEFT JOIN extractions ON conversation = id
+           WHERE ended_at IS NOT NULL
+             AND (SELECT max(seq) FROM entries WHERE entries.conversation = id) > coalesce(through, 0)
+           ORDER BY ended_at DESC"""
+    )
+    return [id for (id,) in rows]
+
+
+def extraction_span(db: Connection, id: str) -> tuple[int, int]:
+    """The number of the last entry that has been dealt with, and of the last of all."""
+    after, through = db.execute(
+        """SELECT (SELECT through FROM extractions WHERE conversation = :id),
+                  (SELECT max(seq) FROM entries WHERE conversation = :id)""",
+        {"id": id},
+    ).fetchone()
+    return after or 0, through or 0
+
+
+def mark_extracted(db: Connection, id: str, through: int) -> None:
+    db.execute("REPLACE INTO extractions VALUES (?, ?)", (id, through))
+
+
+def prune(db: Connection, now: float, life: float) -> None:
+    db.execute(
+        "DELETE FROM entries WHERE at < ? OR seq <= (SELECT max(seq) FROM entries) - ?", (now - life, MOST_ENTRIES)
+    )
+    db.execute("DELETE FROM conversations WHERE ended_at < ?", (now - life,))
+    db.execute("DELETE FROM extractions WHERE conversation NOT IN (SELECT id FROM conversations)")
+    db.execute("DELETE FROM transcripts WHERE rowid <= (SELECT max(rowid) FROM transcripts) - ?", (MOST_TRANSCRIPTS,))
+    history_store.prune(db, now - life)
+    drop_old_gauges(db, now)
+    drop_old_receipts(db, now)
+
+
+def _conversation(row: Row) -> Conversation:
+    state = json.loads(row["state"])
+    return Conversation(**{name: row[name] for name in _COLUMNS}, **{**state, "heard": Heard(**state["heard"])})
+
+
+def _entry(row: Row) -> Entry:
+    failed = None if row["failed"] is None else bool(row["failed"])
+    return Entry(row["kind"], row["text"], row["at"], failed, row["output"], bool(row["elsewhere"]))

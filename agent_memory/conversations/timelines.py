@@ -1,0 +1,127 @@
+"""Conversations as their user looks back on them: what each did, what it was told, and how its context filled."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from sqlite3 import Connection, Row
+from typing import NoReturn
+
+from agent_memory.client.operations.steering import Conversation as ConversationResult
+from agent_memory.client.operations.steering import Conversations, Timeline, TimelineEntry
+from agent_memory.conversations import history_store, store
+from agent_memory.conversations.gauges import SAVE_DELAY
+from agent_memory.conversations.history import Mark, Reading
+from agent_memory.conversations.live import Conversation, family
+from agent_memory.errors import NotFound
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub
+from agent_memory.storage.store import Store
+from cortexdb import StoreUnavailable
+from cortexdb.model import iso, iso_or_none
+
+_ATLAS_SAID = ("brief", "told", "stopped")
+
+
+class Timelines:
+    def __init__(self, hub: Hub, journal: Store) -> None:
+        self._hub = hub
+        self._journal = journal
+        self._saving = asyncio.Lock()
+
+    async def keep_saving(self, log: logging.Logger) -> NoReturn:
+        changed = self._hub.conversations.history.changed
+        try:
+            while True:
+                await changed.wait()
+                await asyncio.sleep(SAVE_DELAY)
+                changed.clear()
+                try:
+                    await self.save()
+                except StoreUnavailable as error:
+                    log.warning("%s", error)
+        finally:
+            await self.save()
+
+    async def save(self) -> None:
+        """Tokens are counted in the transaction, so that no `forget` can come between taking a text and writing it."""
+        history = self._hub.conversations.history
+        async with self._saving:
+            if not history.unsaved:
+                return
+            count = await asyncio.to_thread(self._hub.tokens.counter)
+            items = list(history.unsaved)
+            history.unsaved.clear()
+
+            def work(db: Connection) -> None:
+                for mark in (item for item in items if isinstance(item, Mark)):
+                    history_store.add_mark(db, mark, count(mark.text) if mark.kind in _ATLAS_SAID else 0)
+                history_store.add_readings(db, [item for item in items if isinstance(item, Reading)])
+
+            await asyncio.shield(self._journal.write(work))
+
+    async def find(self, caller: Caller, wanted: str | None) -> Conversation:
+        """By its id or its agent's name; by default the caller's own, else the latest."""
+        own = wanted or caller.session
+        found = await self._journal.read(lambda db: store.find(db, caller.overseen, own and family(own)))
+        if found is None:
+            which = f"No conversation has the id or name {own!r}" if own else "No conversation has been recorded here"
+            days = f"{self._hub.settings.journal_days:g} days"
+            raise NotFound(f"{which} in the last {days}. `agent-memory timeline --list` shows those that were.")
+        return self._hub.conversations.live.get(found.id, found)
+
+    async def listed(self, caller: Caller, limit: int, offset: int) -> Conversations:
+        await self.save()
+
+        def work(db: Connection) -> Conversations:
+            page, total = store.latest(db, caller.overseen, limit, offset)
+            return {"conversations": [self._present(db, each) for each in page], "total": total}
+
+        return await self._journal.read(work)
+
+    async def timeline(self, caller: Caller, wanted: str | None, limit: int, offset: int) -> Timeline:
+        await self.save()
+        conversation = await self.find(caller, wanted)
+
+        def work(db: Connection) -> Timeline:
+            rows, total = history_store.timeline(db, conversation.id, limit, offset)
+            return {
+                "conversation": self._present(db, conversation),
+                "entries": list(_entries(rows)),
+                "total": total,
+                "pressure": [
+                    {"at": iso(row["at"]), "tokens": row["tokens"], "limit": row["capacity"]}
+                    for row in history_store.readings(db, conversation.id)
+                ],
+            }
+
+        return await self._journal.read(work)
+
+    def _present(self, db: Connection, saved: Conversation) -> ConversationResult:
+        conversation = self._hub.conversations.live.get(saved.id, saved)
+        return {
+            "session_id": conversation.id,
+            "agent": conversation.name,
+            "client": conversation.client,
+            "project": self._hub.projects.name(saved.project),
+            "worktree": conversation.root,
+            "work": conversation.work,
+            "started_at": iso(conversation.started_at),
+            "seen_at": iso(conversation.seen_at),
+            "ended_at": iso_or_none(conversation.ended_at),
+            "told_tokens": history_store.told_tokens(db, conversation.id),
+        }
+
+
+def _entries(rows: Iterable[Row]) -> Iterable[TimelineEntry]:
+    for row in rows:
+        yield {
+            "at": iso(row["at"]),
+            "kind": row["kind"],
+            "text": row["text"],
+            "subagent": row["subagent"] or None,
+            "failed": None if row["failed"] is None else bool(row["failed"]),
+            "output": row["output"],
+            "tokens": row["tokens"],
+            "link": row["link"],
+            "task": row["task"],
+        }

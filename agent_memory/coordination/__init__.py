@@ -1,0 +1,1 @@
+"""Agents working together: presence, claims, tasks, messages, events and handoff."""

@@ -1,0 +1,1 @@
+"""Leased claims on paths, folders, globs and names."""

@@ -1,0 +1,244 @@
+"""Presence and claims in SQLite. Each function works inside its caller's transaction."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
+from sqlite3 import Connection, Row
+
+from agent_memory.client.operations.coordination import address
+from agent_memory.conversations.live import never_block
+from agent_memory.coordination.claims.overlap import overlap
+from agent_memory.storage.store import among, insert
+from agent_memory.text import globs, names
+from cortexdb.model import GLOBAL
+
+EDIT_LEASE = 600
+_FRESH_FOR = 1.0  # seconds in which renewing an edit's claim is not worth a write to the disk
+_NOT_STORED = ("remote", "offline", "enclosing")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    project: str
+    resource: str
+    pattern: str
+    holder: str
+    reason: str
+    worktree: str | None
+    machine: str
+    expires_at: float
+    automatic: bool = False
+    token: int | None = None
+    member: str | None = None  # the teammate whose agent holds it
+    remote: bool = False  # it is a copy of one that the team's Postgres holds
+    skew: float = 0.0  # how far the clock of `expires_at` is ahead of this service's
+    offline: bool = False  # it is wanted for an edit while the team cannot be reached
+    enclosing: tuple[tuple[str, str], ...] = ()  # of a wanted claim: each project that its path lies in, with its root
+
+    @property
+    def address(self) -> str:
+        return address(self.holder, self.member)
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """A claim with the same key renews it."""
+        return self.project, self.resource, names.fold(self.holder)
+
+    def row(self, but: Sequence[str] = ()) -> dict[str, object]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in (*_NOT_STORED, *but)}
+
+    def is_held_by(self, agent: str) -> bool:
+        return names.same(self.holder, agent) and not self.member
+
+    def yields_to(self, other: "Claim") -> bool:
+        """An automatic claim is about one copy of a file, so it is in nobody's way in another worktree."""
+        if self.doubts(other):
+            return False
+        is_same_copy = other.worktree == self.worktree or other.project != self.project or other.pattern.startswith("/")
+        return not other.automatic or (is_same_copy and not other.remote)
+
+    def doubts(self, other: "Claim") -> bool:
+        """A teammate may have released theirs since the team was last heard from."""
+        return self.offline and other.member is not None
+
+    @property
+    def absolute_pattern(self) -> str:
+        return os.path.join(globs.escape(self.worktree or ""), self.pattern)
+
+    def overlaps(self, other: "Claim") -> bool:
+        if GLOBAL not in (self.project, other.project) and self.project != other.project:
+            return self._overlaps_across_projects(other)
+        if self.pattern.startswith("/") != other.pattern.startswith("/") and not other.member:
+            return overlap(self.absolute_pattern, other.absolute_pattern)
+        return overlap(self.pattern, other.pattern)
+
+    def _overlaps_across_projects(self, other: "Claim") -> bool:
+        """As with a submodule and its superproject, whose claims hold in all its worktrees and teammates' clones."""
+        ours, theirs = self.absolute_pattern, other.absolute_pattern
+        if (root := dict(self.enclosing).get(other.project)) and not other.pattern.startswith("/"):
+            return overlap(ours.removeprefix(f"{globs.escape(root)}/"), other.pattern)
+        return not other.member and ours.startswith("/") and theirs.startswith("/") and overlap(ours, theirs)
+
+
+def announce(db: Connection, entry: tuple[str | None, ...], now: float, ttl: float) -> Row:
+    """`entry` is the project, agent, work, client, worktree and machine."""
+    query = "REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING *, NULL AS member"
+    row: Row = db.execute(query, (*entry, now, now + ttl)).fetchall()[0]
+    return row
+
+
+def present(db: Connection, projects: Sequence[str] | None, now: float) -> list[Row]:
+    where, values = among(projects)
+    return db.execute(
+        f"SELECT * FROM all_presence WHERE {where} AND expires_at - skew > ? ORDER BY at - skew DESC", (*values, now)
+    ).fetchall()
+
+
+def leave(db: Connection, project: str, agent: str, now: float) -> list[Claim]:
+    held = [claim for claim in claims(db, [project], now) if names.same(claim.holder, agent) and not claim.remote]
+    db.execute("DELETE FROM presence WHERE project = ? AND agent = ? COLLATE name", (project, agent))
+    db.execute("DELETE FROM claims WHERE project = ? AND holder = ? COLLATE name", (project, agent))
+    return held
+
+
+def claims(db: Connection, projects: Sequence[str] | None, now: float) -> list[Claim]:
+    return _live_claims(db, *among(projects), now)
+
+
+def _claims_near(db: Connection, wanted: Claim, now: float) -> list[Claim]:
+    """All that it could overlap. Another project's can only if it is absolute, or one work tree lies in the other."""
+    if wanted.project == GLOBAL or wanted.pattern.startswith("/"):
+        return claims(db, None, now)
+    own, projects = among([wanted.project, GLOBAL, *dict(wanted.enclosing)])
+    where = f"({own} OR pattern LIKE '/%' OR instr(worktree, ?) = 1 OR instr(?, worktree) = 1)"
+    return _live_claims(db, where, (*projects, wanted.worktree, wanted.worktree), now)
+
+
+def _live_claims(db: Connection, where: str, values: Sequence[str | None], now: float) -> list[Claim]:
+    rows = db.execute(
+        f"SELECT * FROM all_claims WHERE {where} AND expires_at - skew > ? ORDER BY token", (*values, now)
+    )
+    columns = [column for column, *_ in rows.description]  # a Row's own look-up by name is slow
+    return [Claim(**dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def granted_here(db: Connection, project: str, now: float) -> list[Claim]:
+    """The explicit claims that this machine decided, and not the team."""
+    query = "SELECT * FROM claims WHERE project = ? AND NOT automatic AND expires_at > ? ORDER BY token"
+    return [Claim(**row) for row in db.execute(query, (project, now))]
+
+
+def give_way(db: Connection, project: str, now: float) -> list[tuple[Claim, Claim]]:
+    """Drop each claim that was granted here and that a teammate's is in the way of. Gives them, each with that one."""
+    lost = []
+    for own in granted_here(db, project, now):
+        if rival := next((each for each in rivals(db, own, now) if each.member and own.yields_to(each)), None):
+            release(db, own, now)
+            lost.append((own, rival))
+    return lost
+
+
+def rivals(db: Connection, wanted: Claim, now: float) -> list[Claim]:
+    """Other agents' overlapping claims, those in its way first. A global claim meets those of every project."""
+    held = _claims_near(db, wanted, now)
+    others = (claim for claim in held if claim.member or not never_block(claim.holder, wanted.holder))
+    found = (claim for claim in others if wanted.overlaps(claim) and not _intrudes(claim, held))
+    return sorted(found, key=wanted.yields_to, reverse=True)
+
+
+def _intrudes(claim: Claim, held: Sequence[Claim]) -> bool:
+    """Postgres cannot compare globs, so a claim that a teammate made by hand over one of ours counts for nothing."""
+    if claim.automatic or not claim.member:
+        return False
+    ours = (own for own in held if own.remote and not own.member and own.project == claim.project)
+    return any((own.token or 0) < (claim.token or 0) and own.overlaps(claim) for own in ours)
+
+
+def in_the_way(db: Connection, wanted: Claim, now: float) -> Claim | None:
+    return next(filter(wanted.yields_to, rivals(db, wanted, now)), None)
+
+
+def claim_for_edit(db: Connection, wanted: list[Claim], insist: bool, now: float) -> list[tuple[Claim, Claim]]:
+    """Each wanted claim that has a rival, with it. If any is in the way, none is taken, unless the edit goes ahead."""
+    clashes = [(each, found[0]) for each in wanted if (found := rivals(db, each, now))]
+    blocked = [each for each, rival in clashes if each.yields_to(rival)]
+    if insist or not blocked:
+        for each in wanted:
+            if each not in blocked and not _is_held_already(db, each, now):
+                _grant(db, each, now)
+    return clashes
+
+
+def _is_held_already(db: Connection, wanted: Claim, now: float) -> bool:
+    """Explicitly, or by the same automatic claim from a moment ago, as when an edit's second hook follows its first."""
+    held = _live_claims(db, "project = ? AND resource = ?", (wanted.project, wanted.resource), now)
+    own = (claim for claim in held if claim.key == wanted.key and not claim.member)
+    return any(not claim.automatic or _is_fresh(claim, wanted) for claim in own)
+
+
+def _is_fresh(held: Claim, wanted: Claim) -> bool:
+    is_same = held.row(but=("expires_at", "token")) == wanted.row(but=("expires_at", "token"))
+    return is_same and not held.remote and 0 <= wanted.expires_at - held.expires_at < _FRESH_FOR
+
+
+def hand_over(db: Connection, projects: Sequence[str] | None, agent: str, to: str, now: float) -> list[Claim]:
+    """Each is a new grant, so its token fences the former holder."""
+    moved = []
+    for held in claims(db, projects, now):
+        if names.same(held.holder, agent) and not held.remote:
+            release(db, held, now)
+            moved.append(_grant(db, replace(held, holder=to, token=None), now))
+    return moved
+
+
+def adopt(db: Connection, project: str, now: float) -> None:
+    """Let the claims that the team granted to this member be decided here again."""
+    for held in claims(db, [project], now):
+        if held.remote and not held.member:
+            _grant(db, replace(held, token=None, expires_at=held.expires_at - held.skew), now)
+
+
+def release_automatic(db: Connection, holder: str, spared_projects: Collection[str] = ()) -> None:
+    spared, values = among(list(spared_projects))
+    db.execute(f"DELETE FROM claims WHERE holder = ? AND automatic AND NOT {spared}", (holder, *values))
+
+
+def withdraw(db: Connection, agent: str, spared_projects: Collection[str]) -> None:
+    spared, values = among(list(spared_projects))
+    db.execute(f"DELETE FROM presence WHERE agent = ? AND NOT {spared}", (agent, *values))
+
+
+def claim(db: Connection, wanted: Claim, now: float) -> Claim:
+    """The claim as granted or renewed, or the one that is in its way."""
+    if rival := in_the_way(db, wanted, now):
+        return rival
+    return _grant(db, wanted, now)
+
+
+def _grant(db: Connection, wanted: Claim, now: float) -> Claim:
+    own = release(db, wanted, now)
+    _drop_lapsed_rivals(db, wanted, now)
+    granted = replace(wanted, token=own.token, reason=wanted.reason or own.reason) if own else wanted
+    return replace(granted, token=insert(db, "claims", granted.row(but=("member", "skew"))))
+
+
+def _drop_lapsed_rivals(db: Connection, wanted: Claim, now: float) -> None:
+    """If a wrong clock made them lapse, they must not come back beside the new claim."""
+    query = "SELECT * FROM claims WHERE expires_at <= ? AND (?2 = '' OR project IN (?2, ''))"
+    for row in db.execute(query, (now, wanted.project)).fetchall():
+        if wanted.overlaps(Claim(**row)):
+            db.execute("DELETE FROM claims WHERE token = ?", (row["token"],))
+
+
+def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
+    """Remove the holder's claim on this very resource, and give it if it had not lapsed."""
+    rows = db.execute(
+        "DELETE FROM claims WHERE project = ? AND resource = ? AND holder = ? COLLATE name RETURNING *",
+        (wanted.project, wanted.resource, wanted.holder),
+    ).fetchall()
+    return Claim(**rows[0]) if rows and rows[0]["expires_at"] > now else None
+
+
+def prune(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM presence WHERE expires_at <= ?", (now,))
+    db.execute("DELETE FROM claims WHERE expires_at <= ?", (now,))

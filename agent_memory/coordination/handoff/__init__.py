@@ -1,0 +1,1 @@
+"""Handing one agent's work, with its claims and tasks, to another."""

@@ -1,0 +1,71 @@
+"""Pauses and handoffs in SQLite. Each function works inside its caller's transaction."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from sqlite3 import Connection
+
+from agent_memory.conversations.live import Pause
+from agent_memory.storage.store import insert
+
+_JSON = ("work", "resources", "leases", "replaces")
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """Where an agent's work stands."""
+
+    goal: str
+    state: str = ""
+    next_steps: Sequence[str] = ()
+    open_questions: Sequence[str] = ()
+    files: Sequence[str] = ()
+    tasks: Sequence[str] = ()  # that it had leased, each in words
+    identity: str = ""  # the same for as long as it is the same work
+
+
+@dataclass(slots=True, kw_only=True)
+class Handoff:
+    request: str
+    project: str
+    worktree: str | None
+    agent: str
+    owner: str | None
+    at: float
+    digest: str
+    work: Work
+    body: str
+    resources: dict[str, str]
+    leases: dict[str, int]
+    replaces: list[str]
+    task: str = ""
+    holder: str
+    session: str | None = None
+
+
+def pauses(db: Connection) -> list[Pause]:
+    return [Pause(**row) for row in db.execute("SELECT * FROM pauses ORDER BY at")]
+
+
+def save_pause(db: Connection, pause: Pause) -> None:
+    insert(db, "pauses", asdict(pause), replace=True)
+
+
+def drop_pause(db: Connection, project: str, agent: str) -> None:
+    db.execute("DELETE FROM pauses WHERE project = ? AND agent = ?", (project, agent))
+
+
+def handoffs(db: Connection) -> list[Handoff]:
+    rows = db.execute("SELECT * FROM handoffs ORDER BY at")
+    decoded = ({**dict(row), **{name: json.loads(row[name]) for name in _JSON}} for row in rows)
+    return [Handoff(**{**values, "work": Work(**values["work"])}) for values in decoded]
+
+
+def save_handoff(db: Connection, handoff: Handoff) -> None:
+    values = asdict(handoff)
+    values |= {name: json.dumps(values[name], ensure_ascii=False) for name in _JSON}
+    insert(db, "handoffs", values, replace=True)
+
+
+def drop_handoff(db: Connection, request: str) -> None:
+    db.execute("DELETE FROM handoffs WHERE request = ?", (request,))

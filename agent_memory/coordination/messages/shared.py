@@ -1,0 +1,62 @@
+"""The mail of shared projects. It is written here first, so an outage delays it and loses none."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from agent_memory.coordination.messages import copies
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.component import Component
+from agent_memory.team.authority import Mirror, Page
+from agent_memory.team.team import Share
+from cortexdb.redact import scrub
+
+_COLUMNS = "id, member, sender, recipient, recipient_member, subject, body, reply_to, thread, at, expires_at, acks"
+
+
+class SharedMail(Mirror):
+    topic = Topic.MAIL
+
+    def __init__(self, daemon: Component) -> None:
+        super().__init__(daemon)
+        self._positions: dict[str, str] = {}  # not saved: mail is short-lived, so a start reads it all again
+        self._skews: dict[str, float] = {}
+
+    async def sync(self, share: Share) -> None:
+        store = self._daemon.store
+        async with self.authority.turn(self._lock):
+            while not share.read_only and (letters := await store.read(lambda db: copies.unsent(db, share.project))):
+                await self.authority.change(
+                    share, "SELECT atlas.post($1, $2, $3)", self._hub.clock(), json.dumps(letters)
+                )
+                await store.write(partial(copies.mark_sent, letters=letters))
+            async for page in self.authority.changes(share, "messages", _COLUMNS, self._positions.get(share.id)):
+                if page.rows:
+                    await store.write(partial(copies.receive, messages=self._messages(share, page)))
+                    self._hub.bus.wake(Topic.MAIL)
+                if share.id not in self._skews or abs(page.skew - self._skews[share.id]) > 1:
+                    await store.write(partial(copies.set_skew, project=share.project, skew=page.skew))
+                    self._skews[share.id] = page.skew
+                if page.position:
+                    self._positions[share.id] = page.position
+
+    def _messages(self, share: Share, page: Page) -> Iterator[dict[str, Any]]:
+        teammate = self.authority.teammate
+        for row in page.rows:
+            yield {
+                **row,
+                "project": share.project,
+                "skew": page.skew,
+                "member": teammate(row["member"]),
+                "recipient_member": teammate(row["recipient_member"]),
+                "subject": scrub(row["subject"]),
+                "body": scrub(row["body"]),
+                "acks": [(ack["agent"], teammate(ack["member"])) for ack in json.loads(row["acks"])],
+            }
+
+    async def let_go(self) -> None:
+        self._positions = {id: position for id, position in self._positions.items() if self._hub.team.with_id(id)}
+        for project in await self._daemon.store.read(copies.projects):
+            if not self._hub.team.shared(project):
+                await self._daemon.store.write(partial(copies.keep_private, project=project))

@@ -1,0 +1,86 @@
+"""Messages in SQLite. Each function works inside its caller's transaction."""
+
+import json
+from collections.abc import Sequence
+from sqlite3 import Connection, Row
+
+from agent_memory.client.operations.coordination import address
+from agent_memory.errors import NotFound
+from agent_memory.storage.store import among, drop_old_receipts, insert
+from agent_memory.text import names
+from cortexdb.model import new_id
+
+EVERYONE = "*"
+
+_SELECT = """SELECT *, (SELECT json_group_array(json_array(agent, nullif(member, ''))) FROM acknowledgements
+                        WHERE message = messages.id) AS acked_by FROM messages"""
+_LIVE = "expires_at - skew > ?"
+
+
+def get(db: Connection, id: str, projects: Sequence[str] | None = None, now: float = 0) -> Row:
+    rows = _select(db, projects, now, "id = ?", id)
+    if not rows:
+        raise NotFound(f"No message of this project has the id {id!r}; it may have expired.")
+    return rows[0]
+
+
+def send(db: Connection, project: str, message: dict[str, str], original: Row | None, now: float, ttl: float) -> str:
+    """A reply joins its original's thread and project, so that a global sender gets it."""
+    id = new_id()
+    place = {"project": project, "reply_to": None, "thread": id, "recipient_member": None}
+    if original:
+        place |= {"project": original["project"], "reply_to": original["id"], "thread": original["thread"]}
+        if names.same(message["recipient"], original["sender"]):
+            place["recipient_member"] = original["member"]
+    insert(db, "messages", {"id": id, **place, **message, "at": now, "expires_at": now + ttl})
+    return id
+
+
+def inbox(db: Connection, projects: Sequence[str], agent: str, now: float) -> list[Row]:
+    # The index cannot serve the collation, so the agent's spellings are looked up first.
+    recipients = db.execute("SELECT DISTINCT recipient FROM messages")
+    own = [name for (name,) in recipients if names.same(name, agent)]
+    unread = """recipient IN (SELECT value FROM json_each(?)) AND recipient_member IS NULL
+                AND (recipient != ? OR sender != ? COLLATE name OR member NOT NULL)
+                AND NOT EXISTS (SELECT 1 FROM acknowledgements AS a
+                                WHERE message = messages.id AND a.member = '' AND agent = ? COLLATE name)"""
+    return _select(db, projects, now, unread, json.dumps([*own, EVERYONE]), EVERYONE, agent, agent)
+
+
+def outbox(db: Connection, projects: Sequence[str], agent: str, now: float) -> list[Row]:
+    return _select(db, projects, now, "sender = ? COLLATE name AND member IS NULL", agent)
+
+
+def latest(
+    db: Connection, projects: Sequence[str] | None, thread: str | None, limit: int, offset: int, now: float
+) -> list[Row]:
+    where, ids = among(projects)
+    query = f"{_SELECT} WHERE {where} AND {_LIVE} AND thread = coalesce(?, thread) ORDER BY seq DESC LIMIT ? OFFSET ?"
+    return db.execute(query, (*ids, now, thread, limit, offset)).fetchall()
+
+
+def acknowledge(db: Connection, projects: Sequence[str] | None, agent: str, id: str, now: float) -> Row:
+    message = get(db, id, projects, now)
+    if not (message["recipient"] == EVERYONE or names.same(message["recipient"], agent)) or message["recipient_member"]:
+        recipient = address(message["recipient"], message["recipient_member"])
+        raise NotFound(f"Message {id} is not in the inbox of {agent}: only {recipient} can acknowledge it.")
+    query = "INSERT OR IGNORE INTO acknowledgements (message, agent, at, unsent) VALUES (?, ?, ?, ?)"
+    db.execute(query, (id, agent, now, message["place"] != "local"))
+    return get(db, id)
+
+
+def move_timestamps(db: Connection) -> None:
+    """Those of the team's mail are by its server's clock, so there it is the skew that changes."""
+    db.execute("UPDATE messages SET at = at + shift(at), expires_at = expires_at + shift(at) WHERE skew = 0")
+    db.execute("UPDATE messages SET skew = skew - shift(at - skew) WHERE skew != 0")
+
+
+def prune(db: Connection, now: float) -> None:
+    db.execute(f"DELETE FROM messages WHERE NOT {_LIVE}", (now,))
+    drop_old_receipts(db, now)
+
+
+def _select(db: Connection, projects: Sequence[str] | None, now: float, condition: str, *values: str) -> list[Row]:
+    where, ids = among(projects)
+    query = f"{_SELECT} WHERE {where} AND {_LIVE} AND {condition} ORDER BY seq"
+    return db.execute(query, (*ids, now, *values)).fetchall()

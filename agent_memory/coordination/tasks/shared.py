@@ -1,0 +1,203 @@
+"""The tasks of shared projects, which Postgres decides. Leasing one and finishing it take one round trip each."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from agent_memory.coordination.tasks import moving, rules, schedule
+from agent_memory.coordination.tasks.rules import Rule, Task
+from agent_memory.coordination.tasks.store import MOST_DUE
+from agent_memory.errors import Conflict, NotFound
+from agent_memory.hub.hub import Hub
+from agent_memory.team.authority import Authority
+from agent_memory.team.team import Share
+
+_MOST_LEASES = 1000
+_BATCH = 200
+_NOTE_EVERY = 600.0
+_SAME_CLOCK = 2.0  # seconds by which two clocks may seem to differ only because of the way between them
+
+_SELECT = "SELECT *, atlas.now() AS now FROM atlas.tasks WHERE withdrawn IS NULL AND project = ANY ($1)"
+_LAPSED = "status = 'leased' AND lease_until <= atlas.now()"
+_READY = "status = 'pending' AND cardinality(unmet) = 0"
+_DUE = f"""
+    WITH due AS (SELECT id, owner, count(*) OVER (PARTITION BY owner) AS total,
+                        row_number() OVER (PARTITION BY owner ORDER BY priority, run_at, seq) AS place
+                 FROM atlas.tasks WHERE project = $1 AND {_READY} AND run_at <= atlas.now()
+                                    AND coalesce(owner_member, $2) = $2)
+    SELECT tasks.*, total FROM due JOIN atlas.tasks USING (id)
+    WHERE project = $1 AND place <= {MOST_DUE} ORDER BY place"""
+_NEXT_CHANGE = f"""
+    SELECT least((SELECT min(run_at) FROM atlas.tasks WHERE project = $1 AND {_READY} AND run_at > atlas.now()),
+                 (SELECT min(lease_until) FROM atlas.tasks
+                  WHERE project = $1 AND status = 'leased' AND lease_until > atlas.now())) - atlas.now()"""
+
+
+class _Seen(NamedTuple):
+    """A task as it was read, with how far the server's clock then stood from the monotonic one."""
+
+    task: Task
+    offset: float
+
+
+class SharedTasks:
+    def __init__(self, hub: Hub, changed: Callable[[Share, Task, float], None]) -> None:
+        self._authority = Authority(hub)
+        self._hub = hub
+        self._changed = changed
+        self._leases: dict[tuple[str, str], _Seen] = {}
+        self._noted: dict[tuple[str, str], float] = {}  # until when a worker's name need not be told to the team again
+
+    def has_leased(self, share: Share, id: str) -> bool:
+        return (share.id, id) in self._leases
+
+    async def push(self, share: Share, request: str, task: dict[str, Any], needs: Sequence[str]) -> Task:
+        if task.get("cron"):
+            task["timezone"] = await asyncio.to_thread(schedule.portable, task["timezone"])
+            if task["run_at"] is None:
+                now = await self._authority.now()
+                task["run_at"] = await asyncio.to_thread(schedule.next_cron, task["cron"], task["timezone"], now)
+        given = json.dumps({**task, "needs": list(dict.fromkeys(needs))})
+        reply = await self._authority.change(share, "SELECT atlas.task_push($1, $2, $3)", [request], given)
+        return self._report(share, self._see(share, reply), reply)
+
+    async def lease(
+        self, share: Share, request: str, agent: str, seconds: float, before: Task | None, teammates: bool
+    ) -> tuple[Task | None, float | None]:
+        """The next task, unless `before` goes first; or else the seconds until there may be one."""
+        bound = rules.turn(before) if before else (None, None)
+        call = "SELECT atlas.task_next($1, $2, $3, $4, $5, $6, $7, $8)"
+        is_new = self._noted.get(worker := (share.id, agent), 0) < time.monotonic()
+        arguments = (request, agent, seconds, *bound, is_new, teammates)
+        while "lapsed" in (reply := await self._authority.change(share, call, *arguments)):
+            await self.lapse([share])
+        if reply.get("task"):
+            if is_new:
+                self._noted = {each: until for each, until in self._noted.items() if until > time.monotonic()}
+                self._noted[worker] = time.monotonic() + _NOTE_EVERY
+            return self._report(share, self._see(share, reply), reply), None
+        return None, reply["next_change"] - reply["now"] if reply.get("next_change") else None
+
+    async def edit(self, share: Share, request: str | None, id: str, rule: Rule) -> Task:
+        """Postgres takes the rule's changes only for the task and the time as they are, and else says what they are."""
+        seen, is_fresh = self._leases.get((share.id, id)), False
+        while True:
+            proposal: tuple[Any, ...] = (None, None, None)
+            if seen:
+                now = time.monotonic() + seen.offset
+                lapsed = rules.lapse(seen.task, now)
+                try:
+                    changes = lapsed | rule({**seen.task, **lapsed}, now)
+                    if changes:
+                        proposal = (seen.task["version"], now, json.dumps(changes))
+                    elif is_fresh:
+                        return seen.task
+                except Conflict:
+                    if is_fresh:
+                        raise
+            call = "SELECT atlas.task_change($1, $2, $3, $4, $5, $6)"
+            reply = await self._authority.change(share, call, request, id, *proposal)
+            if seen and reply.get("applied") and "task" not in reply:
+                changed = {**seen.task, **changes, "version": seen.task["version"] + 1}
+                return self._report(share, self._keep(share, changed, reply), reply)
+            if "task" not in reply:
+                raise rules.missing(id)
+            seen, is_fresh = self._see(share, reply), True
+            if reply["applied"]:
+                return self._report(share, seen, reply)
+
+    async def lapse(self, shares: Sequence[Share]) -> None:
+        for share in (share for share in shares if not share.read_only):
+            for row in await self._authority.rows(
+                f"SELECT id FROM atlas.tasks WHERE project = $1 AND {_LAPSED}", share.id
+            ):
+                with suppress(NotFound):  # its member has just taken it back
+                    await self.edit(share, None, row["id"], lambda task, now: {})
+
+    async def with_ids(self, shares: Sequence[Share], ids: Sequence[str]) -> list[Task]:
+        return await self._read(shares, "AND id = ANY ($2)", ids)
+
+    async def listed(self, shares: Sequence[Share], status: str | None, limit: int | None, offset: int) -> list[Task]:
+        await self.lapse(shares)
+        rest = f"""AND (status::text = coalesce($2, status::text) OR {_LAPSED})
+                   ORDER BY {rules.order(status)} LIMIT $3 OFFSET $4"""
+        return [t for t in await self._read(shares, rest, status, limit, offset) if status in (None, t["status"])]
+
+    async def due(self, share: Share) -> tuple[list[Task], float | None]:
+        """The first due tasks of each owner and of none, each with their `total`; and the seconds to a change."""
+        await self.lapse([share])
+        rows = await self._authority.rows(_DUE, share.id, self._hub.team.member)
+        return [self._task(share, dict(row)) for row in rows], await self._authority.value(_NEXT_CHANGE, share.id)
+
+    async def own_open(self, share: Share) -> set[str] | None:
+        """None once access has ended, when row-level security would make it seem that there are none."""
+        query = """SELECT ARRAY(SELECT id::text FROM atlas.tasks
+                                WHERE project = $1 AND member = $2 AND status::text = ANY ($3))
+                   WHERE atlas.can_read($1)"""
+        ids = await self._authority.value(query, share.id, self._hub.team.member, moving.OPEN)
+        return None if ids is None else set(ids)
+
+    async def announce(self, share: Share) -> None:
+        await self._authority.value("SELECT atlas.wake($1, 'tasks')", share.id)
+
+    async def carry(self, share: Share, tasks: Sequence[tuple[Task, list[str]]]) -> None:
+        skew = await self._skew()
+
+        def arguments(batch: Sequence[tuple[Task, list[str]]]) -> list[tuple[Any, ...]]:
+            zones = {t["timezone"]: schedule.portable(t["timezone"]) for t, _ in batch if t["cron"]}
+            moved = (({**moving.shifted(t, skew), "timezone": zones.get(t["timezone"])}, sent) for t, sent in batch)
+            return [(share.id, requests, json.dumps(task)) for task, requests in moved]
+
+        for start in range(0, len(tasks), _BATCH):
+            batch = await asyncio.to_thread(arguments, tasks[start : start + _BATCH])
+            async with self._hub.team.connection() as db:
+                await db.executemany("SELECT atlas.task_push($1, $2, $3)", batch)
+
+    async def withdraw(self, share: Share, received: Sequence[str] = ()) -> list[Task]:
+        skew = await self._skew()
+        tasks = await self._authority.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
+        return [
+            moving.shifted(self._task(share, task), -skew) | {"status": task["withdrawn"], "ended_at": None}
+            for task in tasks
+        ]
+
+    async def _skew(self) -> float:
+        skew = await self._authority.now() - self._hub.clock()
+        return skew if abs(skew) > _SAME_CLOCK else 0.0
+
+    async def _read(self, shares: Sequence[Share], rest: str, *values: Any) -> list[Task]:
+        by_id = {share.id: share for share in shares}
+        rows = await self._authority.rows(f"{_SELECT} {rest}", list(by_id), *values)
+
+        def convert() -> list[Task]:
+            """A lease that has run out is shown as returned, even to a member who may not return it."""
+            tasks = (self._task(by_id[row["project"]], dict(row)) for row in rows)
+            return [task | rules.lapse(task, task["now"]) for task in tasks]
+
+        return await asyncio.to_thread(convert) if len(rows) > _BATCH else convert()
+
+    def _report(self, share: Share, seen: _Seen, reply: dict[str, Any]) -> Task:
+        self._changed(share, seen.task, reply["now"])
+        return seen.task
+
+    def _see(self, share: Share, reply: dict[str, Any]) -> _Seen:
+        return self._keep(share, self._task(share, reply["task"]), reply)
+
+    def _keep(self, share: Share, task: Task, reply: dict[str, Any]) -> _Seen:
+        seen = _Seen(task, reply["now"] - time.monotonic())
+        key = (share.id, seen.task["id"])
+        self._leases.pop(key, None)
+        if seen.task["status"] == "leased":
+            self._leases[key] = seen
+            if len(self._leases) > _MOST_LEASES:
+                del self._leases[next(iter(self._leases))]
+        return seen
+
+    def _task(self, share: Share, row: dict[str, Any]) -> dict[str, Any]:
+        for column in ("member", "owner_member", "agent_member"):
+            row[column] = self._authority.teammate(row[column])
+        row["project"] = share.project
+        return row

@@ -1,1 +1,0 @@
-"""What the daemons share: projects, memories, sessions and the Markdown files."""

@@ -1,0 +1,24 @@
+"""Inboxes and outboxes. A message stays until it is acknowledged or expires."""
+
+from agent_memory.client.operations import Operations
+from agent_memory.conversations.live import Conversations
+from agent_memory.coordination.messages.mailboxes import Mailboxes
+from agent_memory.hub.daemon import Daemon, serve
+from agent_memory.hub.hub import Hub
+from agent_memory.team.team import Team
+
+
+def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
+    mailboxes = Mailboxes(hub)
+    return Daemon(
+        "agent_msgqueue",
+        components=[mailboxes],
+        routes=[
+            serve(Operations.msg_send, mailboxes.msg_send),
+            serve(Operations.msg_inbox, mailboxes.msg_inbox),
+            serve(Operations.msg_ack, mailboxes.msg_ack),
+            serve(Operations.msg_outbox, mailboxes.msg_outbox),
+            serve(Operations.msg_list, mailboxes.msg_list),
+        ],
+        loops=[mailboxes.run],
+    )

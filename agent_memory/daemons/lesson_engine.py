@@ -1,0 +1,22 @@
+"""Stores lessons, learns them from conversations and loops, and says when one applies."""
+
+from agent_memory.client.operations import Operations
+from agent_memory.conversations.live import Conversations
+from agent_memory.hub.daemon import Daemon, serve
+from agent_memory.hub.hub import Hub
+from agent_memory.lessons.engine import LessonEngine
+from agent_memory.team.team import Team
+
+
+def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
+    lessons = LessonEngine(hub)
+    return Daemon(
+        "lesson_engine",
+        components=[lessons],
+        routes=[
+            serve(Operations.lesson, lessons.lesson),
+            serve(Operations.accept, lessons.accept),
+            serve(Operations.lessons_for, lessons.lessons_for),
+        ],
+        loops=[lessons.run],
+    )

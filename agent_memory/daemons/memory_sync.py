@@ -1,0 +1,26 @@
+"""Brings in what was written elsewhere: spooled writes, exports, other tools' memory, and the team's."""
+
+from agent_memory.client.operations import Operations
+from agent_memory.conversations.live import Conversations
+from agent_memory.hub.daemon import Daemon, serve
+from agent_memory.hub.hub import Hub
+from agent_memory.team.team import Team
+from agent_memory.transfer.sync import MemorySync
+
+
+def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
+    sync = MemorySync(hub)
+    return Daemon(
+        "memory_sync",
+        components=[sync],
+        routes=[
+            serve(Operations.export_page, sync.export_page),
+            serve(Operations.import_records, sync.import_records),
+            serve(Operations.import_source, sync.import_source),
+            serve(Operations.import_progress, sync.import_progress),
+            serve(Operations.import_status, sync.import_status),
+            serve(Operations.import_disable, sync.import_disable),
+            serve(Operations.drain_spool, sync.drain_spool),
+        ],
+        loops=[sync.run],
+    )

@@ -1,0 +1,1 @@
+"""What Atlas says and stops at each hook. `pipeline.py` lists the steps in order."""

@@ -1,0 +1,1 @@
+"""What the hook process does by itself when the service does not answer."""

@@ -1,0 +1,87 @@
+"""The collaborators that the orchestrator hands to every feature."""
+
+import asyncio
+import socket
+from contextlib import AbstractContextManager, suppress
+from typing import Any, TypeVar
+
+from agent_memory.config import Settings
+from agent_memory.conversations.live import Conversations
+from agent_memory.conversations.sessions import Sessions
+from agent_memory.errors import Unavailable
+from agent_memory.hub.bus import Bus, Topic
+from agent_memory.hub.daemon import Daemon, State
+from agent_memory.hub.llm import Llm
+from agent_memory.projects.projects import Projects
+from agent_memory.storage.clock.service_clock import Clock
+from agent_memory.storage.store import Store
+from agent_memory.team.team import Team
+from agent_memory.text.tokens import TokenCounter
+from cortexdb import StoreUnavailable
+
+T = TypeVar("T")
+
+
+def despite_outages() -> AbstractContextManager[None]:
+    """For work that is worth doing without what another daemon or the disk would have added."""
+    return suppress(Unavailable, StoreUnavailable)
+
+
+class Hub:
+    def __init__(self, settings: Settings, cortex: Store, clock: Clock) -> None:
+        self.settings = settings
+        self.cortex = cortex
+        self.custody = cortex.custody
+        self.clock = clock
+        self.started_at = clock()
+        self.machine = socket.gethostname()
+        self.bus = Bus()
+        clock.after_step = self._follow_step
+        self.projects = Projects(cortex, self.bus, clock, self._finish_merges)
+        self.team = Team(settings, self.projects, self.bus)
+        self.sessions = Sessions(clock)
+        self.conversations = Conversations()
+        self.tokens = TokenCounter(settings.tiktoken_cache_dir)
+        self.llm = Llm(settings)
+        self.backup_lock = asyncio.Lock()  # so that no backup is copying text while it is being erased
+        self.daemons: dict[str, Daemon] = {}
+        self._by_kind: dict[type, list[tuple[Daemon, Any]]] = {}
+
+    def get(self, kind: type[T]) -> T:
+        """Another daemon's component, to call in-process. `Unavailable` while that daemon is down."""
+        daemon, component = self._with_daemons(kind)[0]
+        daemon.require_running()
+        return component
+
+    def every(self, kind: type[T]) -> list[T]:
+        """All components of a kind. `Unavailable` if the daemon of any is down."""
+        for daemon, _ in self._with_daemons(kind):
+            daemon.require_running()
+        return self.running(kind)
+
+    def running(self, kind: type[T]) -> list[T]:
+        """The components of a kind whose daemons are up."""
+        return [component for daemon, component in self._with_daemons(kind) if daemon.state is State.RUNNING]
+
+    def _with_daemons(self, kind: type[T]) -> list[tuple[Daemon, T]]:
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [
+                (daemon, component)
+                for daemon in self.daemons.values()
+                for component in daemon.components
+                if isinstance(component, kind)
+            ]
+        return self._by_kind[kind]
+
+    def _follow_step(self) -> None:
+        """Other things have expired or come due, and copies of the team's are by a clock that has not moved."""
+        for topic in (Topic.BOARDS, Topic.CLAIMS, Topic.MAIL, Topic.TASKS):
+            self.bus.wake(topic)
+
+    async def _finish_merges(self) -> None:
+        for daemon in self.daemons.values():
+            if daemon.state is State.RUNNING:
+                for component in daemon.components:
+                    await component.finish_merges()
+        for topic in (Topic.BOARDS, Topic.MAIL, Topic.TASKS):
+            self.bus.wake(topic)

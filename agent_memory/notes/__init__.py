@@ -1,0 +1,1 @@
+"""The Markdown files: reading, writing, watching and indexing them."""

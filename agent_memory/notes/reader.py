@@ -1,0 +1,111 @@
+"""Reads the hot, session, project and knowledge files, and keeps the vault's generated pages in step with its notes."""
+
+import asyncio
+from contextlib import suppress
+from typing import NoReturn
+
+from agent_memory.briefs.browser import Browsing
+from agent_memory.client.operations.notes import Backlink, BrokenLink, KnowledgeGraph, NoteEntry, NoteText, VaultReport
+from agent_memory.errors import NotFound
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub
+from agent_memory.notes import files
+from agent_memory.notes.vault import views
+from agent_memory.notes.vault.publisher import Publisher
+from agent_memory.notes.vault.vault import Vault
+
+_DELAY_A_NOTE, _LONGEST_DELAY = 0.002, 60.0  # seconds
+
+
+class NoteReader(Browsing):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._reading = asyncio.Lock()
+        self._publishing = asyncio.Lock()
+        self._vault: Vault | None = None
+        self._edits_read = 0
+        self._publisher = Publisher(hub.settings.memory_dir / files.KNOWLEDGE)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.hub.bus.follow(Topic.KNOWLEDGE, self._publish), name="pages")
+            tasks.create_task(self._publish_after_edits(), name="edits")
+
+    def problems(self) -> list[str]:
+        return self._publisher.failures
+
+    async def vault(self, afresh: bool = False) -> Vault:
+        """The knowledge folder as it is now."""
+        async with self._reading:
+            edits = self._edits()
+            self._vault = await asyncio.to_thread(Vault.read, self.hub.settings, None if afresh else self._vault)
+            self._edits_read = edits
+            return self._vault
+
+    def _edits(self) -> int:
+        """Rises with each edit that is reported."""
+        return self.hub.bus.version(Topic.NOTES) + self.hub.bus.version(Topic.FILES)
+
+    async def get_hot(self, caller: Caller) -> str:
+        return await self._board(files.HOT)
+
+    async def get_session_file(self, caller: Caller) -> str:
+        return await self._board(files.SESSION)
+
+    async def get_warm(self, caller: Caller, slug: str) -> str:
+        return await self._shelved(files.WARM, slug)
+
+    async def get_knowledge(self, caller: Caller, slug: str) -> str:
+        if views.page_named(slug):
+            await self._publish()
+        return await self._shelved(files.KNOWLEDGE, slug)
+
+    async def list_knowledge(
+        self, caller: Caller, words: str | None, tag: str | None, folder: str | None
+    ) -> list[NoteEntry]:
+        return await asyncio.to_thread(views.entries, await self.vault(), words or "", tag, folder)
+
+    async def read_knowledge(self, caller: Caller, name: str, redact: bool) -> NoteText:
+        if views.page_named(name):
+            await self._publish()
+        elif (vault := self._vault) and len(vault.notes) > files.FEW and self._edits_read == self._edits():
+            with suppress(NotFound):  # it may be a note that the watcher has yet to report
+                return await asyncio.to_thread(views.reading, vault, self._publisher.folder, name, redact)
+        return await asyncio.to_thread(views.reading, await self.vault(), self._publisher.folder, name, redact)
+
+    async def knowledge_backlinks(self, caller: Caller, name: str) -> list[Backlink]:
+        return await asyncio.to_thread(views.backlinks, await self.vault(), name)
+
+    async def knowledge_broken_links(self, caller: Caller) -> list[BrokenLink]:
+        return await asyncio.to_thread(views.broken, await self.vault())
+
+    async def knowledge_graph(self, caller: Caller, missing: bool) -> KnowledgeGraph:
+        return await asyncio.to_thread(views.graph, await self.vault(), missing)
+
+    async def rebuild_knowledge(self, caller: Caller) -> VaultReport:
+        vault, written = await self._publish(afresh=True)
+        await self.hub.bus.settle(Topic.FILES)
+        problems = [*self._publisher.failures, *self._publisher.remarks]
+        return await asyncio.to_thread(views.report, vault, written, problems)
+
+    async def _publish_after_edits(self) -> NoReturn:
+        """The pages cover every note, so edits share a round, and rounds take a small part of the time."""
+        with self.hub.bus.listen(Topic.NOTES) as edited:
+            while True:
+                await edited.wait()
+                await asyncio.sleep(min(len(self._vault.notes) * _DELAY_A_NOTE, _LONGEST_DELAY) if self._vault else 0)
+                edited.clear()
+                self.hub.bus.wake(Topic.KNOWLEDGE)
+
+    async def _publish(self, afresh: bool = False) -> tuple[Vault, list[str]]:
+        async with self._publishing:
+            vault = await self.vault(afresh)
+            return vault, await asyncio.to_thread(self._publisher.publish, vault)
+
+    async def _board(self, name: str) -> str:
+        await self.hub.bus.settle(Topic.BOARDS)
+        return await asyncio.to_thread(files.read, self.hub.settings.memory_dir / name)
+
+    async def _shelved(self, shelf: str, slug: str) -> str:
+        return await asyncio.to_thread(files.read_shelved, self.hub.settings, shelf, slug)

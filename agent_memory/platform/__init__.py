@@ -1,0 +1,1 @@
+"""What Atlas asks of the operating system: files, processes, git and systemd."""

@@ -1,0 +1,133 @@
+"""Running a command of the user's: with no shell, within bounds of time and output, and leaving no process behind."""
+
+import asyncio
+import os
+import signal
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import NamedTuple, cast
+
+from agent_memory import hook
+from agent_memory.config import NOT_FOR_AGENTS, Settings
+from agent_memory.text.markdown import one_line
+from cortexdb.redact import scrub
+
+LONGEST_OUTPUT = 256 << 10
+
+_KEPT_OF_STDERR = 8192
+_GRACE = 1.0  # seconds for a client to end the children that it has put in groups of their own
+
+
+class Outcome(NamedTuple):
+    in_time: bool
+    status: int | None
+    output: bytes  # if it is over LONGEST_OUTPUT, the command was ended for that
+    complaint: bytes
+
+    def text(self) -> str:
+        return scrub(self.output.decode("utf-8-sig", "replace")).strip()
+
+    def last_words(self) -> str:
+        """In brackets, to end a sentence with."""
+        said = scrub(self.complaint.decode(errors="replace")).strip() or self.text()
+        return f" ({one_line(said.splitlines()[-1], 200)})" if said else ""
+
+
+def environment(settings: Settings, folder: Path) -> dict[str, str]:
+    """The command may itself be an agent client, so Atlas's hooks are off in it."""
+    environ = {name: value for name, value in settings.environ.items() if name not in NOT_FOR_AGENTS}
+    return environ | {hook.OFF_SWITCH: "1", "PWD": str(folder)}
+
+
+async def run(
+    command: Sequence[str],
+    text: str,
+    folder: Path,
+    environ: Mapping[str, str],
+    timeout: float,
+    started: Callable[[int], object] = lambda _: None,
+) -> Outcome:
+    """`text` is its standard input, and `started` gets its pid. One that cannot start raises `OSError`."""
+    transport, process = await asyncio.get_running_loop().subprocess_exec(
+        _Process, *command, cwd=folder, env=environ, start_new_session=True
+    )
+    stdin = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+    try:
+        started(transport.get_pid())
+        async with _ended_if_orphaned(transport.get_pid()):
+            stdin.write(text.encode())
+            stdin.write_eof()
+            in_time = await _within(timeout, process.over)
+    finally:
+        try:
+            await _end_group(transport.get_pid(), process)
+        finally:
+            if stdin.get_write_buffer_size():
+                stdin.abort()
+            transport.close()
+    return Outcome(in_time, transport.get_returncode(), bytes(process.output), process.complaint)
+
+
+@asynccontextmanager
+async def _ended_if_orphaned(group: int) -> AsyncIterator[None]:
+    """Meanwhile a shell waits on a pipe from this process, which closes however this process dies."""
+    script = f"read _; kill -TERM -{group} && sleep {_GRACE:g} && kill -KILL -{group}"
+    watcher = await asyncio.create_subprocess_exec(
+        "/bin/sh", "-c", script, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
+    )
+    try:
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            watcher.kill()
+        await watcher.wait()
+
+
+class _Process(asyncio.SubprocessProtocol):
+    """Not `communicate`, which has no bound and waits for any child that still holds a pipe."""
+
+    def __init__(self) -> None:
+        self.exited = asyncio.Event()
+        self.over = asyncio.Event()  # it has exited, or has said too much
+        self.drained = asyncio.Event()
+        self.output = bytearray()
+        self.complaint = b""
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd != 1:
+            self.complaint = (self.complaint + data)[-_KEPT_OF_STDERR:]
+        elif len(self.output) <= LONGEST_OUTPUT:
+            self.output += data
+        if len(self.output) > LONGEST_OUTPUT:
+            self.over.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.over.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def _end_group(pid: int, process: _Process) -> None:
+    """Also after a good run, which may have left children behind."""
+    try:
+        _signal(pid, signal.SIGTERM)
+        await _within(_GRACE, process.exited)
+    finally:
+        _signal(pid, signal.SIGKILL)
+    await _within(_GRACE, process.drained)
+
+
+def _signal(group: int, ending: signal.Signals) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, ending)
+
+
+async def _within(seconds: float, event: asyncio.Event) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()

@@ -1,0 +1,202 @@
+"""Which project a folder or a name means.
+
+All subfolders, worktrees and clones of a repository are one project. A plain folder is one from when a conversation
+starts in it, or a caller names it.
+"""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.hub.bus import Bus, Topic
+from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.checkout import Checkout, and_parents, locate
+from agent_memory.projects.paths import as_text, on_disk
+from agent_memory.projects.registry import Registry, name_for
+from agent_memory.projects.repositories import Repositories
+from agent_memory.service.requests import Locator
+from agent_memory.storage.store import Store
+from agent_memory.text import names
+from cortexdb import projects
+from cortexdb.model import GLOBAL
+from cortexdb.projects import GLOBAL_NAME, Project
+
+_MOST_WORK_TREES = 100
+_MOST_UNMADE = 100
+
+
+class Place(NamedTuple):
+    project: str
+    root: str | None  # the work tree in which relative paths start
+
+
+class Projects:
+    def __init__(self, store: Store, bus: Bus, clock: Callable[[], float], merged: Callable[[], Awaitable[None]]):
+        self._bus = bus
+        self._registry = Registry(store, bus, clock, merged)
+        self._repositories = Repositories(self._registry)
+        self._visited: dict[Place, None] = {}
+        self._unmade: dict[str, str] = {}  # by id, the names that have only been read
+
+    async def load(self) -> None:
+        await self._registry.load()
+
+    @property
+    def by_id(self) -> Mapping[str, Project]:
+        return self._registry.by_id
+
+    @property
+    def version(self) -> int:
+        """It rises whenever a project or an alias changes."""
+        return self._registry.version
+
+    def name(self, project: str) -> str | None:
+        found = self.by_id.get(project)
+        return found.name if found else self._unmade.get(project)
+
+    def named(self, name: str) -> Project | None:
+        """The project that is called so in any case, or was before a merge."""
+        known = {project.name: project for project in self.by_id.values()}
+        for alias, project in self._registry.by_alias.items():
+            if alias.startswith("name:"):
+                known[alias.removeprefix("name:")] = project
+        return known.get(name) or known.get(names.find(name, known) or "")
+
+    def with_id(self, id: str) -> Project | None:
+        """The project that has this id, here or in a store that was imported."""
+        return self._registry.with_id(id)
+
+    def once_at(self, folder: str) -> Project | None:
+        """The project whose root this is, or was."""
+        return self._registry.by_alias.get(as_text(f"folder:{folder}")) or self._repository_once_at(folder)
+
+    def finish_merges(self, db: Connection) -> None:
+        """Hand the rows of merged projects to their heirs. Every database does so, after a merge and as it opens."""
+        for alias, heir in self._registry.by_alias.items():
+            if alias.startswith("merged:"):
+                projects.move_rows(db, alias.removeprefix("merged:"), heir.id)
+
+    async def resolve(self, locator: Locator, *, only_reading: bool = False) -> Place:
+        """A project is made when it is first used; but not by reading a name, which may be mistyped."""
+        if (name := locator.get("name")) is not None:
+            if locator.get("typed") and not only_reading:
+                self._refuse_slip(name)
+            return await self._called(name, only_reading)
+        if folder := locator.get("folder"):
+            return await self._of_named_folder(str(folder))
+        if cwd := locator.get("cwd"):
+            return await self._of_repository(str(cwd)) or Place(GLOBAL, None)
+        return Place(GLOBAL, None)
+
+    async def of_conversation(self, folder: str) -> Place:
+        """Where a conversation that starts in `folder` belongs. It is never global, even if the folder is gone."""
+        return await self._of_repository(folder) or await self._of_plain_folder(folder)
+
+    async def of_checkout(self, checkout: Checkout) -> Place:
+        return self._visit(Place(await self.identify(checkout), as_text(checkout.root)))
+
+    async def identify(self, checkout: Checkout) -> str:
+        """The id of a repository's project, which is made if it is new."""
+        return (await self._repositories.identify(checkout)).id
+
+    def work_trees(self) -> dict[str, str]:
+        """The project of each project's root, and of each other work tree that has been used lately."""
+        places = [*(Place(project.id, project.root) for project in self.by_id.values()), *self._visited]
+        return {place.root: project.id for place in places if place.root and (project := self.with_id(place.project))}
+
+    def is_excluded(self, id: str, patterns: Sequence[str] | None) -> bool:
+        """One that is excluded by its name or its folder is so in every worktree and clone."""
+        project = self.with_id(id)
+        return bool(project and any(is_excluded(patterns, each) for each in (project.name, project.root) if each))
+
+    async def receive(self, id: str, name: str, aliases: Mapping[str, str]) -> None:
+        """Match another store's project to one of ours, or take it on."""
+        async with self._registry.changing:
+            owners = self._registry.by_alias
+            matches = (owners.get(alias) for alias in sorted(aliases, key=lambda a: not a.startswith("origin:")))
+            found = self.with_id(id) or next(filter(None, matches), None)
+            fresh = {a: stamp for a, stamp in aliases.items() if a not in owners and not a.startswith("merged:")}
+            if found is None:
+                await self._registry.create(name, fresh, id=id)
+            else:
+                await self._registry.update(found, fresh if found.id == id else {**fresh, f"id:{id}": ""})
+
+    async def add_id(self, project: str, id: str) -> None:
+        """Let `with_id` find a project by the id that it has elsewhere."""
+        async with self._registry.changing:
+            if found := self.with_id(project):
+                await self._registry.update(found, {f"id:{id}": ""})
+
+    async def unite(self, one: str, other: str) -> None:
+        """The user says that these are one project."""
+        async with self._registry.changing:
+            first, second = self.with_id(one), self.with_id(other)
+            if first and second and first is not second:
+                await self._registry.merge(first, second)
+
+    def _refuse_slip(self, name: str) -> None:
+        if self.named(name) or names.same(name, GLOBAL_NAME):
+            return
+        if meant := names.slip_for(name, [GLOBAL_NAME, *(project.name for project in self.by_id.values())]):
+            raise NotFound(
+                f"Nothing was stored: no project is called {name!r}. Did you mean {meant}? "
+                f"To start a new project, give its folder, or run the command with `--new-project {shlex.quote(name)}`."
+            )
+
+    async def _called(self, name: str, only_reading: bool) -> Place:
+        project = self.named(name)
+        if names.same(name, GLOBAL_NAME) and not (project and project.name == name):
+            return Place(GLOBAL, None)
+        alias = f"name:{name}"
+        id = projects.id_for(alias)
+        if project is None and only_reading:
+            self._unmade = dict([*self._unmade.items(), (id, name)][-_MOST_UNMADE:])
+            return Place(id, None)
+        if project is None:
+            async with self._registry.changing:
+                project = self.named(name) or await self._registry.create(name, {alias: ""}, id=id)
+        return Place(project.id, project.root)
+
+    async def _of_named_folder(self, folder: str) -> Place:
+        if await asyncio.to_thread(_exists, folder):
+            return await self.of_conversation(folder)
+        if known := self.once_at(folder):  # a project outlives its folder
+            return Place(known.id, folder)
+        if place := self._of_deleted_repository(and_parents(folder)):
+            return place
+        raise InvalidInput(f"The project folder {folder} does not exist. Give a folder, or a name without a slash.")
+
+    async def _of_repository(self, folder: str) -> Place | None:
+        exists, checkout = await asyncio.to_thread(lambda: (_exists(folder), locate(folder)))
+        if checkout:
+            return await self.of_checkout(checkout)
+        return self._of_deleted_repository([folder] if exists else and_parents(folder))
+
+    def _of_deleted_repository(self, roots: Sequence[str]) -> Place | None:
+        return next((Place(known.id, root) for root in roots if (known := self._repository_once_at(root))), None)
+
+    def _repository_once_at(self, folder: str) -> Project | None:
+        return self._registry.by_alias.get(as_text(f"git:{folder}/.git"))
+
+    async def _of_plain_folder(self, folder: str) -> Place:
+        root = as_text(await asyncio.to_thread(on_disk, folder))
+        if (project := self.once_at(root)) is None:
+            async with self._registry.changing:
+                aliases = {f"folder:{root}": ""}
+                project = self.once_at(root) or await self._registry.create(name_for(root), aliases, root)
+        return Place(project.id, root)
+
+    def _visit(self, place: Place) -> Place:
+        if place not in self._visited:
+            self._visited = dict.fromkeys([*self._visited, place][-_MOST_WORK_TREES:])
+            self._bus.wake(Topic.PROJECTS)
+            self._bus.wake(Topic.FILES)
+        return place
+
+
+def _exists(folder: str) -> bool:
+    return os.path.exists(on_disk(folder))

@@ -1,0 +1,1 @@
+"""Storing memories, and finding them again."""

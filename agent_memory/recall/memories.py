@@ -1,0 +1,165 @@
+"""Remembers and recalls."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Any
+
+from agent_memory.client.operations.memory import Erased, Forgotten, Version
+from agent_memory.client.operations.memory import Memory as MemoryResult
+from agent_memory.client.operations.service import Project
+from agent_memory.errors import InvalidInput
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub
+from agent_memory.privacy.forgetting import ErasureRequests
+from agent_memory.recall import validity
+from agent_memory.recall.search import Searching
+from agent_memory.recall.storing import anchor, draft, full_text, present, present_written, relative, write
+from agent_memory.storage.store import drop_old_receipts
+from cortexdb import memories, outbox, search
+from cortexdb.model import FILE_COPIES, Memory, expiry
+
+_SLACK = 86_400  # a time in another zone than was meant is not the future
+_STAYS_PRIVATE = (
+    "This revision stays on this machine, since it keeps the reason or labels of a memory that the team does not have. "
+    "Store it afresh to share it, or run `agent-memory team share` to share all that the project holds."
+)
+
+
+class Memories(Searching):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._erasures = ErasureRequests(hub, self.log)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(super().run(), name="searching")
+            tasks.create_task(self._erasures.run(), name="erasures")
+
+    async def remember(self, caller: Caller, **item: Any) -> MemoryResult:
+        return (await self.remember_many(caller, [item]))[0]
+
+    async def remember_many(self, caller: Caller, items: Sequence[Mapping[str, Any]]) -> list[MemoryResult]:
+        drafts = []
+        paths = list({path for item in items for path in item.get("files", ())})
+        relatives = dict(zip(paths, await relative(caller, paths), strict=True))
+        for item in items:
+            if item.get("key") and (item.get("at") or 0) > self.hub.clock() + _SLACK:
+                raise InvalidInput(
+                    f"The key {item['key']!r} replaces its last fact at once, so `at` cannot be in the future. "
+                    "Store it on that day, or without the key."
+                )
+            fields = {**item, "files": [relatives[path] for path in item.get("files", ())]}
+            fields["expires_at"] = expiry(item.get("kind", ""), fields.pop("ttl", None), self.hub.clock())
+            drafts.append(draft(self.hub, caller, **fields))
+            if len(drafts) % 500 == 0:
+                await asyncio.sleep(0)
+        stored = await write(self.hub, caller, lambda db, now: memories.add_many(db, drafts, now))
+        if len(stored) > 500:
+            return await asyncio.to_thread(lambda: [present_written(self.hub, memory) for memory in stored])
+        return [present_written(self.hub, memory) for memory in stored]
+
+    async def decide(self, caller: Caller, text: str, rationale: str) -> MemoryResult:
+        details = {"rationale": rationale}
+        decision = {"text": full_text(text, details), "category": "decision", "importance": 0.7, "details": details}
+        return await self.remember(caller, **decision)
+
+    async def list_memories(
+        self, caller: Caller, category: str | None, limit: int, offset: int, all_projects: bool
+    ) -> list[MemoryResult]:
+        projects = None if all_projects else caller.visible
+        among = search.Filter(now=self.hub.clock(), projects=projects, categories=[category] if category else None)
+        return await self.hub.cortex.read(
+            lambda db: [present(self.hub, memory) for memory in search.newest(db, among, limit, offset)]
+        )
+
+    async def get(self, caller: Caller, id: str) -> MemoryResult:
+        return present(self.hub, await self.hub.cortex.read(lambda db: memories.get(db, id, self.hub.clock())))
+
+    async def history(self, caller: Caller, id: str) -> list[Version]:
+        def work(db: Connection) -> list[Version]:
+            versions = validity.history(db, caller.visible, id, self.hub.clock())
+            return [
+                {
+                    **present(self.hub, version),
+                    "state": validity.state(version),
+                    "successor_gone": validity.successor_gone(db, version, self.hub.clock()),
+                }
+                for version in versions
+            ]
+
+        return await self.hub.cortex.read(work)
+
+    async def retire(self, caller: Caller, id: str, by: str | None, at: float | None) -> MemoryResult:
+        def work(db: Connection, now: float) -> list[Memory]:
+            return [validity.retire(db, id, by, at, caller.spooled_at or now)]
+
+        return present_written(self.hub, (await write(self.hub, caller, work))[0])
+
+    async def confirm(self, caller: Caller, id: str) -> MemoryResult:
+        confirmed = await write(self.hub, caller, lambda db, now: [validity.confirm(db, id, now)])
+        await anchor(self.hub, caller, confirmed)
+        return present_written(self.hub, confirmed[0])
+
+    async def revise(self, caller: Caller, id: str, text: str) -> MemoryResult:
+        def work(db: Connection, now: float) -> list[Memory]:
+            old = memories.get(db, id, now)
+            if old.category in FILE_COPIES:
+                raise InvalidInput(f"Memory {old.id} is a copy of {old.source}. Edit that file instead.")
+            details = {**old.details, "summary": text} if old.category == "session" else old.details
+            changes: dict[str, Any] = {"text": full_text(text, details), "details": details, "author": caller.agent}
+            if old.member:  # the new wording is not from their agent or conversation
+                changes |= {"source": f"agent:{caller.agent}", "session": self.hub.sessions.of(caller, None)}
+            if self._is_held_back(db, old) and _has_more_than_wording(old):
+                changes["created_at"] = old.created_at  # it is as old as what it keeps, and so is not sent
+            return [memories.revise(db, old, now, **changes)]
+
+        [revised] = await write(self.hub, caller, work)
+        shown = present_written(self.hub, revised)
+        if await self.hub.cortex.read(lambda db: self._is_held_back(db, revised)):
+            await anchor(self.hub, caller, [revised])
+            shown["notice"] = _STAYS_PRIVATE
+        return shown
+
+    def _is_held_back(self, db: Connection, memory: Memory) -> bool:
+        share = self.hub.team.shared(memory.project)
+        could_go = share is not None and not share.read_only and outbox.is_shareable(memory)
+        return could_go and not outbox.is_shared(db, memory.id)
+
+    async def mute(self, caller: Caller, id: str, muted: bool) -> MemoryResult:
+        def work(db: Connection, now: float) -> list[Memory]:
+            memory = memories.get(db, id, now)
+            memories.set_muted(db, memory.id, muted)
+            return [replace(memory, muted=muted)]
+
+        return present(self.hub, (await write(self.hub, caller, work))[0])
+
+    async def forget(self, caller: Caller, id: str) -> Forgotten:
+        return await self._erasures.forget(caller, id)
+
+    async def erase_preview(self, caller: Caller, text: str | None, id: str | None) -> Erased:
+        return await self._erasures.preview(text, id)
+
+    async def erase(self, caller: Caller, text: str | None, id: str | None) -> Erased:
+        return await self._erasures.erase(caller, text, id)
+
+    async def list_projects(self, caller: Caller) -> list[Project]:
+        projects = self.hub.projects.by_id.values()
+        return [{"id": p.id, "name": p.name, "root": p.root, "aliases": list(p.aliases)} for p in projects]
+
+    async def tidy(self) -> None:
+        await super().tidy()
+
+        def work(db: Connection) -> int:
+            drop_old_receipts(db, self.hub.clock.confirmed())
+            return memories.delete_expired(db, self.hub.clock(), self.hub.clock.age)
+
+        if await self.hub.cortex.write(work):
+            self.hub.bus.wake(Topic.BOARDS)
+
+
+def _has_more_than_wording(memory: Memory) -> bool:
+    details = (memory.details.get(name) for name in ("rationale", "when", "next_steps", "open_questions"))
+    return any((memory.key, memory.tags, memory.files, memory.commit, *details))

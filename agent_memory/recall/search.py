@@ -1,0 +1,94 @@
+"""The half of context_recall that searches."""
+
+import asyncio
+from collections.abc import Iterable
+from datetime import UTC, datetime, tzinfo
+from sqlite3 import Connection
+from typing import Any, cast
+
+from agent_memory.client.operations.recall import Hit as HitResult
+from agent_memory.errors import InvalidInput
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.recall.embedder import Embedding
+from agent_memory.recall.storing import present
+from agent_memory.text import times
+from agent_memory.text.zones import zone_of
+from cortexdb import search, usage
+from cortexdb.search import Hit
+
+
+class Searching(Component):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._embedding = Embedding(hub, self.log)
+        self._used: set[str] = set()
+
+    async def run(self) -> None:
+        await self._embedding.run()
+
+    async def close(self) -> None:
+        with despite_outages():
+            await self.save_uses()
+
+    async def backlog(self) -> int:
+        return await self._embedding.backlog()
+
+    def facts(self) -> dict[str, object]:
+        why = self._embedding.why_keywords()
+        return {"search": "keyword" if why else "hybrid", "why_keyword": why}
+
+    async def recall(
+        self, caller: Caller, query: str, limit: int, all_projects: bool, explain: bool, **filters: Any
+    ) -> list[HitResult]:
+        where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
+        if since := filters["since"]:
+            now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
+            filters["since"] = times.read(since, now).timestamp()
+        among = search.Filter(now=self.hub.clock(), **filters | where)
+        index = await self._embedding.loaded()
+
+        def work(db: Connection) -> list[HitResult]:
+            hits = index.search(db, query, among, limit, _zone(caller)) if index else None
+            hits = search.recall(db, query, among, limit) if hits is None else hits
+            return [self._present(hit, hits[0].score, explain) for hit in hits]
+
+        found = await self.hub.cortex.read(work)
+        self.hub.conversations.has_read(caller.session, [hit["id"] for hit in found])
+        self.note_uses(hit["id"] for hit in found[:10])
+        return found
+
+    async def by_meaning(self, caller: Caller, query: str, among: search.Filter, limit: int) -> list[Hit] | None:
+        """For hooks, which wait for nothing: `None` if only keywords can answer now."""
+        if not (index := self._embedding.index):
+            return None
+        return await self.hub.cortex.read(lambda db: index.search(db, query, among, limit, _zone(caller), hasty=True))
+
+    def note_uses(self, ids: Iterable[str]) -> None:
+        """What is given to a reader stops fading. That is saved now and then, so that a read costs no commit."""
+        self._used.update(ids)
+
+    async def save_uses(self) -> None:
+        if used := self._used:
+            self._used = set()
+            await self.hub.cortex.write(lambda db: usage.note(db, used, self.hub.clock()))
+
+    async def tidy(self) -> None:
+        await self.save_uses()
+        await self.hub.cortex.write(search.drop_old_changes)
+
+    def _present(self, hit: Hit, best: float, explain: bool) -> HitResult:
+        shown = cast(HitResult, {**present(self.hub, hit.memory), "score": hit.score / best})
+        if explain:
+            signals = {name: round(part / best, 3) for name, part in hit.signals.items() if round(part / best, 3)}
+            factors = {name: round(factor, 3) for name, factor in hit.factors.items() if round(factor, 3) != 1}
+            shown["explanation"] = {"signals": signals, "factors": factors}
+        return shown
+
+
+def _zone(caller: Caller) -> tzinfo:
+    try:
+        return zone_of(caller.zone)
+    except InvalidInput:  # as the C library does
+        return UTC

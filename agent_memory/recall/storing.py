@@ -1,0 +1,126 @@
+"""Storing memories for a caller, and showing them."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from sqlite3 import Connection
+from typing import Any, cast
+
+from agent_memory.client.operations.memory import Memory as MemoryResult
+from agent_memory.conversations.live import heir
+from agent_memory.errors import InvalidInput
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.platform.git import GitError, git
+from agent_memory.privacy import sketches
+from agent_memory.projects.paths import on_disk
+from agent_memory.storage.store import once
+from agent_memory.text import globs
+from cortexdb import memories, subjects
+from cortexdb.model import LONGEST_TEXT, Memory
+
+ON_BOARDS = ("lesson", "session")  # the categories that hot.md and session.md show
+READ_ONLY = "You may only read the team's memory of this project, so what you store or change stays on this machine."
+
+
+def draft(hub: Hub, caller: Caller, text: str, *, scope: str = "project", **fields: Any) -> Memory:
+    """A memory by this caller. A spooled one happened when it was spooled."""
+    if fields.get("at") is None:
+        fields["at"] = caller.spooled_at
+    fields["session"] = hub.sessions.of(caller, fields.get("session"))
+    source = f"agent:{caller.agent}"
+    return Memory(text=text, project=caller.project_for(scope), author=caller.agent, source=source, **fields)
+
+
+async def relative(caller: Caller, files: Sequence[str]) -> list[str]:
+    def checked(path: str) -> str:
+        globs.expand(path)  # which refuses braces with too many choices
+        return caller.relative(path)
+
+    return await asyncio.to_thread(lambda: [checked(path) for path in files]) if files else []
+
+
+async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], list[Memory]]) -> list[Memory]:
+    """Do `work` once for this request, and bring hot.md up to date if it shows any of the memories."""
+    of_now: list[Memory] = []
+
+    def transaction(db: Connection) -> list[Memory]:
+        now = hub.clock()
+        fresh: list[Memory] = []
+
+        def first_time() -> list[str]:
+            fresh.extend(work(db, now))
+            of_now.extend(m for m in fresh if m.files and m.created_at == now <= (m.at or 0))
+            return [memory.id for memory in fresh]
+
+        ids = once(db, caller.request, now, first_time)
+        return fresh or [memories.get(db, id, 0) for id in ids]
+
+    written = await hub.cortex.write(transaction)
+    with despite_outages():  # the memories are stored, and git can tell what their files were like
+        await anchor(hub, caller, of_now)
+    if any(memory.category in ON_BOARDS for memory in written):
+        await hub.bus.settle(Topic.BOARDS)
+    return written
+
+
+async def anchor(hub: Hub, caller: Caller, about: Sequence[Memory]) -> None:
+    """Note what their files are like in the caller's work tree, so that committing that makes none of them stale."""
+    about = [m for m in about if m.project == caller.project and m.category not in memories.RECORDS]
+    if (root := caller.root) and (paths := {path for memory in about for path in memory.files}):
+        now, excluded = hub.clock(), hub.settings.exclude
+        root = await asyncio.to_thread(on_disk, root)
+        found = await asyncio.to_thread(lambda: {path: sketches.on_disk(root, path, excluded) for path in paths})
+        head = None
+        if not all(found.values()):  # for a file that is there, its sketch tells earlier commits from later
+            with suppress(GitError):  # there may be no commit, or no repository
+                head = (await git(root, "rev-parse", "--verify", "HEAD")).decode().strip()
+        await hub.cortex.write(lambda db: subjects.anchor(db, about, found, head, now))
+
+
+def present(hub: Hub, memory: Memory) -> MemoryResult:
+    return cast(MemoryResult, memory.as_dict(hub.projects.name(memory.project)))
+
+
+def present_written(hub: Hub, memory: Memory) -> MemoryResult:
+    """As the answer to a write."""
+    shown = present(hub, memory)
+    if notice := read_only_notice(hub, memory.project):
+        shown["notice"] = notice
+    return shown
+
+
+def read_only_notice(hub: Hub, project: str) -> str | None:
+    share = hub.team.shared(project)
+    return READ_ONLY if share and share.read_only else None
+
+
+def private_until(hub: Hub, project: str) -> float:
+    """What happened here before this time is kept from the project's team. It is 0 if nothing is."""
+    share = hub.team.shared(heir(hub.projects, project))
+    return share.since if share and not share.whole else 0.0
+
+
+def is_saved_by_hand(memory: Memory) -> bool:
+    """Whether an agent chose its words, which were not drawn from a journal."""
+    return memory.source.startswith("agent:")
+
+
+def headline(memory: Memory) -> str:
+    """Its text without the details that `full_text` added."""
+    if memory.category == "session":
+        return str(memory.details.get("summary", memory.text))
+    return memory.text.removesuffix(f"\nWhy: {memory.details.get('rationale')}")
+
+
+def full_text(head: str, details: Mapping[str, Any]) -> str:
+    """The text of a decision or a session state, which holds its details so that a search finds them."""
+    parts = [("", head), ("Why: ", details.get("rationale", ""))]
+    parts += [("Next: ", step) for step in details.get("next_steps", ())]
+    parts += [("Open: ", question) for question in details.get("open_questions", ())]
+    if (length := sum(len(text) for _, text in parts)) > LONGEST_TEXT:
+        raise InvalidInput(
+            f"The parts come to {length:,} characters, over the limit of {LONGEST_TEXT:,}. Shorten them."
+        )
+    return "\n".join(label + text for label, text in parts if text.strip())

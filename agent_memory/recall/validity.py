@@ -1,0 +1,92 @@
+"""When a fact held: its history, ending it, and confirming it. Each function works inside its caller's transaction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Literal, get_args
+
+from agent_memory.client.arguments import Category
+from agent_memory.errors import Conflict, InvalidInput, NotFound
+from cortexdb import UnknownMemory, memories, outbox, overlay, subjects, versions
+from cortexdb.model import FILE_COPIES, Memory, iso
+
+
+def history(db: Connection, projects: Sequence[str], id_or_key: str, now: float) -> list[Memory]:
+    keyed = (memories.by_key(db, project, kind, id_or_key) for project in projects for kind in get_args(Category))
+    try:
+        # A key such as "deadbe" must not be taken for the start of an id.
+        memory = memories.find(db, id_or_key) or next(filter(None, keyed), None) or memories.get(db, id_or_key, now)
+        found = versions.history(db, memory.id, now)
+    except UnknownMemory:
+        found = []
+    if not found:
+        raise NotFound(
+            f"No memory has the id or key {id_or_key!r}; it may have expired or been forgotten. `recall` finds ids."
+        )
+    return found
+
+
+def state(memory: Memory) -> Literal["current", "replaced", "merged", "ended"]:
+    if memory.superseded_by is None:
+        return "current" if memory.valid_until is None else "ended"
+    return "merged" if memory.details.get("merged") else "replaced"
+
+
+def successor_gone(db: Connection, memory: Memory, now: float) -> Literal["forgotten", "expired"] | None:
+    if memory.superseded_by is None:
+        return None
+    if memories.is_buried(db, memory.superseded_by):
+        return "forgotten"
+    successor = memories.find(db, memory.superseded_by)
+    return None if successor and (successor.expires_at is None or successor.expires_at > now) else "expired"
+
+
+def retire(db: Connection, id: str, by: str | None, at: float | None, now: float) -> Memory:
+    memory = _stated(db, id, now)
+    began, successor = memory.at or 0, memories.get(db, by, now) if by else None
+    if memory.superseded_by is not None:
+        if successor and successor.id == memory.superseded_by and at is None:
+            return memory
+        raise Conflict(f"Memory {memory.id} has been replaced by {memory.superseded_by}. Retire that one.")
+    if successor and successor.id == memory.id:
+        raise InvalidInput("A memory cannot replace itself. Give the id of the one that takes its place.")
+    if successor and successor.valid_until is not None:
+        raise Conflict(f"Memory {successor.id} is not current, so it replaces nothing. `history` shows what is.")
+    if not (successor and overlay.is_private(db, successor.id)):
+        outbox.require_writable(db, memory.id)
+    if at is None:
+        followed = successor.at if successor and began < (successor.at or 0) <= now else None
+        at = memory.valid_until or followed or max(now, began)
+    elif at > now:
+        raise InvalidInput("at is in the future. To let a memory end later, store it with a ttl.")
+    elif at < began:
+        raise InvalidInput(f"at is before the memory began, at {iso(began)}. Give a later time, or forget it.")
+    memory.valid_until, memory.superseded_by, memory.ended_by = at, successor.id if successor else None, None
+    memories.retire(db, memory.id, at, by=memory.superseded_by)
+    overlay.settle(db, overlay.keys_of([memory]))
+    return memory
+
+
+def confirm(db: Connection, id: str, now: float) -> Memory:
+    memory = _stated(db, id, now)
+    if memory.superseded_by is not None and (successor := memories.find(db, memory.superseded_by)):
+        if state(memory) == "merged":
+            raise Conflict(f"Memory {memory.id} has been merged into {successor.id}. Confirm that one.")
+        if successor.revision_of == memory.id:
+            raise Conflict(f"Memory {memory.id} has been revised as {successor.id}. Revise that one back.")
+    key = None if memory.valid_until is None else memory.key
+    if key and (latest := memories.by_key(db, memory.project, memory.category, key)) != memory:
+        raise Conflict(f"Memory {latest and latest.id} has its key now. Remember the text again with that key.")
+    if memory.valid_until is not None and not overlay.is_private(db, memory.superseded_by):
+        outbox.require_writable(db, memory.id)
+    memories.retire(db, memory.id, None)
+    overlay.settle(db, overlay.keys_of([memory]))
+    subjects.clear_mark(db, memory.id)
+    return replace(memory, valid_until=None, superseded_by=None, ended_by=None, stale_commit=None)
+
+
+def _stated(db: Connection, id: str, now: float) -> Memory:
+    memory = memories.get(db, id, now)
+    if memory.category in (*FILE_COPIES, "commit"):
+        raise InvalidInput(f"Memory {memory.id} is a copy of {memory.source}, and follows it. Mute or forget it.")
+    return memory

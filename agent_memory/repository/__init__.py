@@ -1,0 +1,1 @@
+"""A repository's commits as memories, and what they make stale."""

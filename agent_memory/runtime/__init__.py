@@ -1,1 +1,0 @@
-"""What every daemon stands on: sockets, validation, supervision, the bus, storage and logs."""

@@ -1,0 +1,159 @@
+"""A daemon's listening socket: private from its first moment, one line in and one line out."""
+
+import asyncio
+import os
+import socket
+import stat
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from agent_memory.client import wire
+from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.hub.bus import Peer
+from agent_memory.platform import files
+
+Answer = Callable[[bytes], Awaitable[bytes]]
+
+_STALL = 120.0  # seconds that a client may leave a reply unread
+
+
+def prepare_folder(folder: Path) -> None:
+    """Make the socket folder, and refuse one in which another user could replace a socket."""
+    files.make_folder(folder)
+    status = folder.lstat()
+    shared_safely = status.st_mode & stat.S_ISVTX and status.st_uid in (0, os.geteuid())  # as /tmp is
+    private = status.st_uid == os.geteuid() and not status.st_mode & stat.S_IWOTH
+    if not stat.S_ISDIR(status.st_mode) or not (private or shared_safely):
+        raise Unavailable(f"Other users control {folder}. Set AGENT_SOCKET_DIR to a folder of your own.")
+
+
+class _Reader(asyncio.StreamReader):
+    """Tells at once that the client has left, even while its request is still waiting for something."""
+
+    def __init__(self, on_leaving: Callable[[Peer], object]) -> None:
+        super().__init__(limit=wire.LARGEST_REQUEST)
+        self.peer = Peer()
+        self._on_leaving = on_leaving
+
+    def feed_eof(self) -> None:
+        super().feed_eof()
+        self.leave()
+
+    def set_exception(self, exc: Exception) -> None:
+        super().set_exception(exc)
+        self.leave()
+
+    def leave(self) -> None:
+        self.peer.gone = True
+        self._on_leaving(self.peer)
+
+
+class Listener:
+    def __init__(self, path: Path, answerer: Callable[[Peer], Answer], on_leaving: Callable[[Peer], object]) -> None:
+        self.path = path
+        self._on_leaving = on_leaving
+        self._answerer = answerer
+        self._server: asyncio.Server | None = None
+        self._inode: int | None = None
+        self._conversations: set[asyncio.Task[None]] = set()
+        self._busy: set[asyncio.Task[None]] = set()
+
+    def in_place(self) -> bool:
+        """Whether the socket's file is still ours. Cleaners of /tmp remove such files."""
+        try:
+            return self.path.lstat().st_ino == self._inode
+        except OSError:
+            return False
+
+    async def open(self) -> None:
+        self._remove_stale()
+        listening = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+        try:
+            os.fchmod(listening.fileno(), 0o600)  # before bind, so that the file is born with this mode
+            listening.bind(str(self.path))
+            self._inode = self.path.lstat().st_ino
+        except OSError:
+            listening.close()
+            raise
+        if self._server:
+            self._server.close()
+        self._server = await asyncio.get_running_loop().create_unix_server(self._protocol, sock=listening, backlog=512)
+
+    async def close(self) -> None:
+        """Stop listening, and give requests in progress a moment to be answered."""
+        if self.in_place():
+            self.path.unlink(missing_ok=True)
+        if self._server:
+            self._server.close()
+            self._server = None
+        if self._busy:
+            await asyncio.wait(self._busy, timeout=0.5)
+        await self.hang_up()
+
+    async def hang_up(self) -> None:
+        """End every connection. A client then sends its request again."""
+        for task in self._conversations:
+            task.cancel()
+        await asyncio.gather(*self._conversations, return_exceptions=True)
+
+    def _remove_stale(self) -> None:
+        if not os.path.lexists(self.path):
+            return
+        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as probe:
+            try:
+                probe.connect(str(self.path))
+            except ConnectionRefusedError:
+                if self.path.is_socket():
+                    self.path.unlink()
+                    return
+            except OSError:
+                pass
+        raise Unavailable(f"{self.path} is in use by something else. Give each store its own AGENT_SOCKET_DIR.")
+
+    def _protocol(self) -> asyncio.StreamReaderProtocol:
+        reader = _Reader(self._on_leaving)
+
+        def connected(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            task = asyncio.create_task(self._converse(reader, writer), name=self.path.name)
+            self._conversations.add(task)
+            task.add_done_callback(self._conversations.discard)
+
+        return asyncio.StreamReaderProtocol(reader, connected)
+
+    async def _converse(self, reader: _Reader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        writer.transport.set_write_buffer_limits(0)
+        try:
+            reader.peer.pid, uid = wire.peer(writer.get_extra_info("socket"))
+            if uid != os.geteuid():
+                return
+            answer = self._answerer(reader.peer)
+            with suppress(asyncio.IncompleteReadError, OSError):
+                while self._server:
+                    try:
+                        line = await reader.readuntil()
+                    except asyncio.LimitOverrunError:
+                        writer.write(wire.encode_error(None, InvalidInput(wire.TOO_LARGE)))
+                        await _skip_line(reader)
+                        continue
+                    self._busy.add(task)
+                    writer.write(await answer(line))
+                    if writer.transport.get_write_buffer_size() or writer.is_closing():
+                        async with asyncio.timeout(_STALL):
+                            await writer.drain()
+                    self._busy.discard(task)
+                    await asyncio.sleep(0)  # a client that sends without waiting must not keep the loop to itself
+        finally:
+            self._busy.discard(task)
+            writer.transport.abort()
+
+
+async def _skip_line(reader: asyncio.StreamReader) -> None:
+    while True:
+        try:
+            await reader.readuntil()
+            return
+        except asyncio.LimitOverrunError as overrun:
+            await reader.readexactly(overrun.consumed)

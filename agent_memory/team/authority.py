@@ -1,0 +1,199 @@
+"""How the daemons that coordinate agents talk to the team's Postgres, and keep their copies of what it has decided."""
+
+import asyncio
+import json
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, ClassVar, NamedTuple, NoReturn
+
+from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
+from agent_memory.team.team import Share
+
+_PATIENCE = 4.0
+_GLANCE = 2.5
+_RETRY = 2.0
+_PAGE = 100
+_LONGEST_REST = 10.0
+
+# Rows commit out of order, so a position is a snapshot: what is new is what that snapshot could not see. It means
+# nothing in a table that was restored from a dump, or on a server that has been put back to an earlier state.
+_CHANGES = """
+    SELECT head.*, page.* FROM
+        (SELECT atlas.now() AS now, 'atlas.{table}'::regclass::oid || '/' || pg_current_snapshot() AS position) head
+        LEFT JOIN (SELECT seq, {columns} FROM atlas.{table}
+                   WHERE project = $1 AND xid >= pg_snapshot_xmin($2::text::pg_snapshot) AND seq > $3
+                     AND NOT pg_visible_in_snapshot(xid, $2::text::pg_snapshot)
+                   ORDER BY seq LIMIT {page}) page ON true
+    ORDER BY seq"""
+_BEGINNING = "1:1:"
+
+Sync = Callable[[Share], Awaitable[float | None]]
+
+
+class Page(NamedTuple):
+    rows: list[Any]
+    skew: float  # how far the server's clock is ahead of this service's
+    position: str | None  # on the last page: where to go on from
+
+
+class Authority:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._team = hub.team
+
+    def teammate(self, member: str | None) -> str | None:
+        return None if member == self._team.member else member
+
+    def shares(self, projects: Sequence[str] | None) -> list[Share]:
+        """Of these projects; `None` is all."""
+        if not self._team.standing:
+            return []
+        return [share for project, share in self._team.shares.items() if projects is None or project in projects]
+
+    def writable(self, project: str) -> Share | None:
+        """Its share, if it has one; a refusal if that is read-only."""
+        if (share := self._team.shared(project)) and share.read_only:
+            raise InvalidInput(
+                f"Your access to {share.name} is read-only. Ask the team's founder to run `agent-memory team grant`."
+            )
+        return share
+
+    async def rows(self, query: str, *values: Any) -> list[Any]:
+        async with self._team.connection() as db:
+            return list(await db.fetch(query, *values))
+
+    async def value(self, query: str, *values: Any, doubt: str = "") -> Any:
+        """The statement must be safe to repeat: if its connection breaks, it is sent once more to learn the outcome."""
+        began, sent = time.monotonic(), 0
+        while True:
+            connected = False
+            try:
+                async with self._team.connection(_PATIENCE) as db:
+                    connected, sent = True, sent + 1
+                    return await db.fetchval(query, *values)
+            except Unavailable as error:
+                if not sent:
+                    raise
+                if sent > 1 or not connected or time.monotonic() - began > _PATIENCE / 2:
+                    raise Unavailable(f"{error}{doubt}") from None
+
+    async def now(self) -> float:
+        return float(await self.value("SELECT atlas.now()"))
+
+    async def change(self, share: Share, call: str, *values: Any) -> Any:
+        """The JSON from one of the schema's functions, whose first argument is the project."""
+        self.writable(share.project)
+        doubt = " The change may have been made all the same."
+        return json.loads(await self.value(call, share.id, *values, doubt=doubt) or "null")
+
+    async def unambiguous(self, share: Share, agent: str) -> None:
+        members = await self.value("SELECT members FROM atlas.addressee($1, $2)", share.id, agent)
+        if len(members) > 1:
+            choices = " or ".join(f"{agent}@{member}" for member in members)
+            raise InvalidInput(f"Several teammates have an agent named {agent}. Say which: {choices}.")
+
+    async def changes(self, share: Share, table: str, columns: str, position: str | None) -> AsyncIterator[Page]:
+        """The rows that have been written since `position`. A row may come twice, but none is passed over."""
+        query = _CHANGES.format(table=table, columns=columns, page=_PAGE)
+        reached, after = None, 0
+        while True:
+            async with self._team.connection(_PATIENCE * (2 if after else 1)) as db:
+                rows = await db.fetch(query, share.id, position.partition("/")[2] if position else _BEGINNING, after)
+            if position and not _follows(rows[0]["position"], position):
+                position, reached, after = None, None, 0
+                continue
+            reached, is_last = reached or rows[0]["position"], len(rows) < _PAGE
+            found = [row for row in rows if row["seq"] is not None]
+            yield Page(found, rows[0]["now"] - self._hub.clock(), reached if is_last else None)
+            if is_last:
+                return
+            after = rows[-1]["seq"]
+
+    @asynccontextmanager
+    async def turn(self, lock: asyncio.Lock) -> AsyncIterator[None]:
+        """Hold a lock whose other holders wait on the server."""
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                await lock.acquire()
+        except TimeoutError:
+            raise Unavailable("The team's Postgres is slow to answer. See `agent-memory team status`.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    async def follow(
+        self,
+        topic: Topic,
+        sync: Sync,
+        on_change: Callable[[], Awaitable[None]],
+        rest: Callable[[], float] | None = None,
+    ) -> NoReturn:
+        """Do `sync` for each share when `topic` is woken, and after the seconds that it gives, if any.
+
+        After a round it rests, by default as long as that took. `on_change` runs when the shares may have changed.
+        """
+        bus, seen = self._hub.bus, None
+        while True:
+            with bus.listen(Topic.TEAM, *([topic] if self._team.standing else [])) as woken:
+                # A record of the team that cannot be read does not mean that sharing has ended.
+                if seen != bus.version(Topic.TEAM) and (self._team.standing or not self._team.trouble):
+                    seen = bus.version(Topic.TEAM)
+                    await on_change()
+                began, waits = time.monotonic(), []
+                for share in self.shares(None) if self._team.online else ():
+                    try:
+                        waits.append(await sync(share))
+                    except (Unavailable, InvalidInput):  # an outage, or access that has just changed
+                        waits.append(_RETRY)
+                if waits:
+                    await asyncio.sleep(min(rest() if rest else time.monotonic() - began, _LONGEST_REST))
+                await nap(woken, min((wait for wait in waits if wait is not None), default=None))
+
+    async def prune(self) -> None:
+        for share in self.shares(None) if self._team.online else ():
+            with suppress(Unavailable, InvalidInput):
+                await self.change(share, "SELECT atlas.prune_coordination($1)")
+
+
+class Mirror(ABC):
+    """Keeps a daemon's database in step with the team's."""
+
+    topic: ClassVar[Topic]
+
+    def __init__(self, daemon: Component) -> None:
+        self._daemon = daemon
+        self._hub = daemon.hub
+        self.authority = Authority(daemon.hub)
+        self._lock = asyncio.Lock()  # so that an older copy never replaces a newer one
+
+    @abstractmethod
+    async def sync(self, share: Share) -> None:
+        """Send what waits here, and copy what is new there."""
+
+    @abstractmethod
+    async def let_go(self) -> None:
+        """Of the projects that are no longer shared."""
+
+    async def follow(self) -> NoReturn:
+        await self.authority.follow(self.topic, self.sync, self.let_go)
+
+    async def refresh(self, projects: Sequence[str] | None) -> None:
+        """Sync now if the team answers soon, and else leave it to `follow`."""
+        if shares := self.authority.shares(projects):
+            try:
+                async with asyncio.timeout(_GLANCE):
+                    for share in shares:
+                        await self.sync(share)
+            except (Unavailable, InvalidInput, TimeoutError):
+                self._hub.bus.wake(self.topic)
+
+
+def _follows(position: str, earlier: str) -> bool:
+    (table, snapshot), (earlier_table, earlier_snapshot) = position.split("/"), earlier.split("/")
+    return table == earlier_table and int(snapshot.split(":")[1]) >= int(earlier_snapshot.split(":")[1])

@@ -1,0 +1,152 @@
+"""A memory as it travels to and from the team: what goes into it, and what is believed of one that comes."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Annotated, Any, Literal, Required, TypedDict
+
+from agent_memory.client.arguments import Between, Importance, Kind, Name, Names, Paths, TextOrBlank, Texts
+from agent_memory.client.validation import check_for
+from agent_memory.errors import InvalidInput
+from agent_memory.recall.storing import is_saved_by_hand
+from agent_memory.storage.clock.timeline import TOLERANCE
+from agent_memory.storage.clock.timestamps import retimed
+from agent_memory.transfer.records import Label, Stored
+from cortexdb import memories, outbox
+from cortexdb.merging import MERGED, is_kept_apart
+from cortexdb.mirror import Row
+from cortexdb.model import Memory
+
+BATCH = 500
+_BATCH_BYTES = 1 << 20
+
+_Seconds = Annotated[float, Between(-6e10, 2.2e11)]
+
+
+class _Details(TypedDict, total=False):
+    when: TextOrBlank | None
+    block: bool
+    rationale: TextOrBlank
+    summary: Stored
+    next_steps: Texts
+    open_questions: Texts
+
+
+class _Body(TypedDict, total=False):
+    """Nothing else of a memory leaves. Muting, firing, use and staleness are each member's own."""
+
+    text: Required[Stored]
+    category: Required[Literal["note", "decision", "lesson", "session"]]
+    at: Required[_Seconds]
+    created_at: Required[_Seconds]
+    expires_at: _Seconds
+    kind: Kind
+    key: Label
+    source: Label
+    author: Label
+    session: Label
+    revision_of: Name
+    importance: Importance
+    tags: Names
+    files: Paths
+    commit: Name
+    details: _Details
+
+
+_check_body = check_for(_Body)
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    number: int  # in the outbox
+    id: str
+    op: str | None  # JSON for `atlas.push_memories`, unless a later change has left nothing to say
+
+
+def waiting(db: Connection, project: str, now: float, places: Mapping[str, str], skew: float) -> list[Parcel]:
+    """The next batch. `places` has this machine's folders, each with what to call it.
+
+    Times go by the team's clock, of which this one is `skew` ahead.
+    """
+    parcels, room = [], _BATCH_BYTES
+    for number, id, act in outbox.oldest(db, project, BATCH):
+        op = _op(db, id, act, now, places, skew)
+        parcels.append(Parcel(number, id, json.dumps(op, ensure_ascii=False) if op else None))
+        if (room := room - len(parcels[-1].op or "")) < 0:
+            break
+    return parcels
+
+
+def opened(record: Mapping[str, Any], me: str | None) -> tuple[Row, str | None]:
+    """With the reason, if its contents cannot be taken: any member can write a row with psql."""
+    names = (record["member"], record["ended_by"], record["forgotten_by"])
+    member, ended_by, forgotten_by = (None if name == me else name for name in names)
+    memory = fault = None
+    if record["body"] is not None:
+        try:
+            memory = _memory(record["id"], member, json.loads(record["body"]))
+        except (InvalidInput, ValueError, RecursionError) as error:
+            fault = str(error)[:200]
+    is_gone, is_forgotten = record["body"] is None, record["forgotten_by"] is not None
+    mark = (record["valid_until"], record["superseded_by"], record["merged"], record["apart"], ended_by, forgotten_by)
+    return Row(record["id"], member, memory, is_gone, is_forgotten, record["edition"], *mark), fault
+
+
+def _op(db: Connection, id: str, act: str, now: float, places: Mapping[str, str], skew: float) -> dict[str, Any] | None:
+    memory = memories.find(db, id)
+    if act in ("drop", "forget"):
+        return {"act": act, "id": id} if act == "forget" or memory is None else None
+    if memory is None:
+        return None
+    if abs(skew) > TOLERANCE:
+        memory, now = retimed(memory, -skew), now - skew
+    if act != "carry":  # not even the id of a private memory leaves
+        links = (memory.revision_of, memory.superseded_by)
+        memory.revision_of, memory.superseded_by = (id if id and outbox.is_shared(db, id) else None for id in links)
+    op = {
+        "act": "mark" if act == "mark" else "put",
+        "id": id,
+        "valid_until": memory.valid_until,
+        "superseded_by": memory.superseded_by,
+        "merged": memory.details.get(MERGED) or None,
+        "apart": is_kept_apart(db, id) or None,
+        "age": now - (memory.created_at or now) if act == "carry" else None,
+        "body": None if act == "mark" else _body(memory, places),
+    }
+    return {name: value for name, value in op.items() if value is not None}
+
+
+def _body(memory: Memory, places: Mapping[str, str]) -> dict[str, Any]:
+    body = {name: getattr(memory, name) for name in _Body.__annotations__}
+    body["files"] = [path for path in memory.files if not os.path.isabs(path) and not path.startswith(("~", "../"))]
+    body["details"] = {name: value for name, value in memory.details.items() if name in _Details.__annotations__}
+    if memory.category == "session" and not is_saved_by_hand(memory):
+        places = {memory.details.get("worktree") or "/": ".", **places}
+        body["text"], body["details"] = _unplaced(memory.text, places), _unplaced(body["details"], places)
+    body["source"] = _unplaced(memory.source, places)
+    return {name: value for name, value in body.items() if value not in (None, [], (), {})}
+
+
+def _unplaced(value: Any, places: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _unplaced(each, places) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_unplaced(each, places) for each in value]
+    for folder, name in places.items():
+        if isinstance(value, str) and folder in value and folder != "/":
+            value = re.sub(rf"(?<![\w.]){re.escape(folder)}(?![\w-])", name, value)
+    return value
+
+
+def _memory(id: str, member: str | None, body: dict[str, Any]) -> Memory:
+    """Fields that this release does not know may be a later one's, and are passed over."""
+    body = {name: value for name, value in body.items() if name in _Body.__annotations__}
+    if isinstance(details := body.get("details"), dict):
+        body["details"] = {name: value for name, value in details.items() if name in _Details.__annotations__}
+    memory = Memory(id=id, **_check_body("memory", body))
+    if member and memory.category == "session":  # so that it is never taken for a conversation here
+        memory.key = f"{member}/{memory.key or id}"
+    return memory

@@ -1,0 +1,160 @@
+"""The part of memory_sync that keeps shared projects in step with the team."""
+
+import asyncio
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, NoReturn
+
+from agent_memory.errors import AtlasError
+from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.hub import Hub
+from agent_memory.recall.storing import read_only_notice
+from agent_memory.storage.store import Observer
+from agent_memory.team.shareable import Shareable
+from agent_memory.team.team import Share
+from agent_memory.transfer.imports import Following
+from cortexdb import mirror, outbox
+from cortexdb.redact import scrub
+
+if TYPE_CHECKING:
+    from agent_memory.team.replica import Replica
+
+_NOUNS = {"note": "facts", "decision": "decisions", "lesson": "lessons", "session": "session summaries"}
+_FIRST_RETRY = 0.2
+_LONGEST_RETRY = 30.0
+_UNSENT = (Topic.REPLICA, "unsent")
+
+
+class Sharing(Following, Shareable):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._replicas: dict[str, Replica] = {}
+        self._troubles: dict[str, str] = {}
+        self._attached: Mapping[str, Share] | None = None
+        self._attaching = asyncio.Lock()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(super().run(), name="following")
+            tasks.create_task(self._keep_attaching(), name="shared projects")
+            tasks.create_task(self._keep_replicating(), name="replication")
+
+    def problems(self) -> list[str]:
+        own = [problem for replica in self._replicas.values() for problem in replica.problems()]
+        troubles = [
+            why for project, why in self._troubles.items() if project in self._replicas and self.hub.team.online
+        ]
+        return [*own, *troubles, *super().problems()]
+
+    async def notices(self, caller: Caller) -> list[str]:
+        return [notice] if (notice := read_only_notice(self.hub, caller.project)) else []
+
+    async def share_preview(self, project: str) -> dict[str, int]:
+        counts = await self.hub.cortex.read(lambda db: mirror.count_private(db, project, self.hub.clock()))
+        return {noun: counts[category] for category, noun in _NOUNS.items()}
+
+    async def on_share(self, project: str) -> None:
+        await self._attach()
+        if (share := self.hub.team.shared(project)) and not share.read_only:
+            await self._carry_over(project)
+
+    async def on_unshare(self, project: str) -> None:
+        """At once, so that nothing written from now on can leave."""
+        self._replicas.pop(project, None)
+        await self.hub.cortex.write(partial(mirror.detach, project=project))
+
+    async def team_backlog(self) -> int:
+        return await self.hub.cortex.read(outbox.backlog)
+
+    async def tidy(self) -> None:
+        await super().tidy()
+        if self._replicas:
+            await self.hub.cortex.write(mirror.prune)
+        for replica in list(self._replicas.values()):
+            with suppress(AtlasError):
+                async with self.hub.team.connection() as db:
+                    await db.execute("SELECT atlas.prune_memories($1)", replica.share.id)
+
+    async def _carry_over(self, project: str, since: float = -math.inf) -> None:
+        after: int | None = 0
+        while after is not None:
+            page = partial(mirror.carry_over, project=project, after=after, now=self.hub.clock(), since=since)
+            after = await self.hub.cortex.write(page)
+
+    async def _keep_attaching(self) -> NoReturn:
+        """Apart from the exchange, which may be waiting for the network."""
+        with self.hub.bus.listen(Topic.TEAM, Topic.PROJECTS) as woken:
+            while True:
+                await self._attach()
+                await nap(woken, None)
+
+    async def _attach(self) -> None:
+        async with self._attaching:
+            team = self.hub.team
+            shares = dict(team.shares)
+            if shares == self._attached and shares.keys() == self._replicas.keys():
+                return
+            # Before the write below, so that any write that it misses has committed when a new replica first looks.
+            self.hub.cortex.observer = Observer(outbox.projects_waiting, self._note_unsent) if shares else None
+            if not shares and not await self.hub.cortex.read(mirror.attached):
+                self._attached, self._replicas = shares, {}
+                return
+            if team.standing is None and team.trouble:  # its record cannot be read, which ends no sharing
+                return
+
+            def work(db: Connection) -> list[Share]:
+                for project in mirror.attached(db) - shares.keys():
+                    mirror.detach(db, project)
+                return [s for s in shares.values() if mirror.attach(db, s.project, s.since, not s.read_only)]
+
+            for share in await self.hub.cortex.write(work):
+                if not share.read_only:  # what was written between joining and now
+                    await self._carry_over(share.project, since=share.since)
+            from agent_memory.team.replica import Replica  # it imports asyncpg
+
+            self._attached = shares
+            self._replicas = {project: Replica(self.hub, share, self.log) for project, share in shares.items()}
+            self.hub.bus.wake(Topic.REPLICA)
+
+    def _note_unsent(self, projects: list[str]) -> None:
+        for project in projects:
+            if replica := self._replicas.get(project):
+                replica.may_have_unsent = True
+                self.hub.bus.wake(_UNSENT)
+
+    async def _keep_replicating(self) -> NoReturn:
+        bus = self.hub.bus
+        with bus.listen(Topic.REPLICA, Topic.TEAM, _UNSENT) as woken:
+            retry, seen = _FIRST_RETRY, -1
+            while True:
+                if seen != (seen := bus.version(Topic.TEAM)):
+                    for replica in self._replicas.values():
+                        replica.doubt()
+                woken.clear()
+                online = list(self._replicas.values()) if self.hub.team.online else []
+                if any([await self._step(replica) for replica in online]):
+                    continue
+                failed = any(replica.share.project in self._troubles for replica in online)
+                await nap(woken, retry if failed else None)
+                retry = min(2 * retry, _LONGEST_RETRY) if failed else _FIRST_RETRY
+
+    async def _step(self, replica: "Replica") -> bool:
+        """One project's trouble must hold up neither the others nor the spool."""
+        project = replica.share.project
+        try:
+            more = await replica.step()
+        except Exception as error:
+            replica.doubt()
+            cause = scrub(str(error).partition("\n")[0])
+            trouble = f"The memories of {replica.share.name} wait to be exchanged with the team. {cause}"
+            if self._troubles.get(project) != trouble:
+                self.log.warning("%s", trouble, exc_info=not isinstance(error, AtlasError))
+            self._troubles[project] = trouble
+            await asyncio.sleep(_FIRST_RETRY)  # a failed write to CortexDB wakes this loop too
+            return False
+        self._troubles.pop(project, None)
+        return more

@@ -1,0 +1,1 @@
+"""Memory from and for other stores and tools: exports and imports."""

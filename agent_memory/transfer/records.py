@@ -1,0 +1,126 @@
+"""The records of an export, one JSON object each: a header, projects, tombstones, memories, notes and an end."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Required, TypedDict
+
+from agent_memory.client.arguments import (
+    LARGEST_MARKDOWN,
+    Chars,
+    Count,
+    Folder,
+    Importance,
+    Items,
+    Kind,
+    Name,
+    Names,
+    Paths,
+    PathText,
+    Time,
+)
+from agent_memory.client.validation import check_for
+from agent_memory.errors import InvalidInput
+
+FORMAT = 1
+
+# Labels and redaction can make what is stored longer than what was given.
+Stored = Annotated[str, Chars(256_000, stored=True)]
+Label = Annotated[str, Chars(8192, blank=True, line=True, exact=True)]
+
+
+class _Header(TypedDict, total=False):
+    format: Required[Count]
+    version: Name
+    exported_at: Time
+    memories: Count
+
+
+class _Alias(TypedDict):
+    alias: Folder
+    stamp: Label
+
+
+class _Project(TypedDict):
+    id: Name
+    name: Name
+    aliases: Annotated[Sequence[_Alias], Items(10_000)]
+
+
+class _Tombstone(TypedDict):
+    id: Name
+    project: Name | None
+    digest: Name
+    forgotten_at: Time
+
+
+class _Details(TypedDict, total=False):
+    when: Stored | None
+    block: bool
+    rationale: Annotated[str, Chars(256_000, blank=True, stored=True)]
+    summary: Stored
+    next_steps: Annotated[Sequence[Stored], Items(1000)]
+    open_questions: Annotated[Sequence[Stored], Items(1000)]
+    worktree: Folder | None
+    imported: Name
+    absent: bool
+    advisory: bool
+    commands: Count
+    merged: bool
+    sources: Annotated[Sequence[Label], Items(100_000)]
+    authors: Annotated[Sequence[Label], Items(100_000)]
+
+
+class _Memory(TypedDict, total=False):
+    id: Required[Name]
+    text: Required[Stored]
+    project: Required[Name | None]
+    at: Required[Time]
+    created_at: Required[Time]
+    kind: Kind
+    category: Literal["note", "lesson", "fix", "decision", "session", "commit"]
+    key: Label | None
+    source: Label
+    author: Label | None
+    session: Label | None
+    valid_until: Time | None
+    superseded_by: Name | None
+    revision_of: Name | None
+    expires_at: Time | None
+    importance: Importance
+    muted: bool
+    fired: Count
+    tags: Names
+    files: Paths
+    commit: Name | None
+    stale_commit: Name | None
+    details: _Details
+    member: Name | None
+    ended_by: Name | None
+    accepted: bool
+
+
+class _Note(TypedDict):
+    shelf: Literal["projects", "knowledge"]
+    slug: PathText
+    text: Annotated[str, Chars(LARGEST_MARKDOWN, blank=True, stored=True)]
+
+
+class _End(TypedDict):
+    pass
+
+
+_CHECKS = {
+    "atlas": check_for(_Header),
+    "project": check_for(_Project),
+    "tombstone": check_for(_Tombstone),
+    "memory": check_for(_Memory),
+    "note": check_for(_Note),
+    "end": check_for(_End),
+}
+
+
+def check(record: object) -> tuple[str, dict[str, Any]]:
+    """A record's type and its checked fields."""
+    kind = record.get("type") if isinstance(record, dict) else None
+    if not isinstance(record, dict) or not isinstance(kind, str) or kind not in _CHECKS:
+        raise InvalidInput(f'A record needs a "type": {", ".join(_CHECKS)}.')
+    return kind, _CHECKS[kind](kind, {name: value for name, value in record.items() if name != "type"})
