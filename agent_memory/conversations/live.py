@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from agent_memory.agents.events import TranscriptReader, WaitKind
 from agent_memory.conversations.history import History
 from agent_memory.conversations.names import name_for
+from agent_memory.conversations.sessions import Sessions
 from agent_memory.conversations.terminals import UnhookedTerminals
 from agent_memory.hub.caller import Caller
 from agent_memory.platform import processes
@@ -127,7 +128,8 @@ def heir(projects: Projects, id: str) -> str:
 
 
 class Conversations:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.sessions = Sessions(clock)
         self.live: dict[str, Conversation] = {}
         self.pauses: dict[str, list[Pause]] = {}  # by agent; agent_coord keeps them
         self.unhooked = UnhookedTerminals()

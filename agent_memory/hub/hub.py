@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from agent_memory.config import Settings
 from agent_memory.conversations.live import Conversations
-from agent_memory.conversations.sessions import Sessions
 from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Bus, Topic
 from agent_memory.hub.daemon import Daemon, State
@@ -39,8 +38,8 @@ class Hub:
         clock.after_step = self._follow_step
         self.projects = Projects(cortex, self.bus, clock, self._finish_merges)
         self.team = Team(settings, self.projects, self.bus)
-        self.sessions = Sessions(clock)
-        self.conversations = Conversations()
+        self.conversations = Conversations(clock)
+        self.sessions = self.conversations.sessions
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.llm = Llm(settings)
         self.backup_lock = asyncio.Lock()  # so that no backup is copying text while it is being erased
