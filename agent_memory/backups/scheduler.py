@@ -11,11 +11,11 @@ from typing import Any, NoReturn, cast
 from agent_memory.backups import keys, news, snapshots
 from agent_memory.client import control
 from agent_memory.client.operations.backups import Backup
-from agent_memory.consolidation.consolidator import Consolidating
 from agent_memory.conversations.journal import Journal
 from agent_memory.errors import AtlasError, Conflict, Unavailable
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.platform import commands
 from agent_memory.projects.paths import as_text
@@ -28,7 +28,7 @@ _PATIENCE = 1800
 _PASS_ON = "Tell the user: "
 
 
-class BackingUp(Consolidating):
+class BackupScheduler(Component):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._covered = 0.0  # `_endings`, when a backup was last tried
@@ -44,18 +44,12 @@ class BackingUp(Consolidating):
             taken["notice"] = advice
         return taken
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(super().run(), name="gauges")
-            await self._keep_backing_up()
-
     async def tidy(self) -> None:
         """A backup that had to wait for its hour is taken now."""
-        await super().tidy()
         self.hub.bus.wake(self)
 
     async def notices(self, caller: Caller) -> list[str]:
-        return [*await asyncio.to_thread(self._untold), *await super().notices(caller)]
+        return await asyncio.to_thread(self._untold)
 
     async def briefed(self, notices: list[str]) -> None:
         if any(notice.startswith(_PASS_ON) for notice in notices):
@@ -63,9 +57,9 @@ class BackingUp(Consolidating):
                 await asyncio.to_thread(self._mark_told, notices)
 
     def problems(self) -> list[str]:
-        return [*filter(None, [self._failure]), *super().problems()]
+        return [self._failure] if self._failure else []
 
-    async def _keep_backing_up(self) -> NoReturn:
+    async def keep_backing_up(self) -> NoReturn:
         with self.hub.bus.listen(Topic.CONVERSATIONS, self) as woken:
             while True:
                 await nap(woken, None)

@@ -8,19 +8,20 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from agent_memory.briefs import overruled as overruling
-from agent_memory.briefs import relevance, surroundings
-from agent_memory.briefs.digests import Digests
+from agent_memory.briefs import surroundings
 from agent_memory.briefs.layout import EMPTY, Part, compose
-from agent_memory.briefs.remembered import RELATED, Remembered, is_clients_own
+from agent_memory.briefs.remembered import RELATED, Remembered, already_loaded, is_clients_own
 from agent_memory.client.operations.memory import Memory as MemoryResult
+from agent_memory.conversations.live import Conversations
 from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import despite_outages
+from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.notes.directives.clients import Client
-from agent_memory.recall.search import Searching
-from agent_memory.recall.storing import present
+from agent_memory.recall import relevance
+from agent_memory.recall.search import Search
+from agent_memory.recall.store import present
 from agent_memory.repository.watcher import GitWatcher
 from cortexdb import StoreUnavailable, overruled, search
 from cortexdb.model import Memory
@@ -43,10 +44,14 @@ class Brief(NamedTuple):
     overruled: Sequence[Overruled] = ()  # the lessons that some of those tell of
 
 
-class Briefs(Digests):
+class Briefs(Component):
+    def __init__(self, hub: Hub, conversations: Conversations) -> None:
+        super().__init__(hub)
+        self._conversations = conversations
+
     async def get_context(self, caller: Caller, query: str | None, budget: int) -> str:
         brief = await self._compose(caller, query or "", budget)
-        self.hub.conversations.has_read(caller.session, brief.ids)
+        self._conversations.has_read(caller.session, brief.ids)
         await self.delivered(brief)
         return brief.text
 
@@ -77,7 +82,7 @@ class Briefs(Digests):
         def work(db: Connection) -> list[Memory]:
             if not (found := relevance.chosen(db, prompt, among, hits)):
                 return []
-            loaded = relevance.already_loaded(db, caller, self.hub.settings, client, among.now)
+            loaded = already_loaded(db, caller, self.hub.settings, client, among.now)
             return relevance.unheard([m for m in found if not is_clients_own(m, client)], caller, set(said), loaded)
 
         found = await self.hub.cortex.read(work)
@@ -86,12 +91,12 @@ class Briefs(Digests):
 
     async def _by_meaning(self, caller: Caller, query: str, among: Filter, limit: int) -> list[Hit] | None:
         with despite_outages():
-            return await self.hub.get(Searching).by_meaning(caller, query, among, limit)
+            return await self.hub.get(Search).by_meaning(caller, query, among, limit)
         return None
 
     def _note_uses(self, ids: Sequence[str]) -> None:
         with despite_outages():
-            self.hub.get(Searching).note_uses(ids)
+            self.hub.get(Search).note_uses(ids)
 
     async def _compose(
         self,
@@ -127,7 +132,7 @@ class Briefs(Digests):
         hits = await self._by_meaning(caller, query, related, 8) if query else []
 
         def remembered(db: Connection) -> dict[str, Part]:
-            loaded = relevance.already_loaded(db, caller, self.hub.settings, client, now)
+            loaded = already_loaded(db, caller, self.hub.settings, client, now)
             found = search.recall(db, query, related, 8) if hits is None else hits
             best = [hit.memory for hit in found if hit.score >= (0.3 if hits is None else 0.5) * found[0].score]
             return Remembered(db, caller, now, query, best, most, colleagues, loaded, client).parts()

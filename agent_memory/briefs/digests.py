@@ -1,4 +1,4 @@
-"""The half of session_briefing that writes digests."""
+"""Answers `digest`: what happened in a period."""
 
 import asyncio
 from datetime import datetime
@@ -14,6 +14,7 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.repository.watcher import GitWatcher
+from agent_memory.team.team import Team
 from agent_memory.text import times
 from agent_memory.text.zones import zone_of
 from cortexdb import search
@@ -35,8 +36,9 @@ class _Page(NamedTuple):
 
 
 class Digests(Component, Erasable):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, team: Team) -> None:
         super().__init__(hub)
+        self._team = team
         self._narratives = Narratives(self.hub.llm, hub.bus)
 
     async def run(self) -> None:
@@ -64,7 +66,7 @@ class Digests(Component, Erasable):
         start = times.read(since or DEFAULT_PERIOD, now)
         with despite_outages():
             await self.hub.get(GitWatcher).refresh(caller.project)
-        team = self.hub.team
+        team = self._team
         caveat = _OFFLINE if team.trouble and (team.shares if all_projects else team.shared(caller.project)) else ""
         while True:
             forgotten = self.hub.bus.version(Topic.FORGOTTEN)

@@ -8,12 +8,13 @@ from sqlite3 import Connection
 from agent_memory.briefs.layout import Entry, Part, sentence
 from agent_memory.briefs.same_work import Work, any_speaks_of
 from agent_memory.client.operations.memory import stale_label, team_labels
+from agent_memory.config import Settings
 from agent_memory.conversations.live import family
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
 from agent_memory.notes import files
-from agent_memory.notes.directives.clients import Client
-from agent_memory.recall.storing import headline, is_saved_by_hand
+from agent_memory.notes.directives.clients import Client, loaded_by
+from agent_memory.recall.store import headline, is_saved_by_hand
 from cortexdb import search
 from cortexdb.authorship import Own, Teammates
 from cortexdb.model import GLOBAL, Memory
@@ -222,3 +223,12 @@ class Remembered:
             if section.text not in self.loaded:
                 distinct.setdefault(section.text, section)
         return [self._cited(section) for section in distinct.values()]
+
+
+def already_loaded(db: Connection, caller: Caller, settings: Settings, client: Client | None, now: float) -> set[str]:
+    """The texts of the directive sections that the client has given its model. It reads the disk."""
+    among = search.Filter(now=now, projects=caller.visible, categories=["directive"], worktree=caller.root)
+    if not client or not (sections := search.newest(db, among, 2000)):
+        return set()
+    prefixes = tuple(map(files.key_prefix, loaded_by(client, settings, caller.root)))
+    return {section.text for section in sections if str(section.key).startswith(prefixes)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from agent_memory.recall.storing import headline, is_saved_by_hand
+from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.patterns import regex
 from cortexdb.model import Memory
 from cortexdb.terms import query_phrases

@@ -17,13 +17,14 @@ from agent_memory.consolidation.run import MERGES_AT_ONCE, Interrupted, Run
 from agent_memory.conversations.gauge_component import GaugeComponent
 from agent_memory.conversations.gauges import Gauges, drop_old_gauges
 from agent_memory.conversations.journal import Journal
+from agent_memory.conversations.live import Conversations
 from agent_memory.conversations.store import last_seen
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.notes.writer import NoteWriter
-from agent_memory.recall.storing import present
+from agent_memory.recall.store import present
 from agent_memory.storage.store import once
 from agent_memory.text.batches import batches
 from cortexdb import fading, memories, merging
@@ -40,12 +41,13 @@ _FINDINGS_SHOWN = 20
 _MOST_COUNTED = 100
 
 
-class Consolidating(GaugeComponent):
+class Consolidator(GaugeComponent):
     database = "subconscious.db"
     migrations = Path(__file__).with_name("migrations")
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, conversations: Conversations) -> None:
         super().__init__(hub)
+        self._conversations = conversations
         self.gauges = Gauges(hub.clock, _GAUGE_LIFE)
         self._changing = asyncio.Lock()
 
@@ -165,7 +167,7 @@ class Consolidating(GaugeComponent):
         hub = self.hub
 
         def someone_is_active() -> bool:
-            return any(hub.clock() - each.seen_at < QUIET for each in hub.conversations.live.values())
+            return any(hub.clock() - each.seen_at < QUIET for each in self._conversations.live.values())
 
         if self._changing.locked() or someone_is_active():
             return
@@ -191,7 +193,7 @@ class Consolidating(GaugeComponent):
     def _number(self, caller: Caller) -> int:
         """Which of its project's conversations this is. Briefs asked for outside any have their own count."""
         key = f"{'conversations' if caller.session else 'sessions'} of {caller.project}"
-        session = self.hub.sessions.of(caller)
+        session = self._conversations.sessions.of(caller)
         recent: dict[str, int] = self.gauges.get(key)
         if session not in recent:
             recent = dict([*recent.items(), (session, max(recent.values(), default=0) + 1)][-_RECENT_CONVERSATIONS:])

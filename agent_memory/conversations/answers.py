@@ -1,8 +1,8 @@
 """Telling a prompt that answers the agent's question from one that asks for new work."""
 
-from agent_memory.briefs.relevance import subject_words
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation
+from agent_memory.recall.relevance import subject_words
 
 _MOST_NEW_WORDS = 2
 

@@ -10,7 +10,6 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.projects.checkout import locate
 from agent_memory.projects.paths import is_within
-from agent_memory.recall.storing import private_until
 
 
 def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
@@ -44,7 +43,7 @@ def _is_own_repository(caller: Caller, path: str) -> bool | None:
 
 
 def shareable_work(hub: Hub, conversation: Conversation) -> str:
-    return conversation.work if conversation.work_at >= private_until(hub, conversation.project) else ""
+    return conversation.work if conversation.work_at >= hub.team.private_until(conversation.project) else ""
 
 
 def claim_reason(hub: Hub, conversation: Conversation, projects: set[str]) -> str:

@@ -16,7 +16,7 @@ from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import LlmFailed
 from agent_memory.hub.tags import MODEL_WRITTEN
 from agent_memory.privacy.traces import Traces
-from agent_memory.recall.storing import full_text, private_until
+from agent_memory.recall.store import full_text
 from agent_memory.storage.store import Store, once
 from cortexdb import StoreUnavailable, memories, search
 from cortexdb.model import Memory, digest
@@ -88,7 +88,7 @@ class Extraction:
         after, through = await journal.read(lambda db: store.extraction_span(db, id))
         entries = await journal.read(lambda db: [entry for n, entry in store.entries(db, id, after) if n <= through])
         if conversation and entries and await self._is_wanted(conversation):
-            since = private_until(hub, conversation.project)
+            since = hub.team.private_until(conversation.project)
             dated = list(map(Divide(since).dated, (entry for entry in entries if not entry.elsewhere)))
             # Apart, so that nothing that the team gets is drawn from what came before it.
             parts = {"private": [e for e in dated if e.at < since], "latest": [e for e in dated if e.at >= since]}

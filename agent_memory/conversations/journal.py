@@ -25,7 +25,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.privacy.erasure import Erasure
-from agent_memory.recall.storing import draft, full_text, headline, relative, write
+from agent_memory.recall.store import draft, full_text, headline, relative, write
 from agent_memory.storage.clock.timeline import Shift
 from cortexdb import StoreUnavailable, search
 from cortexdb.authorship import Own
@@ -155,7 +155,9 @@ class Journal(GaugeComponent):
         session_id: str | None,
     ) -> SessionState:
         details = {"summary": summary, "next_steps": next_steps, "open_questions": open_questions}
-        state = draft(self.hub, caller, full_text(summary, details), session=session_id, category="session")
+        state = draft(
+            caller, full_text(summary, details), session=self.hub.sessions.of(caller, session_id), category="session"
+        )
         state.kind, state.key, state.details = "episodic", state.session, {**details, "worktree": caller.root}
         state.files = await relative(caller, files)
         with suppress(StoreUnavailable):

@@ -14,7 +14,6 @@ from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.platform import processes
-from agent_memory.recall.storing import private_until
 from agent_memory.storage.store import Store
 
 QUIET = 600  # seconds without a hook after which a turn counts as over
@@ -36,7 +35,7 @@ class Lifecycle:
         await self._journal.write(lambda db: store.save(db, row))
 
     async def summarise(self, conversation: Conversation) -> None:
-        forgotten, since = self._hub.bus.version(Topic.FORGOTTEN), private_until(self._hub, conversation.project)
+        forgotten, since = self._hub.bus.version(Topic.FORGOTTEN), self._hub.team.private_until(conversation.project)
 
         def draw(db: Connection) -> Summaries:
             summary, read, forgotten_then = self._drawn.pop(conversation.id, (Summaries(since), 0, forgotten))

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from agent_memory.conversations.live import CHILD
 from agent_memory.conversations.summary import Summaries, Summary
-from agent_memory.recall.storing import full_text, is_saved_by_hand
+from agent_memory.recall.store import full_text, is_saved_by_hand
 from agent_memory.text.markdown import one_line
 from cortexdb import memories
 from cortexdb.model import Memory, new_id

@@ -26,7 +26,6 @@ from agent_memory.lessons.engine import LessonEngine
 from agent_memory.privacy import echoes
 from agent_memory.privacy.erasure import Erasure
 from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.recall.storing import private_until
 from agent_memory.storage.store import Store
 
 
@@ -80,7 +79,7 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> Transc
     caller = replace(caller, agent=name_for(session), session=session).moved(hub.projects, place)
     erasures = await hub.cortex.read(lambda db: echoes.logged(db, caller.project))
     journalled = _entries(hub, caller, past, status.st_mtime, erasures)
-    found = await asyncio.to_thread(_study, journalled, private_until(hub, caller.project))
+    found = await asyncio.to_thread(_study, journalled, hub.team.private_until(caller.project))
     if not (found.summary or found.orders or found.learned):
         raise _Skipped("no request or edit was found in it")  # not marked as imported: a later reader may find one
 

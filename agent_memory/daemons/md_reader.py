@@ -4,21 +4,25 @@ from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
+from agent_memory.hub.monitor import Monitor
 from agent_memory.notes.reader import NoteReader
+from agent_memory.recall.browser import MemoryBrowser
 from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     reader = NoteReader(hub)
+    browser = MemoryBrowser(hub)
+    monitor = Monitor(hub)
     return Daemon(
         "md_reader",
         components=[reader],
         routes=[
-            serve(Operations.browse_memories, reader.browse_memories),
-            serve(Operations.browse_lessons, reader.browse_lessons),
-            serve(Operations.wait_for_change, reader.wait_for_change),
-            serve(Operations.overview, reader.overview),
-            serve(Operations.log_tail, reader.log_tail),
+            serve(Operations.browse_memories, browser.browse_memories),
+            serve(Operations.browse_lessons, browser.browse_lessons),
+            serve(Operations.wait_for_change, monitor.wait_for_change),
+            serve(Operations.overview, monitor.overview),
+            serve(Operations.log_tail, monitor.log_tail),
             serve(Operations.get_hot, reader.get_hot),
             serve(Operations.get_session_file, reader.get_session_file),
             serve(Operations.get_warm, reader.get_warm),

@@ -1,6 +1,7 @@
 """Writes the brief: where work stands in one project, within a budget of tokens."""
 
 from agent_memory.briefs.brief import Briefs
+from agent_memory.briefs.digests import Digests
 from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.daemon import Daemon, serve
@@ -9,14 +10,15 @@ from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    briefs = Briefs(hub)
+    briefs = Briefs(hub, conversations)
+    digests = Digests(hub, team)
     return Daemon(
         "session_briefing",
-        components=[briefs],
+        components=[briefs, digests],
         routes=[
-            serve(Operations.digest, briefs.digest),
+            serve(Operations.digest, digests.digest),
             serve(Operations.get_context, briefs.get_context),
             serve(Operations.recall_for_prompt, briefs.recall_for_prompt),
         ],
-        loops=[briefs.run],
+        loops=[digests.run],
     )

@@ -19,7 +19,7 @@ from agent_memory.lessons.fixes.failures import signatures
 from agent_memory.lessons.index import LessonIndex
 from agent_memory.lessons.orders import standing_orders
 from agent_memory.lessons.orders.reversal import reverses
-from agent_memory.recall.storing import draft, present, present_written, relative, write
+from agent_memory.recall.store import draft, present, present_written, relative, write
 from agent_memory.text.markdown import one_line
 from cortexdb import memories, search
 from cortexdb.authorship import Own
@@ -118,7 +118,14 @@ class LessonEngine(Component):
         remedy = f": {', then '.join(steps)}. It had failed with: "
         text = f'What fixed `{one_line(fix.command, 120)}`{remedy}"{fix.error}"'
         memory = draft(
-            self.hub, caller, text, kind="procedural", category="fix", key=fix.signature, at=at, created_at=at
+            caller,
+            text,
+            session=self.hub.sessions.of(caller),
+            kind="procedural",
+            category="fix",
+            key=fix.signature,
+            at=at,
+            created_at=at,
         )
         memory.source, memory.files = source, [step.text for step in fix.steps if step.kind == "edit"]
         memory.details = {"commands": len(fix.steps) - len(memory.files)}
@@ -151,7 +158,7 @@ class LessonEngine(Component):
                 return [known]
             return [memories.revise(db, known, now, details=details, files=given.files, importance=given.importance)]
 
-        return present_written(self.hub, (await write(self.hub, caller, work))[0])
+        return present_written(self.hub, self.hub.team, (await write(self.hub, caller, work))[0])
 
     async def learn_from_loop(self, caller: Caller, signature: str, text: str) -> None:
         """One lesson for each kind of loop. It expires, unless the loop comes back."""
@@ -169,7 +176,9 @@ class LessonEngine(Component):
         await write(self.hub, caller, work)
 
     def _draft(self, caller: Caller, text: str, scope: str, *, when: str | None, block: bool) -> Memory:
-        lesson = draft(self.hub, caller, text, scope=scope, kind="procedural", category="lesson")
+        lesson = draft(
+            caller, text, session=self.hub.sessions.of(caller), scope=scope, kind="procedural", category="lesson"
+        )
         lesson.importance, lesson.details = 0.9 if block else 0.7, {"when": when, "block": block}
         return lesson
 

@@ -4,11 +4,11 @@ import asyncio
 from contextlib import suppress
 from typing import NoReturn
 
-from agent_memory.briefs.browser import Browsing
 from agent_memory.client.operations.notes import Backlink, BrokenLink, KnowledgeGraph, NoteEntry, NoteText, VaultReport
 from agent_memory.errors import NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.notes import files
 from agent_memory.notes.vault import views
@@ -18,7 +18,7 @@ from agent_memory.notes.vault.vault import Vault
 _DELAY_A_NOTE, _LONGEST_DELAY = 0.002, 60.0  # seconds
 
 
-class NoteReader(Browsing):
+class NoteReader(Component):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._reading = asyncio.Lock()

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 
 from agent_memory.client.operations.memory import stale_label, team_labels
 from agent_memory.notes import files
-from agent_memory.recall.storing import headline
+from agent_memory.recall.store import headline
 from agent_memory.text import markdown
 from agent_memory.text.markdown import Section
 from cortexdb import search

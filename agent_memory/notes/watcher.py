@@ -1,4 +1,4 @@
-"""Watches Markdown, directives and the spool, and wakes whoever looks after them; consolidates, and backs up."""
+"""Watches Markdown, directives and the spool, and wakes whoever looks after them."""
 
 import asyncio
 import os
@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from agent_memory.backups.scheduler import BackingUp
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.notes import files as notes
 from agent_memory.notes.directives import places
@@ -20,7 +20,7 @@ from agent_memory.projects.paths import as_text
 _ANY_NAME = "*"  # among the watched paths, it stands for all that its folder holds
 
 
-class FileWatcher(BackingUp):
+class FileWatcher(Component):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._folders: frozenset[str] = frozenset()
@@ -29,12 +29,7 @@ class FileWatcher(BackingUp):
     async def watched_folders(self, caller: Caller) -> list[str]:
         return sorted(map(as_text, self._folders or (await asyncio.to_thread(self._survey))[0]))
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(super().run(), name="backups")
-            await self._keep_watching()
-
-    async def _keep_watching(self) -> None:
+    async def keep_watching(self) -> None:
         loop = asyncio.get_running_loop()
         with self.hub.bus.listen(Topic.PROJECTS) as woken:
 

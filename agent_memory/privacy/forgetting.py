@@ -16,7 +16,7 @@ from agent_memory.privacy.eraser import Eraser, down
 from agent_memory.privacy.erasure import Erasure, texts_sought
 from agent_memory.privacy.survey import Survey, survey
 from agent_memory.privacy.traces import FEWEST_LETTERS, FORGOTTEN, Traces, letters_in
-from agent_memory.recall.storing import present_written
+from agent_memory.recall.store import present_written
 from agent_memory.storage.store import once
 from cortexdb import erasure_log, memories
 from cortexdb.model import Memory, Reach, digest, iso, new_id
@@ -48,7 +48,7 @@ class ErasureRequests:
             await self._eraser.finish_in_postgres()
         traces = await asyncio.to_thread(lambda: Traces(texts_sought(forgotten), thorough=True))
         left = await survey(hub, self._eraser.shared, traces, forgotten, whole=False)
-        return {**present_written(hub, memory), "remains": [*remarks, *left.remains(hub, _ERASE_IT)]}
+        return {**present_written(hub, hub.team, memory), "remains": [*remarks, *left.remains(hub, _ERASE_IT)]}
 
     async def preview(self, text: str | None, id: str | None) -> Erased:
         traces, wordings = await self._sought(text, id)

@@ -1,7 +1,7 @@
 """Remembers and recalls."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
@@ -12,12 +12,13 @@ from agent_memory.client.operations.service import Project
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.privacy.forgetting import ErasureRequests
 from agent_memory.recall import validity
-from agent_memory.recall.search import Searching
-from agent_memory.recall.storing import anchor, draft, full_text, present, present_written, relative, write
+from agent_memory.recall.store import anchor, draft, full_text, present, present_written, relative, write
 from agent_memory.storage.store import drop_old_receipts
+from agent_memory.team.team import Team
 from cortexdb import memories, outbox, search
 from cortexdb.model import FILE_COPIES, Memory, expiry
 
@@ -28,15 +29,15 @@ _STAYS_PRIVATE = (
 )
 
 
-class Memories(Searching):
-    def __init__(self, hub: Hub) -> None:
+class Memories(Component):
+    def __init__(self, hub: Hub, team: Team, session_of: Callable[[Caller, str | None], str]) -> None:
         super().__init__(hub)
+        self._team = team
+        self._session_of = session_of
         self._erasures = ErasureRequests(hub, self.log)
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(super().run(), name="searching")
-            tasks.create_task(self._erasures.run(), name="erasures")
+        await self._erasures.run()
 
     async def remember(self, caller: Caller, **item: Any) -> MemoryResult:
         return (await self.remember_many(caller, [item]))[0]
@@ -53,13 +54,14 @@ class Memories(Searching):
                 )
             fields = {**item, "files": [relatives[path] for path in item.get("files", ())]}
             fields["expires_at"] = expiry(item.get("kind", ""), fields.pop("ttl", None), self.hub.clock())
-            drafts.append(draft(self.hub, caller, **fields))
+            fields["session"] = self._session_of(caller, item.get("session"))
+            drafts.append(draft(caller, **fields))
             if len(drafts) % 500 == 0:
                 await asyncio.sleep(0)
         stored = await write(self.hub, caller, lambda db, now: memories.add_many(db, drafts, now))
         if len(stored) > 500:
-            return await asyncio.to_thread(lambda: [present_written(self.hub, memory) for memory in stored])
-        return [present_written(self.hub, memory) for memory in stored]
+            return await asyncio.to_thread(lambda: [present_written(self.hub, self._team, memory) for memory in stored])
+        return [present_written(self.hub, self._team, memory) for memory in stored]
 
     async def decide(self, caller: Caller, text: str, rationale: str) -> MemoryResult:
         details = {"rationale": rationale}
@@ -96,12 +98,12 @@ class Memories(Searching):
         def work(db: Connection, now: float) -> list[Memory]:
             return [validity.retire(db, id, by, at, caller.spooled_at or now)]
 
-        return present_written(self.hub, (await write(self.hub, caller, work))[0])
+        return present_written(self.hub, self._team, (await write(self.hub, caller, work))[0])
 
     async def confirm(self, caller: Caller, id: str) -> MemoryResult:
         confirmed = await write(self.hub, caller, lambda db, now: [validity.confirm(db, id, now)])
         await anchor(self.hub, caller, confirmed)
-        return present_written(self.hub, confirmed[0])
+        return present_written(self.hub, self._team, confirmed[0])
 
     async def revise(self, caller: Caller, id: str, text: str) -> MemoryResult:
         def work(db: Connection, now: float) -> list[Memory]:
@@ -111,20 +113,20 @@ class Memories(Searching):
             details = {**old.details, "summary": text} if old.category == "session" else old.details
             changes: dict[str, Any] = {"text": full_text(text, details), "details": details, "author": caller.agent}
             if old.member:  # the new wording is not from their agent or conversation
-                changes |= {"source": f"agent:{caller.agent}", "session": self.hub.sessions.of(caller, None)}
+                changes |= {"source": f"agent:{caller.agent}", "session": self._session_of(caller, None)}
             if self._is_held_back(db, old) and _has_more_than_wording(old):
                 changes["created_at"] = old.created_at  # it is as old as what it keeps, and so is not sent
             return [memories.revise(db, old, now, **changes)]
 
         [revised] = await write(self.hub, caller, work)
-        shown = present_written(self.hub, revised)
+        shown = present_written(self.hub, self._team, revised)
         if await self.hub.cortex.read(lambda db: self._is_held_back(db, revised)):
             await anchor(self.hub, caller, [revised])
             shown["notice"] = _STAYS_PRIVATE
         return shown
 
     def _is_held_back(self, db: Connection, memory: Memory) -> bool:
-        share = self.hub.team.shared(memory.project)
+        share = self._team.shared(memory.project)
         could_go = share is not None and not share.read_only and outbox.is_shareable(memory)
         return could_go and not outbox.is_shared(db, memory.id)
 
@@ -150,8 +152,6 @@ class Memories(Searching):
         return [{"id": p.id, "name": p.name, "root": p.root, "aliases": list(p.aliases)} for p in projects]
 
     async def tidy(self) -> None:
-        await super().tidy()
-
         def work(db: Connection) -> int:
             drop_old_receipts(db, self.hub.clock.confirmed())
             return memories.delete_expired(db, self.hub.clock(), self.hub.clock.age)

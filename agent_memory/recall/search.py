@@ -1,7 +1,7 @@
-"""The half of context_recall that searches."""
+"""Answers `recall`: by meaning and keywords once the embedding model is loaded, and by keywords until then."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, tzinfo
 from sqlite3 import Connection
 from typing import Any, cast
@@ -12,20 +12,22 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.recall.embedder import Embedding
-from agent_memory.recall.storing import present
+from agent_memory.recall.store import present
 from agent_memory.text import times
 from agent_memory.text.zones import zone_of
 from cortexdb import search, usage
 from cortexdb.search import Hit
 
 
-class Searching(Component):
-    def __init__(self, hub: Hub) -> None:
+class Search(Component):
+    def __init__(self, hub: Hub, mark_read: Callable[[str | None, Iterable[str]], None]) -> None:
+        """`mark_read` is told which memories a session has found, so that its hooks do not repeat them."""
         super().__init__(hub)
+        self._mark_read = mark_read
         self._embedding = Embedding(hub, self.log)
         self._used: set[str] = set()
 
-    async def run(self) -> None:
+    async def keep_embedding(self) -> None:
         await self._embedding.run()
 
     async def close(self) -> None:
@@ -55,7 +57,7 @@ class Searching(Component):
             return [self._present(hit, hits[0].score, explain) for hit in hits]
 
         found = await self.hub.cortex.read(work)
-        self.hub.conversations.has_read(caller.session, [hit["id"] for hit in found])
+        self._mark_read(caller.session, [hit["id"] for hit in found])
         self.note_uses(hit["id"] for hit in found[:10])
         return found
 

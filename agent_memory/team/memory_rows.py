@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 from agent_memory.client.arguments import Between, Importance, Kind, Name, Names, Paths, TextOrBlank, Texts
 from agent_memory.client.validation import check_for
 from agent_memory.errors import InvalidInput
-from agent_memory.recall.storing import is_saved_by_hand
+from agent_memory.recall.store import is_saved_by_hand
 from agent_memory.storage.clock.timeline import TOLERANCE
 from agent_memory.storage.clock.timestamps import retimed
 from agent_memory.transfer.records import Label, Stored

@@ -12,7 +12,6 @@ from agent_memory.errors import AtlasError
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
-from agent_memory.recall.storing import read_only_notice
 from agent_memory.storage.store import Observer
 from agent_memory.team.shareable import Shareable
 from agent_memory.team.team import Share
@@ -51,7 +50,7 @@ class Sharing(Following, Shareable):
         return [*own, *troubles, *super().problems()]
 
     async def notices(self, caller: Caller) -> list[str]:
-        return [notice] if (notice := read_only_notice(self.hub, caller.project)) else []
+        return [notice] if (notice := self.hub.team.read_only_notice(caller.project)) else []
 
     async def share_preview(self, project: str) -> dict[str, int]:
         counts = await self.hub.cortex.read(lambda db: mirror.count_private(db, project, self.hub.clock()))

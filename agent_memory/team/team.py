@@ -24,6 +24,8 @@ NO_TEAM = "This machine is in no team. Run `agent-memory team init DSN`, or `age
 _PATIENCE = 8.0  # less than a client's, so that it hears the cause
 _FIRST_CONTACT = 2.0
 
+READ_ONLY = "You may only read the team's memory of this project, so what you store or change stays on this machine."
+
 
 class Team:
     def __init__(self, settings: Settings, projects: Projects, bus: Bus) -> None:
@@ -62,6 +64,16 @@ class Team:
 
     def shared(self, project: str) -> Share | None:
         return self.shares.get(project) if self.standing else None
+
+    def read_only_notice(self, project: str) -> str | None:
+        share = self.shared(project)
+        return READ_ONLY if share and share.read_only else None
+
+    def private_until(self, project: str) -> float:
+        """What happened in the project before this time is kept from its team. It is 0 if nothing is."""
+        current = self._projects.with_id(project)  # it may have been merged into another
+        share = self.shared(current.id if current else project)
+        return share.since if share and not share.whole else 0.0
 
     def with_id(self, id: str) -> Share | None:
         """The way back from the team's id. Its `project` exists here, even if no folder of it does yet."""

@@ -15,7 +15,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.notes.files import HOT, SESSION, SHELVES
 from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.recall.storing import ON_BOARDS
+from agent_memory.recall.store import ON_BOARDS
 from agent_memory.storage.store import Store
 from agent_memory.transfer import cursors, store
 from agent_memory.transfer.cursors import Cursor

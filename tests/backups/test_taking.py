@@ -77,12 +77,12 @@ def test_a_conversation_is_followed_by_a_backup_at_most_hourly_and_only_after_a_
     services, repo, converse, monkeypatch
 ):
     monkeypatch.setattr(scheduler, "SETTLING", 0)
-    tries, take = [], scheduler.BackingUp._take
+    tries, take = [], scheduler.BackupScheduler._take
 
     async def counting(self, *options):
         tries.append(await take(self, *options))
 
-    monkeypatch.setattr(scheduler.BackingUp, "_take", counting)
+    monkeypatch.setattr(scheduler.BackupScheduler, "_take", counting)
     service = services()
     api = service.api("ana", repo.path)
 

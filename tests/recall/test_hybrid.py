@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from agent_memory import config
 from agent_memory.recall import embedding_model
-from agent_memory.recall.memories import Memories
+from agent_memory.recall.search import Search
 from tests.support.models import HUB, tiny_model
 from tests.support.service import cli, cli_json, eventually, texts
 
@@ -180,7 +180,7 @@ def test_a_small_project_in_a_large_store_loses_no_hits(services, model, home):
 
 def test_embedding_follows_writes_newest_first_and_holds_up_no_recall(service, api):
     store(api, NOTES)
-    encoder = service.get(Memories)._embedding.index.encoder
+    encoder = service.get(Search)._embedding.index.encoder
     read, order, go_on = encoder.read_memory, [], threading.Event()
 
     def held(text):

@@ -16,7 +16,7 @@ from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.projects.projects import Place
-from agent_memory.recall.storing import headline, is_saved_by_hand, private_until
+from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.storage.store import Store
 from agent_memory.text import names
 from cortexdb import memories, search
@@ -49,7 +49,7 @@ async def hand_off(
     state = await hub.cortex.read(lambda db: _own_state(db, giver) if session_id else _state(db, giver, hub.clock()))
     namesakes = [each.id for each in hub.conversations.called(hub.projects, giver.project, giver.agent)]
     has_name = not (session_id and namesakes) or session_id in namesakes
-    if since := private_until(hub, giver.project):
+    if since := hub.team.private_until(giver.project):
         state = state if state and (state.created_at or 0) >= since else None
         doing = await _doing_since(hub, lifecycle, giver, since)
     work = _work(state, doing)

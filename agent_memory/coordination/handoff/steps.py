@@ -18,7 +18,6 @@ from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
-from agent_memory.recall.storing import private_until
 from agent_memory.text import names
 from cortexdb.model import GLOBAL
 
@@ -131,7 +130,7 @@ class HandingOff:
         claims, project = await self._own_claims(), self.giver.project
         if not self._is_shared:
             return claims
-        since, name = private_until(self.hub, project), self.hub.projects.name(project)
+        since, name = self.hub.team.private_until(project), self.hub.projects.name(project)
         own = (c for c in await self.claims.held_in([project]) if not c.member and not os.path.isabs(c.resource))
         known = {c.resource for c in own if c.remote or (c.automatic and c.expires_at - EDIT_LEASE >= since)}
         return [claim for claim in claims if claim["project"] == name and claim["resource"] in known]

@@ -1,14 +1,11 @@
-"""The few memories that bear on a prompt, or none; and what its client has already given the model."""
+"""The few memories that bear on a prompt, which is usually none."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
-from agent_memory.config import Settings
 from agent_memory.hub.caller import Caller
-from agent_memory.notes import files
-from agent_memory.notes.directives.clients import Client, loaded_by
 from cortexdb import search
 from cortexdb.model import Memory
 from cortexdb.terms import query_phrases
@@ -71,12 +68,3 @@ def chosen(db: Connection, prompt: str, among: search.Filter, hits: Sequence[sea
 def unheard(found: Sequence[Memory], caller: Caller, said: Collection[str], loaded: Collection[str]) -> list[Memory]:
     new = (memory for memory in found if memory.id not in said and memory.text not in loaded)
     return [memory for memory in new if (memory.category, memory.key) != ("session", caller.session)][:_MOST_MEMORIES]
-
-
-def already_loaded(db: Connection, caller: Caller, settings: Settings, client: Client | None, now: float) -> set[str]:
-    """The texts of the directive sections that the client has given its model. It reads the disk."""
-    among = search.Filter(now=now, projects=caller.visible, categories=["directive"], worktree=caller.root)
-    if not client or not (sections := search.newest(db, among, 2000)):
-        return set()
-    prefixes = tuple(map(files.key_prefix, loaded_by(client, settings, caller.root)))
-    return {section.text for section in sections if str(section.key).startswith(prefixes)}

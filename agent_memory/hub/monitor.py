@@ -1,16 +1,21 @@
-"""Waiting until something that a reader may be looking at has changed."""
+"""What the dashboard shows of the service itself: its overview, its log, and what has changed."""
 
 import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory.client.operations.browsing import Changes
+from agent_memory.client.operations.browsing import Changes, Overview
 from agent_memory.hub.bus import Peer, Topic, nap
+from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import Store
+from agent_memory.version import __version__
+from cortexdb import browsing
+from cortexdb.model import iso
 
 
 class _Area(NamedTuple):
@@ -30,7 +35,32 @@ _AREAS = {
 }
 
 
-async def wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer) -> Changes:
+_LOG_TAIL = 256 * 1024  # bytes
+
+
+class Monitor:
+    def __init__(self, hub: Hub) -> None:
+        self.hub = hub
+
+    async def wait_for_change(self, caller: Caller, after: str | None, wait: float) -> Changes:
+        return await _wait_for_change(self.hub, after, wait, caller.peer)
+
+    async def overview(self, caller: Caller) -> Overview:
+        hub = self.hub
+        is_hybrid = any(daemon.facts().get("search") == "hybrid" for daemon in hub.running(Component))
+        return {
+            "version": __version__,
+            "started_at": iso(hub.started_at),
+            "memories": await hub.cortex.read(lambda db: browsing.count_current(db, hub.clock())),
+            "search": "hybrid" if is_hybrid else "keyword",
+            "problems": [problem for daemon in hub.running(Component) for problem in daemon.problems()],
+        }
+
+    async def log_tail(self, caller: Caller, limit: int) -> list[str]:
+        return (await asyncio.to_thread(_last_lines, self.hub.settings.log_file))[-limit:]
+
+
+async def _wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer) -> Changes:
     now = asyncio.get_running_loop().time
     deadline = now() + wait
     topics = [topic for area in _AREAS.values() for topic in area.topics]
@@ -86,3 +116,14 @@ def _set_by_logging(event: asyncio.Event) -> Iterator[None]:
         yield
     finally:
         logging.root.removeHandler(waker)
+
+
+def _last_lines(path: Path) -> list[str]:
+    try:
+        with path.open("rb") as file:
+            if (start := path.stat().st_size - _LOG_TAIL) > 0:
+                file.seek(start)
+                file.readline()
+            return file.read().decode(errors="replace").splitlines()
+    except FileNotFoundError:
+        return []

@@ -7,7 +7,6 @@ from sqlite3 import Connection
 from typing import Any, cast
 
 from agent_memory.client.operations.memory import Memory as MemoryResult
-from agent_memory.conversations.live import heir
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -16,21 +15,21 @@ from agent_memory.platform.git import GitError, git
 from agent_memory.privacy import sketches
 from agent_memory.projects.paths import on_disk
 from agent_memory.storage.store import once
+from agent_memory.team.team import Team
 from agent_memory.text import globs
 from cortexdb import memories, subjects
 from cortexdb.model import LONGEST_TEXT, Memory
 
 ON_BOARDS = ("lesson", "session")  # the categories that hot.md and session.md show
-READ_ONLY = "You may only read the team's memory of this project, so what you store or change stays on this machine."
 
 
-def draft(hub: Hub, caller: Caller, text: str, *, scope: str = "project", **fields: Any) -> Memory:
+def draft(caller: Caller, text: str, *, session: str, scope: str = "project", **fields: Any) -> Memory:
     """A memory by this caller. A spooled one happened when it was spooled."""
     if fields.get("at") is None:
         fields["at"] = caller.spooled_at
-    fields["session"] = hub.sessions.of(caller, fields.get("session"))
     source = f"agent:{caller.agent}"
-    return Memory(text=text, project=caller.project_for(scope), author=caller.agent, source=source, **fields)
+    project = caller.project_for(scope)
+    return Memory(text=text, project=project, author=caller.agent, session=session, source=source, **fields)
 
 
 async def relative(caller: Caller, files: Sequence[str]) -> list[str]:
@@ -83,23 +82,12 @@ def present(hub: Hub, memory: Memory) -> MemoryResult:
     return cast(MemoryResult, memory.as_dict(hub.projects.name(memory.project)))
 
 
-def present_written(hub: Hub, memory: Memory) -> MemoryResult:
+def present_written(hub: Hub, team: Team, memory: Memory) -> MemoryResult:
     """As the answer to a write."""
     shown = present(hub, memory)
-    if notice := read_only_notice(hub, memory.project):
+    if notice := team.read_only_notice(memory.project):
         shown["notice"] = notice
     return shown
-
-
-def read_only_notice(hub: Hub, project: str) -> str | None:
-    share = hub.team.shared(project)
-    return READ_ONLY if share and share.read_only else None
-
-
-def private_until(hub: Hub, project: str) -> float:
-    """What happened here before this time is kept from the project's team. It is 0 if nothing is."""
-    share = hub.team.shared(heir(hub.projects, project))
-    return share.since if share and not share.whole else 0.0
 
 
 def is_saved_by_hand(memory: Memory) -> bool:
