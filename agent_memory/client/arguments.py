@@ -76,6 +76,10 @@ Texts = Annotated[Sequence[Text], Items(1000)]
 Paths = Annotated[Sequence[PathText], Items(1000)]
 Records = Annotated[Sequence[Any], Items(10_000)]
 
+# Labels and redaction can make what is stored longer than what was given.
+Stored = Annotated[str, Chars(256_000, stored=True)]
+Label = Annotated[str, Chars(8192, blank=True, line=True, exact=True)]
+
 Kind = Literal["episodic", "semantic", "procedural", "working"]
 Category = Literal["note", "lesson", "fix", "decision", "session", "commit", "section", "directive"]
 Scope = Literal["project", "global"]

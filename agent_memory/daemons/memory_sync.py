@@ -4,15 +4,17 @@ from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
+from agent_memory.recall.replication import Replication
 from agent_memory.team.team import Team
 from agent_memory.transfer.sync import MemorySync
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     sync = MemorySync(hub)
+    replication = Replication(hub, team)
     return Daemon(
         "memory_sync",
-        components=[sync],
+        components=[sync, replication],
         routes=[
             serve(Operations.export_page, sync.export_page),
             serve(Operations.import_records, sync.import_records),
@@ -22,5 +24,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.import_disable, sync.import_disable),
             serve(Operations.drain_spool, sync.drain_spool),
         ],
-        loops=[sync.run],
+        loops=[sync.run, replication.follow_shares, replication.replicate],
     )

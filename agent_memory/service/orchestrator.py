@@ -175,7 +175,7 @@ class Orchestrator:
     async def _watch_files(self, custody: Custody) -> None:
         standing = contents.place(self._settings, contents.STANDING)
         while custody.is_intact():
-            if self.hub.team.standing:
+            if self.hub.team.membership:
                 await custody.copy(standing.parent, standing.name)
             else:
                 custody.copies.pop(standing, None)

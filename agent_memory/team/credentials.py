@@ -7,7 +7,7 @@ from pathlib import Path
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.platform import files
-from agent_memory.team import address, records
+from agent_memory.team import address, membership
 from agent_memory.team.address import Address
 
 
@@ -59,10 +59,10 @@ def file_for(settings: Settings, role: str) -> Path:
 def files_of_membership(settings: Settings) -> list[Path]:
     """All that this store keeps of its team, whether or not each exists. Another store's credentials are not."""
     try:
-        standing = records.load_standing(settings)
+        standing = membership.load(settings)
     except Unavailable:
         standing = None
-    return [records.standing_file(settings), *(_files(settings, standing.role) if standing else ())]
+    return [membership.file_for(settings), *(_files(settings, standing.role) if standing else ())]
 
 
 def _files(settings: Settings, role: str) -> list[Path]:

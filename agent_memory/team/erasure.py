@@ -20,7 +20,7 @@ from agent_memory.privacy.erasure import Erasure
 from agent_memory.privacy.places import Place, excerpt
 from agent_memory.privacy.tables import IS_HANDOFF
 from agent_memory.privacy.traces import FORGOTTEN, Traces
-from agent_memory.team.authority import Authority
+from agent_memory.team.server import TeamServer
 from agent_memory.team.team import Share
 from cortexdb.model import Reach
 
@@ -65,15 +65,13 @@ class Field(NamedTuple):
 class SharedText:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._authority = Authority(hub)
+        self._server = TeamServer(hub, hub.team)
         self._positions: dict[str, str] = {}  # not saved: reading them all again changes nothing
 
     async def find(self, traces: Traces, *, whole: bool) -> list[Field]:
         """In every shared project; unless `whole` is set, only in tasks, of which this machine has no full copy."""
         relations = list(_RELATIONS) if whole else ["tasks"]
-        return [
-            field for share in self._authority.shares(None) async for field in self._fields(share, relations, traces)
-        ]
+        return [field for share in self._server.shares(None) async for field in self._fields(share, relations, traces)]
 
     async def find_bridged(self, traces: Traces) -> list[Place]:
         dsn = self._hub.settings.pg_dsn
@@ -81,17 +79,17 @@ class SharedText:
 
     def is_reached_by(self, erasure: Erasure) -> bool:
         if erasure.reach is Reach.EVERYWHERE:
-            return bool(self._hub.team.standing or self._hub.settings.pg_dsn)
+            return bool(self._hub.team.membership or self._hub.settings.pg_dsn)
         return erasure.reach is Reach.PROJECT and any(map(self._hub.team.shared, erasure.projects))
 
     async def erase(self, erasure: Erasure) -> None:
         """As far as this member has the right."""
         is_everywhere = erasure.reach is Reach.EVERYWHERE
-        for share in (share for share in self._authority.shares(None) if erasure.covers(share.project)):
+        for share in (share for share in self._server.shares(None) if erasure.covers(share.project)):
             async for field in self._fields(share, list(_RELATIONS) if is_everywhere else ["tasks"], erasure.traces):
                 if field.may_erase and (is_everywhere or field.automatic):
                     change = (share.id, field.relation, field.key, field.name, field.erased)
-                    await self._authority.value("SELECT atlas.erase_text($1, $2, $3, $4, $5)", *change)
+                    await self._server.value("SELECT atlas.erase_text($1, $2, $3, $4, $5)", *change)
         if is_everywhere and (dsn := self._hub.settings.pg_dsn):
             await (await _bridged_events()).erase(dsn, erasure.traces)
 
@@ -99,7 +97,7 @@ class SharedText:
         async def drop_unshared() -> None:
             self._positions = {id: each for id, each in self._positions.items() if self._hub.team.with_id(id)}
 
-        await self._authority.follow(Topic.ERASURES, self._update_copies, drop_unshared)
+        await self._server.follow(Topic.ERASURES, self._update_copies, drop_unshared)
 
     async def _fields(self, share: Share, relations: Sequence[str], traces: Traces) -> AsyncIterator[Field]:
         for name in relations:
@@ -108,7 +106,7 @@ class SharedText:
                                {relation.automatic} AS automatic, (SELECT atlas.is_founder()) AS is_founder,
                                {", ".join(f"{field}::text" for field in relation.fields)}
                         FROM atlas.{name} WHERE project = $1 AND {relation.key} > $2 ORDER BY 1 LIMIT {_PAGE}"""
-            while rows := await self._authority.rows(query, share.id, after):
+            while rows := await self._server.rows(query, share.id, after):
                 for field in await asyncio.to_thread(self._holding, share, name, rows, traces):
                     yield field
                 after = rows[-1]["key"]
@@ -126,7 +124,7 @@ class SharedText:
         return found
 
     async def _update_copies(self, share: Share) -> None:
-        async for page in self._authority.changes(share, "erased_rows", "relation, id", self._positions.get(share.id)):
+        async for page in self._server.changes(share, "erased_rows", "relation, id", self._positions.get(share.id)):
             for table in _KEEPERS:
                 if keys := [row["id"] for row in page.rows if row["relation"] == table]:
                     await self._copy_again(share, table, keys)
@@ -140,7 +138,7 @@ class SharedText:
         store = next(each.store for each in self._hub.running(Component) if each.database and each in daemon.components)
         query = f"""SELECT {relation.key} AS id, {", ".join(relation.fields)} FROM atlas.{table}
                     WHERE project = $1 AND {relation.key} = ANY ($2::text[])"""
-        rows = await self._authority.rows(query, share.id, keys)
+        rows = await self._server.rows(query, share.id, keys)
         if await store.write(partial(_take, share.project, table, rows)):
             await store.write(lambda _: None, then_truncate_log=True)
 

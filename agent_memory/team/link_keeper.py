@@ -12,20 +12,21 @@ from agent_memory.hub.hub import Hub
 from agent_memory.team import credentials, roster
 from agent_memory.team.credentials import Credentials
 from agent_memory.team.link import Link
+from agent_memory.team.membership import Membership
 from agent_memory.team.pool import Pool
-from agent_memory.team.records import Standing
 from agent_memory.team.roster import Roster
 from agent_memory.team.shareable import Shareable
 from agent_memory.team.shares import Sharing
+from agent_memory.team.team import Team
 
 _ONE_MORE_TRY = 0.3
 _JOIN_PATIENCE = 10.0
 
 
 class Linking:
-    def __init__(self, hub: Hub, sharing: Sharing, log: logging.Logger) -> None:
+    def __init__(self, hub: Hub, team: Team, sharing: Sharing, log: logging.Logger) -> None:
         self._hub = hub
-        self._team = hub.team
+        self._team = team
         self._sharing = sharing
         self._log = log
         self.changing = asyncio.Lock()  # held while the membership or the shares are changed
@@ -41,14 +42,14 @@ class Linking:
         while True:
             self._relink.clear()
             async with asyncio.TaskGroup() as group:
-                jobs = (self._stay_linked, self._sharing.keep_carrying) if self._team.standing else ()
+                jobs = (self._stay_linked, self._sharing.keep_carrying) if self._team.membership else ()
                 self._jobs = [group.create_task(job(), name=job.__name__) for job in jobs]
                 await self._relink.wait()
                 self._cancel_jobs()
 
     @property
     def is_revoked(self) -> bool:
-        return bool((standing := self._team.standing) and (standing.revoked or standing.role == self._cut_off))
+        return bool((standing := self._team.membership) and (standing.revoked or standing.role == self._cut_off))
 
     @property
     def lag(self) -> float:
@@ -59,13 +60,13 @@ class Linking:
         """For someone who would rather hear "offline" than wait. A fresh connection takes many round trips."""
         return min(2 + 20 * (self.roster.round_trip if self.roster else 0), 6)
 
-    def standing(self) -> Standing:
-        if not self._team.standing or not self._team.member:
+    def membership(self) -> Membership:
+        if not self._team.membership or not self._team.member:
             raise InvalidInput(self._team.why_offline)
-        return self._team.standing
+        return self._team.membership
 
     async def saved_credentials(self) -> Credentials:
-        return await asyncio.to_thread(credentials.load, self._hub.settings, self.standing().role)
+        return await asyncio.to_thread(credentials.load, self._hub.settings, self.membership().role)
 
     async def fresh_roster(self, peer: Peer) -> Roster:
         async def is_online() -> bool:
@@ -86,13 +87,13 @@ class Linking:
         self._behind_since = (self._behind_since or time.monotonic()) if behind else None
         return backlog
 
-    async def restart(self, change: Callable[[Standing | None], Standing | None]) -> None:
+    async def restart(self, change: Callable[[Membership | None], Membership | None]) -> None:
         """The old link ends first, so that nothing which it heard is applied to the new standing."""
         try:
             async with self._sharing.saving:
                 self._cancel_jobs()
                 await asyncio.gather(*self._jobs, return_exceptions=True)
-                before, after = self._team.standing, change(self._team.standing)
+                before, after = self._team.membership, change(self._team.membership)
                 await self._team.record(after)
             if before and (not after or after.role != before.role):
                 await asyncio.to_thread(credentials.drop, self._hub.settings, before.role)
@@ -113,10 +114,10 @@ class Linking:
             self._link = Link(login, self._hub.bus, reached=self._reached, heard=self._heard, backlog=self.backlog)
             await self._link.run()
         async with self.changing:  # or leaving would look like being revoked
-            if standing := self._team.standing:
+            if standing := self._team.membership:
                 await self._go_on_alone(standing)
 
-    async def _go_on_alone(self, standing: Standing) -> None:
+    async def _go_on_alone(self, standing: Membership) -> None:
         self._reached(
             None,
             f"{standing.member}'s access to the team at {standing.server} has been revoked. Atlas goes on locally, "

@@ -1,182 +1,73 @@
-"""The operations of a team. This module is imported once there is a team, since asyncpg is slow to load and large."""
+"""A member's standing in its team, as it is kept in the store's folder."""
 
-import logging
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import NoReturn
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
-from agent_memory.client.operations.team import (
-    Granted,
-    Invitation,
-    Joined,
-    Left,
-    Revoked,
-    TeamFounded,
-    TeamState,
-    TeamStatus,
-    Unshared,
-)
-from agent_memory.client.operations.team import Sharing as SharingResult
-from agent_memory.conversations.live import CHILD
-from agent_memory.errors import AtlasError, Conflict, InvalidInput
-from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import Hub
-from agent_memory.team import address, enrolment, invites, status
-from agent_memory.team.address import Address
-from agent_memory.team.link_keeper import Linking
-from agent_memory.team.records import Share, Standing
-from agent_memory.team.roles import Access
-from agent_memory.team.roster import Roster
-from agent_memory.team.shares import Sharing
-from agent_memory.team.team import NO_TEAM
+from agent_memory.config import Settings
+from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.platform import files
 
 
+@dataclass(frozen=True, slots=True)
+class Share:
+    id: str  # the team's id for the project
+    project: str  # this store's
+    name: str  # the team's name for it
+    read_only: bool
+    since: float  # when it was shared or joined here, by this service's clock
+    whole: bool = False  # the user has shared what was stored before then, too
+    carrying: bool = False  # and not every daemon has carried that over yet
+    origin: str | None = None  # the remote by which members know it
+
+
+@dataclass(frozen=True, slots=True)
 class Membership:
-    def __init__(self, hub: Hub, log: logging.Logger) -> None:
-        self._hub = hub
-        self._team = hub.team
-        self._sharing = Sharing(hub, log)
-        self._linking = Linking(hub, self._sharing, log)
+    """Holds no secret."""
 
-    async def run(self) -> NoReturn:
-        await self._linking.run()
+    member: str
+    role: str
+    server: str
+    shares: tuple[Share, ...] = ()
+    revoked: bool = False
+    members: tuple[str, ...] = ()  # as last heard, this one too
 
-    def problems(self) -> list[str]:
-        return self._sharing.problems()
+    def member_in(self, agent: str) -> str | None:
+        """The member whose agent this name means, if it is an address."""
+        _, at, member = agent.lower().rpartition("@")
+        return next((name for name in self.members if at and name.lower() == member), None)
 
-    def state(self, *, answers: bool) -> TeamState:
-        if not self._team.standing:
-            return "none"
-        return "revoked" if self._linking.is_revoked else "online" if answers else "offline"
-
-    async def init(self, caller: Caller, dsn: str | None, name: str | None) -> TeamFounded:
-        given = address.parse(dsn) if dsn else None
-        name = name and _member_name(name)
-        settings = self._hub.settings
-        async with self._linking.changing:
-            admin = await enrolment.with_defaults(settings, given or await self._admin())
-            standing = self._team.standing if self._team.member else None
-            if standing and name and name != standing.member:
-                raise Conflict(f"This machine is {standing.member} in its team. To change that, `team leave` first.")
-            migrated, is_member = await enrolment.migrate(admin, standing.role if standing else None)
-            if standing and is_member:
-                login = await enrolment.renew(settings, admin, standing.role)
-                await self._linking.restart(lambda now: now and replace(now, server=login.server))
-            else:
-                name = standing.member if standing else name or _member_name(caller.agent.partition("@")[0])
-                login, seen = await enrolment.found(settings, admin, name)
-                await self._enter(login, seen, standing.shares if standing else ())
-        return {**await self.status(caller), "migrated": migrated}
-
-    async def join(self, caller: Caller, token: str) -> Joined:
-        invite = invites.decode(token)
-        async with self._linking.changing:
-            standing = self._team.standing if self._team.member else None
-            if standing and standing.role != invite.login.role:
-                raise Conflict(
-                    f"This machine is in a team already, as {standing.member} at {standing.server}. "
-                    "Run `agent-memory team leave` first."
-                )
-            if not standing:
-                login, seen = await enrolment.accept(self._hub.settings, invite)
-                await self._enter(login, seen, [await self._sharing.joined(offer) for offer in seen.offers])
-            claims = await self._sharing.carry_claims(self._team.shares.values())
-        return {**await self.status(caller), "claims": claims}
-
-    async def invite(
-        self, name: str, projects: Sequence[str], read_only: bool, all_projects: bool, host: str | None
-    ) -> Invitation:
-        admin, access = await self._admin(), self._access(projects, all_projects, read_only)
-        return await enrolment.invite(admin, _member_name(name), access, host)
-
-    async def grant(self, name: str, projects: Sequence[str], read_only: bool, all_projects: bool) -> Granted:
-        admin, access = await self._admin(), self._access(projects, all_projects, read_only)
-        return await enrolment.grant(admin, name.strip(), access)
-
-    async def revoke(self, name: str) -> Revoked:
-        return await enrolment.revoke(await self._admin(), name.strip(), self._linking.standing().role)
-
-    async def share(self, caller: Caller, dry_run: bool, new_only: bool, into: str | None) -> SharingResult:
-        async with self._linking.changing:
-            return await self._sharing.share(caller.project, self._linking.standing().server, dry_run, new_only, into)
-
-    async def unshare(self, caller: Caller, erase: bool) -> Unshared:
-        async with self._linking.changing:
-            self._linking.standing()
-            name = self._hub.projects.name(caller.project) or "global"
-            share = self._team.shared(caller.project)
-            if erase:
-                admin = await self._admin()
-                project = share.id if share else await self._sharing.once_shared_as(caller.project)
-            elif not share:
-                raise InvalidInput(f"{name} is not shared. `agent-memory team status` lists the projects that are.")
-            await self._sharing.end([share] if share else [])
-            if erase:
-                await enrolment.erase(admin, project)
-            return {"project": name, "erased": erase}
-
-    async def leave(self) -> Left:
-        async with self._linking.changing:
-            standing, told = self._team.standing, False
-            if not standing and not self._team.trouble:
-                raise InvalidInput(NO_TEAM)
-            unsent = await self._linking.backlog()
-            await self._sharing.end(standing.shares if standing else ())
-            with suppress(AtlasError):
-                async with self._team.connection(self._linking.brief_patience) as db:
-                    await db.execute("SELECT atlas.leave()")
-                told = True
-            await self._linking.restart(lambda _: None)
-            return {
-                "member": standing.member if standing else None,
-                "told_server": told or bool(standing and standing.revoked),
-                "unsent": unsent,
-            }
-
-    async def status(self, caller: Caller) -> TeamStatus:
-        seen, failures = None, []
-        try:
-            seen = await self._linking.fresh_roster(caller.peer) if self._team.member else None
-        except AtlasError as error:
-            failures.append(str(error))
-        backlog, last_heard = await self._linking.backlog(), self._linking.roster
-        report = status.unreached(self._hub)
-        if seen:
-            report |= {"encrypted": seen.encrypted, "round_trip": round(seen.round_trip, 6), "members": seen.members}
-        return {
-            **report,
-            "state": self.state(answers=seen is not None),
-            "lag": round(self._linking.lag, 3),
-            "backlog": backlog,
-            "projects": status.projects(self._hub, last_heard.offers if last_heard else ()),
-            "problems": list(dict.fromkeys([*failures, *report["problems"], *self.problems()])),
-        }
-
-    async def _enter(self, login: Address, seen: Roster, shares: Iterable[Share]) -> None:
-        assert seen.me
-        standing = Standing(seen.me, login.role, login.server, tuple(shares), members=seen.names)
-        await self._linking.restart(lambda _: standing)
-
-    async def _admin(self) -> Address:
-        if not (admin := (await self._linking.saved_credentials()).admin):
-            raise InvalidInput("Only a founder can do this: someone who gave the database's DSN to `team init`.")
-        return admin
-
-    def _access(self, projects: Sequence[str], all_projects: bool, read_only: bool) -> Access:
-        """A project may go by another name here than in the team. The team's comes first."""
-        if projects and all_projects:
-            raise InvalidInput("Name some projects or ask for all of them, not both.")
-        shares = self._team.shares.values()
-        names = {self._hub.projects.name(s.project): s.name for s in shares} | {s.name: s.name for s in shares}
-        return Access([names.get(name, name) for name in projects], all_projects, read_only)
+    def check_own(self, agent: str) -> None:
+        """For the name under which one of this machine's agents acts."""
+        if member := self.member_in(agent):
+            raise InvalidInput(
+                f"{agent} is how the team addresses an agent of {member}'s, so none can act as that. "
+                "Give it another name, with --agent or AGENT_NAME."
+            )
 
 
-def _member_name(name: str) -> str:
-    name = name.strip()[:64]
-    if not name or not set(name).isdisjoint(f"@*{CHILD}"):
-        raise InvalidInput(
-            f"{name!r} cannot be a member's name, since agents are addressed as NAME@MEMBER. "
-            f"Choose one with no @, * or {CHILD}."
-        )
-    return name
+def load(settings: Settings) -> Membership | None:
+    path = file_for(settings)
+    try:
+        saved = json.loads(path.read_bytes())
+        shares = tuple(Share(**share) for share in saved["shares"])
+        return Membership(**saved | {"shares": shares, "members": tuple(saved.get("members", ()))})
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        raise Unavailable(f"{path} cannot be read. Put back a copy, or run `agent-memory team leave`.") from None
+
+
+def save(settings: Settings, standing: Membership | None) -> None:
+    path = file_for(settings)
+    try:
+        if standing:
+            files.write(path, json.dumps(asdict(standing), indent=2).encode() + b"\n")
+        else:
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Unavailable(f"Cannot write {path}: {error.strerror}. Check the free space and permissions.") from None
+
+
+def file_for(settings: Settings) -> Path:
+    return settings.cortex_dir / "team.json"

@@ -15,9 +15,10 @@ from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Un
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.team import project_keys, roster
-from agent_memory.team.records import Share, Standing
+from agent_memory.team.membership import Membership, Share
 from agent_memory.team.roster import Offer, Roster
 from agent_memory.team.shareable import Shareable
+from agent_memory.team.team import Team
 from cortexdb import CortexError
 from cortexdb.projects import Project
 
@@ -25,9 +26,9 @@ _RETRY = 30.0
 
 
 class Sharing:
-    def __init__(self, hub: Hub, log: logging.Logger) -> None:
+    def __init__(self, hub: Hub, team: Team, log: logging.Logger) -> None:
         self._hub = hub
-        self._team = hub.team
+        self._team = team
         self._log = log
         self.saving = asyncio.Lock()  # held while the standing changes
         self._carrying = asyncio.Lock()
@@ -172,7 +173,7 @@ class Sharing:
             await projects.add_id(project.id, offer.id)
         fresh = self._from_now(project.id, offer)
 
-        def with_it(standing: Standing) -> Standing:
+        def with_it(standing: Membership) -> Membership:
             share = next((share for share in standing.shares if share.id == offer.id), fresh)
             share = replace(share, whole=True, carrying=True) if whole else share
             return replace(standing, shares=(*(other for other in standing.shares if other.id != offer.id), share))
@@ -205,12 +206,12 @@ class Sharing:
         return Share(offer.id, project, offer.name, offer.read_only, self._hub.clock(), origin=offer.remote)
 
     def _shares(self) -> tuple[Share, ...]:
-        return self._team.standing.shares if self._team.standing else ()
+        return self._team.membership.shares if self._team.membership else ()
 
     async def _change(self, change: Callable[[Share], Share | None]) -> None:
         await self._amend(lambda standing: replace(standing, shares=tuple(filter(None, map(change, standing.shares)))))
 
-    async def _amend(self, change: Callable[[Standing], Standing]) -> None:
+    async def _amend(self, change: Callable[[Membership], Membership]) -> None:
         async with self.saving:
-            if (standing := self._team.standing) and (changed := change(standing)) != standing:
+            if (standing := self._team.membership) and (changed := change(standing)) != standing:
                 await self._team.record(changed)

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 from agent_memory.client.operations.team import TeamProject, TeamStatus
 from agent_memory.hub.hub import Hub
-from agent_memory.team.team import Share
+from agent_memory.team.team import Share, Team
 from cortexdb.model import iso
 
 if TYPE_CHECKING:
     from agent_memory.team.roster import Offer
 
 
-def unreached(hub: Hub) -> TeamStatus:
+def unreached(team: Team) -> TeamStatus:
     """As far as it is known with no word from the server."""
-    standing = hub.team.standing
+    standing = team.membership
     return {
         "member": standing.member if standing else None,
         "server": standing.server if standing else None,
@@ -25,24 +25,24 @@ def unreached(hub: Hub) -> TeamStatus:
         "backlog": 0,
         "members": [],
         "projects": [],
-        "problems": [hub.team.trouble] if hub.team.trouble else [],
+        "problems": [team.trouble] if team.trouble else [],
     }
 
 
-def projects(hub: Hub, offers: Sequence["Offer"]) -> list[TeamProject]:
-    listed = [_shared(hub, share) for share in hub.team.shares.values()]
-    listed += [_offered(offer) for offer in offers if not hub.team.with_id(offer.id)]
+def projects(hub: Hub, team: Team, offers: Sequence["Offer"]) -> list[TeamProject]:
+    listed = [_shared(hub, team, share) for share in team.shares.values()]
+    listed += [_offered(offer) for offer in offers if not team.with_id(offer.id)]
     return sorted(listed, key=lambda project: project["name"])
 
 
-def _shared(hub: Hub, share: Share) -> TeamProject:
+def _shared(hub: Hub, team: Team, share: Share) -> TeamProject:
     namesake = hub.projects.named(share.name)
     return {
         "name": share.name,
         "origin": share.origin,
         "project": hub.projects.name(share.project),
         "root": hub.projects.by_id[share.project].root,
-        "namesake": {"root": namesake.root} if namesake and not hub.team.shared(namesake.id) else None,
+        "namesake": {"root": namesake.root} if namesake and not team.shared(namesake.id) else None,
         "read_only": share.read_only,
         "shared": "everything" if share.whole else "new work",
         "since": iso(share.since),

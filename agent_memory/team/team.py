@@ -10,8 +10,8 @@ from agent_memory.config import Settings
 from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Bus, Topic
 from agent_memory.projects.projects import Projects
-from agent_memory.team import records
-from agent_memory.team.records import Share, Standing
+from agent_memory.team import membership
+from agent_memory.team.membership import Membership, Share
 
 if TYPE_CHECKING:
     from agent_memory.team.pool import Pool
@@ -34,18 +34,18 @@ class Team:
         self._bus = bus
         self._pool: Pool | None = None
         self._settled = asyncio.Event()
-        self._local: tuple[int, Standing | None, dict[str, Share]] = (-1, None, {})
-        self.standing: Standing | None = None
+        self._local: tuple[int, Membership | None, dict[str, Share]] = (-1, None, {})
+        self.membership: Membership | None = None
         self.trouble: str | None = None  # why it is not online, with the remedy
         try:  # here, so that no daemon ever takes a shared project for a private one
-            self.standing = records.load_standing(settings)
+            self.membership = membership.load(settings)
         except Unavailable as error:
             self.trouble = str(error)
 
     @property
     def member(self) -> str | None:
         """This service's name in its team."""
-        return self.standing.member if self.standing and not self.standing.revoked else None
+        return self.membership.member if self.membership and not self.membership.revoked else None
 
     @property
     def online(self) -> bool:
@@ -54,16 +54,16 @@ class Team:
     @property
     def shares(self) -> Mapping[str, Share]:
         """By the ids of this store's projects."""
-        if self._local[0] != self._projects.version or self._local[1] is not self.standing:
+        if self._local[0] != self._projects.version or self._local[1] is not self.membership:
             found = {}
-            for share in reversed(self.standing.shares if self.standing else ()):  # of two that merged, the first
+            for share in reversed(self.membership.shares if self.membership else ()):  # of two that merged, the first
                 if project := self._projects.with_id(share.project):
                     found[project.id] = replace(share, project=project.id)
-            self._local = (self._projects.version, self.standing, found)
+            self._local = (self._projects.version, self.membership, found)
         return self._local[2]
 
     def shared(self, project: str) -> Share | None:
-        return self.shares.get(project) if self.standing else None
+        return self.shares.get(project) if self.membership else None
 
     def read_only_notice(self, project: str) -> str | None:
         share = self.shared(project)
@@ -81,8 +81,8 @@ class Team:
 
     def check_name(self, project: str, agent: str) -> None:
         """For the name under which one of this machine's agents acts, where teammates will see it."""
-        if self.standing and self.shared(project):
-            self.standing.check_own(agent)
+        if self.membership and self.shared(project):
+            self.membership.check_own(agent)
 
     @asynccontextmanager
     async def connection(self, patience: float = _PATIENCE) -> AsyncIterator["Connection"]:
@@ -100,9 +100,9 @@ class Team:
 
     @property
     def why_offline(self) -> str:
-        if not self.standing:
+        if not self.membership:
             return self.trouble or NO_TEAM
-        return self.trouble or f"The team's Postgres at {self.standing.server} has not answered yet. Try again."
+        return self.trouble or f"The team's Postgres at {self.membership.server} has not answered yet. Try again."
 
     async def settle(self, patience: float = _FIRST_CONTACT) -> None:
         """Give an attempt to connect a moment, unless the last one failed."""
@@ -120,8 +120,8 @@ class Team:
             self._pool, self.trouble = pool, trouble
             self._bus.wake(Topic.TEAM)
 
-    async def record(self, standing: Standing | None) -> None:
-        await asyncio.to_thread(records.save_standing, self._settings, standing)
-        self.standing = standing
+    async def record(self, standing: Membership | None) -> None:
+        await asyncio.to_thread(membership.save, self._settings, standing)
+        self.membership = standing
         for topic in (Topic.TEAM, Topic.REPLICA, Topic.MAIL, Topic.TASKS, Topic.EVENTS, Topic.CLAIMS):
             self._bus.wake(topic)

@@ -11,20 +11,18 @@ from agent_memory.client.arguments import (
     Importance,
     Items,
     Kind,
+    Label,
     Name,
     Names,
     Paths,
     PathText,
+    Stored,
     Time,
 )
 from agent_memory.client.validation import check_for
 from agent_memory.errors import InvalidInput
 
 FORMAT = 1
-
-# Labels and redaction can make what is stored longer than what was given.
-Stored = Annotated[str, Chars(256_000, stored=True)]
-Label = Annotated[str, Chars(8192, blank=True, line=True, exact=True)]
 
 
 class _Header(TypedDict, total=False):

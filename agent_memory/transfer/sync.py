@@ -1,4 +1,4 @@
-"""Brings in what was written elsewhere: spooled writes, exports, other tools' memory, and the team's."""
+"""Brings in what was written elsewhere: spooled writes, exports and other tools' memory."""
 
 import asyncio
 import json
@@ -16,10 +16,10 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import files
 from agent_memory.service.dispatch import Dispatcher
-from agent_memory.team.replication import Sharing
 from agent_memory.text.plurals import counted
 from agent_memory.transfer import export
 from agent_memory.transfer.export_import import Importer
+from agent_memory.transfer.imports import Following
 from cortexdb.redact import scrub
 
 MOST_REFUSED = 100
@@ -27,7 +27,7 @@ _RETRY = 60.0
 _ABANDONED = 60.0  # seconds
 
 
-class MemorySync(Sharing):
+class MemorySync(Following):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._draining = asyncio.Lock()
@@ -37,7 +37,7 @@ class MemorySync(Sharing):
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.hub.bus.follow(Topic.SPOOL, self._drain, every=_RETRY), name="spool")
-            tasks.create_task(super().run(), name="other tools and the team")
+            tasks.create_task(super().run(), name="other tools")
 
     async def backlog(self) -> int:
         return len(await asyncio.to_thread(spool.waiting, self.hub.settings.spool_dir)) + await super().backlog()

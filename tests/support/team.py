@@ -41,13 +41,13 @@ class Machine:
     @property
     def dsn(self):
         """What this member would give to psql."""
-        return credentials.load(self.settings, self.hub.team.standing.role).login.url
+        return credentials.load(self.settings, self.hub.team.membership.role).login.url
 
     def sql(self, query, *values):
         return sql(self.dsn, query, *values)
 
     def team_id(self, project="app"):
-        return next(share.id for share in self.hub.team.standing.shares if share.name == project)
+        return next(share.id for share in self.hub.team.membership.shares if share.name == project)
 
     def known_claims(self):
         """Each resource's holder, by this machine's copy: the server is not asked."""

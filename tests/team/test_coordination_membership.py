@@ -133,7 +133,7 @@ def test_no_name_can_be_taken_for_an_address(team):
     for act, *args in [(api.task_next, "k@ana"), (api.msg_send, "k@ana", "a", "x"), (api.task_push, "x")]:
         with pytest.raises(InvalidInput, match="another name"):
             act(*args)
-    eventually(lambda: "ben" in ana.hub.team.standing.members)
+    eventually(lambda: "ben" in ana.hub.team.membership.members)
     ana.service.restart()
     with pytest.raises(InvalidInput, match="an agent of ben's"):
         ana.api.coord_claim("k@ben", "a.py")

@@ -83,7 +83,7 @@ def test_a_write_whose_reply_is_lost_applies_once_and_so_does_a_carry_that_is_cu
         with pytest.raises(Unavailable, match="disk"):
             ana.api.team_share()
     ana.service.restart()
-    eventually(lambda: not ana.hub.team.standing.shares[0].carrying)
+    eventually(lambda: not ana.hub.team.membership.shares[0].carrying)
     real, lost = Connection.fetchval, set()
 
     async def lose_the_first_reply(db, query, *values):
@@ -124,7 +124,7 @@ def test_events_survive_commits_out_of_order_and_a_dropped_listener(team):
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(ben.api.events, ben.api.events()[-1]["id"], wait=20)
         team.sql(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ben.hub.team.standing.role
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ben.hub.team.membership.role
         )
         ana.api.publish("t", "after")
         assert [event["data"] for event in waiting.result()] == ["after"]

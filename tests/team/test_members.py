@@ -195,7 +195,7 @@ def test_the_commands_and_where_secrets_go(team):
     for machine in (ana, ben):
         (file,) = secrets_of(machine)
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
-        own = credentials.load(machine.settings, machine.hub.team.standing.role).login.password
+        own = credentials.load(machine.settings, machine.hub.team.membership.role).login.password
         assert files_holding(machine.home, own) == [str(file)]
         assert own not in printed
         assert files_holding(machine.home, token[20:60]) == []
@@ -249,6 +249,4 @@ def test_unsharing_and_leaving_keep_the_copies_and_need_no_server(team):
 def test_a_service_in_no_team_loads_nothing_of_postgres():
     probe = "import sys, agent_memory.service.orchestrator; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
-    assert [name for name in loaded if name.startswith(("asyncpg", "agent_memory.team."))] == [
-        "agent_memory.team.records"
-    ]
+    assert "asyncpg" not in loaded

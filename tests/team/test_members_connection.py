@@ -23,7 +23,7 @@ def ask(machine, query="SELECT 1", **options):
 def test_it_comes_back_after_a_lost_listener_and_a_crash(team):
     ana = team.found()
     woken = ana.hub.bus.version(Topic.MAIL)
-    team.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ana.hub.team.standing.role)
+    team.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ana.hub.team.membership.role)
     woken = eventually(lambda: (now := ana.hub.bus.version(Topic.MAIL)) > woken and now)
     ana.sql("SELECT atlas.wake($1, 'mail')", ana.team_id())
     eventually(lambda: ana.hub.bus.version(Topic.MAIL) > woken)

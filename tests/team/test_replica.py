@@ -8,7 +8,7 @@ import asyncpg
 import pytest
 
 from agent_memory.errors import AtlasError
-from agent_memory.transfer.sync import MemorySync
+from agent_memory.recall.replication import Replication
 from tests.support.replicas import current, offline, rows, synced
 from tests.support.service import cli, eventually, files_holding, texts
 
@@ -153,7 +153,7 @@ def test_the_server_drops_only_what_has_long_expired(team):
     ana = team.found()
     ana.api.remember_many([{"text": "For an hour", "ttl": 3600}, {"text": "For good"}])
     synced(team, ana)
-    tidy = ana.hub.get(MemorySync).tidy
+    tidy = ana.hub.get(Replication).tidy
     ana.service.run(tidy())
     assert "For an hour" in on_server(team)
     team.sql(
@@ -295,7 +295,7 @@ def test_psql_can_neither_alter_nor_forge_and_bad_rows_stop_nothing(team, pair):
     taken = ana.api.get("d" * 16)
     assert taken["member"] == "ben"
     assert "hunter2" not in taken["text"]
-    assert "refused memory" in ana.hub.get(MemorySync).problems()[0]
+    assert "refused memory" in ana.hub.get(Replication).problems()[0]
 
 
 def test_a_read_only_members_writes_stay_and_they_are_told(team):

@@ -38,7 +38,7 @@ class Claims:
         self._hub.team.check_name(caller.project, agent)
         wanted = await asyncio.to_thread(self._wanted, caller, agent, resource, ttl, reason)
         wanted = replace(wanted, enclosing=await self._enclosing(caller, wanted.resource))
-        if share := self._shared.authority.writable(caller.project):
+        if share := self._shared.server.writable(caller.project):
             claim = await self._shared.claim(share, wanted, ttl)
         else:
             claim = await self._shared.write(lambda db: store.claim(db, wanted, self._hub.clock()))
@@ -86,9 +86,9 @@ class Claims:
 
     async def hand_over(self, caller: Caller, agent: str, to: str) -> list[ClaimResult]:
         """Move all of an agent's claims to another name, with no moment at which a third could take one."""
-        shares = self._shared.authority.shares(caller.overseen)
+        shares = self._shared.server.shares(caller.overseen)
         moved = [claim for share in shares for claim in await self._shared.hand_over(share, agent, to)]
-        standing = self._hub.team.standing
+        standing = self._hub.team.membership
         member = standing.member_in(to) if standing and shares else None
         if member and member != self._hub.team.member:  # what is decided here cannot be a teammate's
             await self.release_automatic(agent)

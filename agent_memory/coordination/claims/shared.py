@@ -17,7 +17,7 @@ from agent_memory.coordination.claims.store import Claim
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import despite_outages
-from agent_memory.team.authority import Mirror
+from agent_memory.team.server import Mirror
 from agent_memory.team.team import Share
 
 T = TypeVar("T")
@@ -27,7 +27,8 @@ class SharedClaims(Mirror):
     topic = Topic.CLAIMS
 
     def __init__(self, daemon: Component) -> None:
-        super().__init__(daemon)
+        super().__init__(daemon.hub, daemon.hub.team)
+        self._daemon = daemon
         self._carrying = asyncio.Lock()
         self._carried: dict[str, list[tuple[Claim, Claim | None]]] = {}  # each with the claim that it was lost to
         self._ending: dict[str, float] = {}  # the `since` of each share whose claims have been taken back
@@ -61,7 +62,7 @@ class SharedClaims(Mirror):
             store.release(db, wanted, self._hub.clock())
             return None
 
-        async with self.authority.turn(self._lock):
+        async with self.server.locked(self._lock):
             granted = None
             while not granted:
                 revision = await self._copy(share)
@@ -69,7 +70,7 @@ class SharedClaims(Mirror):
                 if rival:
                     return rival
                 given = json.dumps(asdict(replace(wanted, token=token)))
-                granted = await self.authority.change(share, "SELECT atlas.claim($1, $2, $3, $4)", revision, given, ttl)
+                granted = await self.server.change(share, "SELECT atlas.claim($1, $2, $3, $4)", revision, given, ttl)
                 if granted and granted.get("refused"):
                     return self._claim(share, granted["refused"])
             with despite_outages():
@@ -82,14 +83,14 @@ class SharedClaims(Mirror):
         """`None` is any."""
         if not await self._may_hold(share, agent, resource):
             return []
-        async with self.authority.turn(self._lock):
+        async with self.server.locked(self._lock):
             return await self._change(share, "SELECT atlas.release($1, $2, $3)", agent, resource)
 
     async def hand_over(self, share: Share, agent: str, to: str) -> list[Claim]:
         if not await self._may_hold(share, agent, None):
             return []
-        await self.authority.unambiguous(share, to)
-        async with self.authority.turn(self._lock):
+        await self.server.require_unambiguous(share, to)
+        async with self.server.locked(self._lock):
             return await self._change(share, "SELECT atlas.hand_over($1, $2, $3)", agent, to)
 
     async def carry(self, share: Share) -> None:
@@ -106,8 +107,8 @@ class SharedClaims(Mirror):
         async with self._carrying:
             await self._daemon.store.write(lambda db: store.adopt(db, share.project, self._hub.clock()))
         if not share.read_only and self._hub.team.online:
-            async with self.authority.turn(self._lock):
-                await self.authority.change(share, "SELECT atlas.release($1, NULL, NULL)")
+            async with self.server.locked(self._lock):
+                await self.server.change(share, "SELECT atlas.release($1, NULL, NULL)")
                 await self._set_activity(share, [], [])
 
     async def _may_hold(self, share: Share, agent: str | None, resource: str | None) -> bool:
@@ -121,7 +122,7 @@ class SharedClaims(Mirror):
         return any(agent in (None, claim.holder) and resource in (None, claim.resource) for claim in own)
 
     async def _change(self, share: Share, call: str, *values: str | None) -> list[Claim]:
-        rows = await self.authority.change(share, call, *values)
+        rows = await self.server.change(share, call, *values)
         with despite_outages():
             await self._copy(share)
         return [self._claim(share, row) for row in rows]
@@ -158,7 +159,7 @@ class SharedClaims(Mirror):
             self._daemon.log.warning("%s lost %s to %s on sharing", own.holder, own.resource, rival.address)
 
     async def _exchange(self, share: Share) -> None:
-        async with self.authority.turn(self._lock):
+        async with self.server.locked(self._lock):
             if share.read_only:
                 self._published.pop(share.id, None)  # the server has dropped it
             else:
@@ -174,11 +175,11 @@ class SharedClaims(Mirror):
 
     async def _set_activity(self, share: Share, agents: list[Any], edits: list[Any]) -> None:
         call = "SELECT atlas.set_activity($1, $2, $3, $4)"
-        await self.authority.change(share, call, self._hub.clock(), json.dumps(agents), json.dumps(edits))
+        await self.server.change(share, call, self._hub.clock(), json.dumps(agents), json.dumps(edits))
 
     async def _copy(self, share: Share) -> int:
         """Gives the revision of the claims that it has copied."""
-        seen = json.loads(await self.authority.value("SELECT atlas.activity($1)", share.id))
+        seen = json.loads(await self.server.value("SELECT atlas.activity($1)", share.id))
         skew = seen.pop("now") - self._hub.clock()
         before, skew_before = self._copied.get(share.id, (None, 0.0))
         if (seen != before or abs(skew - skew_before) > 1) and self._hub.team.with_id(share.id):
@@ -186,14 +187,14 @@ class SharedClaims(Mirror):
             claims = [self._claim(share, row, skew) for row in seen["claims"]]
             claims += [replace(self._claim(share, row, skew), automatic=True) for row in seen["edits"]]
             present = [
-                {**row, "project": share.project, "member": self.authority.teammate(row["member"]), "skew": skew}
+                {**row, "project": share.project, "member": self.server.teammate(row["member"]), "skew": skew}
                 for row in seen["presence"]
             ]
             await self._daemon.store.write(lambda db: copies.replace_all(db, share.project, claims, present))
             self._copied[share.id] = (seen, skew)
         return int(seen["revision"])
 
-    async def let_go(self) -> None:
+    async def drop_unshared(self) -> None:
         for known in (self._published, self._copied, self._carried, self._ending):
             for id in [id for id in known if not self._hub.team.with_id(id)]:
                 del known[id]
@@ -203,5 +204,5 @@ class SharedClaims(Mirror):
 
     def _claim(self, share: Share, row: Mapping[str, Any], skew: float = 0.0) -> Claim:
         same = ("resource", "pattern", "holder", "reason", "worktree", "machine", "expires_at", "token")
-        member = self.authority.teammate(row["member"])
+        member = self.server.teammate(row["member"])
         return Claim(project=share.project, member=member, remote=True, skew=skew, **{name: row[name] for name in same})

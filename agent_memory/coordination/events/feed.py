@@ -1,26 +1,13 @@
 """The event feed: local always, and shared with the team, or through the Postgres of AGENT_PG_DSN."""
 
 import asyncio
-import importlib
 import json
 import re
 from pathlib import Path
 from sqlite3 import Connection, Row
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from agent_memory.client.operations.coordination import Event
-from agent_memory.client.operations.team import (
-    Granted,
-    Invitation,
-    Joined,
-    Left,
-    Revoked,
-    Sharing,
-    TeamFounded,
-    TeamStatus,
-    Unshared,
-)
 from agent_memory.coordination.events import store
 from agent_memory.coordination.events.shared import SharedEvents
 from agent_memory.errors import InvalidInput
@@ -29,13 +16,12 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import once
-from agent_memory.team import status
 from agent_memory.team.shareable import Shareable
+from agent_memory.team.team import Team
 from cortexdb.model import iso, new_id
 
 if TYPE_CHECKING:
     from agent_memory.coordination.events.bridge import Bridge
-    from agent_memory.team.membership import Membership
 
 _CURSOR = re.compile(r"e([0-9]{12,18})")
 
@@ -45,59 +31,48 @@ class EventFeed(Component, Shareable):
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("events.at",)
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, team: Team) -> None:
         super().__init__(hub)
-        self._shared = SharedEvents(self)
+        self._team = team
+        self._shared = SharedEvents(self, team)
         self._bridge: Bridge | None = None
-        self._loaded: Membership | None = None
-        self._is_loaded = asyncio.Event()
 
     async def open(self) -> None:
         await super().open()
         await self.store.write(lambda db: store.number_from_the_clock(db, self.hub.clock()))
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._keep_membership(), name="membership")
-            group.create_task(self._shared.follow(), name="the team's events")
-            if dsn := self.hub.settings.pg_dsn:
-                self._bridge = bridge = (await _load("coordination.events.bridge")).Bridge(
-                    self.hub, self.store, self.log, dsn
-                )
-                await bridge.run()
+    async def follow_team(self) -> None:
+        await self._shared.follow()
+
+    async def run_bridge(self) -> None:
+        if dsn := self.hub.settings.pg_dsn:
+            bridge_class = await asyncio.to_thread(_import_bridge)
+            self._bridge = bridge_class(self.hub, self.store, self.log, dsn)
+            await self._bridge.run()
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
 
     def problems(self) -> list[str]:
-        stuck = self._loaded.problems() if self._loaded else []
-        return [each for each in (self.hub.team.trouble, *stuck, self._bridge and self._bridge.problem) if each]
-
-    def facts(self) -> dict[str, object]:
-        if not (standing := self.hub.team.standing):
-            return {}
-        state = (
-            self._loaded.state(answers=self.hub.team.online) if self._loaded else status.unreached(self.hub)["state"]
-        )
-        return {"team": f"{standing.member} at {standing.server}, {state}"}
+        return [self._bridge.problem] if self._bridge and self._bridge.problem else []
 
     async def share_preview(self, project: str) -> dict[str, int]:
         return {"events": await self.store.read(lambda db: store.count_placed(db, project, "local"))}
 
     async def on_share(self, project: str) -> None:
         await self.store.write(lambda db: store.offer_to_team(db, project))
-        if share := self.hub.team.shared(project):
+        if share := self._team.shared(project):
             await self._shared.sync(share)
 
     async def on_unshare(self, project: str) -> None:
         await self._shared.refresh([project])
 
     async def team_backlog(self) -> int:
-        projects = list(self.hub.team.shares)
+        projects = list(self._team.shares)
         return await self.store.read(lambda db: sum(store.count_placed(db, project, "outbox") for project in projects))
 
     async def publish(self, caller: Caller, topic: str, data: Any) -> Event:
-        now, for_team = self.hub.clock(), self._shared.authority.writable(caller.project) is not None
+        now, for_team = self.hub.clock(), self._shared.server.writable(caller.project) is not None
         bridged = self.hub.settings.pg_dsn is not None and not for_team
         # Other services know a project by its latest origin, and otherwise by the first alias that it had.
         origins = [alias for alias in caller.aliases if alias.startswith("origin:")]
@@ -126,45 +101,6 @@ class EventFeed(Component, Shareable):
         await self._shared.refresh([caller.project])
         return await self.hub.bus.until(Topic.EVENTS, lambda: self.store.read(page), wait, caller.peer)
 
-    async def team_init(self, caller: Caller, **given: Any) -> TeamFounded:
-        return await (await self._membership()).init(caller, **given)
-
-    async def team_join(self, caller: Caller, **given: Any) -> Joined:
-        return await (await self._membership()).join(caller, **given)
-
-    async def team_invite(self, caller: Caller, **given: Any) -> Invitation:
-        return await (await self._membership()).invite(**given)
-
-    async def team_grant(self, caller: Caller, **given: Any) -> Granted:
-        return await (await self._membership()).grant(**given)
-
-    async def team_revoke(self, caller: Caller, **given: Any) -> Revoked:
-        return await (await self._membership()).revoke(**given)
-
-    async def team_share(self, caller: Caller, **given: Any) -> Sharing:
-        return await (await self._membership()).share(caller, **given)
-
-    async def team_unshare(self, caller: Caller, **given: Any) -> Unshared:
-        return await (await self._membership()).unshare(caller, **given)
-
-    async def team_leave(self, caller: Caller) -> Left:
-        return await (await self._membership()).leave()
-
-    async def team_status(self, caller: Caller) -> TeamStatus:
-        return await (await self._membership()).status(caller) if self.hub.team.standing else status.unreached(self.hub)
-
-    async def _keep_membership(self) -> None:
-        if not self.hub.team.standing:
-            await self._is_loaded.wait()
-        await (await self._membership()).run()
-
-    async def _membership(self) -> "Membership":
-        if not self._loaded:
-            module = await _load("team.membership")
-            self._loaded = self._loaded or module.Membership(self.hub, self.log)
-            self._is_loaded.set()
-        return self._loaded
-
     def _present(self, caller: Caller, row: Row) -> Event:
         return {
             "id": f"e{row['seq']:012}",
@@ -177,6 +113,8 @@ class EventFeed(Component, Shareable):
         }
 
 
-async def _load(module: str) -> ModuleType:
-    """One of those that need asyncpg. That is slow to import, so not on the loop."""
-    return await asyncio.to_thread(importlib.import_module, f"agent_memory.{module}")
+def _import_bridge() -> type["Bridge"]:
+    """Run this in a thread: it imports asyncpg, which is slow to load."""
+    from agent_memory.coordination.events.bridge import Bridge
+
+    return Bridge

@@ -55,7 +55,7 @@ class Mailboxes(Component, Shareable):
         return await self.store.read(lambda db: sum(copies.count_unsent(db, project) for project in projects))
 
     async def msg_send(self, caller: Caller, reply_to: str | None, **message: str) -> Message:
-        if self._shared.authority.shares(caller.overseen):
+        if self._shared.server.shares(caller.overseen):
             await self._check(caller, reply_to, message["recipient"])
         now, shared = self.hub.clock(), set(self.hub.team.shares)
 
@@ -112,10 +112,10 @@ class Mailboxes(Component, Shareable):
         if reply_to:
             await self._shared.refresh(caller.overseen)
             original = await self.store.read(lambda db: store.get(db, reply_to, caller.overseen, self.hub.clock()))
-        share = self._shared.authority.writable(original["project"] if original else caller.project)
+        share = self._shared.server.writable(original["project"] if original else caller.project)
         if share and recipient not in (store.EVERYONE, original and original["sender"]):
             with despite_outages():
-                await self._shared.authority.unambiguous(share, recipient)
+                await self._shared.server.require_unambiguous(share, recipient)
 
     async def _delivered(self, row: Row) -> Message:
         """The message as it stands once the team has been told, if it can be."""

@@ -8,7 +8,7 @@ from typing import Any
 from agent_memory.coordination.messages import copies
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
-from agent_memory.team.authority import Mirror, Page
+from agent_memory.team.server import Mirror, Page
 from agent_memory.team.team import Share
 from cortexdb.redact import scrub
 
@@ -19,19 +19,18 @@ class SharedMail(Mirror):
     topic = Topic.MAIL
 
     def __init__(self, daemon: Component) -> None:
-        super().__init__(daemon)
+        super().__init__(daemon.hub, daemon.hub.team)
+        self._daemon = daemon
         self._positions: dict[str, str] = {}  # not saved: mail is short-lived, so a start reads it all again
         self._skews: dict[str, float] = {}
 
     async def sync(self, share: Share) -> None:
         store = self._daemon.store
-        async with self.authority.turn(self._lock):
+        async with self.server.locked(self._lock):
             while not share.read_only and (letters := await store.read(lambda db: copies.unsent(db, share.project))):
-                await self.authority.change(
-                    share, "SELECT atlas.post($1, $2, $3)", self._hub.clock(), json.dumps(letters)
-                )
+                await self.server.change(share, "SELECT atlas.post($1, $2, $3)", self._hub.clock(), json.dumps(letters))
                 await store.write(partial(copies.mark_sent, letters=letters))
-            async for page in self.authority.changes(share, "messages", _COLUMNS, self._positions.get(share.id)):
+            async for page in self.server.changes(share, "messages", _COLUMNS, self._positions.get(share.id)):
                 if page.rows:
                     await store.write(partial(copies.receive, messages=self._messages(share, page)))
                     self._hub.bus.wake(Topic.MAIL)
@@ -42,7 +41,7 @@ class SharedMail(Mirror):
                     self._positions[share.id] = page.position
 
     def _messages(self, share: Share, page: Page) -> Iterator[dict[str, Any]]:
-        teammate = self.authority.teammate
+        teammate = self.server.teammate
         for row in page.rows:
             yield {
                 **row,
@@ -55,7 +54,7 @@ class SharedMail(Mirror):
                 "acks": [(ack["agent"], teammate(ack["member"])) for ack in json.loads(row["acks"])],
             }
 
-    async def let_go(self) -> None:
+    async def drop_unshared(self) -> None:
         self._positions = {id: position for id, position in self._positions.items() if self._hub.team.with_id(id)}
         for project in await self._daemon.store.read(copies.projects):
             if not self._hub.team.shared(project):

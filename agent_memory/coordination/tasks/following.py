@@ -13,7 +13,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.team.authority import Authority
+from agent_memory.team.server import TeamServer
 from agent_memory.team.shareable import Shareable
 from agent_memory.team.team import Share
 from agent_memory.text import names
@@ -32,7 +32,7 @@ class _Due:
 class Following(Component, Shareable):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
-        self.authority = Authority(hub)
+        self.server = TeamServer(hub, hub.team)
         self.shared = SharedTasks(hub, self._changed)
         self._unannounced: set[str] = set()
         self._due: dict[str, _Due] = {}
@@ -48,17 +48,17 @@ class Following(Component, Shareable):
         self._frozen = await self.store.read(moving.frozen_projects)
 
     async def run(self) -> None:
-        await self.authority.follow(Topic.TASKS, self._sync, self._hold_back_unshared, self._rest)
+        await self.server.follow(Topic.TASKS, self._sync, self._hold_back_unshared, self._rest)
 
     async def tidy(self) -> None:
         await super().tidy()
-        await self.authority.prune()
+        await self.server.prune()
 
     async def share_preview(self, project: str) -> dict[str, int]:
         return {"tasks": len(await self.store.read(lambda db: moving.movable(db, project)))}
 
     async def on_share(self, project: str) -> None:
-        await self.authority.now()  # while the team cannot be reached, they had better stay at work here
+        await self.server.now()  # while the team cannot be reached, they had better stay at work here
         async with self._carrying:
             self._frozen.add(project)
             await self.store.write(lambda db: moving.freeze(db, project))
@@ -84,8 +84,8 @@ class Following(Component, Shareable):
     async def finish_carrying(self) -> None:
         if not self._frozen:
             return
-        async with self.authority.turn(self._carrying):
-            for share in self.authority.shares(list(self._frozen)):
+        async with self.server.locked(self._carrying):
+            for share in self.server.shares(list(self._frozen)):
                 tasks = await self.store.write(partial(moving.frozen, project=share.project))
                 await self.shared.carry(share, tasks)
                 await self.store.write(partial(moving.departed, project=share.project, tasks=[t for t, _ in tasks]))

@@ -59,7 +59,7 @@ class TaskQueue(Following):
         else:
             task["interval"] = every and float(every)
         task.update(id=new_id(), project=caller.project, author=caller.agent)
-        if share := self.authority.writable(caller.project):
+        if share := self.server.writable(caller.project):
             return self._present(await self._push_to_team(share, caller, task, after))
         first = first if task["run_at"] is None else task["run_at"]
         task.update(created_at=now, run_at=first, scheduled_at=first)
@@ -137,7 +137,7 @@ class TaskQueue(Following):
         self, caller: Caller, status: str | None, limit: int | None = None, offset: int = 0
     ) -> list[TaskResult]:
         await self._return_lapsed()
-        if shares := self.authority.shares(caller.overseen):
+        if shares := self.server.shares(caller.overseen):
             end = limit and limit + offset
             own = await self.store.read(lambda db: store.listed(db, caller.overseen, status, end))
             if own:
@@ -238,7 +238,7 @@ class TaskQueue(Following):
         return task
 
     async def _with_team(self, caller: Caller, id: str) -> Task:
-        if shares := self.authority.shares(caller.overseen):
+        if shares := self.server.shares(caller.overseen):
             await self.finish_carrying()
             for task in await self.shared.with_ids(shares, [id]):
                 return task
@@ -247,7 +247,7 @@ class TaskQueue(Following):
     async def _push_to_team(self, share: Share, caller: Caller, task: dict[str, Any], after: Sequence[str]) -> Task:
         await self.finish_carrying()
         if task["owner"]:
-            await self.authority.unambiguous(share, task["owner"])
+            await self.server.require_unambiguous(share, task["owner"])
         known = {each["id"] for each in await self.shared.with_ids([share], after)} if after else set()
         if private := [id for id in after if id not in known]:
             for needed in await self.store.read(lambda db: [store.get(db, id, caller.overseen) for id in private]):

@@ -12,7 +12,7 @@ from agent_memory.coordination.tasks.rules import Rule, Task
 from agent_memory.coordination.tasks.store import MOST_DUE
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.hub.hub import Hub
-from agent_memory.team.authority import Authority
+from agent_memory.team.server import TeamServer
 from agent_memory.team.team import Share
 
 _MOST_LEASES = 1000
@@ -45,7 +45,7 @@ class _Seen(NamedTuple):
 
 class SharedTasks:
     def __init__(self, hub: Hub, changed: Callable[[Share, Task, float], None]) -> None:
-        self._authority = Authority(hub)
+        self._server = TeamServer(hub, hub.team)
         self._hub = hub
         self._changed = changed
         self._leases: dict[tuple[str, str], _Seen] = {}
@@ -58,10 +58,10 @@ class SharedTasks:
         if task.get("cron"):
             task["timezone"] = await asyncio.to_thread(schedule.portable, task["timezone"])
             if task["run_at"] is None:
-                now = await self._authority.now()
+                now = await self._server.now()
                 task["run_at"] = await asyncio.to_thread(schedule.next_cron, task["cron"], task["timezone"], now)
         given = json.dumps({**task, "needs": list(dict.fromkeys(needs))})
-        reply = await self._authority.change(share, "SELECT atlas.task_push($1, $2, $3)", [request], given)
+        reply = await self._server.change(share, "SELECT atlas.task_push($1, $2, $3)", [request], given)
         return self._report(share, self._see(share, reply), reply)
 
     async def lease(
@@ -72,7 +72,7 @@ class SharedTasks:
         call = "SELECT atlas.task_next($1, $2, $3, $4, $5, $6, $7, $8)"
         is_new = self._noted.get(worker := (share.id, agent), 0) < time.monotonic()
         arguments = (request, agent, seconds, *bound, is_new, teammates)
-        while "lapsed" in (reply := await self._authority.change(share, call, *arguments)):
+        while "lapsed" in (reply := await self._server.change(share, call, *arguments)):
             await self.lapse([share])
         if reply.get("task"):
             if is_new:
@@ -99,7 +99,7 @@ class SharedTasks:
                     if is_fresh:
                         raise
             call = "SELECT atlas.task_change($1, $2, $3, $4, $5, $6)"
-            reply = await self._authority.change(share, call, request, id, *proposal)
+            reply = await self._server.change(share, call, request, id, *proposal)
             if seen and reply.get("applied") and "task" not in reply:
                 changed = {**seen.task, **changes, "version": seen.task["version"] + 1}
                 return self._report(share, self._keep(share, changed, reply), reply)
@@ -111,7 +111,7 @@ class SharedTasks:
 
     async def lapse(self, shares: Sequence[Share]) -> None:
         for share in (share for share in shares if not share.read_only):
-            for row in await self._authority.rows(
+            for row in await self._server.rows(
                 f"SELECT id FROM atlas.tasks WHERE project = $1 AND {_LAPSED}", share.id
             ):
                 with suppress(NotFound):  # its member has just taken it back
@@ -129,19 +129,19 @@ class SharedTasks:
     async def due(self, share: Share) -> tuple[list[Task], float | None]:
         """The first due tasks of each owner and of none, each with their `total`; and the seconds to a change."""
         await self.lapse([share])
-        rows = await self._authority.rows(_DUE, share.id, self._hub.team.member)
-        return [self._task(share, dict(row)) for row in rows], await self._authority.value(_NEXT_CHANGE, share.id)
+        rows = await self._server.rows(_DUE, share.id, self._hub.team.member)
+        return [self._task(share, dict(row)) for row in rows], await self._server.value(_NEXT_CHANGE, share.id)
 
     async def own_open(self, share: Share) -> set[str] | None:
         """None once access has ended, when row-level security would make it seem that there are none."""
         query = """SELECT ARRAY(SELECT id::text FROM atlas.tasks
                                 WHERE project = $1 AND member = $2 AND status::text = ANY ($3))
                    WHERE atlas.can_read($1)"""
-        ids = await self._authority.value(query, share.id, self._hub.team.member, moving.OPEN)
+        ids = await self._server.value(query, share.id, self._hub.team.member, moving.OPEN)
         return None if ids is None else set(ids)
 
     async def announce(self, share: Share) -> None:
-        await self._authority.value("SELECT atlas.wake($1, 'tasks')", share.id)
+        await self._server.value("SELECT atlas.wake($1, 'tasks')", share.id)
 
     async def carry(self, share: Share, tasks: Sequence[tuple[Task, list[str]]]) -> None:
         skew = await self._skew()
@@ -158,19 +158,19 @@ class SharedTasks:
 
     async def withdraw(self, share: Share, received: Sequence[str] = ()) -> list[Task]:
         skew = await self._skew()
-        tasks = await self._authority.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
+        tasks = await self._server.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
         return [
             moving.shifted(self._task(share, task), -skew) | {"status": task["withdrawn"], "ended_at": None}
             for task in tasks
         ]
 
     async def _skew(self) -> float:
-        skew = await self._authority.now() - self._hub.clock()
+        skew = await self._server.now() - self._hub.clock()
         return skew if abs(skew) > _SAME_CLOCK else 0.0
 
     async def _read(self, shares: Sequence[Share], rest: str, *values: Any) -> list[Task]:
         by_id = {share.id: share for share in shares}
-        rows = await self._authority.rows(f"{_SELECT} {rest}", list(by_id), *values)
+        rows = await self._server.rows(f"{_SELECT} {rest}", list(by_id), *values)
 
         def convert() -> list[Task]:
             """A lease that has run out is shown as returned, even to a member who may not return it."""
@@ -198,6 +198,6 @@ class SharedTasks:
 
     def _task(self, share: Share, row: dict[str, Any]) -> dict[str, Any]:
         for column in ("member", "owner_member", "agent_member"):
-            row[column] = self._authority.teammate(row[column])
+            row[column] = self._server.teammate(row[column])
         row["project"] = share.project
         return row

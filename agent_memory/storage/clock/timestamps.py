@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 from agent_memory.config import Settings
 from agent_memory.storage.clock.timeline import Shift
-from agent_memory.team import records
+from agent_memory.team import membership
 from cortexdb.model import Memory
 
 # Columns that hold a time, each as "table.column". A deadline moves with the time at which it was set:
@@ -80,11 +80,11 @@ def _move_shares(settings: Settings, db: Connection, shift: Shift) -> None:
     CortexDB has the same time, and a share that differs from it has been moved already.
     """
     unmoved = dict(db.execute("SELECT project, since FROM shared_projects").fetchall())
-    if unmoved and (standing := records.load_standing(settings)):
+    if unmoved and (standing := membership.load(settings)):
         shares = tuple(
             replace(share, since=share.since + shift.of(share.since))
             if unmoved.get(share.project) == share.since
             else share
             for share in standing.shares
         )
-        records.save_standing(settings, replace(standing, shares=shares))
+        membership.save(settings, replace(standing, shares=shares))

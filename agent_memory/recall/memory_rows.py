@@ -8,13 +8,23 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Annotated, Any, Literal, Required, TypedDict
 
-from agent_memory.client.arguments import Between, Importance, Kind, Name, Names, Paths, TextOrBlank, Texts
+from agent_memory.client.arguments import (
+    Between,
+    Importance,
+    Kind,
+    Label,
+    Name,
+    Names,
+    Paths,
+    Stored,
+    TextOrBlank,
+    Texts,
+)
 from agent_memory.client.validation import check_for
 from agent_memory.errors import InvalidInput
 from agent_memory.recall.store import is_saved_by_hand
 from agent_memory.storage.clock.timeline import TOLERANCE
 from agent_memory.storage.clock.timestamps import retimed
-from agent_memory.transfer.records import Label, Stored
 from cortexdb import memories, outbox
 from cortexdb.merging import MERGED, is_kept_apart
 from cortexdb.mirror import Row

@@ -10,9 +10,8 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.hub.bus import Topic, nap
-from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.team.team import Share
+from agent_memory.team.team import Share, Team
 
 _PATIENCE = 4.0
 _GLANCE = 2.5
@@ -41,17 +40,17 @@ class Page(NamedTuple):
     position: str | None  # on the last page: where to go on from
 
 
-class Authority:
-    def __init__(self, hub: Hub) -> None:
+class TeamServer:
+    def __init__(self, hub: Hub, team: Team) -> None:
         self._hub = hub
-        self._team = hub.team
+        self._team = team
 
     def teammate(self, member: str | None) -> str | None:
         return None if member == self._team.member else member
 
     def shares(self, projects: Sequence[str] | None) -> list[Share]:
         """Of these projects; `None` is all."""
-        if not self._team.standing:
+        if not self._team.membership:
             return []
         return [share for project, share in self._team.shares.items() if projects is None or project in projects]
 
@@ -91,7 +90,7 @@ class Authority:
         doubt = " The change may have been made all the same."
         return json.loads(await self.value(call, share.id, *values, doubt=doubt) or "null")
 
-    async def unambiguous(self, share: Share, agent: str) -> None:
+    async def require_unambiguous(self, share: Share, agent: str) -> None:
         members = await self.value("SELECT members FROM atlas.addressee($1, $2)", share.id, agent)
         if len(members) > 1:
             choices = " or ".join(f"{agent}@{member}" for member in members)
@@ -115,7 +114,7 @@ class Authority:
             after = rows[-1]["seq"]
 
     @asynccontextmanager
-    async def turn(self, lock: asyncio.Lock) -> AsyncIterator[None]:
+    async def locked(self, lock: asyncio.Lock) -> AsyncIterator[None]:
         """Hold a lock whose other holders wait on the server."""
         try:
             async with asyncio.timeout(_PATIENCE):
@@ -140,9 +139,9 @@ class Authority:
         """
         bus, seen = self._hub.bus, None
         while True:
-            with bus.listen(Topic.TEAM, *([topic] if self._team.standing else [])) as woken:
+            with bus.listen(Topic.TEAM, *([topic] if self._team.membership else [])) as woken:
                 # A record of the team that cannot be read does not mean that sharing has ended.
-                if seen != bus.version(Topic.TEAM) and (self._team.standing or not self._team.trouble):
+                if seen != bus.version(Topic.TEAM) and (self._team.membership or not self._team.trouble):
                     seen = bus.version(Topic.TEAM)
                     await on_change()
                 began, waits = time.monotonic(), []
@@ -166,10 +165,10 @@ class Mirror(ABC):
 
     topic: ClassVar[Topic]
 
-    def __init__(self, daemon: Component) -> None:
-        self._daemon = daemon
-        self._hub = daemon.hub
-        self.authority = Authority(daemon.hub)
+    def __init__(self, hub: Hub, team: Team) -> None:
+        self._hub = hub
+        self._team = team
+        self.server = TeamServer(hub, team)
         self._lock = asyncio.Lock()  # so that an older copy never replaces a newer one
 
     @abstractmethod
@@ -177,15 +176,15 @@ class Mirror(ABC):
         """Send what waits here, and copy what is new there."""
 
     @abstractmethod
-    async def let_go(self) -> None:
+    async def drop_unshared(self) -> None:
         """Of the projects that are no longer shared."""
 
     async def follow(self) -> NoReturn:
-        await self.authority.follow(self.topic, self.sync, self.let_go)
+        await self.server.follow(self.topic, self.sync, self.drop_unshared)
 
     async def refresh(self, projects: Sequence[str] | None) -> None:
         """Sync now if the team answers soon, and else leave it to `follow`."""
-        if shares := self.authority.shares(projects):
+        if shares := self.server.shares(projects):
             try:
                 async with asyncio.timeout(_GLANCE):
                     for share in shares:

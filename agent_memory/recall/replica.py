@@ -11,9 +11,9 @@ import asyncpg
 from agent_memory.errors import AtlasError
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
-from agent_memory.team import memory_rows
-from agent_memory.team.memory_rows import Parcel
-from agent_memory.team.team import Share
+from agent_memory.recall import memory_rows
+from agent_memory.recall.memory_rows import Parcel
+from agent_memory.team.team import Share, Team
 from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
@@ -31,8 +31,9 @@ class Position(NamedTuple):
 
 
 class Replica:
-    def __init__(self, hub: Hub, share: Share, log: logging.Logger) -> None:
+    def __init__(self, hub: Hub, team: Team, share: Share, log: logging.Logger) -> None:
         self._hub = hub
+        self._team = team
         self._log = log
         self.share = share
         self.may_have_unsent = True  # set after each commit that leaves something in its outbox
@@ -73,7 +74,7 @@ class Replica:
         except AtlasError as error:  # reading may still work
             batch, failure, self.may_have_unsent = [], error, True
         version = self._version()  # only now, since the page will also answer the push's own notification
-        async with hub.team.connection(_PATIENCE) as db:
+        async with self._team.connection(_PATIENCE) as db:
             page = await db.fetch(
                 "SELECT * FROM atlas.pull_memories($1, $2, $3, $4, $5)", share.id, *position, memory_rows.BATCH
             )
@@ -95,7 +96,7 @@ class Replica:
 
     async def _open(self) -> Position:
         project = self.share.project
-        async with self._hub.team.connection() as db:
+        async with self._team.connection() as db:
             query = "SELECT *, atlas.is_founder() FROM atlas.open_memories($1)"
             [(server, next_xid, clock, is_founder)] = await db.fetch(query, self.share.id)
         await self._hub.cortex.write(lambda db: mirror.set_founder(db, project, is_founder))
@@ -131,7 +132,7 @@ class Replica:
     async def _send(self, batch: Sequence[Parcel]) -> str | None:
         """Why the server refused something in the batch, if it did."""
         ops = f"[{','.join(str(parcel.op) for parcel in batch)}]"
-        async with self._hub.team.connection(_PATIENCE) as db:
+        async with self._team.connection(_PATIENCE) as db:
             try:
                 await db.execute("SELECT atlas.push_memories($1, $2::text::jsonb)", self.share.id, ops)
             except _BAD_ROW as error:
@@ -159,7 +160,7 @@ class Replica:
             self._refused = dict([*self._refused.items(), (id, why)][-_MOST_NAMED:])
         rows = []
         for record in page:
-            row, fault = memory_rows.opened(record, self._hub.team.member)
+            row, fault = memory_rows.opened(record, self._team.member)
             if fault:
                 self._log.warning("memory %s of %s was skipped: %s", row.id, record["member"], fault)
             rows.append(row)

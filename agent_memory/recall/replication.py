@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, NoReturn
 from agent_memory.errors import AtlasError
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import Observer
 from agent_memory.team.shareable import Shareable
-from agent_memory.team.team import Share
-from agent_memory.transfer.imports import Following
+from agent_memory.team.team import Share, Team
 from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
 if TYPE_CHECKING:
-    from agent_memory.team.replica import Replica
+    from agent_memory.recall.replica import Replica
 
 _NOUNS = {"note": "facts", "decision": "decisions", "lesson": "lessons", "session": "session summaries"}
 _FIRST_RETRY = 0.2
@@ -28,26 +28,19 @@ _LONGEST_RETRY = 30.0
 _UNSENT = (Topic.REPLICA, "unsent")
 
 
-class Sharing(Following, Shareable):
-    def __init__(self, hub: Hub) -> None:
+class Replication(Component, Shareable):
+    def __init__(self, hub: Hub, team: Team) -> None:
         super().__init__(hub)
+        self._team = team
         self._replicas: dict[str, Replica] = {}
         self._troubles: dict[str, str] = {}
         self._attached: Mapping[str, Share] | None = None
         self._attaching = asyncio.Lock()
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(super().run(), name="following")
-            tasks.create_task(self._keep_attaching(), name="shared projects")
-            tasks.create_task(self._keep_replicating(), name="replication")
-
     def problems(self) -> list[str]:
         own = [problem for replica in self._replicas.values() for problem in replica.problems()]
-        troubles = [
-            why for project, why in self._troubles.items() if project in self._replicas and self.hub.team.online
-        ]
-        return [*own, *troubles, *super().problems()]
+        troubles = [why for project, why in self._troubles.items() if project in self._replicas and self._team.online]
+        return [*own, *troubles]
 
     async def notices(self, caller: Caller) -> list[str]:
         return [notice] if (notice := self.hub.team.read_only_notice(caller.project)) else []
@@ -58,7 +51,7 @@ class Sharing(Following, Shareable):
 
     async def on_share(self, project: str) -> None:
         await self._attach()
-        if (share := self.hub.team.shared(project)) and not share.read_only:
+        if (share := self._team.shared(project)) and not share.read_only:
             await self._carry_over(project)
 
     async def on_unshare(self, project: str) -> None:
@@ -70,12 +63,11 @@ class Sharing(Following, Shareable):
         return await self.hub.cortex.read(outbox.backlog)
 
     async def tidy(self) -> None:
-        await super().tidy()
         if self._replicas:
             await self.hub.cortex.write(mirror.prune)
         for replica in list(self._replicas.values()):
             with suppress(AtlasError):
-                async with self.hub.team.connection() as db:
+                async with self._team.connection() as db:
                     await db.execute("SELECT atlas.prune_memories($1)", replica.share.id)
 
     async def _carry_over(self, project: str, since: float = -math.inf) -> None:
@@ -84,7 +76,7 @@ class Sharing(Following, Shareable):
             page = partial(mirror.carry_over, project=project, after=after, now=self.hub.clock(), since=since)
             after = await self.hub.cortex.write(page)
 
-    async def _keep_attaching(self) -> NoReturn:
+    async def follow_shares(self) -> NoReturn:
         """Apart from the exchange, which may be waiting for the network."""
         with self.hub.bus.listen(Topic.TEAM, Topic.PROJECTS) as woken:
             while True:
@@ -93,7 +85,7 @@ class Sharing(Following, Shareable):
 
     async def _attach(self) -> None:
         async with self._attaching:
-            team = self.hub.team
+            team = self._team
             shares = dict(team.shares)
             if shares == self._attached and shares.keys() == self._replicas.keys():
                 return
@@ -102,7 +94,7 @@ class Sharing(Following, Shareable):
             if not shares and not await self.hub.cortex.read(mirror.attached):
                 self._attached, self._replicas = shares, {}
                 return
-            if team.standing is None and team.trouble:  # its record cannot be read, which ends no sharing
+            if team.membership is None and team.trouble:  # its record cannot be read, which ends no sharing
                 return
 
             def work(db: Connection) -> list[Share]:
@@ -113,10 +105,11 @@ class Sharing(Following, Shareable):
             for share in await self.hub.cortex.write(work):
                 if not share.read_only:  # what was written between joining and now
                     await self._carry_over(share.project, since=share.since)
-            from agent_memory.team.replica import Replica  # it imports asyncpg
-
+            replica_class = await asyncio.to_thread(_import_replica)
             self._attached = shares
-            self._replicas = {project: Replica(self.hub, share, self.log) for project, share in shares.items()}
+            self._replicas = {
+                project: replica_class(self.hub, team, share, self.log) for project, share in shares.items()
+            }
             self.hub.bus.wake(Topic.REPLICA)
 
     def _note_unsent(self, projects: list[str]) -> None:
@@ -125,7 +118,7 @@ class Sharing(Following, Shareable):
                 replica.may_have_unsent = True
                 self.hub.bus.wake(_UNSENT)
 
-    async def _keep_replicating(self) -> NoReturn:
+    async def replicate(self) -> NoReturn:
         bus = self.hub.bus
         with bus.listen(Topic.REPLICA, Topic.TEAM, _UNSENT) as woken:
             retry, seen = _FIRST_RETRY, -1
@@ -134,7 +127,7 @@ class Sharing(Following, Shareable):
                     for replica in self._replicas.values():
                         replica.doubt()
                 woken.clear()
-                online = list(self._replicas.values()) if self.hub.team.online else []
+                online = list(self._replicas.values()) if self._team.online else []
                 if any([await self._step(replica) for replica in online]):
                     continue
                 failed = any(replica.share.project in self._troubles for replica in online)
@@ -157,3 +150,10 @@ class Sharing(Following, Shareable):
             return False
         self._troubles.pop(project, None)
         return more
+
+
+def _import_replica() -> type["Replica"]:
+    """Run this in a thread: it imports asyncpg, which is slow to load."""
+    from agent_memory.recall.replica import Replica
+
+    return Replica
