@@ -8,8 +8,9 @@ from agent_memory.briefs.remembered import ago
 from agent_memory.client.mail import without_repeat
 from agent_memory.client.operations.coordination import Message, address
 from agent_memory.conversations.live import family, never_block
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.messages.mailboxes import Mailboxes
+from agent_memory.coordination.presence import Presence
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
@@ -17,16 +18,15 @@ from agent_memory.hub.hub import Hub
 
 async def here(hub: Hub, caller: Caller) -> tuple[Part, set[str]]:
     """With the names of the others who are at work now."""
-    coord = hub.get(Coordinator)
-    doing = {address(entry["agent"], entry["member"]): entry for entry in await coord.agents.known(caller)}
+    doing = {address(entry["agent"], entry["member"]): entry for entry in await hub.get(Presence).known(caller)}
     holding = defaultdict(list)
     teammates = {agent for agent, entry in doing.items() if entry["member"]}
-    for claim in await coord.claims.known(caller):
+    for claim in await hub.get(Claims).known(caller):
         holder = address(str(claim["holder"]), claim["member"])
         holding[holder].append(claim["resource"])
         teammates |= {holder} if claim["member"] else set()
     others = [agent for agent in {**doing, **holding} if agent in teammates or not never_block(agent, caller.agent)]
-    entries, idle = [], hub.conversations.idle()
+    entries, idle = [], hub.get(Presence).idle()
     for agent in others:
         presence = doing.get(agent)
         client = f" in {presence['client']}" if presence and presence["client"] else ""

@@ -9,7 +9,8 @@ from typing import NoReturn
 from agent_memory.conversations import states, store
 from agent_memory.conversations.live import CHILD, Conversation
 from agent_memory.conversations.summary import Summaries
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims
+from agent_memory.coordination.presence import Presence
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.hub import Hub, despite_outages
@@ -71,7 +72,7 @@ class Lifecycle:
     async def release(self, conversation: Conversation) -> None:
         spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
         with despite_outages():
-            claims = self._hub.get(Coordinator).claims
+            claims = self._hub.get(Claims)
             await claims.release_automatic(conversation.name, spared)
             if conversation.generated_name != conversation.name:
                 await claims.release_automatic(conversation.generated_name)
@@ -87,7 +88,7 @@ class Lifecycle:
         self._drawn.pop(conversation.id, None)
         spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
         with despite_outages():
-            await self._hub.get(Coordinator).agents.withdraw(conversation.name, spared)
+            await self._hub.get(Presence).withdraw(conversation.name, spared)
         with despite_outages():
             await self._hub.get(TaskQueue).give_back(conversation.id)
         await self.save(conversation)

@@ -108,17 +108,11 @@ class Conversation:
         self.work, self.work_at, self.announced_at = one_line(first, 160), at, 0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Pause:
-    project: str
-    agent: str
-    reason: str
-    author: str
-    at: float
-    work: str
-    client: str | None
-    worktree: str | None
-    session: str | None
+class WaitListener:
+    """The component that tells the user of a waiting agent. Reach it by `hub.peek`, so that no wait is lost."""
+
+    def on_wait(self, agent: Caller, kind: str, reason: str) -> None:
+        """The agent has begun to wait: for a permission, for an answer, or because it is stuck in a loop."""
 
 
 def heir(projects: Projects, id: str) -> str:
@@ -131,21 +125,14 @@ class Conversations:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.sessions = Sessions(clock)
         self.live: dict[str, Conversation] = {}
-        self.pauses: dict[str, list[Pause]] = {}  # by agent; agent_coord keeps them
         self.unhooked = UnhookedTerminals()
         self.history = History()
-        self.begins_to_wait: Callable[[Caller, str, str], None] = lambda *_: None  # agent_coord tells the user
 
     def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
         """An agent's conversations in a project, the latest first."""
         live = self.live.values()
         named = (c for c in live if same(agent, c.name) or (with_subagents and same(agent, family(c.name))))
         return sorted((c for c in named if heir(projects, c.project) == project), key=lambda c: -c.seen_at)
-
-    def pause_of(self, projects: Projects, project: str, agent: str) -> Pause | None:
-        """Its own, or its parent's."""
-        pauses = (pause for name in (agent, family(agent)) for pause in self.pauses.get(name, ()))
-        return next((pause for pause in pauses if heir(projects, pause.project) == project), None)
 
     def around(self, ancestors: Sequence[str], sessions: Sequence[str], agent: str | None) -> Conversation | None:
         """The conversation that a process runs in, from its ancestors and the session ids in its environment.
@@ -174,8 +161,3 @@ class Conversations:
         """What a conversation has looked up itself need not be told to it."""
         if conversation := self.live.get(session or ""):
             conversation.heard.said = list(dict.fromkeys([*conversation.heard.said, *ids]))[-_MOST_SAID:]
-
-    def idle(self) -> set[str]:
-        """The names of those that wait for their user."""
-        names = {c.name for c in self.live.values()} | self.pauses.keys()
-        return names - {c.name for c in self.live.values() if c.working}

@@ -6,6 +6,7 @@ from typing import Any
 
 from agent_memory.client.operations.conversations import Loop
 from agent_memory.conversations.gauge_component import GaugeComponent
+from agent_memory.conversations.live import WaitListener
 from agent_memory.conversations.sessions import IDLE_LIMIT
 from agent_memory.errors import Unavailable
 from agent_memory.hub.caller import Caller
@@ -68,7 +69,7 @@ class LoopDetector(GaugeComponent):
         alarm = f"Ran {tried} {count} times with the same result"
         self.gauges.set(_alarm_key(caller), {"alarm": alarm, "session": caller.session})
         if new and is_first_try:
-            self.hub.conversations.begins_to_wait(caller, "mayday", alarm)
+            self.hub.peek(WaitListener).on_wait(caller, "mayday", alarm)
         if new:
             await self._teach(caller, digest(" ".join(sorted(action for _, action, _ in cycle))), tried)
         mayday = (

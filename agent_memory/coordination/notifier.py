@@ -1,12 +1,17 @@
-"""Running AGENT_NOTIFY_COMMAND for an agent that has begun to wait for its user."""
+"""Telling the user that an agent waits for them: in its timeline, and by running AGENT_NOTIFY_COMMAND."""
 
 import asyncio
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
-from agent_memory.config import Settings
+from agent_memory.conversations.history import Mark
+from agent_memory.conversations.live import Conversations, WaitListener
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
 from agent_memory.platform import commands
-from agent_memory.privacy.erasure import Erasure
+from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.text.markdown import one_line
 from cortexdb.redact import scrub
 
@@ -29,18 +34,22 @@ class Wait(NamedTuple):
         return one_line(f"Atlas: {self.agent}{where} {_WORDING[self.kind]}: {self.reason}", 500)
 
 
-class Notifier:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+class Notifier(Component, WaitListener, Erasable):
+    def __init__(self, hub: Hub, conversations: Conversations) -> None:
+        super().__init__(hub)
+        self._conversations = conversations
         self._queue: asyncio.Queue[Wait] = asyncio.Queue(_MOST_QUEUED)
         self._failure = ""
 
-    def add(self, wait: Wait) -> None:
-        if self._settings.notify_command:
+    def on_wait(self, agent: Caller, kind: str, reason: str) -> None:
+        if self.hub.settings.notify_command:
             with suppress(asyncio.QueueFull):
-                self._queue.put_nowait(wait)
+                self._queue.put_nowait(Wait(agent.agent, self.hub.projects.name(agent.project), kind, reason))
+        if agent.session and agent.session in self._conversations.live:
+            self._conversations.history.note(Mark(agent.session, self.hub.clock(), "waiting", reason, None))
+        self.hub.bus.wake(Topic.CLAIMS)
 
-    async def keep_notifying(self) -> NoReturn:
+    async def run_notify_command(self) -> NoReturn:
         while True:
             self._failure = await self._notify(await self._queue.get())
 
@@ -48,14 +57,14 @@ class Notifier:
         remedy = "Try it with a line on its standard input, or unset it."
         return [f"AGENT_NOTIFY_COMMAND {self._failure}. {remedy}"] if self._failure else []
 
-    def erase(self, erasure: Erasure) -> None:
+    def on_erasure(self, erasure: Erasure) -> None:
         self._failure = erasure.traces.erased(self._failure)
         for wait in [self._queue.get_nowait() for _ in range(self._queue.qsize())]:
             self._queue.put_nowait(wait._replace(reason=erasure.traces.erased(wait.reason)))
 
     async def _notify(self, wait: Wait) -> str:
         """What went wrong, if anything did."""
-        settings, line = self._settings, wait.line()
+        settings, line = self.hub.settings, wait.line()
         command = [line if word == PLACEHOLDER else word for word in settings.notify_command or ()]
         environ = commands.environment(settings, settings.home)
         environ |= {"ATLAS_AGENT": wait.agent, "ATLAS_PROJECT": wait.project or "", "ATLAS_WAITING_FOR": wait.kind}

@@ -1,88 +1,107 @@
-"""Pausing agents. The pauses are also kept in memory, where a hook finds one with a look-up and no other daemon."""
+"""Paused agents, whose tool calls are stopped until they are resumed."""
 
 from dataclasses import replace
 from functools import partial
 
-from agent_memory.client.operations.steering import Agent
-from agent_memory.conversations.live import Pause, family, heir
-from agent_memory.coordination.handoff import store
-from agent_memory.coordination.presence import Agents
+from agent_memory.client.operations.coordination import Presence as PresenceEntry
+from agent_memory.conversations.history import Mark
+from agent_memory.conversations.live import Conversations, family, heir
+from agent_memory.coordination import store
+from agent_memory.coordination.store import CoordDatabase, Pause
 from agent_memory.errors import Conflict
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.privacy.erasure import Erasure
+from agent_memory.hub.hub import Hub
+from agent_memory.privacy.erasure import Erasable, Erasure
 
-PAUSE_LIFE = 90 * 86_400  # for an agent that has gone
+PAUSE_LIFE = 90 * 86_400  # of an agent that has gone
 
 
-class Pauses:
-    def __init__(self, daemon: Component, agents: Agents) -> None:
-        self._daemon = daemon
-        self._hub = daemon.hub
-        self._agents = agents
+class Pauses(Component, Erasable):
+    """Keeps a copy of its table in memory, so that a pause costs a hook one look-up and holds while the daemon is down.
 
-    async def load(self) -> None:
-        """Through the writer, so that two changes at once are loaded in their order."""
-        pauses: dict[str, list[Pause]] = {}
-        for pause in await self._daemon.store.write(store.pauses):
-            pauses.setdefault(pause.agent, []).append(pause)
-        self._hub.conversations.pauses = pauses
-        self._hub.bus.wake(Topic.CLAIMS)
+    A hook calls `hub.peek(Pauses).find(project, agent)`.
+    """
+
+    def __init__(self, hub: Hub, conversations: Conversations, database: CoordDatabase) -> None:
+        super().__init__(hub)
+        self._conversations = conversations
+        self._database = database
+        self._by_agent: dict[str, list[Pause]] = {}  # one for each project in which that name is paused
+
+    async def open(self) -> None:
+        await self._reload()
 
     async def tidy(self) -> None:
-        here = {conversation.name for conversation in self._hub.conversations.live.values()}
-        for name, pauses in list(self._hub.conversations.pauses.items()):
-            for pause in pauses:
-                if name not in here and pause.at < self._hub.clock.confirmed() - PAUSE_LIFE:
-                    project = heir(self._hub.projects, pause.project)
-                    await self._daemon.store.write(partial(store.drop_pause, project=project, agent=name))
-        await self.load()
+        live = {conversation.name for conversation in self._conversations.live.values()}
+        oldest = self.hub.clock.confirmed() - PAUSE_LIFE
+        for pause in self.all():
+            if pause.agent not in live and pause.at < oldest:
+                await self._drop(heir(self.hub.projects, pause.project), pause.agent)
+        await self._reload()
 
-    def erase(self, erasure: Erasure) -> None:
-        for pauses in self._hub.conversations.pauses.values():
-            pauses[:] = (
-                replace(p, reason=erasure.from_writings.erased(p.reason), work=erasure.within(p.project).erased(p.work))
-                for p in pauses
-            )
+    def on_erasure(self, erasure: Erasure) -> None:
+        for pauses in self._by_agent.values():
+            pauses[:] = [_erased(pause, erasure) for pause in pauses]
 
-    async def pause(self, caller: Caller, agent: str, reason: str) -> Agent:
-        if not (entries := await self._agents.called(caller, agent)):
-            raise await self._agents.nobody_called(caller, agent)
-        for entry in entries:
-            paused = self._agents.acting_as(caller, entry)
-            earlier = self._own_pause(paused)
-            pause = Pause(
-                project=paused.project,
-                agent=agent,
-                reason=reason or (earlier.reason if earlier else ""),
-                author=caller.agent,
-                at=self._hub.clock(),
-                work=entry["work"],
-                client=entry["client"],
-                worktree=entry["worktree"],
-                session=paused.session or (earlier.session if earlier else None),
-            )
-            await self._daemon.store.write(partial(store.save_pause, pause=pause))
-            if not earlier or earlier.reason != pause.reason:
-                self._agents.mark(
-                    pause.session, "paused", f"Paused by {caller.agent}" + (f": {reason}" if reason else "")
-                )
-        await self.load()
-        return self._agents.describe(caller, entries[0])
+    def all(self) -> list[Pause]:
+        return [pause for pauses in self._by_agent.values() for pause in pauses]
 
-    async def resume(self, caller: Caller, agent: str) -> Agent:
-        if not (entries := await self._agents.called(caller, agent)):
-            raise await self._agents.nobody_called(caller, agent)
-        for resumed in (self._agents.acting_as(caller, entry) for entry in entries):
-            if pause := self._own_pause(resumed):
-                await self._daemon.store.write(partial(store.drop_pause, project=resumed.project, agent=agent))
-                self._agents.mark(resumed.session or pause.session, "resumed", f"Resumed by {caller.agent}")
-            elif self._hub.conversations.pause_of(self._hub.projects, resumed.project, agent):
-                raise Conflict(f"{agent} is paused with its parent. Resume {family(agent)}.")
-        await self.load()
-        return self._agents.describe(caller, entries[0])
+    def find(self, project: str, agent: str) -> Pause | None:
+        """The pause that stops this agent: its own, or its parent's."""
+        return self._own(project, agent) or self._own(project, family(agent))
 
-    def _own_pause(self, agent: Caller) -> Pause | None:
-        pause = self._hub.conversations.pause_of(self._hub.projects, agent.project, agent.agent)
-        return pause if pause and pause.agent == agent.agent else None
+    async def pause(self, agent: Caller, entry: PresenceEntry, author: str, reason: str) -> None:
+        """Pausing an agent again keeps the earlier reason, unless a new one is given."""
+        pause = Pause(
+            project=agent.project,
+            agent=agent.agent,
+            reason=reason,
+            author=author,
+            at=self.hub.clock(),
+            work=entry["work"],
+            client=entry["client"],
+            worktree=entry["worktree"],
+            session=agent.session,
+        )
+        if earlier := self._own(agent.project, agent.agent):
+            pause = replace(pause, reason=reason or earlier.reason, session=agent.session or earlier.session)
+        await self._database.store.write(partial(store.save_pause, pause=pause))
+        if not earlier or earlier.reason != pause.reason:
+            self._mark(pause.session, "paused", f"Paused by {author}: {reason}" if reason else f"Paused by {author}")
+        await self._reload()
+
+    async def resume(self, agent: Caller, author: str) -> None:
+        if pause := self._own(agent.project, agent.agent):
+            await self._drop(agent.project, agent.agent)
+            self._mark(agent.session or pause.session, "resumed", f"Resumed by {author}")
+        elif self.find(agent.project, agent.agent):
+            raise Conflict(f"{agent.agent} is paused with its parent. Resume {family(agent.agent)}.")
+        await self._reload()
+
+    def _own(self, project: str, agent: str) -> Pause | None:
+        for pause in self._by_agent.get(agent, ()):
+            if heir(self.hub.projects, pause.project) == project:
+                return pause
+        return None
+
+    async def _drop(self, project: str, agent: str) -> None:
+        await self._database.store.write(lambda db: store.drop_pause(db, project, agent))
+
+    async def _reload(self) -> None:
+        """It reads through the writer, so that two changes at once are loaded in their order."""
+        by_agent: dict[str, list[Pause]] = {}
+        for pause in await self._database.store.write(store.pauses):
+            by_agent.setdefault(pause.agent, []).append(pause)
+        self._by_agent = by_agent
+        self.hub.bus.wake(Topic.CLAIMS)
+
+    def _mark(self, session: str | None, kind: str, text: str) -> None:
+        if session:
+            self._conversations.history.note(Mark(session, self.hub.clock(), kind, text, None))
+
+
+def _erased(pause: Pause, erasure: Erasure) -> Pause:
+    reason = erasure.from_writings.erased(pause.reason)
+    return replace(pause, reason=reason, work=erasure.within(pause.project).erased(pause.work))

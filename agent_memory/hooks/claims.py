@@ -9,8 +9,7 @@ from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.client.operations.coordination import address
 from agent_memory.conversations import transcripts
 from agent_memory.conversations.live import Conversation, family
-from agent_memory.coordination.claims.claims import Edit
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims, Edit
 from agent_memory.coordination.claims.store import Claim
 from agent_memory.hub.hub import Hub
 from agent_memory.text.markdown import one_line
@@ -24,13 +23,13 @@ class Clash(NamedTuple):
 
 async def claim(hub: Hub, conversation: Conversation, files: Sequence[Edit]) -> list[Clash]:
     """Claim all the files, or none if the edit is to be stopped."""
-    coord = hub.get(Coordinator)
-    rivals = await coord.claim_for_edit(files, conversation.work)
+    claims = hub.get(Claims)
+    rivals = await claims.claim_for_edit(files, conversation.work)
     local = {rival.holder for _, rival in rivals if rival.automatic and not rival.remote}
     if gone := {holder for holder in local if await _has_left(hub, holder)}:
         for holder in gone:
-            await coord.claims.release_automatic(holder)
-        rivals = await coord.claim_for_edit(files, conversation.work)
+            await claims.release_automatic(holder)
+        rivals = await claims.claim_for_edit(files, conversation.work)
     return [_clash(hub, wanted, rival) for wanted, rival in rivals]
 
 

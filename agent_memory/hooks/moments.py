@@ -13,8 +13,8 @@ from agent_memory.conversations.history import Mark
 from agent_memory.conversations.live import Conversation, Heard, family
 from agent_memory.conversations.loops import LoopDetector
 from agent_memory.conversations.pressure import ContextPressure
-from agent_memory.coordination.claims.coordinator import Coordinator
 from agent_memory.coordination.messages.mailboxes import Mailboxes
+from agent_memory.coordination.presence import Presence
 from agent_memory.hooks import advice, steering, tool_calls
 from agent_memory.hooks.occasion import MOST_AT_ONCE, Occasion
 from agent_memory.hub.bus import Topic
@@ -194,9 +194,7 @@ async def _be_present(now: Occasion) -> None:
     conversation.announced_at = hub.clock()
     hub.bus.wake(Topic.LESSONS)
     with despite_outages():
-        await hub.get(Coordinator).agents.announce(
-            now.caller, exclusion.shareable_work(hub, conversation), conversation.client
-        )
+        await hub.get(Presence).announce(now.caller, exclusion.shareable_work(hub, conversation), conversation.client)
     if conversation.root:
         with despite_outages():
             await hub.get(GitWatcher).adopt(conversation.root)

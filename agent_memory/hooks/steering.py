@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
 from agent_memory.conversations.answers import question_in
-from agent_memory.conversations.live import Pause, family
+from agent_memory.conversations.live import WaitListener, family
 from agent_memory.conversations.reduction import reduced
-from agent_memory.coordination.claims.coordinator import Coordinator
 from agent_memory.coordination.handoff import text
+from agent_memory.coordination.handoff.handoffs import Handoffs
 from agent_memory.coordination.handoff.store import Handoff
+from agent_memory.coordination.pauses import Pauses
+from agent_memory.coordination.store import Pause
 from agent_memory.hooks.occasion import Occasion
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import despite_outages
@@ -24,7 +26,7 @@ _LONGEST_REASON = 300
 
 
 def pause(now: Occasion) -> Pause | None:
-    return now.hub.conversations.pause_of(now.hub.projects, now.caller.project, now.conversation.name)
+    return now.hub.peek(Pauses).find(now.caller.project, now.conversation.name)
 
 
 def stop(now: Occasion, pause: Pause) -> str:
@@ -57,7 +59,7 @@ async def notice_waiting(now: Occasion) -> None:
         conversation.waits_for, conversation.wait_reason = kind, reason
         conversation.waits_on = _mark(_subject(event.call) if event.call else event.waits_on)
         if hub.clock() - at < _STALE:
-            hub.conversations.begins_to_wait(now.caller, kind, reason)
+            hub.peek(WaitListener).on_wait(now.caller, kind, reason)
     elif conversation.waits_for:
         conversation.waits_for, conversation.wait_reason = None, ""
         hub.bus.wake(Topic.CLAIMS)
@@ -66,10 +68,10 @@ async def notice_waiting(now: Occasion) -> None:
 async def handoffs(now: Occasion) -> list[Handoff]:
     """Those that the conversation has yet to hear of."""
     with despite_outages():
-        coord, call = now.hub.get(Coordinator), now.event.call
+        tracker, call = now.hub.get(Handoffs), now.event.call
         if now.event.moment is Moment.AFTER_TOOL and call and "task" in (call.command or call.tool):
-            await coord.handoffs.look_for_takers(for_hook=True)
-        return coord.handoffs.unheard(now.caller)
+            await tracker.settle_claims(for_hook=True)
+        return tracker.unheard(now.caller)
     return []
 
 
@@ -84,7 +86,7 @@ async def tell(now: Occasion, due: list[Handoff], notes: list[str]) -> list[str]
         if not any(text.heading(handoff) in note for note in notes):
             news.append(text.for_receiver(handoff))
         with despite_outages():
-            await now.hub.get(Coordinator).handoffs.has_heard(conversation, handoff)
+            await now.hub.get(Handoffs).mark_heard(conversation, handoff)
     return news
 
 

@@ -52,6 +52,10 @@ class Hub:
         daemon.require_running()
         return component
 
+    def peek(self, kind: type[T]) -> T:
+        """A component even while its daemon is down. Use only what it holds in memory, since its database is closed."""
+        return self._with_daemons(kind)[0][1]
+
     def every(self, kind: type[T]) -> list[T]:
         """All components of a kind. `Unavailable` if the daemon of any is down."""
         for daemon, _ in self._with_daemons(kind):

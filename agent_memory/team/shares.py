@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from agent_memory.client.operations.team import CarriedClaim
 from agent_memory.client.operations.team import Sharing as SharingResult
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.hub.bus import Topic, nap
 from agent_memory.hub.hub import Hub, despite_outages
@@ -50,7 +50,7 @@ class Sharing:
         leaving: Counter[str] = Counter()
         for each in () if read_only else filter(None, (project, twin)):
             if new_only:
-                leaving["claims"] += await self._hub.get(Coordinator).claims.count_to_carry(each.id)
+                leaving["claims"] += await self._hub.get(Claims).count_to_carry(each.id)
             for component in () if new_only else self._hub.every(Shareable):
                 leaving.update(await component.share_preview(each.id))
         result: SharingResult = {
@@ -77,7 +77,7 @@ class Sharing:
         carried: list[CarriedClaim] = []
         with despite_outages():  # agent_coord does it as it comes back
             for share in list(shares):
-                carried += await self._hub.get(Coordinator).claims.carry(share.project)
+                carried += await self._hub.get(Claims).carry(share.project)
         return carried
 
     async def joined(self, offer: Offer) -> Share:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_memory import InvalidInput
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.claims.overlap import overlap
 from agent_memory.hub.bus import Peer
 from agent_memory.hub.caller import Caller
@@ -138,7 +138,7 @@ def test_claims_are_handed_over_whole_and_with_new_tokens(service, api):
     api.coord_claim("cy", "c.py")
     hub = service.orchestrator.hub
     caller = Caller("ana", hub.projects.named("app").id, None, (), "request", None, None, Peer())
-    moved = service.run(hub.get(Coordinator).claims.hand_over(caller, "ana", "bo"))
+    moved = service.run(hub.get(Claims).hand_over(caller, "ana", "bo"))
     assert [(claim["resource"], claim["reason"]) for claim in moved] == [("a.py", "why"), ("src/**", "why")]
     assert moved[0]["token"] > before[1]["token"]
     assert [claim["holder"] for claim in api.coord_claims()] == ["cy", "bo", "bo"]

@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from agent_memory import config
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims
 from agent_memory.team import credentials
 from tests.support.postgres import sql
 from tests.support.repos import Repo
@@ -51,9 +51,7 @@ class Machine:
 
     def known_claims(self):
         """Each resource's holder, by this machine's copy: the server is not asked."""
-        return {
-            claim.resource: claim.address for claim in self.service.run(self.hub.get(Coordinator).claims.held_in(None))
-        }
+        return {claim.resource: claim.address for claim in self.service.run(self.hub.get(Claims).held_in(None))}
 
     def until_online(self, online=True):
         eventually(lambda: self.hub.team.online == online)

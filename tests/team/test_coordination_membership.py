@@ -6,7 +6,7 @@ import asyncpg
 import pytest
 
 from agent_memory import InvalidInput
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.store import CoordDatabase
 from agent_memory.coordination.tasks.queue import TaskQueue
 from tests.support.service import cli, eventually
 
@@ -40,7 +40,7 @@ def test_claims_from_before_joining_carry_over_without_their_reason_or_are_dropp
 def test_the_tokens_of_a_restored_store_go_on_rising_once_it_shares(team):
     ana = team.found(share=False)
     restore = f"UPDATE sqlite_sequence SET seq = {int(ana.service.now() * 1000)}"
-    ana.service.run(ana.hub.get(Coordinator).store.write(lambda db: db.execute(restore).rowcount))
+    ana.service.run(ana.hub.get(CoordDatabase).store.write(lambda db: db.execute(restore).rowcount))
     private = ana.api.coord_claim("a", "a.py")["token"]
     ana.api.coord_release("a", "a.py")
     ana.api.team_share()

@@ -13,11 +13,14 @@ from agent_memory.conversations.live import family
 from agent_memory.coordination.claims import overlap, store
 from agent_memory.coordination.claims.shared import SharedClaims
 from agent_memory.coordination.claims.store import EDIT_LEASE, Claim
+from agent_memory.coordination.store import CoordDatabase
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import despite_outages
+from agent_memory.hub.hub import Hub, despite_outages
 from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.projects import reach
+from agent_memory.team.shareable import Shareable
+from agent_memory.team.team import Team
 from agent_memory.text import globs, names
 from cortexdb.model import iso
 
@@ -28,78 +31,124 @@ class Edit(NamedTuple):
     around: Sequence[reach.Enclosing]
 
 
-class Claims:
-    def __init__(self, daemon: Component, shared: SharedClaims) -> None:
-        self._daemon = daemon
-        self._hub = daemon.hub
+class ClaimMover:
+    """A component that moves claims from one agent to another in the background, as `Handoffs` does."""
+
+    def unsettled_holders(self) -> set[str]:
+        """The agents whose claims may be due to move."""
+        raise NotImplementedError
+
+    async def settle_claims(self, *, for_hook: bool = False) -> None:
+        """Make the moves that are due. It gives up after a short time, which is shorter still for a hook."""
+        raise NotImplementedError
+
+
+class Claims(Component, Shareable):
+    def __init__(self, hub: Hub, team: Team, database: CoordDatabase, shared: SharedClaims) -> None:
+        super().__init__(hub)
+        self._team = team
+        self._database = database
         self._shared = shared
 
+    async def share_preview(self, project: str) -> dict[str, int]:
+        return {"claims": sum(not claim.remote for claim in await self.held_in([project]))}
+
+    async def on_share(self, project: str) -> None:
+        if share := self._team.shared(project):
+            await self._shared.carry(share)
+
+    async def on_unshare(self, project: str) -> None:
+        if share := self._team.shared(project):
+            await self._shared.take_back(share)
+
+    async def coord_claim(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> ClaimResult:
+        await self._settle_moves()
+        return await self.claim(caller, agent, resource, ttl, reason)
+
+    async def coord_release(self, caller: Caller, agent: str, resource: str) -> ClaimResult:
+        await self._settle_moves()
+        return await self.release(caller, agent, resource)
+
+    async def coord_claims(self, caller: Caller) -> list[ClaimResult]:
+        await self._settle_moves()
+        return await self._current(caller)
+
+    async def claim_for_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
+        """Take a short, automatic claim on each file. Gives each wanted claim that has a rival, with that rival."""
+        clashes = await self._try_edit(files, reason)
+        rivals = {rival.holder for _, rival in clashes}
+        for mover in self.hub.running(ClaimMover):
+            if rivals & mover.unsettled_holders():
+                await mover.settle_claims(for_hook=True)
+                return await self._try_edit(files, reason)
+        return clashes
+
     async def claim(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> ClaimResult:
-        self._hub.team.check_name(caller.project, agent)
+        self._team.check_name(caller.project, agent)
         wanted = await asyncio.to_thread(self._wanted, caller, agent, resource, ttl, reason)
         wanted = replace(wanted, enclosing=await self._enclosing(caller, wanted.resource))
         if share := self._shared.server.writable(caller.project):
             claim = await self._shared.claim(share, wanted, ttl)
         else:
-            claim = await self._shared.write(lambda db: store.claim(db, wanted, self._hub.clock()))
+            claim = await self._database.change(lambda db: store.claim(db, wanted, self.hub.clock()))
         return {**self._present(claim, granted=claim.is_held_by(agent)), "resource": wanted.resource}
 
     async def release(self, caller: Caller, agent: str, resource: str) -> ClaimResult:
         wanted = await asyncio.to_thread(self._wanted, caller, agent, resource, 0, "")
-        share = self._hub.team.shared(caller.project)
+        share = self._team.shared(caller.project)
         with_team = await self._shared.release(share, agent, wanted.resource) if share else []
 
         def work(db: Connection) -> ClaimResult:
-            if own := store.release(db, wanted, self._hub.clock()) or next(iter(with_team), None):
+            if own := store.release(db, wanted, self.hub.clock()) or next(iter(with_team), None):
                 return {**self._present(own, granted=False), "released": True}
-            if rival := store.in_the_way(db, wanted, self._hub.clock()):
+            if rival := store.in_the_way(db, wanted, self.hub.clock()):
                 return {**self._present(rival, granted=False), "resource": wanted.resource, "released": False}
             unheld = self._present(wanted, granted=False)
             unheld["holder"] = unheld["held"] = unheld["worktree"] = unheld["machine"] = unheld["expires_at"] = None
             return {**unheld, "released": False}
 
-        return await self._shared.write(work)
+        return await self._database.change(work)
 
-    async def leave(self, caller: Caller, agent: str) -> list[ClaimResult]:
-        held = await self._shared.write(lambda db: store.leave(db, caller.project, agent, self._hub.clock()))
-        if share := self._hub.team.shared(caller.project):
+    async def coord_leave(self, caller: Caller, agent: str) -> list[ClaimResult]:
+        held = await self._database.change(lambda db: store.leave(db, caller.project, agent, self.hub.clock()))
+        if share := self._team.shared(caller.project):
             held += await self._shared.release(share, agent, None)
             await self._shared.refresh([caller.project])
         return [{**self._present(claim, granted=False), "released": True} for claim in held]
 
-    async def for_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
+    async def _try_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
         """A short, automatic claim on each file. A file's name is never a glob, whatever it holds."""
         wanted = [
             replace(
                 self._new(caller, caller.agent, path, globs.escape(path), EDIT_LEASE, reason),
                 automatic=True,
-                offline=not self._hub.team.online,
+                offline=not self._team.online,
                 enclosing=tuple((each.project, each.root) for each in around),
             )
             for caller, path, around in files
         ]
-        insist = self._hub.settings.claim_mode == "warn"
-        return await self._shared.write(lambda db: store.claim_for_edit(db, wanted, insist, self._hub.clock()))
+        insist = self.hub.settings.claim_mode == "warn"
+        return await self._database.change(lambda db: store.claim_for_edit(db, wanted, insist, self.hub.clock()))
 
     async def release_automatic(self, agent: str, spared_projects: Collection[str] = ()) -> None:
-        await self._shared.write(lambda db: store.release_automatic(db, agent, spared_projects))
+        await self._database.change(lambda db: store.release_automatic(db, agent, spared_projects))
 
     async def hand_over(self, caller: Caller, agent: str, to: str) -> list[ClaimResult]:
         """Move all of an agent's claims to another name, with no moment at which a third could take one."""
         shares = self._shared.server.shares(caller.overseen)
         moved = [claim for share in shares for claim in await self._shared.hand_over(share, agent, to)]
-        standing = self._hub.team.membership
-        member = standing.member_in(to) if standing and shares else None
-        if member and member != self._hub.team.member:  # what is decided here cannot be a teammate's
+        membership = self._team.membership
+        member = membership.member_in(to) if membership and shares else None
+        if member and member != self._team.member:  # what is decided here cannot be a teammate's
             await self.release_automatic(agent)
         else:
             heir = to.rpartition("@")[0] if member else to
-            moved += await self._shared.write(
-                lambda db: store.hand_over(db, caller.overseen, agent, heir, self._hub.clock())
+            moved += await self._database.change(
+                lambda db: store.hand_over(db, caller.overseen, agent, heir, self.hub.clock())
             )
         return [self._present(claim, granted=True) for claim in moved]
 
-    async def current(self, caller: Caller) -> list[ClaimResult]:
+    async def _current(self, caller: Caller) -> list[ClaimResult]:
         await self._shared.refresh(caller.overseen)
         return await self.known(caller)
 
@@ -108,25 +157,25 @@ class Claims:
         return [self._present(claim, granted=True) for claim in await self.held_in(caller.overseen)]
 
     async def held_in(self, projects: Sequence[str] | None) -> list[Claim]:
-        return await self._shared.read(lambda db: store.claims(db, projects, self._hub.clock()))
+        return await self._database.store.read(lambda db: store.claims(db, projects, self.hub.clock()))
 
     async def held_by(self, agent: Caller) -> list[ClaimResult]:
         """With those of its subagents."""
-        claims = [claim for claim in await self.current(agent) if not claim["member"]]
-        seen = {self._hub.projects.name(project) for project in agent.visible}
+        claims = [claim for claim in await self._current(agent) if not claim["member"]]
+        seen = {self.hub.projects.name(project) for project in agent.visible}
         own = (c for c in claims if names.find(agent.agent, (str(c["holder"]), family(str(c["holder"])))))
         return [claim for claim in own if claim["project"] in seen]
 
     async def count_to_carry(self, project: str) -> int:
-        return len(await self._daemon.store.read(lambda db: store.granted_here(db, project, self._hub.clock())))
+        return len(await self._database.store.read(lambda db: store.granted_here(db, project, self.hub.clock())))
 
     async def carry(self, project: str) -> list[CarriedClaim]:
         """Claims cannot be kept back as memories can, or two machines would hold one file. An outage only delays it."""
-        if not (share := self._hub.team.shared(project)):
+        if not (share := self._team.shared(project)):
             return []
         with despite_outages():
             await self._shared.carry(share)
-        name = self._hub.projects.name(share.project)
+        name = self.hub.projects.name(share.project)
         return [
             {
                 "project": name,
@@ -137,11 +186,15 @@ class Claims:
             for own, rival in self._shared.carried(share)
         ]
 
+    async def _settle_moves(self) -> None:
+        for mover in self.hub.running(ClaimMover):
+            await mover.settle_claims()
+
     async def _enclosing(self, caller: Caller, path: str) -> tuple[tuple[str, str], ...]:
         absolute = os.path.join(caller.root or "", path)
-        if not os.path.isabs(absolute) or is_excluded(self._hub.settings.exclude, absolute):
+        if not os.path.isabs(absolute) or is_excluded(self.hub.settings.exclude, absolute):
             return ()
-        around = await reach.enclosing(self._hub.projects, os.path.dirname(absolute))
+        around = await reach.enclosing(self.hub.projects, os.path.dirname(absolute))
         return tuple((each.project, each.root) for each in around)
 
     def _wanted(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> Claim:
@@ -160,8 +213,8 @@ class Claims:
             holder=agent,
             reason=reason,
             worktree=caller.root,
-            machine=self._hub.machine,
-            expires_at=self._hub.clock() + ttl,
+            machine=self.hub.machine,
+            expires_at=self.hub.clock() + ttl,
         )
 
     def _present(self, claim: Claim, *, granted: bool) -> ClaimResult:
@@ -171,7 +224,7 @@ class Claims:
             "held": claim.resource,
             "holder": claim.holder,
             "reason": claim.reason,
-            "project": self._hub.projects.name(claim.project),
+            "project": self.hub.projects.name(claim.project),
             "worktree": claim.worktree,
             "machine": claim.machine,
             "automatic": bool(claim.automatic),

@@ -6,21 +6,19 @@ a hook cannot wait, and are sent on as a whole whenever they have changed.
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from sqlite3 import Connection
-from typing import Any, TypeVar
+from typing import Any
 
-from agent_memory.coordination.claims import copies, store
+from agent_memory.coordination.claims import store
 from agent_memory.coordination.claims.store import Claim
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import despite_outages
 from agent_memory.team.server import Mirror
 from agent_memory.team.team import Share
-
-T = TypeVar("T")
 
 
 class SharedClaims(Mirror):
@@ -35,15 +33,6 @@ class SharedClaims(Mirror):
         self._published: dict[str, object] = {}
         self._copied: dict[str, tuple[object, float]] = {}
 
-    async def read(self, work: Callable[[Connection], T]) -> T:
-        return await self._daemon.store.read(work)
-
-    async def write(self, work: Callable[[Connection], T]) -> T:
-        """A change that is decided here. The team hears of it in the background."""
-        outcome = await self._daemon.store.write(work)
-        self._hub.bus.wake(self.topic)
-        return outcome
-
     async def claim(self, share: Share, wanted: Claim, ttl: float) -> Claim:
         """The claim as granted or renewed, or the one that is in its way.
 
@@ -52,7 +41,7 @@ class SharedClaims(Mirror):
         write = self._daemon.store.write
 
         def judge(db: Connection) -> tuple[Claim | None, int]:
-            return store.in_the_way(db, wanted, self._hub.clock()), wanted.token or copies.last_token(db) + 1
+            return store.in_the_way(db, wanted, self._hub.clock()), wanted.token or store.last_token(db) + 1
 
         def settle(db: Connection) -> Claim | None:
             """A hook may have taken the file meanwhile, not knowing of this claim."""
@@ -165,7 +154,7 @@ class SharedClaims(Mirror):
             else:
                 since = 0 if share.whole else share.since
                 own = await self._daemon.store.read(
-                    lambda db: copies.own_activity(db, share.project, since, self._hub.clock())
+                    lambda db: store.own_activity(db, share.project, since, self._hub.clock())
                 )
                 if own != self._published.get(share.id):
                     self._published.pop(share.id, None)
@@ -190,7 +179,7 @@ class SharedClaims(Mirror):
                 {**row, "project": share.project, "member": self.server.teammate(row["member"]), "skew": skew}
                 for row in seen["presence"]
             ]
-            await self._daemon.store.write(lambda db: copies.replace_all(db, share.project, claims, present))
+            await self._daemon.store.write(lambda db: store.replace_copies(db, share.project, claims, present))
             self._copied[share.id] = (seen, skew)
         return int(seen["revision"])
 
@@ -198,9 +187,9 @@ class SharedClaims(Mirror):
         for known in (self._published, self._copied, self._carried, self._ending):
             for id in [id for id in known if not self._hub.team.with_id(id)]:
                 del known[id]
-        for project in await self._daemon.store.read(copies.projects):
+        for project in await self._daemon.store.read(store.copied_projects):
             if not self._hub.team.shared(project):
-                await self._daemon.store.write(partial(copies.drop, project=project))
+                await self._daemon.store.write(partial(store.drop_copies, project=project))
 
     def _claim(self, share: Share, row: Mapping[str, Any], skew: float = 0.0) -> Claim:
         same = ("resource", "pattern", "holder", "reason", "worktree", "machine", "expires_at", "token")

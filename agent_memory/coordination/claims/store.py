@@ -1,13 +1,16 @@
-"""Presence and claims in SQLite. Each function works inside its caller's transaction."""
+"""Claims in SQLite. Each function works inside its caller's transaction."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from sqlite3 import Connection, Row
+from sqlite3 import Connection
+from typing import Any
 
 from agent_memory.client.operations.coordination import address
 from agent_memory.conversations.live import never_block
-from agent_memory.coordination.claims.overlap import overlap
+from agent_memory.coordination.claims.overlap import alternatives, overlap
+from agent_memory.errors import InvalidInput
 from agent_memory.storage.store import among, insert
 from agent_memory.text import globs, names
 from cortexdb.model import GLOBAL
@@ -15,6 +18,8 @@ from cortexdb.model import GLOBAL
 EDIT_LEASE = 600
 _FRESH_FOR = 1.0  # seconds in which renewing an edit's claim is not worth a write to the disk
 _NOT_STORED = ("remote", "offline", "enclosing")
+_LONGEST_PATTERN = 8192
+_PRESENCE = ["project", "agent", "work", "client", "worktree", "machine", "at", "expires_at", "member", "skew"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,20 +83,6 @@ class Claim:
         if (root := dict(self.enclosing).get(other.project)) and not other.pattern.startswith("/"):
             return overlap(ours.removeprefix(f"{globs.escape(root)}/"), other.pattern)
         return not other.member and ours.startswith("/") and theirs.startswith("/") and overlap(ours, theirs)
-
-
-def announce(db: Connection, entry: tuple[str | None, ...], now: float, ttl: float) -> Row:
-    """`entry` is the project, agent, work, client, worktree and machine."""
-    query = "REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING *, NULL AS member"
-    row: Row = db.execute(query, (*entry, now, now + ttl)).fetchall()[0]
-    return row
-
-
-def present(db: Connection, projects: Sequence[str] | None, now: float) -> list[Row]:
-    where, values = among(projects)
-    return db.execute(
-        f"SELECT * FROM all_presence WHERE {where} AND expires_at - skew > ? ORDER BY at - skew DESC", (*values, now)
-    ).fetchall()
 
 
 def leave(db: Connection, project: str, agent: str, now: float) -> list[Claim]:
@@ -203,11 +194,6 @@ def release_automatic(db: Connection, holder: str, spared_projects: Collection[s
     db.execute(f"DELETE FROM claims WHERE holder = ? AND automatic AND NOT {spared}", (holder, *values))
 
 
-def withdraw(db: Connection, agent: str, spared_projects: Collection[str]) -> None:
-    spared, values = among(list(spared_projects))
-    db.execute(f"DELETE FROM presence WHERE agent = ? AND NOT {spared}", (agent, *values))
-
-
 def claim(db: Connection, wanted: Claim, now: float) -> Claim:
     """The claim as granted or renewed, or the one that is in its way."""
     if rival := in_the_way(db, wanted, now):
@@ -239,6 +225,46 @@ def release(db: Connection, wanted: Claim, now: float) -> Claim | None:
     return Claim(**rows[0]) if rows and rows[0]["expires_at"] > now else None
 
 
-def prune(db: Connection, now: float) -> None:
-    db.execute("DELETE FROM presence WHERE expires_at <= ?", (now,))
-    db.execute("DELETE FROM claims WHERE expires_at <= ?", (now,))
+# This machine's copy of the team's presence and claims.
+
+
+def replace_copies(
+    db: Connection, project: str, claims: Collection[Claim], present: Collection[Mapping[str, Any]]
+) -> None:
+    drop_copies(db, project)
+    for claim in (claim for claim in claims if len(claim.pattern) <= _LONGEST_PATTERN):
+        with suppress(InvalidInput):  # a glob that Atlas did not write
+            alternatives(claim.pattern)
+            insert(db, "team_claims", claim.row())
+    db.executemany(f"INSERT INTO team_presence VALUES (:{', :'.join(_PRESENCE)})", present)
+    _raise_tokens(db, max((claim.token or 0 for claim in claims if not claim.automatic), default=0))
+
+
+def drop_copies(db: Connection, project: str) -> None:
+    db.execute("DELETE FROM team_claims WHERE project = ?", (project,))
+    db.execute("DELETE FROM team_presence WHERE project = ?", (project,))
+
+
+def copied_projects(db: Connection) -> list[str]:
+    return [
+        project for (project,) in db.execute("SELECT project FROM team_claims UNION SELECT project FROM team_presence")
+    ]
+
+
+def last_token(db: Connection) -> int:
+    return int(db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'claims'").fetchone()[0])
+
+
+def _raise_tokens(db: Connection, token: int) -> None:
+    """So that they go on rising if the project is unshared."""
+    db.execute("UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'claims' AND seq < ?1", (token,))
+
+
+def own_activity(db: Connection, project: str, since: float, now: float) -> tuple[list[Any], list[Any]]:
+    """The presence and automatic claims that the team is to hear of: not those from before the project was shared."""
+    live = "project = ? AND expires_at > ?"
+    agents = db.execute(f"SELECT * FROM presence WHERE {live} AND at >= ?", (project, now, since)).fetchall()
+    edits = db.execute(
+        f"SELECT * FROM claims WHERE {live} AND automatic", (project, max(now, since + EDIT_LEASE))
+    ).fetchall()
+    return [dict(row) for row in agents], [dict(row) for row in edits]

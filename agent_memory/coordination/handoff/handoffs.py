@@ -8,18 +8,20 @@ from functools import partial
 from typing import NoReturn
 
 from agent_memory.client.operations.coordination import address
-from agent_memory.conversations.live import Conversation, heir
-from agent_memory.coordination.claims.claims import Claims
-from agent_memory.coordination.handoff import store, tasks
+from agent_memory.conversations.history import Mark
+from agent_memory.conversations.live import Conversation, Conversations, heir
+from agent_memory.coordination.claims.claims import ClaimMover, Claims
+from agent_memory.coordination.handoff import store, tasks, text
 from agent_memory.coordination.handoff.store import Handoff, Work
 from agent_memory.coordination.handoff.tasks import holder_for
-from agent_memory.coordination.presence import Agents
+from agent_memory.coordination.store import CoordDatabase
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.errors import AtlasError, Conflict, NotFound, Unavailable
 from agent_memory.hub.bus import Peer, Topic, nap
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.privacy.erasure import Erasure
+from agent_memory.hub.hub import Hub
+from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.projects.projects import Place
 from agent_memory.text import names
 from agent_memory.text.markdown import one_line
@@ -33,26 +35,26 @@ _PATIENCE = 1.0
 _CLAIM_LEASE = 900
 
 
-class Handoffs:
-    def __init__(self, daemon: Component, claims: Claims, agents: Agents) -> None:
-        self._daemon = daemon
-        self._hub = daemon.hub
+class Handoffs(Component, ClaimMover, Erasable):
+    def __init__(self, hub: Hub, conversations: Conversations, database: CoordDatabase, claims: Claims) -> None:
+        super().__init__(hub)
+        self._conversations = conversations
+        self._database = database
         self._claims = claims
-        self._agents = agents
         self._open: dict[str, Handoff] = {}  # by request
         self._lock = asyncio.Lock()
         self._looks_asked = self._looks_taken = 0
 
-    async def load(self) -> None:
-        self._open = {handoff.request: handoff for handoff in await self._daemon.store.read(store.handoffs)}
+    async def open(self) -> None:
+        self._open = {handoff.request: handoff for handoff in await self._database.store.read(store.handoffs)}
 
-    async def follow(self) -> NoReturn:
-        with self._hub.bus.listen(Topic.TASKS, (self, "look")) as woken:
+    async def follow_tasks(self) -> NoReturn:
+        with self.hub.bus.listen(Topic.TASKS, (self, "look")) as woken:
             while True:
                 asked = self._looks_asked
                 async with self.up_to_date():
                     self._looks_taken = asked
-                self._hub.bus.wake((self, "looked"))
+                self.hub.bus.wake((self, "looked"))
                 await nap(woken, None)
 
     @asynccontextmanager
@@ -66,34 +68,38 @@ class Handoffs:
                 except (Unavailable, StoreUnavailable):
                     continue  # the next look finds it as it is then
                 except AtlasError as error:
-                    self._daemon.log.warning("could not pass on the claims of task %s: %s", handoff.task, error)
+                    self.log.warning("could not pass on the claims of task %s: %s", handoff.task, error)
             yield
 
     async def tidy(self) -> None:
         async with self.up_to_date():  # which renews the leases that they hold
-            oldest = self._hub.clock.confirmed() - HANDOFF_LIFE
+            oldest = self.hub.clock.confirmed() - HANDOFF_LIFE
             for handoff in [h for h in self._open.values() if h.at < oldest and not (h.task and h.leases)]:
                 await self._drop(handoff)
 
-    def erase(self, erasure: Erasure) -> None:
+    def on_erasure(self, erasure: Erasure) -> None:
         for handoff in self._open.values():
             traces = erasure.within(handoff.project)
             handoff.work, handoff.body = Work(**traces.erased_within(asdict(handoff.work))), traces.erased(handoff.body)
             handoff.resources = {resource: traces.erased(why) for resource, why in handoff.resources.items()}
 
+    async def notices(self, caller: Caller) -> list[str]:
+        await self.settle_claims(for_hook=bool(caller.session))
+        return [text.for_brief(handoff) for handoff in self.unheard(caller)]
+
     def visible_to(self, agent: Caller) -> list[Handoff]:
-        return [each for each in self._open.values() if heir(self._hub.projects, each.project) in agent.visible]
+        return [each for each in self._open.values() if heir(self.hub.projects, each.project) in agent.visible]
 
     def held_by(self, agent: Caller) -> list[Handoff]:
         return [each for each in self.visible_to(agent) if each.task and names.same(each.holder, agent.agent)]
 
-    def queue_holders(self) -> set[str]:
+    def unsettled_holders(self) -> set[str]:
         """The names that hold the claims of handoffs to the queue."""
         return {each.holder for each in self._open.values() if each.owner is None}
 
     def unheard(self, caller: Caller) -> list[Handoff]:
         """Those that no conversation has been told of, and those that this one has lost in a compaction."""
-        conversation = self._hub.conversations.live.get(caller.session or "")
+        conversation = self._conversations.live.get(caller.session or "")
         said = conversation.heard.said if conversation else ()
         return [
             handoff
@@ -101,39 +107,43 @@ class Handoffs:
             if handoff.session is None or (handoff.session == caller.session and _key(handoff) not in said)
         ]
 
-    async def has_heard(self, conversation: Conversation, handoff: Handoff) -> None:
+    async def mark_heard(self, conversation: Conversation, handoff: Handoff) -> None:
         conversation.heard.said.append(_key(handoff))
         if handoff.session is None:
             handoff.session = conversation.id
-            if handoff.work.goal and heir(self._hub.projects, handoff.project) == conversation.project:
+            if handoff.work.goal and heir(self.hub.projects, handoff.project) == conversation.project:
                 conversation.take_up(handoff.work.goal, handoff.at)
             self.link(conversation.id, handoff)
             await self.save(handoff)
 
-    async def look_for_takers(self, *, for_hook: bool = False) -> None:
+    async def settle_claims(self, *, for_hook: bool = False) -> None:
         """Pass on the claims of any handoff that has been taken from the queue. The queue may be across a network."""
-        if self.queue_holders():
+        if self.unsettled_holders():
             asked = self._looks_asked = self._looks_asked + 1
 
             async def is_done() -> bool:
                 return self._looks_taken >= asked
 
-            self._hub.bus.wake((self, "look"))
-            await self._hub.bus.until((self, "looked"), is_done, _HOOK_PATIENCE if for_hook else _PATIENCE, Peer())
+            self.hub.bus.wake((self, "look"))
+            await self.hub.bus.until((self, "looked"), is_done, _HOOK_PATIENCE if for_hook else _PATIENCE, Peer())
 
     def link(self, session: str, handoff: Handoff) -> None:
         goal = f": {one_line(handoff.work.goal, 300)}" if handoff.work.goal else ""
-        self._agents.mark(session, "handoff", f"Took over from {handoff.agent}{goal}", handoff.task)
+        self.mark(session, f"Took over from {handoff.agent}{goal}", handoff)
+
+    def mark(self, session: str | None, words: str, handoff: Handoff) -> None:
+        if session:
+            self._conversations.history.note(Mark(session, self.hub.clock(), "handoff", words, handoff.task))
 
     async def save(self, handoff: Handoff) -> None:
         self._open[handoff.request] = handoff
-        await self._daemon.store.write(partial(store.save_handoff, handoff=replace(handoff)))
+        await self._database.store.write(partial(store.save_handoff, handoff=replace(handoff)))
 
     async def withdraws(self, giver: Caller, handoff: Handoff) -> bool:
         """Take back the claims of a handoff that nobody has taken up, and say whether it is one."""
         if not handoff.task or handoff.session is not None:
             return False
-        if (await self._hub.get(TaskQueue).task_get(giver, handoff.task))["status"] != "pending":
+        if (await self.hub.get(TaskQueue).task_get(giver, handoff.task))["status"] != "pending":
             return False
         await self._pass_claims(giver, handoff, giver.agent, renew=False)
         return True
@@ -143,25 +153,25 @@ class Handoffs:
         for earlier in filter(None, map(self._open.get, handoff.replaces)):
             await self._cancel(caller, earlier)
             await self._drop(earlier)
-        if handoff.leases and not await tasks.hold(self._hub, caller, handoff.leases, handoff.task):
+        if handoff.leases and not await tasks.hold(self.hub, caller, handoff.leases, handoff.task):
             await self._cancel(caller, handoff)
 
     async def _cancel(self, caller: Caller, handoff: Handoff) -> None:
         with suppress(Conflict, NotFound):  # it has just been done
-            await self._hub.get(TaskQueue).task_cancel(replace(caller, request=new_id()), handoff.task)
+            await self.hub.get(TaskQueue).task_cancel(replace(caller, request=new_id()), handoff.task)
 
     async def _follow(self, handoff: Handoff) -> None:
         caller = Caller(handoff.agent, "", None, (), new_id(), None, None, Peer())
-        caller = caller.moved(self._hub.projects, Place(handoff.project, handoff.worktree))
+        caller = caller.moved(self.hub.projects, Place(handoff.project, handoff.worktree))
         try:
-            task = await self._hub.get(TaskQueue).task_get(caller, handoff.task)
+            task = await self.hub.get(TaskQueue).task_get(caller, handoff.task)
         except NotFound:
             await self._drop(handoff)
             return
         if task["status"] in ("pending", "leased"):
             await self.take_over(caller, handoff)
         elif handoff.leases:
-            await tasks.settle(self._hub, caller, handoff.leases, task)
+            await tasks.settle(self.hub, caller, handoff.leases, task)
             handoff.leases = {}
             await self.save(handoff)
         taker = address(task["agent"] or "", task["agent_member"])
@@ -169,7 +179,7 @@ class Handoffs:
         if task["status"] == "cancelled":
             await self._pass_claims(caller, handoff, handoff.agent, renew=False)
         elif task["status"] == "done" and was_queued:
-            await self._claims.leave(caller, handoff.holder)
+            await self._claims.coord_leave(caller, handoff.holder)
         elif task["status"] == "leased" and taker != handoff.holder:
             await self._pass_claims(caller, handoff, taker, renew=not task["agent_member"])
             handoff.holder, handoff.session = taker, None
@@ -193,7 +203,7 @@ class Handoffs:
 
     async def _drop(self, handoff: Handoff) -> None:
         self._open.pop(handoff.request, None)
-        await self._daemon.store.write(partial(store.drop_handoff, request=handoff.request))
+        await self._database.store.write(partial(store.drop_handoff, request=handoff.request))
 
 
 def _key(handoff: Handoff) -> str:

@@ -9,9 +9,13 @@ from agent_memory.client.operations.coordination import Task
 from agent_memory.conversations import exclusion, store
 from agent_memory.conversations.lifecycle import Lifecycle
 from agent_memory.conversations.live import CHILD, family, heir
-from agent_memory.coordination.claims.coordinator import Coordinator
+from agent_memory.coordination.claims.claims import Claims
+from agent_memory.coordination.directory import AgentDirectory
 from agent_memory.coordination.handoff import tasks
+from agent_memory.coordination.handoff.handoffs import Handoffs
+from agent_memory.coordination.handoff.steps import HandingOff
 from agent_memory.coordination.handoff.store import Work
+from agent_memory.coordination.presence import Presence
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
@@ -40,8 +44,8 @@ async def hand_off(
 ) -> Task:
     if CHILD in agent:
         raise InvalidInput(f"{agent} is a subagent, and its work is its parent's. Hand off {family(agent)}.")
-    coord = hub.get(Coordinator)
-    agent, to = await coord.agents.spelled(caller, agent), to and await coord.agents.spelled(caller, to)
+    directory = hub.get(AgentDirectory)
+    agent, to = await directory.spelling(caller, agent), to and await directory.spelling(caller, to)
     giver, doing = await (
         _named(hub, journal, caller, agent, session_id) if session_id else _giver(hub, journal, caller, agent)
     )
@@ -58,7 +62,7 @@ async def hand_off(
     # A summary changes when the agent merely says that it has stopped, and that is no new work.
     essence = work if state and is_saved_by_hand(state) else (giver.session, doing, sorted(work.files))
     work = replace(work, identity=digest(repr(essence)))
-    task = await coord.hand_off(caller, giver, to, reason, work, has_name=has_name)
+    task = await HandingOff(hub, hub.get(Handoffs), hub.get(Claims), giver, to, reason, has_name).run(caller, work)
     for conversation in [each for each in hub.conversations.live.values() if family(each.id) == giver.session]:
         await lifecycle.save(conversation)  # with what it has yet to be told
     return task
@@ -76,27 +80,27 @@ async def _named(hub: Hub, journal: Store, caller: Caller, agent: str, session_i
 
 async def _giver(hub: Hub, journal: Store, caller: Caller, agent: str) -> tuple[Caller, str]:
     """With what it last worked on. It need not be here any more: work is often handed on because its agent ended."""
-    coord = hub.get(Coordinator)
-    if len(entries := await coord.agents.called(caller, agent)) > 1:
+    directory = hub.get(AgentDirectory)
+    if len(entries := await directory.find_own(caller, agent)) > 1:
         projects = " and ".join(entry["project"] or GLOBAL_NAME for entry in entries)
         entries = [entry for entry in entries if entry["project"] == hub.projects.name(caller.project)]
         if not entries:
             raise InvalidInput(f"{agent} works in {projects}. Say which with `--project`.")
     if entries:
-        giver = coord.agents.acting_as(caller, entries[0])
+        giver = directory.as_caller(caller, entries[0])
         return replace(giver, session=giver.session or await _last_session(journal, giver)), entries[0]["work"]
     past = await journal.read(lambda db: store.find(db, caller.overseen, agent))
     if past and names.same(past.name, agent):
         giver = caller.moved(hub.projects, Place(past.project, past.root))
         return replace(giver, agent=past.name, session=past.id), past.work
-    for claim in await coord.coord_claims(caller):
+    for claim in await hub.get(Claims).coord_claims(caller):
         if names.same(holder := str(claim["holder"]), agent) and not claim["member"]:
-            return coord.agents.in_place(caller, holder, claim["project"], claim["worktree"]), claim["reason"]
+            return directory.caller_for(caller, holder, claim["project"], claim["worktree"]), claim["reason"]
     giver = replace(caller, agent=agent, session=None)
     state = await hub.cortex.read(lambda db: _state(db, giver, hub.clock()))
-    if state or coord.handoffs.held_by(giver) or await tasks.leased_to(hub, giver):
+    if state or hub.get(Handoffs).held_by(giver) or await tasks.leased_to(hub, giver):
         return giver, ""
-    raise await coord.agents.nobody_called(caller, agent)
+    raise await directory.not_found(caller, agent)
 
 
 async def _doing_since(hub: Hub, lifecycle: Lifecycle, giver: Caller, since: float) -> str:
@@ -104,7 +108,7 @@ async def _doing_since(hub: Hub, lifecycle: Lifecycle, giver: Caller, since: flo
     if conversation and heir(hub.projects, conversation.project) == giver.project:
         return exclusion.shareable_work(hub, conversation)
     own = (giver.agent, hub.projects.name(giver.project), None)
-    present = await hub.get(Coordinator).agents.known(giver)
+    present = await hub.get(Presence).known(giver)
     recent = (e for e in present if datetime.fromisoformat(e["at"]).timestamp() >= since)
     return next((e["work"] for e in recent if (e["agent"], e["project"], e["member"]) == own), "")
 

@@ -13,7 +13,6 @@ from agent_memory.coordination.handoff import text as handoff_text
 from agent_memory.coordination.handoff.handoffs import Handoffs
 from agent_memory.coordination.handoff.store import Handoff, Work
 from agent_memory.coordination.handoff.tasks import holder_for
-from agent_memory.coordination.presence import Agents
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
@@ -27,7 +26,6 @@ class HandingOff:
     hub: Hub
     handoffs: Handoffs
     claims: Claims
-    agents: Agents
     giver: Caller
     to: str | None  # None is the queue
     reason: str
@@ -155,7 +153,7 @@ class HandingOff:
     def _announce(self, caller: Caller, handoff: Handoff) -> None:
         conversations, giver, reason = self.hub.conversations, self.giver, self.reason
         text = f"Handed to {handoff.owner or 'the queue'}" + (f": {reason}" if reason else "")
-        self.agents.mark(giver.session, "handoff", text, handoff.task)
+        self.handoffs.mark(giver.session, text, handoff)
         for giving in conversations.live.values():
             if family(giving.id) == giver.session and giving.id != caller.session:
                 giving.news.append(handoff_text.for_giver(handoff, reason, is_subagent=giving.is_subagent))

@@ -1,11 +1,10 @@
-"""Pauses and handoffs in SQLite. Each function works inside its caller's transaction."""
+"""Handoffs in SQLite. Each function works inside its caller's transaction."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from sqlite3 import Connection
 
-from agent_memory.conversations.live import Pause
 from agent_memory.storage.store import insert
 
 _JSON = ("work", "resources", "leases", "replaces")
@@ -41,18 +40,6 @@ class Handoff:
     task: str = ""
     holder: str
     session: str | None = None
-
-
-def pauses(db: Connection) -> list[Pause]:
-    return [Pause(**row) for row in db.execute("SELECT * FROM pauses ORDER BY at")]
-
-
-def save_pause(db: Connection, pause: Pause) -> None:
-    insert(db, "pauses", asdict(pause), replace=True)
-
-
-def drop_pause(db: Connection, project: str, agent: str) -> None:
-    db.execute("DELETE FROM pauses WHERE project = ? AND agent = ?", (project, agent))
 
 
 def handoffs(db: Connection) -> list[Handoff]:

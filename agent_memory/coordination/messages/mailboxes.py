@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from agent_memory.client.operations.coordination import Message, address
-from agent_memory.coordination.messages import copies, store
+from agent_memory.coordination.messages import store
 from agent_memory.coordination.messages.shared import SharedMail
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -40,10 +40,10 @@ class Mailboxes(Component, Shareable):
         store.move_timestamps(db)
 
     async def share_preview(self, project: str) -> dict[str, int]:
-        return {"messages": await self.store.read(lambda db: copies.count_private(db, project, self.hub.clock()))}
+        return {"messages": await self.store.read(lambda db: store.count_private(db, project, self.hub.clock()))}
 
     async def on_share(self, project: str) -> None:
-        await self.store.write(lambda db: copies.post_all(db, project, self.hub.clock()))
+        await self.store.write(lambda db: store.post_all(db, project, self.hub.clock()))
         if share := self.hub.team.shared(project):
             await self._shared.sync(share)
 
@@ -52,7 +52,7 @@ class Mailboxes(Component, Shareable):
 
     async def team_backlog(self) -> int:
         projects = [project for project, share in self.hub.team.shares.items() if not share.read_only]
-        return await self.store.read(lambda db: sum(copies.count_unsent(db, project) for project in projects))
+        return await self.store.read(lambda db: sum(store.count_unsent(db, project) for project in projects))
 
     async def msg_send(self, caller: Caller, reply_to: str | None, **message: str) -> Message:
         if self._shared.server.shares(caller.overseen):
@@ -63,7 +63,7 @@ class Mailboxes(Component, Shareable):
             original = store.get(db, reply_to, caller.overseen, now) if reply_to else None
             id = store.send(db, caller.project, message, original, now, self.hub.settings.msg_ttl)
             if (original["project"] if original else caller.project) in shared:
-                copies.post(db, id)
+                store.post(db, id)
             return id
 
         row = await self.store.write(lambda db: store.get(db, once(db, caller.request, now, lambda: send(db))))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from agent_memory.coordination.messages import copies
+from agent_memory.coordination.messages import store
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
 from agent_memory.team.server import Mirror, Page
@@ -25,17 +25,19 @@ class SharedMail(Mirror):
         self._skews: dict[str, float] = {}
 
     async def sync(self, share: Share) -> None:
-        store = self._daemon.store
+        database = self._daemon.store
         async with self.server.locked(self._lock):
-            while not share.read_only and (letters := await store.read(lambda db: copies.unsent(db, share.project))):
-                await self.server.change(share, "SELECT atlas.post($1, $2, $3)", self._hub.clock(), json.dumps(letters))
-                await store.write(partial(copies.mark_sent, letters=letters))
+            while not share.read_only and (messages := await database.read(lambda db: store.unsent(db, share.project))):
+                await self.server.change(
+                    share, "SELECT atlas.post($1, $2, $3)", self._hub.clock(), json.dumps(messages)
+                )
+                await database.write(partial(store.mark_sent, messages=messages))
             async for page in self.server.changes(share, "messages", _COLUMNS, self._positions.get(share.id)):
                 if page.rows:
-                    await store.write(partial(copies.receive, messages=self._messages(share, page)))
+                    await database.write(partial(store.receive, messages=self._messages(share, page)))
                     self._hub.bus.wake(Topic.MAIL)
                 if share.id not in self._skews or abs(page.skew - self._skews[share.id]) > 1:
-                    await store.write(partial(copies.set_skew, project=share.project, skew=page.skew))
+                    await database.write(partial(store.set_skew, project=share.project, skew=page.skew))
                     self._skews[share.id] = page.skew
                 if page.position:
                     self._positions[share.id] = page.position
@@ -56,6 +58,6 @@ class SharedMail(Mirror):
 
     async def drop_unshared(self) -> None:
         self._positions = {id: position for id, position in self._positions.items() if self._hub.team.with_id(id)}
-        for project in await self._daemon.store.read(copies.projects):
+        for project in await self._daemon.store.read(store.team_projects):
             if not self._hub.team.shared(project):
-                await self._daemon.store.write(partial(copies.keep_private, project=project))
+                await self._daemon.store.write(partial(store.keep_private, project=project))
