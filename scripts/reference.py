@@ -9,6 +9,7 @@ from typing import is_typeddict
 
 import click
 
+from agent_memory.cli.help import global_options
 from agent_memory.cli.root import cli
 from agent_memory.client import calls, operations
 
@@ -34,7 +35,8 @@ def api_reference() -> Iterator[str]:
         returned = ast.unparse(node.returns or node)
         yield f"### `{node.name}({signature})`"
         served = f"`{operation.daemon}`" if operation.daemon else "any daemon"
-        yield f"{summary} Returns `{returned}`. Served by {served}{'; it can be spooled' * operation.spoolable}."
+        spooling = "; it can be spooled" if operation.spoolable else ""
+        yield f"{summary} Returns `{returned}`. Served by {served}{spooling}."
         if parameters:
             yield "\n".join(f"- `{name}`: {meaning}" for name, meaning in parameters.items())
     yield "## Results"
@@ -53,12 +55,16 @@ def cli_reference(
 ) -> Iterator[str]:
     context = click.Context(command, parent, name, terminal_width=116)
     if not isinstance(command, click.Group) or command.invoke_without_command:
-        text = re.sub(r"\n +--(?:help|json) .*", "", command.get_help(context)) if parent else command.get_help(context)
+        text = re.sub(r"\n +--(?:help|json) .*", "", command.get_help(context)) if parent else _root_help(context)
         yield f"## {context.command_path}\n\n```text\n{text.removesuffix('Options:').strip()}\n```"
     if isinstance(command, click.Group):
         for each in command.list_commands(context):
             if (child := command.get_command(context, each)) and not child.hidden:
                 yield from cli_reference(child, context, each)
+
+
+def _root_help(context: click.Context) -> str:
+    return f"{context.get_help()}\n\n{global_options(context)}"
 
 
 def pages() -> dict[Path, str]:

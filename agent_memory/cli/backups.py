@@ -6,7 +6,7 @@ import click
 
 from agent_memory import config
 from agent_memory.backups import snapshots
-from agent_memory.cli import asking, context, output
+from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say, table
 from agent_memory.client.operations.backups import Backup, Restored
@@ -50,7 +50,7 @@ def backups() -> None:
 @click.argument("backup", required=False)
 @click.option("--key", type=click.Path(dir_okay=False, path_type=Path), help="Your copy of the key, on a new machine.")
 @click.option("--notes", is_flag=True, help="Only bring back the notes and attachments that are missing.")
-@asking.yes
+@context.yes_option
 def restore(backup: str | None, key: Path | None, notes: bool, yes: bool) -> None:
     """Put the whole store back as it was in a backup. What it replaces is kept, and what was forgotten stays so.
 
@@ -65,7 +65,7 @@ def restore(backup: str | None, key: Path | None, notes: bool, yes: bool) -> Non
     def agree(at: float, warning: str | None) -> None:
         if warning:
             click.echo(f"Warning: {warning}", err=True)
-        asking.ask(
+        context.confirm(
             yes, f"Put memories, tasks, mail and Markdown back to {snapshots.local_time(at)}, removing newer notes?"
         )
 
@@ -90,7 +90,7 @@ def _show_restored(restored: Restored) -> None:
 
 
 @commands.command()
-@asking.yes
+@context.yes_option
 def purge(yes: bool) -> None:
     """Erase every memory, note, task, message, log and backup of this store. The program and its settings stay."""
     from agent_memory.backups import purging
@@ -102,6 +102,6 @@ def purge(yes: bool) -> None:
     )
     if purging.is_in_a_team(settings):
         question += " This member's login goes too, and the team is not told: run `agent-memory team leave` first."
-    asking.ask(yes, f"{question}\nErase it all?")
+    context.confirm(yes, f"{question}\nErase it all?")
     erased = [str(path) for path in purging.purge(settings)]
     output.report({"erased": erased}, lambda _: say("Erased. Atlas starts from nothing." if erased else "No data."))

@@ -30,12 +30,17 @@ class _RunsAlone(context.Command, context.Group):
 def consolidate(ctx: click.Context, dry_run: bool, redo: bool) -> None:
     """Merge true duplicates, let unused episodes fade in rank, and list what someone should settle."""
     if ctx.invoked_subcommand is None:
-        output.report(context.api().consolidate(dry_run=dry_run, redo=redo), _run)
+        output.report(context.api().consolidate(dry_run=dry_run, redo=redo), _show_run)
     elif dry_run or redo:
         ctx.fail(f"--dry-run and --redo go only with a run, not with {ctx.invoked_subcommand}. Nothing was done.")
 
 
-def _run(run: Consolidation) -> None:
+def _show_run(run: Consolidation) -> None:
+    _show_changes(run)
+    _show_waiting(run)
+
+
+def _show_changes(run: Consolidation) -> None:
     merge, fade = ("Would merge", "Would fade") if run["dry_run"] else ("Merged", "Faded")
     if run["merged"]:
         say(f"{merge} {counted(run['merged'], 'duplicate')} into:")
@@ -50,6 +55,9 @@ def _run(run: Consolidation) -> None:
         say(f"To undo: agent-memory consolidate undo {run['id']}")
     elif not (run["merged"] or run["faded"]):
         say("Nothing to merge or fade.")
+
+
+def _show_waiting(run: Consolidation) -> None:
     if not run["waiting"]:
         say("Nothing waits to be settled.")
         return
@@ -68,7 +76,8 @@ def _findings(found: list[Finding], closing: str | None = None) -> None:
             whose = "".join(f"({label}) " for label in team_labels(memory["member"]))
             say(f"  {memory['id']}  {local('at')(memory)[:10]}  {whose}{_line(memory['text'])}")
         actions = ["keep MEMORY" if action == "keep" else action for action in finding["actions"]]
-        say(f"  Actions: {', '.join(actions)}{' (or edit the note)' * bool(finding['note'])}\n\n")
+        alternative = " (or edit the note)" if finding["note"] else ""
+        say(f"  Actions: {', '.join(actions)}{alternative}\n\n")
     if found:
         say(closing or "Settle one with `agent-memory consolidate settle ID ACTION`.")
     else:
@@ -85,8 +94,8 @@ def _settled(settlement: Settlement) -> None:
 
 
 def _undone(change: ConsolidationChange) -> None:
-    note = " The note is still in knowledge/; delete it if you do not want it." * (change["action"] == "promote")
-    say(f"Undone: {_what(change)}.{note}")
+    note = " The note is still in knowledge/; delete it if you do not want it."
+    say(f"Undone: {_what(change)}.{note if change['action'] == 'promote' else ''}")
 
 
 def _what(change: ConsolidationChange) -> str:

@@ -1,16 +1,16 @@
-"""The options that every command shares, wherever on the line they were given."""
+"""What every command shares: its options, wherever on the line they were given, its API, and asking first."""
 
 import os
 from typing import Any
 
 import click
 
-from agent_memory.cli import subcommand_slips
+from agent_memory.cli import suggestions
 from agent_memory.client.api import MemoryAPI
 from agent_memory.errors import AtlasError
 
-_PATIENCE = 60.0  # longer than a program's, since a person can press Ctrl-C
-_PATIENCE_FOR_A_HINT = 1.0
+_TIMEOUT = 60.0  # longer than a program's, since a person can press Ctrl-C
+_HINT_TIMEOUT = 1.0
 
 
 class Command(click.Command):
@@ -28,7 +28,7 @@ class Command(click.Command):
         ctx.ignore_unknown_options = any(arg.startswith("-") and " " in arg.partition("=")[0] for arg in args)
         try:
             if "--" not in args and not ctx.resilient_parsing:
-                subcommand_slips.refuse(_path(ctx), self._words(ctx, args))
+                suggestions.refuse_subcommand_as_text(_path(ctx), self._words(ctx, args))
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             raise click.UsageError(
@@ -47,13 +47,21 @@ class Group(click.Group):
     command_class = Command
     group_class = type
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        is_unknown = not args[0].startswith("-") and not self.get_command(ctx, args[0])
+        if is_unknown and not ctx.resilient_parsing:
+            raise suggestions.no_such_command(ctx, self, args[0])
+        return super().resolve_command(ctx, args)
+
 
 def api() -> MemoryAPI:
     ctx = click.get_current_context()
     project = named_project()
     # Nobody would hear that a spooled write was refused.
     is_checked = not (_shared("new_project") or ctx.params.get("spool"))
-    made = ctx.with_resource(MemoryAPI(_shared("agent"), project, timeout=_PATIENCE, refuse_typos=is_checked))
+    made = ctx.with_resource(MemoryAPI(_shared("agent"), project, timeout=_TIMEOUT, refuse_typos=is_checked))
     if project and _is_name(project) and is_checked and not ctx.meta.get("project_checked"):
         ctx.meta["project_checked"] = True
         _point_out_typo(project)
@@ -83,7 +91,7 @@ def _point_out_typo(project: str) -> None:
     from agent_memory.text import names
 
     try:
-        with MemoryAPI(project="global", timeout=_PATIENCE_FOR_A_HINT, autostart=False) as everywhere:
+        with MemoryAPI(project="global", timeout=_HINT_TIMEOUT, autostart=False) as everywhere:
             projects = everywhere.list_projects()
     except AtlasError:
         return
@@ -100,3 +108,16 @@ def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
 
 def _shared(name: str) -> Any:
     return click.get_current_context().find_root().params.get(name)
+
+
+yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+
+
+def confirm(answered: bool, question: str) -> None:
+    """Ask before something that cannot be taken back, unless --yes has answered."""
+    try:
+        if answered or click.confirm(question, err=True):
+            return
+    except click.Abort:
+        click.echo(err=True)
+    raise click.ClickException("Nothing was changed. To go ahead without being asked, give --yes.")

@@ -1,24 +1,28 @@
-"""Presence, claims, tasks, messages, events, loops and pressure."""
+"""Presence, claims, mail and events."""
 
 import json
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import click
+
 from agent_memory import MemoryAPI
 from agent_memory.cli import context
-from agent_memory.cli.expose import expose
-from agent_memory.cli.output import clipped, fields, local, say, table
+from agent_memory.cli.expose import expose, read_stdin
+from agent_memory.cli.output import clipped, fields, local, report, say, table
 from agent_memory.client import mail
-from agent_memory.client.operations.conversations import Pressure
-from agent_memory.client.operations.coordination import Claim, Message, Task, address
-from agent_memory.client.operations.steering import Agent
+from agent_memory.client.operations.coordination import Agent, Claim, Message, address
 from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.errors import InvalidInput
 from agent_memory.text.plurals import counted
 
 commands = context.Group()
 
+_LONGEST_SUBJECT = 72
 
-def _named(key: str, member: str = "member") -> Callable[[Any], str]:
+
+def agent_column(key: str, member: str = "member") -> Callable[[Any], str]:
     """An agent, with the teammate whose it is."""
     return lambda result: address(result[key] or "", result[member])
 
@@ -30,41 +34,16 @@ def _claim(claim: Claim) -> None:
     elif claim["granted"]:
         say(f"{claim['holder']} holds {claim['resource']} until {until} (token {claim['token']}).")
     elif claim["holder"]:
-        holder = _named("holder")(claim)
+        holder = agent_column("holder")(claim)
         reason = f" ({claim['reason']})" if claim["reason"] else ""
         say(f"Refused: {holder} holds {claim['held']} until {until}{reason}. Ask with `agent-memory msg send`.")
     else:
         say(f"You held no claim on exactly {claim['resource']}. `agent-memory claims` lists them.")
 
 
-def _task(task: Task) -> None:
-    say(_standing(task))
-
-
-def _standing(task: Task) -> str:
-    due = f", due {local('run_at')(task)}" if task["status"] == "pending" else ""
-    return f"Task {task['id']} is {task['status']}{due}."
-
-
-def _pushed(task: Task) -> None:
-    say(with_redaction_notice(_standing(task), task["title"], task["body"]))
-    if task["owner"] and (warning := mail.owner_warning(task, context.api().coord_who())):
-        say(warning)
-
-
-def _state(task: Task) -> str:
-    if task["status"] == "leased":
-        return f"leased to {_named('agent', 'agent_member')(task)}"
-    return "blocked" if task["status"] == "pending" and task["blocked_by"] else task["status"]
-
-
-def _title(task: Task) -> str:
-    return clipped(f"[from {task['member']}] {task['title']}" if task["member"] else task["title"])
-
-
 def _inbox(messages: list[Message]) -> None:
     letters = (
-        f"{m['id']}  {local('at')(m)}  from {_named('sender')(m)}: {m['subject']}\n{m['body']}".strip()
+        f"{m['id']}  {local('at')(m)}  from {agent_column('sender')(m)}: {m['subject']}\n{m['body']}".strip()
         for m in messages
     )
     say("\n\n".join(letters) or "No mail.")
@@ -77,7 +56,7 @@ def _mail_warning(message: Message) -> str:
         return mail.misdirected(message, everywhere.coord_who()) or warning
 
 
-def show_sent(message: Message) -> None:
+def _show_sent(message: Message) -> None:
     if message["queued"]:
         say(f"Queued {message['id']}. It goes out once the team can be reached; see `agent-memory team status`.")
         return
@@ -86,17 +65,13 @@ def show_sent(message: Message) -> None:
         say(warning)
 
 
-def _pressure(reading: Pressure) -> None:
-    say(f"{reading['action']}: {reading['tokens']:,} of {reading['limit']:,} tokens")
-
-
 def _held_up(agent: Agent) -> str:
     return "paused" if agent["paused"] else f"waiting ({agent['waiting_for']})" if agent["waiting"] else ""
 
 
 _who = table(
     "Nobody is here.",
-    agent=_named("agent"),
+    agent=agent_column("agent"),
     client="client",
     project="project",
     since=local("at"),
@@ -104,7 +79,7 @@ _who = table(
     work="work",
 )
 _claims = table(
-    "No claims.", holder=_named("holder"), project="project", until=local("expires_at"), resource="resource"
+    "No claims.", holder=agent_column("holder"), project="project", until=local("expires_at"), resource="resource"
 )
 expose(commands, "whoami", "whoami", fields)
 expose(commands, "presence", "coord_presence", lambda entry: _who([entry]), words=True)
@@ -116,39 +91,16 @@ expose(commands, "claims", "coord_claims", _claims)
 
 
 @commands.group()
-def task() -> None:
-    """Queue, take and finish tasks."""
-
-
-_tasks = table(
-    "No tasks.",
-    id="id",
-    pri="priority",
-    status=_state,
-    due=local("run_at"),
-    owner=_named("owner", "owner_member"),
-    title=_title,
-)
-expose(task, "push", "task_push", _pushed, words=True)
-expose(task, "next", "task_next", lambda taken: fields(taken) if taken else say("No task is due."))
-expose(task, "done", "task_done", _task, positional=["result"], words=True)
-expose(task, "fail", "task_fail", _task, positional=["error"], words=True)
-expose(task, "renew", "task_renew", _task)
-expose(task, "cancel", "task_cancel", _task)
-expose(task, "retry", "task_retry", _task)
-expose(task, "list", "task_list", _tasks)
-expose(task, "get", "task_get", fields)
-
-
-@commands.group()
 def msg() -> None:
     """Send and read messages."""
 
 
-_recipient = _named("recipient", "recipient_member")
+_recipient = agent_column("recipient", "recipient_member")
 _outbox = table("Nothing sent.", id="id", sent=local("at"), to=_recipient, read_by="acked_by", subject="subject")
-_messages = table("No messages.", id="id", sent=local("at"), sender=_named("sender"), to=_recipient, subject="subject")
-expose(msg, "send", "msg_send", show_sent, positional=["body"])
+_messages = table(
+    "No messages.", id="id", sent=local("at"), sender=agent_column("sender"), to=_recipient, subject="subject"
+)
+expose(msg, "send", "msg_send", _show_sent, positional=["body"])
 expose(msg, "inbox", "msg_inbox", _inbox)
 expose(msg, "ack", "msg_ack", lambda message: say(f"Acknowledged {message['id']}."))
 expose(msg, "outbox", "msg_outbox", _outbox)
@@ -158,7 +110,7 @@ _events = table(
     "No events.",
     id="id",
     at=local("at"),
-    author=_named("author"),
+    author=agent_column("author"),
     topic="topic",
     data=lambda e: clipped(json.dumps(e["data"], ensure_ascii=False)),
 )
@@ -166,16 +118,20 @@ expose(commands, "publish", "publish", lambda event: say(f"Published {event['id'
 expose(commands, "events", "events", _events)
 
 
-@commands.group()
-def loop() -> None:
-    """Notice an agent that repeats itself."""
+@commands.command()
+@click.argument("recipient", metavar="AGENT")
+@click.option("--subject", help="By default the text's first line.")
+def send(recipient: str, subject: str | None) -> None:
+    """Send standard input to an agent as mail. "*" is every agent in the project."""
+    if sys.stdin.isatty():
+        click.echo("Write the message, and end it with Ctrl-D.", err=True)
+    if not (text := read_stdin().strip("\n")).strip():
+        raise InvalidInput("Standard input is empty. Pipe the message in, as in `git diff | agent-memory send AGENT`.")
+    api = context.api()
+    report(api.msg_send(api.whoami()["agent"], recipient, subject or _subject(text), text), _show_sent)
 
 
-@commands.group()
-def pressure() -> None:
-    """Count the tokens in a session's context."""
-
-
-expose(loop, "record", "record_call", lambda r: say(r.get("mayday", "No loop.")), positional=["args_hash"])
-expose(pressure, "tick", "pressure_tick", _pressure, positional=["output_chars"])
-expose(pressure, "flush", "pressure_flush", _pressure)
+def _subject(text: str) -> str:
+    """Cut between words, so that no secret is cut in two before the service redacts it."""
+    line = text.strip().splitlines()[0]
+    return line if len(line) <= _LONGEST_SUBJECT else line[:_LONGEST_SUBJECT].rpartition(" ")[0] or "Message"

@@ -9,7 +9,7 @@ from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose, read_stdin, send_to_spool
 from agent_memory.cli.output import clipped, fields, local, say, table
 from agent_memory.client.operations.conversations import SessionState
-from agent_memory.client.operations.memory import Forgotten, Memory, Version, stale_label, team_labels
+from agent_memory.client.operations.memory import Memory, Version, stale_label, team_labels
 from agent_memory.client.redaction_notices import with_redaction_notice
 from agent_memory.errors import InvalidInput
 from agent_memory.text.plurals import counted
@@ -18,7 +18,7 @@ commands = context.Group()
 
 
 def _acknowledged(verb: str) -> output.Show:
-    return lambda memory: _told(memory, f"{verb} {memory['id']} ({memory['project'] or 'global'}).")
+    return lambda memory: _say_with_notice(memory, f"{verb} {memory['id']} ({memory['project'] or 'global'}).")
 
 
 def _stored(verb: str) -> output.Show:
@@ -29,11 +29,11 @@ def _stored(verb: str) -> output.Show:
     return show
 
 
-def _told(memory: Memory, outcome: str) -> None:
+def _say_with_notice(memory: Memory, outcome: str) -> None:
     say(f"{outcome} {memory.get('notice', '')}".rstrip())
 
 
-def _muting(memory: Memory) -> None:
+def _show_muted(memory: Memory) -> None:
     _acknowledged("Muted" if memory["muted"] else "Unmuted")(memory)
 
 
@@ -50,28 +50,24 @@ def _state(state: SessionState) -> None:
 
 def _labelled(memory: Memory) -> str:
     labels = team_labels(memory["member"], memory["accepted"])
-    labels += [stale_label(memory["stale_commit"])] if memory["stale_commit"] else []
-    return f"({', '.join(labels)}) " * bool(labels) + clipped(memory["text"])
+    if memory["stale_commit"]:
+        labels.append(stale_label(memory["stale_commit"]))
+    text = clipped(memory["text"])
+    return f"({', '.join(labels)}) {text}" if labels else text
 
 
-def _fate(version: Version) -> str:
+def _state_of_version(version: Version) -> str:
     words = {"replaced": "replaced by", "merged": "merged into"}.get(version["state"])
     gone = {"forgotten": "a version that was forgotten", "expired": "a version that has expired"}
-    fate = (
+    state = (
         f"{words} {gone.get(version['successor_gone'] or '', version['superseded_by'])}" if words else version["state"]
     )
-    return f"{fate} ({version['ended_by']})" if version["ended_by"] else fate
-
-
-def _forgotten(memory: Forgotten) -> None:
-    _acknowledged("Forgot")(memory)
-    for place in memory["remains"]:
-        say(place)
+    return f"{state} ({version['ended_by']})" if version["ended_by"] else state
 
 
 def _retired(memory: Memory) -> None:
     replaced = f", replaced by {memory['superseded_by']}" if memory["superseded_by"] else ""
-    _told(memory, f"Ended {memory['id']} at {local('valid_until')(memory)}{replaced}.")
+    _say_with_notice(memory, f"Ended {memory['id']} at {local('valid_until')(memory)}{replaced}.")
 
 
 def memory_table(empty: str) -> output.Show:
@@ -95,12 +91,11 @@ _versions = table(
     id="id",
     since=local("at"),
     until=lambda version: local("valid_until")(version) or local("expires_at")(version),
-    state=_fate,
+    state=_state_of_version,
     text=_labelled,
 )
 expose(commands, "history", "history", _versions)
-expose(commands, "mute", "mute", _muting)
-expose(commands, "forget", "forget", _forgotten)
+expose(commands, "mute", "mute", _show_muted)
 
 
 @commands.command()
@@ -122,15 +117,17 @@ def revise(
         raise click.UsageError("--at goes with --end or --by.")
     wording = read_stdin().rstrip("\n") if text == ("-",) else " ".join(text)
     api = context.api()
-    if spool:
-        given = {"text": wording} if text else {"by": by, "at": at} if ending else {}
-        send_to_spool(api, "revise" if text else "retire" if ending else "confirm", id=id, **given)
-    elif text:
-        output.report(api.revise(id, wording), _acknowledged("Replaced by"))
+    arguments: dict[str, Any]
+    if text:
+        operation, arguments, show = "revise", {"text": wording}, _acknowledged("Replaced by")
     elif ending:
-        output.report(api.retire(id, by=by, at=at), _retired)
+        operation, arguments, show = "retire", {"by": by, "at": at}, _retired
     else:
-        output.report(api.confirm(id), _acknowledged("Confirmed"))
+        operation, arguments, show = "confirm", {}, _acknowledged("Confirmed")
+    if spool:
+        send_to_spool(api, operation, id=id, **arguments)
+    else:
+        output.report(getattr(api, operation)(id, **arguments), show)
 
 
 def _accepted(lesson: Memory) -> None:
@@ -166,7 +163,8 @@ def remember_many() -> None:
     items: list[Any] = []
     for number, line in enumerate(read_stdin().split("\n"), 1):
         try:
-            items += [json.loads(line)] if line.strip() else []
+            if line.strip():
+                items.append(json.loads(line))
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"Line {number} is not JSON ({error}). Correct it; nothing was stored.") from None
     stored = context.api().remember_many(items)

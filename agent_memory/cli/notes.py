@@ -49,7 +49,9 @@ def _show_note(note: NoteText) -> None:
     for title, names in (("Linked from", note["backlinks"]), ("Broken links", note["broken"])):
         if names:
             remarks.append(clipped(f"{title} ({len(names):,}): {', '.join(names)}", 400))
-    for line in ["", *remarks] if remarks else ():
+    if remarks:
+        _remark("")
+    for line in remarks:
         _remark(line)
 
 

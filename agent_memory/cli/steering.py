@@ -1,26 +1,25 @@
-"""Pausing, handing off, mail from a pipe, events and timelines."""
+"""Watching and steering agents: timelines, the dashboard, pauses, handoffs, loops and pressure."""
 
 import json
 import os
 import shlex
-import sys
+import threading
 from datetime import datetime
+from urllib.parse import urlencode
 
 import click
 
 from agent_memory import hook
 from agent_memory.cli import context
-from agent_memory.cli.coordination import show_sent
-from agent_memory.cli.expose import read_stdin
+from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import clipped, local, report, say, table
 from agent_memory.client import mail
-from agent_memory.client.operations.coordination import Task, address
-from agent_memory.client.operations.steering import Agent, Timeline
+from agent_memory.client.operations.conversations import Pressure
+from agent_memory.client.operations.coordination import Agent, Task, address
+from agent_memory.client.operations.steering import Timeline
 from agent_memory.errors import InvalidInput
 
 commands = context.Group()
-
-_LONGEST_SUBJECT = 72
 
 
 @commands.command()
@@ -72,19 +71,6 @@ def handoff(name: str, receiver: str | None, to: str | None, reason: str, sessio
             )
 
     report(api.handoff(name, to, reason, session_id=session_id), show)
-
-
-@commands.command()
-@click.argument("recipient", metavar="AGENT")
-@click.option("--subject", help="By default the text's first line.")
-def send(recipient: str, subject: str | None) -> None:
-    """Send standard input to an agent as mail. "*" is every agent in the project."""
-    if sys.stdin.isatty():
-        click.echo("Write the message, and end it with Ctrl-D.", err=True)
-    if not (text := read_stdin().strip("\n")).strip():
-        raise InvalidInput("Standard input is empty. Pipe the message in, as in `git diff | agent-memory send AGENT`.")
-    api = context.api()
-    report(api.msg_send(api.whoami()["agent"], recipient, subject or _subject(text), text), show_sent)
 
 
 @commands.command()
@@ -150,7 +136,49 @@ def _timeline(page: Timeline, full: bool, offset: int) -> None:
         say(start + text.replace("\n", "\n" + " " * len(start)) + end)
 
 
-def _subject(text: str) -> str:
-    """Cut between words, so that no secret is cut in two before the service redacts it."""
-    line = text.strip().splitlines()[0]
-    return line if len(line) <= _LONGEST_SUBJECT else line[:_LONGEST_SUBJECT].rpartition(" ")[0] or "Message"
+def _pressure(reading: Pressure) -> None:
+    say(f"{reading['action']}: {reading['tokens']:,} of {reading['limit']:,} tokens")
+
+
+@commands.group()
+def loop() -> None:
+    """Notice an agent that repeats itself."""
+
+
+@commands.group()
+def pressure() -> None:
+    """Count the tokens in a session's context."""
+
+
+expose(loop, "record", "record_call", lambda r: say(r.get("mayday", "No loop.")), positional=["args_hash"])
+expose(pressure, "tick", "pressure_tick", _pressure, positional=["output_chars"])
+expose(pressure, "flush", "pressure_flush", _pressure)
+
+
+@commands.command()
+@click.option("--port", type=click.IntRange(0, 65_535), default=7411, show_default=True, help="0 picks a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.pass_context
+def dashboard(ctx: click.Context, port: int, no_browser: bool) -> None:
+    """See and steer agents, memories, tasks and messages in a browser.
+
+    It listens on this machine only, until Ctrl-C. The address that it prints holds the token: keep it to yourself.
+    """
+    import webbrowser
+
+    from agent_memory.dashboard.backend import Backend
+    from agent_memory.dashboard.guards import Access
+    from agent_memory.dashboard.server import Server, listen
+
+    with listen(port) as listener:
+        api = context.api()
+        project = api.whoami()["project"]  # which also starts the service
+        view = f"&{urlencode({'project': project})}" if project and context.named_project() else ""
+        access = Access(listener.getsockname()[1])
+        server = Server(Backend(api.agent or api.login, api.settings), access)
+        where = {"url": access.url() + view, "port": access.port, "token": access.token}
+        click.echo("The Atlas dashboard runs until Ctrl-C, at:", err=True)
+        report(where, lambda _: say(access.url() + view))
+        if not no_browser:  # in a thread, since a browser in the terminal returns only when it is closed
+            threading.Thread(target=webbrowser.open, args=[access.single_use_url() + view], daemon=True).start()
+        server.run([listener])

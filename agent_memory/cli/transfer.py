@@ -3,14 +3,15 @@
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import click
 
-from agent_memory.cli import context, importing, output
+from agent_memory.cli import context, imports, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say
 from agent_memory.client import wire
@@ -71,7 +72,7 @@ def _exported(api: MemoryAPI) -> Iterator[dict[str, Any]]:
         yield from page["records"]
 
 
-@commands.group("import", commands=dict(importing.commands.commands))
+@commands.group("import", commands=dict(imports.commands.commands))
 def import_() -> None:
     """Bring in memory from elsewhere."""
 
@@ -81,16 +82,19 @@ def import_() -> None:
 def atlas(path: str) -> None:
     """Bring in another store's export, from a file or standard input. It is safe to repeat."""
     api = context.api()
-    totals = {"added": 0, "known": 0, "forgotten": 0}
-    skipped: list[dict[str, Any]] = []
+    totals = Counter(added=0, known=0, forgotten=0)
+    broken: list[dict[str, Any]] = []
+    rejected: list[dict[str, Any]] = []
+    done = 0
     size = os.path.getsize(path) if os.path.isfile(path) else None
     with click.open_file(path, "rb") as file, output.progress("Importing") as advance:
-        for numbers, records, done in _batches(file, path, skipped):
-            report = api.import_records(records)
-            totals = {name: count + report[name] for name, count in totals.items()}  # type: ignore[literal-required]
-            skipped += [{"line": numbers[each["index"]], "reason": each["reason"]} for each in report["rejected"]]
+        for batch in _batches(_records(file, path, broken)):
+            report = api.import_records([record.value for record in batch])
+            totals.update(added=report["added"], known=report["known"], forgotten=report["forgotten"])
+            rejected += [{"line": batch[each["index"]].line, "reason": each["reason"]} for each in report["rejected"]]
+            done += sum(record.size for record in batch)
             advance(done, size)
-    skipped.sort(key=lambda each: each["line"])
+    skipped = sorted(broken + rejected, key=lambda each: each["line"])
     output.report({**totals, "skipped": skipped}, _show_import)
     sys.exit(bool(skipped))
 
@@ -107,37 +111,55 @@ def _show_import(report: dict[str, Any]) -> None:
         say("--json lists the rest.")
 
 
-def _batches(file: IO[bytes], name: str, skipped: list[dict[str, Any]]) -> Iterator[tuple[list[int], list[Any], int]]:
-    """Records with their line numbers, and the bytes read so far. A broken line is added to `skipped`."""
-    numbers: list[int] = []
-    records: list[Any] = []
-    done = batch_start = 0
-    recognised = False
-    number, last = 0, None
+class _Record(NamedTuple):
+    line: int
+    size: int  # in bytes
+    value: Any
+
+
+def _records(file: IO[bytes], name: str, skipped: list[dict[str, Any]]) -> Iterator[_Record]:
+    """An export's records. A broken line, or a missing end, is added to `skipped`."""
+    not_an_export = InvalidInput(
+        f"{name} does not start as an export in UTF-8 does. Make one with `agent-memory export`."
+    )
+    latest, number = None, 0
     for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), b""), 1):
         if len(line) > _LONGEST_LINE:
             raise InvalidInput(f"Line {number} of {name} is over the limit of 16 MiB for a record. Remove it.")
-        if records and (len(records) >= _BATCH_RECORDS or done + len(line) - batch_start > _BATCH_BYTES):
-            yield numbers, records, done
-            numbers, records, batch_start = [], [], done
-        done += len(line)
         try:
             if not (text := line.decode("utf-8-sig").strip()):
                 continue
-            record = json.loads(text)
+            value = json.loads(text)
         except (ValueError, RecursionError) as error:
+            if not latest:
+                raise not_an_export from None
             skipped.append({"line": number, "reason": f"It is not whole JSON in UTF-8 ({error})."})
-            record = None
-        else:
-            numbers.append(number)
-            records.append(last := record)
-        if not (recognised := recognised or (isinstance(record, dict) and record.get("type") == "atlas")):
-            break
-    if not recognised:
-        raise InvalidInput(f"{name} does not start as an export in UTF-8 does. Make one with `agent-memory export`.")
-    if last != {"type": "end"} and not any(each["line"] == number for each in skipped):
+            continue
+        if not (latest or _is_header(value)):
+            raise not_an_export
+        latest = _Record(number, len(line), value)
+        yield latest
+    if not latest:
+        raise not_an_export
+    last_line_is_broken = bool(skipped) and skipped[-1]["line"] == number
+    if latest.value != {"type": "end"} and not last_line_is_broken:
         skipped.append({"line": number, "reason": "The export was cut short here. Copy or export it again."})
-    yield numbers, records, done
+
+
+def _is_header(value: object) -> bool:
+    return isinstance(value, dict) and value.get("type") == "atlas"
+
+
+def _batches(records: Iterator[_Record]) -> Iterator[list[_Record]]:
+    batch: list[_Record] = []
+    size = 0
+    for record in records:
+        if batch and (len(batch) >= _BATCH_RECORDS or size + record.size > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(record)
+        size += record.size
+    yield batch
 
 
 expose(commands, "drain", "drain_spool", lambda applied: say(f"Replayed {counted(applied, 'spooled write')}."))

@@ -48,7 +48,7 @@ class Importer:
         self._report["rejected"].sort(key=lambda rejection: rejection["index"])
         return self._report
 
-    def _check(self, given: list[Any]) -> list[Checked]:
+    def _check(self, given: Sequence[Any]) -> list[Checked]:
         checked = []
         for index, record in enumerate(given):
             version = record.get("format") if isinstance(record, dict) and record.get("type") == "atlas" else None

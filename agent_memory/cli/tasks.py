@@ -1,4 +1,4 @@
-"""The commands for running tasks. The worker is imported on use, since every `task` command loads this module."""
+"""Tasks, and running them. The worker is imported on use, since every `task` command loads this module."""
 
 import json
 import os
@@ -10,16 +10,69 @@ from typing import TYPE_CHECKING
 import click
 
 from agent_memory.cli import context, output
-from agent_memory.cli.coordination import task
+from agent_memory.cli.coordination import agent_column
 from agent_memory.cli.expose import expose
+from agent_memory.cli.output import clipped, fields, local, say, table
+from agent_memory.client import mail
+from agent_memory.client.operations.coordination import Task
+from agent_memory.client.redaction_notices import with_redaction_notice
 
 if TYPE_CHECKING:
     from agent_memory.work.worker import Event
 
-_WHILE_RUNNING = 0.5
+_POLL_INTERVAL = 0.5
 
-commands = context.Group(commands=[task])
+commands = context.Group()
 
+
+def _task(task: Task) -> None:
+    say(_status_line(task))
+
+
+def _status_line(task: Task) -> str:
+    due = f", due {local('run_at')(task)}" if task["status"] == "pending" else ""
+    return f"Task {task['id']} is {task['status']}{due}."
+
+
+def _pushed(task: Task) -> None:
+    say(with_redaction_notice(_status_line(task), task["title"], task["body"]))
+    if task["owner"] and (warning := mail.owner_warning(task, context.api().coord_who())):
+        say(warning)
+
+
+def _state(task: Task) -> str:
+    if task["status"] == "leased":
+        return f"leased to {agent_column('agent', 'agent_member')(task)}"
+    return "blocked" if task["status"] == "pending" and task["blocked_by"] else task["status"]
+
+
+def _title(task: Task) -> str:
+    return clipped(f"[from {task['member']}] {task['title']}" if task["member"] else task["title"])
+
+
+@commands.group()
+def task() -> None:
+    """Queue, take and finish tasks."""
+
+
+_tasks = table(
+    "No tasks.",
+    id="id",
+    pri="priority",
+    status=_state,
+    due=local("run_at"),
+    owner=agent_column("owner", "owner_member"),
+    title=_title,
+)
+expose(task, "push", "task_push", _pushed, words=True)
+expose(task, "next", "task_next", lambda taken: fields(taken) if taken else say("No task is due."))
+expose(task, "done", "task_done", _task, positional=["result"], words=True)
+expose(task, "fail", "task_fail", _task, positional=["error"], words=True)
+expose(task, "renew", "task_renew", _task)
+expose(task, "cancel", "task_cancel", _task)
+expose(task, "retry", "task_retry", _task)
+expose(task, "list", "task_list", _tasks)
+expose(task, "get", "task_get", fields)
 expose(task, "release", "task_release", lambda given: output.say(f"Task {given['id']} is {given['status']} again."))
 expose(task, "append", "task_append", lambda added: output.say(f"Taken up to {added['position']}."), words=True)
 
@@ -34,7 +87,7 @@ def task_output(id: str, offset: int, follow: bool) -> None:
     while (piece := api.task_output(id, offset))["text"] or (follow and piece["running"]):
         offset = piece["offset"]
         if not piece["text"]:
-            time.sleep(_WHILE_RUNNING)
+            time.sleep(_POLL_INTERVAL)
         elif context.wants_json():
             texts.append(piece["text"])
         else:
@@ -70,10 +123,7 @@ def work(ctx: click.Context, given: str, until_empty: bool, show: bool) -> None:
         return
     profile.program()  # before any task loses an attempt to it
     project = api.whoami()["project"]  # which also starts the service
-    named = context.named_project()
-    is_folder = not named or (named != "global" and os.path.isdir(os.path.expanduser(named)))
-    start = os.path.realpath(os.path.expanduser(named)) if named and is_folder else os.getcwd()
-    locator = (start if is_folder else named) if project or named else None
+    start, locator, scope = _scope(project, context.named_project())
     outcomes: Counter[str] = Counter()
 
     def tell(event: "Event") -> None:
@@ -82,12 +132,25 @@ def work(ctx: click.Context, given: str, until_empty: bool, show: bool) -> None:
             output.say(json.dumps(event) if context.wants_json() else _line(event))
 
     worker = Worker(profile, api.settings, name=api.agent, start=start, tell=tell)
-    scope = f"the tasks of {project}" if project else "global tasks" if named else "the tasks of every project"
     until = "none is due" if until_empty else "Ctrl-C"
     click.echo(f"Working on {scope} as {', '.join(worker.names)}, until {until}.", err=True)
     asyncio.run(worker.run(locator, until_empty=until_empty))
     counts = [f"{outcomes[kind]} {kind}" for kind in ("done", "failed", "returned", "ended") if outcomes[kind]]
     click.echo(f"Stopped: {', '.join(counts)}." if counts else "No task was due.", err=True)
+
+
+def _scope(project: str | None, named: str | None) -> tuple[str, str | None, str]:
+    """The folder that a worker starts in, the folder or name of its project, and its tasks in words."""
+    if named and named != "global" and os.path.isdir(os.path.expanduser(named)):
+        start = locator = os.path.realpath(os.path.expanduser(named))
+    else:
+        start = os.getcwd()
+        locator = named or start
+    if project:
+        return start, locator, f"the tasks of {project}"
+    if named:
+        return start, locator, "global tasks"
+    return start, None, "the tasks of every project"
 
 
 def _line(event: "Event") -> str:

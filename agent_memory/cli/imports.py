@@ -160,7 +160,8 @@ def _show_skips(heading: str, skips: Sequence[Skipped], root: str | None) -> Non
     for skip in skips[:_MOST_SHOWN]:
         path = skip["path"]
         name = os.path.basename(path) if path == root else _short(path.removeprefix(f"{root}/") if root else path)
-        lines = f", line{'s' * (len(skip['lines']) > 1)} {', '.join(map(str, skip['lines']))}" if skip["lines"] else ""
+        noun = "line" if len(skip["lines"]) == 1 else "lines"
+        lines = f", {noun} {', '.join(map(str, skip['lines']))}" if skip["lines"] else ""
         total = f" ({skip['count']:,} in all)" if skip["count"] > len(skip["lines"]) > 0 else ""
         say(f"  {name}{lines}{total}: {skip['reason']}.")
     if len(skips) > _MOST_SHOWN:

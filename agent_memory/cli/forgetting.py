@@ -1,14 +1,14 @@
-"""Erasing a secret everywhere."""
+"""Forgetting a memory, and erasing a secret everywhere."""
 
 import sys
 from contextlib import redirect_stdout, suppress
 
 import click
 
-from agent_memory.cli import asking, context, output
-from agent_memory.cli.expose import read_stdin
+from agent_memory.cli import context, output
+from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import say, table
-from agent_memory.client.operations.memory import Erased
+from agent_memory.client.operations.memory import Erased, Forgotten
 from agent_memory.text.plurals import counted
 
 commands = context.Group()
@@ -21,11 +21,20 @@ _places = table(
 )
 
 
+def _show_forgotten(memory: Forgotten) -> None:
+    say(f"Forgot {memory['id']} ({memory['project'] or 'global'}). {memory.get('notice', '')}".rstrip())
+    for place in memory["remains"]:
+        say(place)
+
+
+expose(commands, "forget", "forget", _show_forgotten)
+
+
 @commands.command()
 @click.argument("text", required=False)
 @click.option("--memory", "id", metavar="ID", help="Forget this memory, and erase its text.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
-@asking.yes
+@context.yes_option
 def erase(text: str | None, id: str | None, dry_run: bool, yes: bool) -> None:
     """Erase a secret from every project, task, message, note and memory, after showing what will change.
 
@@ -56,7 +65,7 @@ def _ask(question: str) -> None:
     if sys.stderr.isatty() and not sys.stdin.isatty():
         with suppress(OSError):
             sys.stdin = open("/dev/tty", encoding="utf-8")  # noqa: SIM115 - it stays open until the command ends
-    asking.ask(False, f"{question} This cannot be undone.")
+    context.confirm(False, f"{question} This cannot be undone.")
 
 
 def _show(result: Erased) -> None:
