@@ -5,8 +5,7 @@ from agent_memory.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agent_memory.client.api import MemoryAPI
-    from agent_memory.client.async_api import AsyncMemoryAPI
+    from agent_memory.client.api import AsyncMemoryAPI, MemoryAPI
 
 __all__ = [
     "AsyncMemoryAPI",
@@ -27,7 +26,7 @@ def __getattr__(name: str) -> type:
 
         return MemoryAPI
     if name == "AsyncMemoryAPI":
-        from agent_memory.client.async_api import AsyncMemoryAPI
+        from agent_memory.client.api import AsyncMemoryAPI
 
         return AsyncMemoryAPI
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -89,6 +89,11 @@ class Settings(NamedTuple):
         given = {variable: self.text(variable) for variable, origin in self.origins.items() if origin == "environment"}
         return {**self.environ, **given}
 
+    def for_command(self, folder: Path) -> dict[str, str]:
+        """The environment for a command that runs in `folder`. It may be an agent client, so Atlas's hooks are off."""
+        environ = {name: value for name, value in self.environ.items() if name not in NOT_FOR_AGENTS}
+        return environ | {"AGENT_NO_HOOKS": "1", "PWD": str(folder)}
+
 
 def _expand_home(text: str, home: Path) -> str:
     return re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(home), CONTROL_CHARACTERS.sub("", text))

@@ -13,7 +13,8 @@ from agent_memory.config import Settings
 from agent_memory.hub.daemon import Daemon
 from agent_memory.service import orchestrator
 from agent_memory.service.__main__ import main
-from agent_memory.storage.clock import machine
+from agent_memory.storage.clock import read_clocks
+from agent_memory.storage.timeline import Reading
 from faults.harness import PATIENCE, require
 from faults.service import Service, throwaway
 
@@ -50,10 +51,10 @@ class _Steered(orchestrator.Orchestrator):
         self._wrong_by = float(settings.environ.get(WRONG_BY, 0))
         super().__init__(settings, self._read)
 
-    def _read(self) -> machine.Reading:
-        real = machine.read()
+    def _read(self) -> Reading:
+        real = read_clocks()
         boot = self._settings.environ.get(BOOT, real.boot)
-        return machine.Reading(real.wall + self._passed + self._wrong_by, real.uptime + self._passed, boot)
+        return Reading(real.wall + self._passed + self._wrong_by, real.uptime + self._passed, boot)
 
     async def run(self, ready: Callable[[], object]) -> None:
         async with await asyncio.start_unix_server(self._obey, self._settings.home / _ORDERS):

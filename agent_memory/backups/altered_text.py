@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_memory.backups import contents, inspection, keys, workspace
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from cortexdb.model import digest
 
 _MOST_NAMED = 5

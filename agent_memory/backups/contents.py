@@ -13,7 +13,7 @@ TASKS = "memory/taskqueue.db"
 MESSAGES = "memory/agent_msgqueue.db"
 JOURNAL = "memory/session_journal.db"
 MARKS = "memory/md_writer.db"
-BOARDS = ("memory/hot.md", "memory/session.md")
+HOT_FILES = ("memory/hot.md", "memory/session.md")
 SHELVES = ("memory/projects", "memory/knowledge")
 GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
 STANDING = "cortex/team.json"
@@ -54,7 +54,7 @@ def databases(settings: Settings) -> list[str]:
 
 
 def markdown(settings: Settings) -> Iterator[str]:
-    yield from (name for name in BOARDS if place(settings, name).is_file())
+    yield from (name for name in HOT_FILES if place(settings, name).is_file())
     for shelf in SHELVES:
         yield from (name for name in shelved(settings, shelf) if is_markdown(name) and place(settings, name).is_file())
 
@@ -85,7 +85,7 @@ def configuration(settings: Settings) -> Iterator[str]:
 
 
 def is_markdown(name: str) -> bool:
-    return name in BOARDS or (_is_shelved(name) and name.lower().endswith(".md"))
+    return name in HOT_FILES or (_is_shelved(name) and name.lower().endswith(".md"))
 
 
 def is_attachment(name: str) -> bool:
@@ -106,7 +106,7 @@ def is_configuration(name: str) -> bool:
 
 def is_known(name: str) -> bool:
     """Only these are taken out of a backup, so that none can write anywhere else."""
-    return name in (*DATABASES, *BOARDS) or ((_is_shelved(name) or is_configuration(name)) and "//" not in name)
+    return name in (*DATABASES, *HOT_FILES) or ((_is_shelved(name) or is_configuration(name)) and "//" not in name)
 
 
 def _unless_gone(error: OSError) -> None:

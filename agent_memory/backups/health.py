@@ -10,7 +10,7 @@ from agent_memory.backups import archive, attachments, contents, inspection, key
 from agent_memory.backups.snapshots import Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 
 def databases(settings: Settings) -> Iterator[tuple[Literal["problem"], str]]:

@@ -96,4 +96,4 @@ def present_identity(settings: Settings) -> str | None:
 
 def is_empty(databases: Mapping[str, sqlite3.Connection], markdown: Iterable[str] = ()) -> bool:
     held = (databases[name].execute(query).fetchone() for name, query in _HOLDINGS.items() if name in databases)
-    return not any(held) and set(markdown) <= {*contents.BOARDS, *contents.GENERATED}
+    return not any(held) and set(markdown) <= {*contents.HOT_FILES, *contents.GENERATED}

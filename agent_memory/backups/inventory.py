@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from agent_memory.backups import altered_text, contents, inspection
 from agent_memory.backups.archive import Manifest
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 _COUNTS = {
     contents.CORTEX: {

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from agent_memory.backups import contents, inspection, workspace
 from agent_memory.config import Settings
 from agent_memory.platform import files
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 _SOURCE = re.compile(r"(.*?\.md)(?:#(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -28,7 +28,7 @@ class _Section(NamedTuple):
 def deleted_since(settings: Settings, unpacked_cortex: Path) -> set[str]:
     """The notes of an unpacked backup that the user has deleted since."""
     present = _indexed(contents.place(settings, contents.CORTEX))
-    return _indexed(unpacked_cortex).keys() - present.keys() - set(contents.BOARDS)
+    return _indexed(unpacked_cortex).keys() - present.keys() - set(contents.HOT_FILES)
 
 
 def rebuild(settings: Settings) -> Iterator[str]:
@@ -66,6 +66,6 @@ def _render(name: str, sections: Iterable[_Section]) -> str:
     for heading, text, _ in sections:
         if heading and heading != last:
             blocks.append(f"## {heading}")
-        blocks.append(text.partition("\n")[2] if heading and name not in contents.BOARDS else text)
+        blocks.append(text.partition("\n")[2] if heading and name not in contents.HOT_FILES else text)
         last = heading
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -27,7 +27,7 @@ from agent_memory.backups.snapshots import Snapshot, local_time
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
 from agent_memory.platform import files
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from cortexdb.errors import CortexError
 
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ def _put_back(settings: Settings, lost: dict[str, str], backups: list[Snapshot])
     if lost.get(contents.CORTEX) in (_MISSING, _EMPTY):
         incoming += unpacking.membership(settings, unpacked)
     if contents.CORTEX in lost:  # the boards are copied aside, since they may show what is newer than the backup
-        outgoing += [name for name in contents.BOARDS if name not in lost]
+        outgoing += [name for name in contents.HOT_FILES if name not in lost]
     paths = [path for name in outgoing for path in contents.with_companions(contents.place(settings, name))]
     aside = str(workspace.new_aside(settings)) if any(path.exists() for path in paths) else None
     text = " ".join(

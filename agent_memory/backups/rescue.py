@@ -11,8 +11,8 @@ from pathlib import Path
 from agent_memory.backups import contents, snapshots, workspace
 from agent_memory.config import Settings
 from agent_memory.platform import files
-from agent_memory.storage.file_copies import Copies, File, Link, OpenFile
-from agent_memory.text.plurals import counted
+from agent_memory.storage.custody import Copies, File, Link, OpenFile
+from agent_memory.text.words import counted
 from cortexdb.database import Database
 from cortexdb.open_files import FileId, Harm, file_id
 

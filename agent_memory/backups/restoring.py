@@ -26,7 +26,7 @@ from agent_memory.backups import (
 from agent_memory.backups.stopping import stopped
 from agent_memory.backups.unpacking import Unpacked
 from agent_memory.client import control
-from agent_memory.client.operations.backups import Restored
+from agent_memory.client.operations.transfer import Restored
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, NotFound, Unavailable
 from cortexdb.errors import CortexError

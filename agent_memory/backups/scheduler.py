@@ -10,15 +10,16 @@ from typing import Any, NoReturn, cast
 
 from agent_memory.backups import keys, news, snapshots
 from agent_memory.client import control
-from agent_memory.client.operations.backups import Backup
+from agent_memory.client.operations.transfer import Backup
 from agent_memory.conversations.journal import Journal
 from agent_memory.errors import AtlasError, Conflict, Unavailable
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform import commands
-from agent_memory.projects.paths import as_text
+from agent_memory.platform.concurrency import sleep_until_woken
+from agent_memory.platform.paths import as_text
 
 SETTLING = 3.0  # seconds, so that conversations that end together share a backup, with their summaries in it
 HOUR = 3600
@@ -62,9 +63,9 @@ class BackupScheduler(Component):
     async def keep_backing_up(self) -> NoReturn:
         with self.hub.bus.listen(Topic.CONVERSATIONS, self) as woken:
             while True:
-                await nap(woken, None)
+                await sleep_until_woken(woken, None)
                 await asyncio.sleep(SETTLING)
-                with despite_outages(), suppress(AtlasError):  # `_take` has kept the reason
+                with suppress_outages(), suppress(AtlasError):  # `_take` has kept the reason
                     if await self._is_due():
                         await self._take("--if-changed")
 
@@ -88,7 +89,7 @@ class BackupScheduler(Component):
         settings = self.hub.settings
         # By their values, since config.env may have changed under a running service.
         folders = {name: settings.text(name) for name in ("AGENT_MEMORY_DIR", "AGENT_CORTEX_DIR", "AGENT_BACKUP_DIR")}
-        environ = commands.environment(settings, Path("/")) | folders
+        environ = settings.for_command(Path("/")) | folders
         outcome: dict[str, Any]
         async with self.hub.backup_lock:
             await self.hub.custody.checkpoint()  # the backup opens the files by their names

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, cast
 
-from agent_memory.client.operations.backups import Backup
+from agent_memory.client.operations.transfer import Backup
 from agent_memory.config import Settings
 from agent_memory.platform import files
 

@@ -83,7 +83,7 @@ def _clear(settings: Settings, name: str, plan: Plan) -> None:
         return
     if kept and path.is_file():
         files.write(kept, path.read_bytes())
-    if name not in plan.incoming and name not in contents.BOARDS:
+    if name not in plan.incoming and name not in contents.HOT_FILES:
         path.unlink(missing_ok=True)
 
 

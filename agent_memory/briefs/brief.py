@@ -17,7 +17,7 @@ from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes.directives.clients import Client
 from agent_memory.recall import relevance
 from agent_memory.recall.search import Search
@@ -65,10 +65,10 @@ class Briefs(Component):
 
     async def delivered(self, brief: Brief) -> None:
         if brief.overruled:
-            with despite_outages():
+            with suppress_outages():
                 await self.hub.cortex.write(lambda db: overruled.mark_told(db, list(brief.overruled)))
         for daemon in self.hub.running(Component) if brief.notices else ():
-            with despite_outages():
+            with suppress_outages():
                 await daemon.briefed(list(brief.notices))
 
     async def bearing_on(
@@ -90,12 +90,12 @@ class Briefs(Component):
         return found
 
     async def _by_meaning(self, caller: Caller, query: str, among: Filter, limit: int) -> list[Hit] | None:
-        with despite_outages():
+        with suppress_outages():
             return await self.hub.get(Search).by_meaning(caller, query, among, limit)
         return None
 
     def _note_uses(self, ids: Sequence[str]) -> None:
-        with despite_outages():
+        with suppress_outages():
             self.hub.get(Search).note_uses(ids)
 
     async def _compose(
@@ -143,7 +143,7 @@ class Briefs(Component):
         news = {} if short else await self.hub.cortex.read(lambda db: overruling.news(db, caller.project))
         notices += news
         for daemon in () if short else self.hub.running(Component):
-            with despite_outages():
+            with suppress_outages():
                 notices += await daemon.notices(caller)
         project = self.hub.projects.name(caller.project) or GLOBAL_NAME
         ordered = [parts[name].without(said) for name in (_FOR_A_SUBAGENT if short else _ORDER) if name in parts]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 LIKE_AN_ID = r"\b[0-9a-fA-F]{6,40}\b"
 

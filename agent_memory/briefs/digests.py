@@ -11,12 +11,12 @@ from agent_memory.briefs.narratives import Narratives
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.repository.watcher import GitWatcher
 from agent_memory.team.team import Team
 from agent_memory.text import times
-from agent_memory.text.zones import zone_of
+from agent_memory.text.times import zone_of
 from cortexdb import search
 from cortexdb.model import GLOBAL
 from cortexdb.projects import GLOBAL_NAME
@@ -64,7 +64,7 @@ class Digests(Component, Erasable):
         deadline = loop.time() + (wait or 0)
         now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(zone_of, caller.zone))
         start = times.read(since or DEFAULT_PERIOD, now)
-        with despite_outages():
+        with suppress_outages():
             await self.hub.get(GitWatcher).refresh(caller.project)
         team = self._team
         caveat = _OFFLINE if team.trouble and (team.shares if all_projects else team.shared(caller.project)) else ""

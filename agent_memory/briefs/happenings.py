@@ -13,10 +13,10 @@ from agent_memory.briefs.digest_page import Depth, Item, Section, plain
 from agent_memory.briefs.layout import sentence
 from agent_memory.briefs.same_work import Work, any_speaks_of, tells_of, words_of
 from agent_memory.client.operations.memory import stale_label
-from agent_memory.hub.tags import MODEL_WRITTEN, STANDING_ORDER
+from agent_memory.client.tags import MODEL_WRITTEN, STANDING_ORDER
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.patterns import regex
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from cortexdb import memories, search
 from cortexdb.model import Memory
 

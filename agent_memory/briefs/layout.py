@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from agent_memory.text.markdown import one_line
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 BYTES_PER_TOKEN = 4.8  # at the default budget, this keeps a brief under the 10,000 bytes that clients accept
 TITLE = "# Brief: "

@@ -8,8 +8,9 @@ from itertools import accumulate
 from typing import NoReturn
 
 from agent_memory.briefs.digest_page import LIKE_AN_ID, Section, without_markup
-from agent_memory.hub.bus import Bus, Peer, Topic, nap
+from agent_memory.hub.bus import Bus, Peer, Topic
 from agent_memory.hub.llm import Llm, LlmFailed, prompt_for
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
 
@@ -76,14 +77,14 @@ class Narratives:
             while True:
                 while prompt := next((p for p, n in reversed(self._by_prompt.items()) if not n.is_over), None):
                     await self._write(prompt, self._by_prompt[prompt])
-                await nap(woken, None)
+                await sleep_until_woken(woken, None)
 
     async def keep_forgetting(self) -> NoReturn:
         with self._bus.listen(Topic.FORGOTTEN) as woken:
             while True:
                 self._by_prompt.clear()
                 self._bus.wake(_WRITTEN)
-                await nap(woken, None)
+                await sleep_until_woken(woken, None)
 
     async def _write(self, prompt: str, narrative: Narrative) -> None:
         try:

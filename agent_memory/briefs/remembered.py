@@ -8,13 +8,13 @@ from sqlite3 import Connection
 from agent_memory.briefs.layout import Entry, Part, sentence
 from agent_memory.briefs.same_work import Work, any_speaks_of
 from agent_memory.client.operations.memory import stale_label, team_labels
+from agent_memory.client.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
 from agent_memory.config import Settings
-from agent_memory.conversations.live import family
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIMELINE
 from agent_memory.notes import files
 from agent_memory.notes.directives.clients import Client, loaded_by
 from agent_memory.recall.store import headline, is_saved_by_hand
+from agent_memory.text.names import main_agent
 from cortexdb import search
 from cortexdb.authorship import Own, Teammates
 from cortexdb.model import GLOBAL, Memory
@@ -127,7 +127,7 @@ class Remembered:
         """This machine's latest in the project, with this conversation's first, and then this work tree's."""
         among = Own(now=self.now, projects=[self.caller.project], categories=["session"], include_muted=False)
         states = search.newest(self.db, among, 30)
-        own = search.by_keys(self.db, self.caller.project, "session", [family(self.caller.session or "")])
+        own = search.by_keys(self.db, self.caller.project, "session", [main_agent(self.caller.session or "")])
         others = sorted(states, key=lambda state: state.details.get("worktree") not in (None, self.caller.root))
         others[:3] = sorted(others[:3], key=_is_only_talk)
         return [state for state in own if not state.muted] + [state for state in others if state not in own]

@@ -7,13 +7,14 @@ from agent_memory.briefs.layout import Entry, Part
 from agent_memory.briefs.remembered import ago
 from agent_memory.client.mail import without_repeat
 from agent_memory.client.operations.coordination import Message, address
-from agent_memory.conversations.live import family, never_block
+from agent_memory.conversations.live import never_block
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.messages.mailboxes import Mailboxes
 from agent_memory.coordination.presence import Presence
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
+from agent_memory.text.names import main_agent
 
 
 async def here(hub: Hub, caller: Caller) -> tuple[Part, set[str]]:
@@ -36,7 +37,7 @@ async def here(hub: Hub, caller: Caller) -> tuple[Part, set[str]]:
         elsewhere = presence and presence["worktree"] not in (None, caller.root)
         place = f"in {presence['worktree']}" if presence and elsewhere else ""
         entries.append(Entry("; ".join(said), "a teammate's" if agent in teammates else place))
-    return Part("Who else is here", "agent", entries, share=2), doing.keys() - {family(caller.agent), *idle}
+    return Part("Who else is here", "agent", entries, share=2), doing.keys() - {main_agent(caller.agent), *idle}
 
 
 async def mail(hub: Hub, caller: Caller) -> Part:

@@ -9,8 +9,8 @@ from agent_memory.backups import snapshots
 from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say, table
-from agent_memory.client.operations.backups import Backup, Restored
-from agent_memory.text.plurals import counted
+from agent_memory.client.operations.transfer import Backup, Restored
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

@@ -7,7 +7,7 @@ from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, local, say, table
 from agent_memory.client.operations.consolidation import Consolidation, ConsolidationChange, Finding, Settlement
 from agent_memory.client.operations.memory import team_labels
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

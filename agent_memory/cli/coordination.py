@@ -13,9 +13,9 @@ from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import clipped, fields, local, report, say, table
 from agent_memory.client import mail
 from agent_memory.client.operations.coordination import Agent, Claim, Message, address
-from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

@@ -9,7 +9,7 @@ from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import say, table
 from agent_memory.client.operations.memory import Erased, Forgotten
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

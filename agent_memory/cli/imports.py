@@ -15,7 +15,7 @@ from agent_memory.cli.output import say
 from agent_memory.client.operations.transfer import ImportedPlace, Skipped, SourceImport
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from agent_memory.transfer.importers import SOURCES
 
 commands = context.Group()

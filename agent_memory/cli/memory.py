@@ -10,9 +10,9 @@ from agent_memory.cli.expose import expose, read_stdin, send_to_spool
 from agent_memory.cli.output import clipped, fields, local, say, table
 from agent_memory.client.operations.conversations import SessionState
 from agent_memory.client.operations.memory import Memory, Version, stale_label, team_labels
-from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

@@ -14,8 +14,8 @@ from agent_memory.client.operations.notes import (
     NoteText,
     VaultReport,
 )
-from agent_memory.client.redaction_notices import with_redaction_notice
-from agent_memory.text.plurals import counted
+from agent_memory.client.redaction import with_redaction_notice
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

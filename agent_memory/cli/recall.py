@@ -11,9 +11,8 @@ from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import say, table
 from agent_memory.client.operations import OPERATIONS
-from agent_memory.client.operations.digests import Depth
 from agent_memory.client.operations.memory import Memory
-from agent_memory.client.operations.recall import Hit
+from agent_memory.client.operations.recall import Depth, Hit
 
 commands = context.Group()
 

@@ -14,9 +14,9 @@ from agent_memory.cli import context
 from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import clipped, local, report, say, table
 from agent_memory.client import mail
-from agent_memory.client.operations.conversations import Pressure
-from agent_memory.client.operations.coordination import Agent, Task, address
-from agent_memory.client.operations.steering import Timeline
+from agent_memory.client.operations.conversations import Pressure, Timeline
+from agent_memory.client.operations.coordination import Agent, address
+from agent_memory.client.operations.tasks import Task
 from agent_memory.errors import InvalidInput
 
 commands = context.Group()

@@ -14,8 +14,8 @@ from agent_memory.cli.coordination import agent_column
 from agent_memory.cli.expose import expose
 from agent_memory.cli.output import clipped, fields, local, say, table
 from agent_memory.client import mail
-from agent_memory.client.operations.coordination import Task
-from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.client.operations.tasks import Task
+from agent_memory.client.redaction import with_redaction_notice
 
 if TYPE_CHECKING:
     from agent_memory.work.worker import Event

@@ -18,7 +18,7 @@ from agent_memory.client import wire
 from agent_memory.client.api import MemoryAPI
 from agent_memory.errors import InvalidInput
 from agent_memory.platform import files
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 commands = context.Group()
 

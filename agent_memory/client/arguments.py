@@ -67,6 +67,7 @@ Monotonic = Annotated[float, Between(0, 1e12)]
 Wait = Annotated[float | timedelta | str, Between(0, 86_400), Duration()]
 Count = Annotated[int, Between(0, 1e12)]
 Limit = Annotated[int, Between(1, 1e6)]
+PageSize = Annotated[int, Between(1, 500)]
 Budget = Annotated[int, Between(20, 1e6)]
 Priority = Annotated[int, Between(0, 1000)]
 Importance = Annotated[float, Between(0, 1)]
@@ -84,6 +85,15 @@ Kind = Literal["episodic", "semantic", "procedural", "working"]
 Category = Literal["note", "lesson", "fix", "decision", "session", "commit", "section", "directive"]
 Scope = Literal["project", "global"]
 TaskStatus = Literal["pending", "leased", "done", "dead", "cancelled"]
+
+
+class Locator(TypedDict, total=False):
+    """Which project a request is for. With none of these it is global."""
+
+    cwd: Folder  # the repository around it, else global
+    folder: Folder  # the repository around it, else that folder as a project
+    name: Name
+    typed: bool  # the name may be mistyped, so it makes no project whose name is nearly that of another
 
 
 class NewMemory(TypedDict, total=False):

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from agent_memory.client import calls, wire
+from agent_memory.client import calls, systemd, wire
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
-from agent_memory.platform import files, systemd
+from agent_memory.platform import files
 
 ALREADY_RUNNING = 3  # the service's exit status when another holds the store
 STARTER_LOCK = "starter.lock"

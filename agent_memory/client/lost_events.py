@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from agent_memory.config import Settings
 from agent_memory.platform import files
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 _NAME = re.compile(r"lost-(\d+)-(\d+)-\w+")
 _SHOWN_FOR = 14 * 86_400  # by `doctor`, after a brief has told of them

@@ -4,7 +4,8 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from agent_memory.client.operations.coordination import Message, Presence, Task, address
+from agent_memory.client.operations.coordination import Message, Presence, address
+from agent_memory.client.operations.tasks import Task
 from agent_memory.text.names import did_you_mean, find, same, slip_for
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, get_args, get_origin, get_type_hints, is_typeddict
 
 from agent_memory.client.arguments import Chars
-from cortexdb.redact import clean, scrub, scrub_all, scrub_marked, scrub_name
+from cortexdb.redact import REDACTED, clean, scrub, scrub_all, scrub_marked, scrub_name
 
 
 def redacted_text(rule: Chars, text: str) -> str:
@@ -37,3 +37,12 @@ def _redacted(hint: Any, value: Any) -> Any:
     if parts:  # `Name | None`, `Required[Text]`, or a list's type where one item was given
         return _redacted(parts[0], value)
     return scrub_all(value)
+
+
+def with_redaction_notice(reply: str, *stored: str) -> str:
+    if not any(REDACTED in text for text in stored):
+        return reply
+    return (
+        f"{reply}\nIt has {REDACTED} in place of what looked like a secret. If that is no secret, "
+        'write it again with "id" or "hash" right before it.'
+    )

@@ -46,13 +46,13 @@ def _rule_in(hint: object) -> Moment | Duration | None:
 
 
 def _moment(name: str, value: str | date, rule: Moment) -> str:
-    from agent_memory.text import times, zones  # most calls have no time
+    from agent_memory.text import times  # most calls have no time
 
     if isinstance(value, datetime):
         with suppress(ValueError, OverflowError, OSError):
             return value.astimezone().isoformat()
     try:
-        return times.read(str(value), datetime.now(zones.own_zone()), rule.meaning).isoformat()
+        return times.read(str(value), datetime.now(times.own_zone()), rule.meaning).isoformat()
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error}") from None
 

@@ -14,7 +14,7 @@ from agent_memory.client.operations import OPERATIONS
 from agent_memory.client.redaction import redacted_text
 from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.errors import InvalidInput
-from agent_memory.projects.paths import as_text
+from agent_memory.platform.paths import as_text
 from cortexdb.model import seconds_of
 from cortexdb.redact import scrub, scrub_all
 

@@ -22,11 +22,10 @@ from agent_memory.conversations.store import last_seen
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes.writer import NoteWriter
 from agent_memory.recall.store import present
-from agent_memory.storage.store import once
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import batches, once
 from cortexdb import fading, memories, merging
 from cortexdb.model import new_id
 
@@ -55,7 +54,7 @@ class Consolidator(GaugeComponent):
         run = Run(self.hub, caller.overseen, caller.agent, dry=dry_run, redo=redo)
         async with self._changing:
             await run.perform()
-        await self.hub.bus.caught_up(Topic.BOARDS, 1.0)
+        await self.hub.bus.caught_up(Topic.HOT_FILES, 1.0)
 
         def report(db: Connection) -> Consolidation:
             found = run.found if dry_run else findings.waiting(db, caller.overseen, self.hub.clock())
@@ -111,7 +110,7 @@ class Consolidator(GaugeComponent):
         change, retired = await self.hub.cortex.write(
             lambda db: once(db, caller.request, self.hub.clock(), partial(settle, db))
         )
-        await self.hub.bus.settle(Topic.BOARDS)
+        await self.hub.bus.settle(Topic.HOT_FILES)
         return {"id": change, "finding": id, "action": action, "retired": retired, "note": note}
 
     async def consolidate_undo(self, caller: Caller, id: str | None) -> ConsolidationChange:
@@ -133,7 +132,7 @@ class Consolidator(GaugeComponent):
                     await cortex.write(partial(merging.part, copy_ids=[id for _, id in step], unfinished=unfinished))
                 for record in await cortex.read(lambda db: changes.fadings(db, projects, change["id"])):
                     await cortex.write(partial(fading.restore, record=record, now=now))
-        await self.hub.bus.settle(Topic.BOARDS)
+        await self.hub.bus.settle(Topic.HOT_FILES)
         return change
 
     async def consolidate_log(self, caller: Caller, limit: int) -> list[ConsolidationChange]:
@@ -155,7 +154,7 @@ class Consolidator(GaugeComponent):
         await super().tidy()
         await self.hub.cortex.write(lambda db: changes.prune(db, self.hub.clock.confirmed()))
         try:
-            with despite_outages(), suppress(Interrupted):
+            with suppress_outages(), suppress(Interrupted):
                 await self._consolidate_if_quiet()
         except Exception:  # it must not end the other daemons' tidying
             self.log.exception("could not consolidate")

@@ -12,7 +12,7 @@ from agent_memory.consolidation.findings import Finding
 from agent_memory.consolidation.statements import Merge
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import batches
 from cortexdb import cortex, fading, merging
 from cortexdb.database import Database
 from cortexdb.model import GLOBAL, new_id
@@ -70,7 +70,7 @@ class Run:
             await self._merge()
         finally:
             if self.merged and not self._dry:
-                self._hub.bus.wake(Topic.BOARDS)
+                self._hub.bus.wake(Topic.HOT_FILES)
         await self._fade()
         await self._find()
 

@@ -1,6 +1,6 @@
 """The English that consolidation knows. The lists are closed: a word that is in none is compared as it stands."""
 
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 NEGATIONS = wordlist("no not never none nor neither without")
 MODALS = wordlist("can could may might must shall should will would")

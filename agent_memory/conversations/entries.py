@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from agent_memory.agents.events import Event, Moment
 from agent_memory.config import CONTROL_CHARACTERS
-from agent_memory.conversations.live import CHILD
 from agent_memory.conversations.reduction import reduced
 from agent_memory.lessons.fixes import Step
+from agent_memory.text.names import SUBAGENT_MARK
 from cortexdb.redact import clean
 
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
@@ -44,4 +44,4 @@ def as_steps(entries: Iterable[Entry]) -> list[Step]:
 
 
 def session_key(text: str) -> str:
-    return CONTROL_CHARACTERS.sub("", clean(text[:100])).replace(CHILD, "-")
+    return CONTROL_CHARACTERS.sub("", clean(text[:100])).replace(SUBAGENT_MARK, "-")

@@ -8,8 +8,8 @@ from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.paths import is_within
 from agent_memory.projects.checkout import locate
-from agent_memory.projects.paths import is_within
 
 
 def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:

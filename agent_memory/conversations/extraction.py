@@ -6,15 +6,16 @@ import re
 from sqlite3 import Connection
 from typing import NamedTuple, NoReturn
 
+from agent_memory.client.tags import MODEL_WRITTEN
 from agent_memory.conversations import findings, store
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.exclusion import Divide
 from agent_memory.conversations.findings import Finding
-from agent_memory.conversations.live import Conversation, heir
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.conversations.live import Conversation
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import LlmFailed
-from agent_memory.hub.tags import MODEL_WRITTEN
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.privacy.traces import Traces
 from agent_memory.recall.store import full_text
 from agent_memory.storage.store import Store, once
@@ -63,7 +64,7 @@ class Extraction:
                     await self._try(journal, id)
                 else:
                     retrying = any(setback.due for setback in self._setbacks.values())
-                    await nap(woken, _LOOK_AT_THE_CLOCK if retrying else None)
+                    await sleep_until_woken(woken, _LOOK_AT_THE_CLOCK if retrying else None)
 
     def _is_due(self, id: str) -> bool:
         setback = self._setbacks.get(id)
@@ -103,7 +104,7 @@ class Extraction:
         found = await asyncio.to_thread(findings.read, answer)
         if forgotten != hub.bus.version(Topic.FORGOTTEN):  # the model may have read what is now erased
             return False
-        conversation.project = heir(hub.projects, conversation.project)  # it may have been merged meanwhile
+        conversation.project = hub.projects.current_id(conversation.project)  # it may have been merged meanwhile
         await hub.cortex.write(
             lambda db: once(db, request, hub.clock(), lambda: _keep(db, conversation, found, at, hub.clock()))
         )

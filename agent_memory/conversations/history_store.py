@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection, Row
 
 from agent_memory.conversations.history import Mark, Reading
-from agent_memory.conversations.live import CHILD
+from agent_memory.text.names import SUBAGENT_MARK
 
 MOST_MARKS = 100_000
 MOST_READINGS = 200  # of one conversation
@@ -19,7 +19,7 @@ _LINK = f"""coalesce(({_OTHER} AND other.seq < marks.seq ORDER BY other.seq LIMI
 
 
 def add_mark(db: Connection, mark: Mark, tokens: int) -> bool:
-    conversation, _, subagent = mark.session.partition(CHILD)
+    conversation, _, subagent = mark.session.partition(SUBAGENT_MARK)
     db.execute(
         """INSERT OR IGNORE INTO marks (conversation, subagent, at, kind, tokens, task, text)
            VALUES (?, ?, ?, ?, ?, ?, ?)""",

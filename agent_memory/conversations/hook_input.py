@@ -14,7 +14,7 @@ from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
 from agent_memory.conversations.expansions import before_expansion
 from agent_memory.conversations.reduction import make_absolute, reduced
 from agent_memory.platform import files
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from cortexdb.redact import scrub
 
 _SPOOLED = "atlas_events"

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from agent_memory.agents.events import Dialect, Event, Moment
 from agent_memory.conversations import reservations
 from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import Conversation, family, heir
+from agent_memory.conversations.live import Conversation
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.terminals import agent_name_in
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import processes
+from agent_memory.text.names import main_agent
 
 
 class _Origin(NamedTuple):
@@ -43,7 +44,7 @@ class Identities:
         """Make it live, under its name. `agent_name` and `process` are those of the hook that reported the event."""
         live = self._hub.conversations.live
         if conversation.is_subagent:
-            parent = live.get(family(conversation.id))
+            parent = live.get(main_agent(conversation.id))
             conversation.name = conversation.name_under(parent.name) if parent else conversation.generated_name
             return self._enter(dialect, live.get(conversation.id, conversation), process)
         origin = await asyncio.to_thread(_origin, dialect, conversation, event, agent_name, process, [*live.values()])
@@ -71,13 +72,13 @@ class Identities:
 
     def _holders(self, name: str, conversation: Conversation) -> list[Conversation]:
         projects = self._hub.projects
-        return self._hub.conversations.called(projects, heir(projects, conversation.project), name)
+        return self._hub.conversations.called(projects, projects.current_id(conversation.project), name)
 
     def _is_reserved(self, name: str, dialect: Dialect, conversation: Conversation, process: str | None) -> bool:
         """Whether another client's MCP server goes by that name. It reads other processes' details."""
         if process is None or dialect.name == reservations.UNTRACEABLE_CLIENT:
             return False
-        project = self._hub.projects.name(heir(self._hub.projects, conversation.project))
+        project = self._hub.projects.name(self._hub.projects.current_id(conversation.project))
         server = reservations.holder(reservations.address(self._hub.settings.socket_dir, project, name))
         return server is not None and process not in processes.ancestors(server)
 

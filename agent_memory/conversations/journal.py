@@ -8,10 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
-from agent_memory.client.operations.conversations import JournalEntry, SessionState, TranscriptReport
-from agent_memory.client.operations.coordination import Task
+from agent_memory.client.operations.conversations import (
+    Conversations,
+    JournalEntry,
+    SessionState,
+    Timeline,
+    TimelineEntry,
+    TranscriptReport,
+)
 from agent_memory.client.operations.service import Identity
-from agent_memory.client.operations.steering import Conversations, Timeline, TimelineEntry
+from agent_memory.client.operations.tasks import Task
 from agent_memory.conversations import extraction, states, store, transcript_import
 from agent_memory.conversations.gauge_component import GaugeComponent
 from agent_memory.conversations.lifecycle import Lifecycle
@@ -23,10 +29,10 @@ from agent_memory.hook import SILENCE
 from agent_memory.hooks.pipeline import Hooks
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.privacy.erasure import Erasure
 from agent_memory.recall.store import draft, full_text, headline, relative, write
-from agent_memory.storage.clock.timeline import Shift
+from agent_memory.storage.timeline import Shift
 from cortexdb import StoreUnavailable, search
 from cortexdb.authorship import Own
 from cortexdb.model import Memory, iso
@@ -73,7 +79,7 @@ class Journal(GaugeComponent):
         """A conversation that outlived the last service may call a tool next, and that hook cannot wait for these."""
         self.hub.bus.wake(Topic.LESSONS)
         for root in {each.root for each in self.hub.conversations.live.values() if each.root}:
-            with despite_outages():
+            with suppress_outages():
                 await self.hub.projects.resolve({"cwd": root})
 
     def prune(self, db: Connection, now: float) -> None:

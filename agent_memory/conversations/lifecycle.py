@@ -7,15 +7,17 @@ from sqlite3 import Connection
 from typing import NoReturn
 
 from agent_memory.conversations import states, store
-from agent_memory.conversations.live import CHILD, Conversation
+from agent_memory.conversations.live import Conversation
 from agent_memory.conversations.summary import Summaries
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.presence import Presence
 from agent_memory.coordination.tasks.queue import TaskQueue
-from agent_memory.hub.bus import Topic, nap
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform import processes
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Store
+from agent_memory.text.names import SUBAGENT_MARK
 
 QUIET = 600  # seconds without a hook after which a turn counts as over
 ABANDONED = 86_400  # and a conversation, if its client never says so and never exits
@@ -57,7 +59,7 @@ class Lifecycle:
                 blank = states.blank(c.project, c.root, c.id, c.name, f"{c.client}:{c.id}")
                 now = self._hub.clock()
                 if await self._hub.cortex.write(lambda db: states.save_summaries(db, blank, summary, now)):
-                    self._hub.bus.wake(Topic.BOARDS)
+                    self._hub.bus.wake(Topic.HOT_FILES)
             if conversation.ended_at is not None:
                 self._drawn.pop(conversation.id, None)
         except BaseException:
@@ -71,7 +73,7 @@ class Lifecycle:
 
     async def release(self, conversation: Conversation) -> None:
         spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
-        with despite_outages():
+        with suppress_outages():
             claims = self._hub.get(Claims)
             await claims.release_automatic(conversation.name, spared)
             if conversation.generated_name != conversation.name:
@@ -79,7 +81,7 @@ class Lifecycle:
 
     async def end(self, conversation: Conversation) -> None:
         live = self._hub.conversations.live
-        for child in [each for each in live.values() if each.id.startswith(conversation.id + CHILD)]:
+        for child in [each for each in live.values() if each.id.startswith(conversation.id + SUBAGENT_MARK)]:
             await self.end(child)
         await self.end_turn(conversation)
         conversation.ended_at, conversation.announced_at = self._hub.clock(), 0
@@ -87,9 +89,9 @@ class Lifecycle:
         live.pop(conversation.id, None)
         self._drawn.pop(conversation.id, None)
         spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
-        with despite_outages():
+        with suppress_outages():
             await self._hub.get(Presence).withdraw(conversation.name, spared)
-        with despite_outages():
+        with suppress_outages():
             await self._hub.get(TaskQueue).give_back(conversation.id)
         await self.save(conversation)
         self._hub.bus.wake(Topic.CONVERSATIONS)
@@ -113,7 +115,7 @@ class Lifecycle:
         loop = asyncio.get_running_loop()
         with self._hub.bus.listen(Topic.CONVERSATIONS) as woken:
             while True:
-                with despite_outages():
+                with suppress_outages():
                     await self.catch_up()
                 clients = {process for c in self._hub.conversations.live.values() for process in c.depends_on}
                 descriptors = []
@@ -122,7 +124,7 @@ class Lifecycle:
                         with suppress(OSError, AttributeError):  # some builds of Python, such as conda's, lack it
                             descriptors.append(os.pidfd_open(processes.pid_of(process)))
                             loop.add_reader(descriptors[-1], woken.set)
-                    await nap(woken, 1 if len(descriptors) < len(clients) else 60 if clients else None)
+                    await sleep_until_woken(woken, 1 if len(descriptors) < len(clients) else 60 if clients else None)
                 finally:
                     for descriptor in descriptors:
                         loop.remove_reader(descriptor)

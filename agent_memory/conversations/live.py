@@ -12,23 +12,17 @@ from agent_memory.conversations.sessions import Sessions
 from agent_memory.conversations.terminals import UnhookedTerminals
 from agent_memory.hub.caller import Caller
 from agent_memory.platform import processes
-from agent_memory.projects.projects import Projects
+from agent_memory.projects.lookup import Projects
 from agent_memory.text.markdown import one_line
-from agent_memory.text.names import fold, same
-
-CHILD = "~"  # between a conversation's name or id and its subagent's
+from agent_memory.text.names import SUBAGENT_MARK, fold, main_agent, same
 
 _MOST_SAID = 2000
-
-
-def family(agent: str) -> str:
-    return agent.partition(CHILD)[0]
 
 
 def never_block(one: str, other: str) -> bool:
     """An agent is never in its own way, nor in its parent's or its child's."""
     one, other = fold(one), fold(other)
-    return one in (other, family(other)) or other == family(one)
+    return one in (other, main_agent(other)) or other == main_agent(one)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -84,7 +78,7 @@ class Conversation:
 
     @property
     def is_subagent(self) -> bool:
-        return CHILD in self.id
+        return SUBAGENT_MARK in self.id
 
     @property
     def depends_on(self) -> list[str]:
@@ -94,11 +88,11 @@ class Conversation:
     @property
     def generated_name(self) -> str:
         """The name that is its own whatever AGENT_NAME says."""
-        return self.name_under(name_for(family(self.id)))
+        return self.name_under(name_for(main_agent(self.id)))
 
     def name_under(self, parent: str) -> str:
         """Its name, if the whole conversation is called `parent`."""
-        return f"{parent}{CHILD}{self.id.partition(CHILD)[2][-6:]}" if self.is_subagent else parent
+        return f"{parent}{SUBAGENT_MARK}{self.id.partition(SUBAGENT_MARK)[2][-6:]}" if self.is_subagent else parent
 
     def has_exited(self) -> bool:
         return not all(map(processes.is_alive, self.depends_on))
@@ -115,12 +109,6 @@ class WaitListener:
         """The agent has begun to wait: for a permission, for an answer, or because it is stuck in a loop."""
 
 
-def heir(projects: Projects, id: str) -> str:
-    """The id that a project has now, since it may have been merged into another."""
-    project = projects.with_id(id)
-    return project.id if project else id
-
-
 class Conversations:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.sessions = Sessions(clock)
@@ -131,8 +119,8 @@ class Conversations:
     def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
         """An agent's conversations in a project, the latest first."""
         live = self.live.values()
-        named = (c for c in live if same(agent, c.name) or (with_subagents and same(agent, family(c.name))))
-        return sorted((c for c in named if heir(projects, c.project) == project), key=lambda c: -c.seen_at)
+        named = (c for c in live if same(agent, c.name) or (with_subagents and same(agent, main_agent(c.name))))
+        return sorted((c for c in named if projects.current_id(c.project) == project), key=lambda c: -c.seen_at)
 
     def around(self, ancestors: Sequence[str], sessions: Sequence[str], agent: str | None) -> Conversation | None:
         """The conversation that a process runs in, from its ancestors and the session ids in its environment.
@@ -148,12 +136,12 @@ class Conversations:
 
     def namesakes_projects(self, projects: Projects, conversation: Conversation) -> set[str]:
         """The other projects in which a live conversation has its name. What that name holds there is not its own."""
-        namesakes = (c for c in self.live.values() if same(c.name, family(conversation.name)))
-        return {heir(projects, c.project) for c in namesakes} - {heir(projects, conversation.project)}
+        namesakes = (c for c in self.live.values() if same(c.name, main_agent(conversation.name)))
+        return {projects.current_id(c.project) for c in namesakes} - {projects.current_id(conversation.project)}
 
     def claimant(self, projects: Projects, conversation: Conversation, project: str) -> str:
         """The name under which it claims a file. Away from its own project, a namesake might have the same claim."""
-        is_away = project != heir(projects, conversation.project)
+        is_away = project != projects.current_id(conversation.project)
         is_shared = is_away and self.namesakes_projects(projects, conversation)
         return conversation.generated_name if is_shared else conversation.name
 

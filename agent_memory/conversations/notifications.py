@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from agent_memory.agents import payloads
 from agent_memory.agents.codex import notify as codex
 from agent_memory.agents.events import Json
-from agent_memory.client.operations.steering import TimelineEntry
+from agent_memory.client.operations.conversations import TimelineEntry
 from agent_memory.conversations import answers, entries, exclusion, history_store, reduction, store
 from agent_memory.conversations.history import Mark
 from agent_memory.conversations.lifecycle import Lifecycle
@@ -19,8 +19,8 @@ from agent_memory.conversations.timelines import Timelines
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.projects.projects import Place
+from agent_memory.projects.exclusion import is_excluded
+from agent_memory.projects.lookup import Place
 from agent_memory.storage.store import Store, once
 from cortexdb.model import iso
 

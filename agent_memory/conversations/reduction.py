@@ -14,8 +14,8 @@ from agent_memory.config import CONTROL_CHARACTERS
 from agent_memory.conversations.typed import typed_words, without_echoes
 from agent_memory.lessons.fixes import hidden_failure
 from agent_memory.lessons.fixes.excerpt import error_excerpt
-from agent_memory.privacy.exclusion import is_excluded, names_excluded, real_path
-from agent_memory.projects.paths import as_text, on_disk
+from agent_memory.platform.paths import as_text, on_disk
+from agent_memory.projects.exclusion import is_excluded, names_excluded, real_path
 from agent_memory.text import cuts
 from cortexdb.redact import scrub, scrub_name
 

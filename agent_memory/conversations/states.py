@@ -3,10 +3,10 @@
 from dataclasses import replace
 from sqlite3 import Connection
 
-from agent_memory.conversations.live import CHILD
 from agent_memory.conversations.summary import Summaries, Summary
 from agent_memory.recall.store import full_text, is_saved_by_hand
 from agent_memory.text.markdown import one_line
+from agent_memory.text.names import SUBAGENT_MARK
 from cortexdb import memories
 from cortexdb.model import Memory, new_id
 
@@ -20,7 +20,7 @@ def save_summaries(db: Connection, blank: Memory, drawn: Summaries, now: float) 
     """The states from before the project was shared move to a key of their own, so that no later one quotes them."""
     private, changed = blank, False
     if drawn.since and drawn.latest:
-        private = replace(blank, id=new_id(), key=f"{blank.key}{CHILD}{drawn.since:.0f}")
+        private = replace(blank, id=new_id(), key=f"{blank.key}{SUBAGENT_MARK}{drawn.since:.0f}")
         db.execute(
             "UPDATE memories SET key = ? WHERE project = ? AND category = 'session' AND key = ? AND created_at < ?",
             (private.key, blank.project, blank.key, drawn.since),

@@ -8,8 +8,9 @@ from sqlite3 import Connection, Row
 from agent_memory.conversations import history_store
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.gauges import drop_old_gauges
-from agent_memory.conversations.live import CHILD, Conversation, Heard
+from agent_memory.conversations.live import Conversation, Heard
 from agent_memory.storage.store import among, drop_old_receipts
+from agent_memory.text.names import SUBAGENT_MARK
 
 MOST_ENTRIES = 200_000
 MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is harmless
@@ -18,7 +19,7 @@ _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", 
 _STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
     waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
 _HEARD = [each.name for each in fields(Heard)]
-_WHOLE = f"instr(id, '{CHILD}') = 0"  # not a subagent
+_WHOLE = f"instr(id, '{SUBAGENT_MARK}') = 0"  # not a subagent
 
 
 def as_row(conversation: Conversation) -> tuple[object, ...]:
@@ -70,7 +71,7 @@ def last_seen(db: Connection) -> dict[str, float]:
 
 
 def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
-    conversation, _, subagent = id.partition(CHILD)
+    conversation, _, subagent = id.partition(SUBAGENT_MARK)
     db.executemany(
         """INSERT INTO entries (conversation, subagent, at, kind, text, failed, output, elsewhere)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -104,7 +105,7 @@ def last_plan(db: Connection, id: str) -> str:
 
 
 def latest_steps(db: Connection, id: str, limit: int) -> list[Entry]:
-    conversation, _, subagent = id.partition(CHILD)
+    conversation, _, subagent = id.partition(SUBAGENT_MARK)
     rows = db.execute(
         """SELECT * FROM entries WHERE conversation = ? AND subagent = ? AND kind IN ('command', 'edit')
            ORDER BY seq DESC LIMIT ?""",

@@ -13,7 +13,7 @@ from agent_memory.lessons.fixes import only_looks, resolves
 from agent_memory.recall.relevance import subject_words
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 _MOST_FILES = 200
 _MOST_OPEN = 5

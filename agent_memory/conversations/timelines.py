@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from sqlite3 import Connection, Row
 from typing import NoReturn
 
-from agent_memory.client.operations.steering import Conversation as ConversationResult
-from agent_memory.client.operations.steering import Conversations, Timeline, TimelineEntry
+from agent_memory.client.operations.conversations import Conversation as ConversationResult
+from agent_memory.client.operations.conversations import Conversations, Timeline, TimelineEntry
 from agent_memory.conversations import history_store, store
 from agent_memory.conversations.gauges import SAVE_DELAY
 from agent_memory.conversations.history import Mark, Reading
-from agent_memory.conversations.live import Conversation, family
+from agent_memory.conversations.live import Conversation
 from agent_memory.errors import NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import Store
+from agent_memory.text.names import main_agent
 from cortexdb import StoreUnavailable
 from cortexdb.model import iso, iso_or_none
 
@@ -62,7 +63,7 @@ class Timelines:
     async def find(self, caller: Caller, wanted: str | None) -> Conversation:
         """By its id or its agent's name; by default the caller's own, else the latest."""
         own = wanted or caller.session
-        found = await self._journal.read(lambda db: store.find(db, caller.overseen, own and family(own)))
+        found = await self._journal.read(lambda db: store.find(db, caller.overseen, own and main_agent(own)))
         if found is None:
             which = f"No conversation has the id or name {own!r}" if own else "No conversation has been recorded here"
             days = f"{self._hub.settings.journal_days:g} days"

@@ -25,7 +25,7 @@ from agent_memory.lessons import fixes, orders
 from agent_memory.lessons.engine import LessonEngine
 from agent_memory.privacy import echoes
 from agent_memory.privacy.erasure import Erasure
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.storage.store import Store
 
 
@@ -94,7 +94,7 @@ async def _import(hub: Hub, journal: Store, caller: Caller, path: str) -> Transc
         report["summaries"] += await hub.cortex.write(
             lambda db: states.save_summaries(db, blank, found.summary, hub.clock())
         )
-        hub.bus.wake(Topic.BOARDS)
+        hub.bus.wake(Topic.HOT_FILES)
     await journal.write(lambda db: store.mark_imported(db, path, version))
     return report
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from agent_memory.client.operations.coordination import Agent, address
 from agent_memory.client.operations.coordination import Presence as PresenceEntry
-from agent_memory.conversations.live import Conversation, Conversations, family, heir
+from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.conversations.loops import LoopDetector
 from agent_memory.conversations.pressure import ContextPressure
 from agent_memory.coordination.pauses import Pauses
@@ -18,10 +18,11 @@ from agent_memory.coordination.store import Pause
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
-from agent_memory.projects.projects import Place
+from agent_memory.hub.hub import Hub, suppress_outages
+from agent_memory.projects.lookup import Place
 from agent_memory.team.team import Team
 from agent_memory.text import names
+from agent_memory.text.names import main_agent
 from cortexdb.model import GLOBAL, iso
 
 _MOST_NAMED = 12
@@ -50,7 +51,7 @@ class AgentDirectory(Component):
         listed = {_identity(entry) for entry in present}
         paused_names = {pause.agent for pause in self._pauses.all()}
         for entry in _distinct(self._local_entries(caller)):
-            is_subagent = entry["agent"] != family(entry["agent"])
+            is_subagent = entry["agent"] != main_agent(entry["agent"])
             if _identity(entry) in listed or (is_subagent and entry["agent"] not in paused_names):
                 continue
             agent = self._describe(caller, entry)
@@ -147,9 +148,9 @@ class AgentDirectory(Component):
             described["session_id"] = agent.session or pause.session
         conversations = self._conversations.called(self.hub.projects, agent.project, agent.agent, with_subagents=True)
         described["working"] = any(conversation.working for conversation in conversations)
-        with despite_outages():
+        with suppress_outages():
             described["pressure"] = self.hub.get(ContextPressure).reading(agent)
-        with despite_outages():
+        with suppress_outages():
             described["loop"] = self._loop_alarm(agent, conversations)
         if waiting := next((conversation for conversation in conversations if conversation.waits_for), None):
             described["waiting_for"], described["waiting_reason"] = waiting.waits_for, waiting.wait_reason
@@ -169,7 +170,7 @@ class AgentDirectory(Component):
         """An entry for each live conversation and each pause, whether or not its presence has expired."""
         sources: list[Conversation | Pause] = [*self._conversations.live.values(), *self._pauses.all()]
         if (overseen := caller.overseen) is not None:
-            sources = [source for source in sources if heir(self.hub.projects, source.project) in overseen]
+            sources = [source for source in sources if self.hub.projects.current_id(source.project) in overseen]
         return [self._entry_from(source) for source in sources]
 
     def _entry_from(self, source: Conversation | Pause) -> PresenceEntry:
@@ -181,7 +182,7 @@ class AgentDirectory(Component):
             "agent": name,
             "work": source.work,
             "client": source.client,
-            "project": self.hub.projects.name(heir(self.hub.projects, source.project)),
+            "project": self.hub.projects.name(self.hub.projects.current_id(source.project)),
             "worktree": worktree,
             "machine": self.hub.machine,
             "at": iso(at),

@@ -66,7 +66,7 @@ class Notifier(Component, WaitListener, Erasable):
         """What went wrong, if anything did."""
         settings, line = self.hub.settings, wait.line()
         command = [line if word == PLACEHOLDER else word for word in settings.notify_command or ()]
-        environ = commands.environment(settings, settings.home)
+        environ = settings.for_command(settings.home)
         environ |= {"ATLAS_AGENT": wait.agent, "ATLAS_PROJECT": wait.project or "", "ATLAS_WAITING_FOR": wait.kind}
         try:
             outcome = await commands.run(command, f"{line}\n", settings.home, environ, TIMEOUT)

@@ -5,7 +5,7 @@ from functools import partial
 
 from agent_memory.client.operations.coordination import Presence as PresenceEntry
 from agent_memory.conversations.history import Mark
-from agent_memory.conversations.live import Conversations, family, heir
+from agent_memory.conversations.live import Conversations
 from agent_memory.coordination import store
 from agent_memory.coordination.store import CoordDatabase, Pause
 from agent_memory.errors import Conflict
@@ -14,6 +14,7 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.privacy.erasure import Erasable, Erasure
+from agent_memory.text.names import main_agent
 
 PAUSE_LIFE = 90 * 86_400  # of an agent that has gone
 
@@ -38,7 +39,7 @@ class Pauses(Component, Erasable):
         oldest = self.hub.clock.confirmed() - PAUSE_LIFE
         for pause in self.all():
             if pause.agent not in live and pause.at < oldest:
-                await self._drop(heir(self.hub.projects, pause.project), pause.agent)
+                await self._drop(self.hub.projects.current_id(pause.project), pause.agent)
         await self._reload()
 
     def on_erasure(self, erasure: Erasure) -> None:
@@ -50,7 +51,7 @@ class Pauses(Component, Erasable):
 
     def find(self, project: str, agent: str) -> Pause | None:
         """The pause that stops this agent: its own, or its parent's."""
-        return self._own(project, agent) or self._own(project, family(agent))
+        return self._own(project, agent) or self._own(project, main_agent(agent))
 
     async def pause(self, agent: Caller, entry: PresenceEntry, author: str, reason: str) -> None:
         """Pausing an agent again keeps the earlier reason, unless a new one is given."""
@@ -77,12 +78,12 @@ class Pauses(Component, Erasable):
             await self._drop(agent.project, agent.agent)
             self._mark(agent.session or pause.session, "resumed", f"Resumed by {author}")
         elif self.find(agent.project, agent.agent):
-            raise Conflict(f"{agent.agent} is paused with its parent. Resume {family(agent.agent)}.")
+            raise Conflict(f"{agent.agent} is paused with its parent. Resume {main_agent(agent.agent)}.")
         await self._reload()
 
     def _own(self, project: str, agent: str) -> Pause | None:
         for pause in self._by_agent.get(agent, ()):
-            if heir(self.hub.projects, pause.project) == project:
+            if self.hub.projects.current_id(pause.project) == project:
                 return pause
         return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, InvalidInput, NotFound, Unavailable
 

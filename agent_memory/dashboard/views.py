@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.dashboard import wording
 from agent_memory.dashboard.backend import unless_down
 from agent_memory.errors import InvalidInput

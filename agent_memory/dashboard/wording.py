@@ -8,7 +8,7 @@ from typing import Any
 from agent_memory.client.operations.coordination import Message, address
 from agent_memory.client.operations.memory import Memory
 from agent_memory.text import names
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 _CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "cursor": "Cursor"}
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))

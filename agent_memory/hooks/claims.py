@@ -8,11 +8,12 @@ from typing import NamedTuple
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.client.operations.coordination import address
 from agent_memory.conversations import transcripts
-from agent_memory.conversations.live import Conversation, family
+from agent_memory.conversations.live import Conversation
 from agent_memory.coordination.claims.claims import Claims, Edit
 from agent_memory.coordination.claims.store import Claim
 from agent_memory.hub.hub import Hub
 from agent_memory.text.markdown import one_line
+from agent_memory.text.names import main_agent
 
 
 class Clash(NamedTuple):
@@ -35,7 +36,9 @@ async def claim(hub: Hub, conversation: Conversation, files: Sequence[Edit]) -> 
 
 async def _has_left(hub: Hub, holder: str) -> bool:
     """Whether its turn is over although no hook has said so."""
-    for conversation in [c for c in hub.conversations.live.values() if family(holder) in (c.name, c.generated_name)]:
+    for conversation in [
+        c for c in hub.conversations.live.values() if main_agent(holder) in (c.name, c.generated_name)
+    ]:
         alive = not conversation.has_exited()
         reading = TRANSCRIPTS.get(conversation.client)
         if alive and not await asyncio.to_thread(transcripts.was_interrupted, conversation, reading):
@@ -44,13 +47,13 @@ async def _has_left(hub: Hub, holder: str) -> bool:
 
 
 def _clash(hub: Hub, wanted: Claim, rival: Claim) -> Clash:
-    who, file = one_line(address(family(rival.holder), rival.member), 160), one_line(wanted.resource, 200)
+    who, file = one_line(address(main_agent(rival.holder), rival.member), 160), one_line(wanted.resource, 200)
     why = f" for: {one_line(rival.reason, 200)}" if rival.reason else ""
     why += "" if why.endswith(tuple(".!?…。")) else "."
     contact = f'Message them with the atlas `messages` tool, or `agent-memory msg send {shlex.quote(who)} "SUBJECT"`.'
     if rival.member:
         who, why = f"a teammate's agent, {who},", why.replace(" for:", " for, in their words:", 1)
-    elif family(rival.holder) == family(wanted.holder):
+    elif main_agent(rival.holder) == main_agent(wanted.holder):
         who, contact = "another subagent of this conversation", "Report that to your parent."
     key = f"claim:{address(str(rival.token), rival.member)}:{wanted.resource}"
     if rival.automatic and not wanted.yields_to(rival):

@@ -10,7 +10,7 @@ from agent_memory.briefs.brief import Brief, Briefs
 from agent_memory.briefs.layout import TITLE
 from agent_memory.conversations import answers, entries, exclusion, store, todos, transcripts
 from agent_memory.conversations.history import Mark
-from agent_memory.conversations.live import Conversation, Heard, family
+from agent_memory.conversations.live import Conversation, Heard
 from agent_memory.conversations.loops import LoopDetector
 from agent_memory.conversations.pressure import ContextPressure
 from agent_memory.coordination.messages.mailboxes import Mailboxes
@@ -19,11 +19,12 @@ from agent_memory.hooks import advice, steering, tool_calls
 from agent_memory.hooks.occasion import MOST_AT_ONCE, Occasion
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import despite_outages
+from agent_memory.hub.hub import suppress_outages
 from agent_memory.lessons.engine import LessonEngine
 from agent_memory.notes.directives.clients import Client
 from agent_memory.repository.watcher import GitWatcher
 from agent_memory.storage.store import once
+from agent_memory.text.names import main_agent
 
 _ANNOUNCE_EVERY = 300
 _MOST_SCHEDULED = 100
@@ -92,7 +93,7 @@ def _notice_schedule(conversation: Conversation, event: Event) -> None:
 
 async def _new_context(now: Occasion) -> None:
     now.conversation.heard = Heard()
-    with despite_outages():
+    with suppress_outages():
         await now.hub.get(ContextPressure).pressure_flush(now.caller, None)
 
 
@@ -119,7 +120,7 @@ async def _keep(now: Occasion) -> None:
     if now.event.moment in (Moment.START, Moment.BEFORE_TOOL, Moment.WAITING):
         return
     at = caller.spooled_at or hub.clock()
-    whole = hub.conversations.live.get(family(conversation.id), conversation)
+    whole = hub.conversations.live.get(main_agent(conversation.id), conversation)
     is_own_prompt = now.event.moment is Moment.PROMPT and not conversation.is_subagent
 
     def placed_entries() -> tuple[list[entries.Entry], bool]:
@@ -153,14 +154,14 @@ async def _prompt(now: Occasion) -> None:
     conversation = now.conversation
     conversation.working = True
     await now.lifecycle.release(conversation)
-    with despite_outages():
+    with suppress_outages():
         now.hub.get(LoopDetector).start_afresh(now.caller)  # what its user asks for again is no loop
     for prompt in now.kept if not conversation.is_subagent else ():  # a subagent's is a model's words
         closing = await now.journal.read(partial(store.last_closing, id=conversation.id, before=prompt.at))
         answers.take_up_if_new(conversation, prompt, closing)
         if conversation.delegated or not now.event.by_user:
             continue
-        with despite_outages():
+        with suppress_outages():
             if caller := await _caller_elsewhere(now) if prompt.elsewhere else now.caller:
                 learned = await now.hub.get(LessonEngine).learn_orders(caller, now.source, prompt.text, prompt.at)
                 conversation.heard.said += [lesson.id for lesson in learned]
@@ -175,7 +176,7 @@ async def _caller_elsewhere(now: Occasion) -> Caller | None:
 
 async def _weigh(now: Occasion, output_chars: int) -> None:
     heard, event = now.conversation.heard, now.event
-    with despite_outages():
+    with suppress_outages():
         reading = now.hub.get(ContextPressure).observe(now.caller, event.tokens, event.window, output_chars)
         # Claude Code gives its window only around tools, and until then the limit could be a sixth of it.
         is_guess = now.hub.settings.origins["AGENT_PRESSURE_LIMIT"] == "default" and not (event.call or event.window)
@@ -193,10 +194,10 @@ async def _be_present(now: Occasion) -> None:
         return
     conversation.announced_at = hub.clock()
     hub.bus.wake(Topic.LESSONS)
-    with despite_outages():
+    with suppress_outages():
         await hub.get(Presence).announce(now.caller, exclusion.shareable_work(hub, conversation), conversation.client)
     if conversation.root:
-        with despite_outages():
+        with suppress_outages():
             await hub.get(GitWatcher).adopt(conversation.root)
 
 
@@ -206,7 +207,7 @@ async def _speak(now: Occasion) -> str:
     notes: list[str] = []
     brief = Brief()
     said, briefed = dict.fromkeys(conversation.heard.said), conversation.heard.briefed
-    with despite_outages():
+    with suppress_outages():
         briefing = now.hub.get(Briefs)
         if not briefed and now.event.moment is not Moment.BEFORE_TOOL:
             await now.lifecycle.catch_up(conversation.project)
@@ -217,7 +218,7 @@ async def _speak(now: Occasion) -> str:
             found = await briefing.bearing_on(caller, now.kept[0].text, client, said)
             notes += [advice.recalled(found, now.hub.clock())] if found else []
             said |= dict.fromkeys(memory.id for memory in found)
-    with despite_outages():
+    with suppress_outages():
         inbox = await now.hub.get(Mailboxes).waiting(caller, conversation.name)
         own = (message for message in inbox if message["recipient"] != "*" or not conversation.is_subagent)
         unread = [message for message in own if message["id"] not in said][:MOST_AT_ONCE]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from agent_memory.agents.events import Dialect, Event
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import Conversation, family
+from agent_memory.conversations.live import Conversation
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import Store
+from agent_memory.text.names import main_agent
 
 MOST_AT_ONCE = 3  # lessons, warnings or messages
 
@@ -31,7 +32,7 @@ class Occasion:
     @property
     def source(self) -> str:
         """How what is learned here is cited."""
-        return f"{self.dialect.name}:{family(self.conversation.id)}"
+        return f"{self.dialect.name}:{main_agent(self.conversation.id)}"
 
     async def caller_in(self, folder: str) -> Caller:
         """The conversation as a caller in the repository around `folder`, which need not be its own."""

@@ -13,7 +13,7 @@ from agent_memory.conversations.entries import session_key
 from agent_memory.conversations.hook_input import events_in
 from agent_memory.conversations.identity import Identities
 from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import CHILD, Conversation, heir
+from agent_memory.conversations.live import Conversation
 from agent_memory.conversations.names import name_for
 from agent_memory.hook import SLOW_MARK
 from agent_memory.hooks.moments import respond
@@ -23,9 +23,10 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import processes
 from agent_memory.privacy.echoes import RecentErasures
-from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.projects.projects import Place
+from agent_memory.projects.exclusion import is_excluded
+from agent_memory.projects.lookup import Place
 from agent_memory.storage.store import Store, has_receipt
+from agent_memory.text.names import SUBAGENT_MARK
 
 _TIME_TO_ANSWER = 0.02
 _TIME_FOR_SPOOL = 0.5
@@ -107,7 +108,7 @@ class Hooks:
             place = await projects.of_conversation(event.cwd)
         else:
             place = await projects.resolve({"cwd": conversation.root})
-        if conversation.root not in (None, place.root) or place.project == heir(projects, conversation.project):
+        if conversation.root not in (None, place.root) or place.project == projects.current_id(conversation.project):
             return False
         conversation.project, conversation.root = place
         return True
@@ -139,7 +140,7 @@ class Hooks:
     ) -> Conversation | None:
         """The event's conversation, begun or taken up again if need be: a first hook can be of any kind."""
         live, now = self._hub.conversations.live, self._hub.clock()
-        id = f"{event.session}{CHILD}{event.subagent}" if event.subagent else event.session
+        id = f"{event.session}{SUBAGENT_MARK}{event.subagent}" if event.subagent else event.session
         if id not in live and not hook.spooled_at and event.moment is not Moment.START:
             # Its start, which says its project, may wait in the spool.
             await self._hub.bus.caught_up(Topic.SPOOL, _TIME_FOR_SPOOL)

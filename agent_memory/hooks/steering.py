@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
 from agent_memory.conversations.answers import question_in
-from agent_memory.conversations.live import WaitListener, family
+from agent_memory.conversations.live import WaitListener
 from agent_memory.conversations.reduction import reduced
 from agent_memory.coordination.handoff import text
 from agent_memory.coordination.handoff.handoffs import Handoffs
@@ -14,8 +14,9 @@ from agent_memory.coordination.pauses import Pauses
 from agent_memory.coordination.store import Pause
 from agent_memory.hooks.occasion import Occasion
 from agent_memory.hub.bus import Topic
-from agent_memory.hub.hub import despite_outages
+from agent_memory.hub.hub import suppress_outages
 from agent_memory.text.markdown import one_line
+from agent_memory.text.names import main_agent
 from cortexdb.model import digest
 from cortexdb.redact import clean
 
@@ -67,7 +68,7 @@ async def notice_waiting(now: Occasion) -> None:
 
 async def handoffs(now: Occasion) -> list[Handoff]:
     """Those that the conversation has yet to hear of."""
-    with despite_outages():
+    with suppress_outages():
         tracker, call = now.hub.get(Handoffs), now.event.call
         if now.event.moment is Moment.AFTER_TOOL and call and "task" in (call.command or call.tool):
             await tracker.settle_claims(for_hook=True)
@@ -85,7 +86,7 @@ async def tell(now: Occasion, due: list[Handoff], notes: list[str]) -> list[str]
     for handoff in due:
         if not any(text.heading(handoff) in note for note in notes):
             news.append(text.for_receiver(handoff))
-        with despite_outages():
+        with suppress_outages():
             await now.hub.get(Handoffs).mark_heard(conversation, handoff)
     return news
 
@@ -93,7 +94,7 @@ async def tell(now: Occasion, due: list[Handoff], notes: list[str]) -> list[str]
 def _is_known(now: Occasion) -> bool:
     """Clients report one prompt in up to three ways, and a notification does not name the subagent."""
     own = now.conversation
-    kin = [own] if now.event.call else [c for c in now.hub.conversations.live.values() if family(c.id) == own.id]
+    kin = [own] if now.event.call else [c for c in now.hub.conversations.live.values() if main_agent(c.id) == own.id]
     return any(each.waits_for for each in [own, *kin])
 
 

@@ -14,9 +14,10 @@ from agent_memory.hooks.occasion import Occasion
 from agent_memory.hub.caller import Caller
 from agent_memory.lessons import shell
 from agent_memory.lessons.action import Action
-from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.projects import paths, reach
-from agent_memory.projects.projects import Place
+from agent_memory.platform import paths
+from agent_memory.projects import nesting
+from agent_memory.projects.exclusion import is_excluded
+from agent_memory.projects.lookup import Place
 from cortexdb.redact import scrub_name
 
 _MOST_FILES = 50  # of one patch
@@ -30,7 +31,7 @@ class File(NamedTuple):
     """One that a call edits. It is looked up once, for both its claim and its lessons."""
 
     path: str
-    location: reach.Location | None  # `None` if it is excluded
+    location: nesting.Location | None  # `None` if it is excluded
     names: dict[str | None, str]  # its path from the root of each repository around it
 
     async def name_from(self, root: str | None) -> str:
@@ -59,7 +60,7 @@ async def edits(now: Occasion, edited: Sequence[File]) -> list[Edit]:
         else:
             caller = await now.caller_in(os.path.dirname(file.path))
             name = scrub_name(await asyncio.to_thread(caller.relative, file.path))
-        found.append(Edit(caller, name, await reach.projects_at(projects, file.location)))
+        found.append(Edit(caller, name, await nesting.projects_at(projects, file.location)))
     return found
 
 
@@ -86,7 +87,7 @@ async def _of_edit(now: Occasion, call: Call, edited: Sequence[File], error: str
 async def _of_command(now: Occasion, call: Call, error: str | None) -> Actions:
     command = call.command[:_LONGEST_MATCHED]
 
-    def look_up() -> tuple[list[command_folders.Step], dict[str, reach.Location | None]]:
+    def look_up() -> tuple[list[command_folders.Step], dict[str, nesting.Location | None]]:
         steps = command_folders.steps(command, now.event.cwd, call.folder)
         # Where its programs run comes first, in case it writes to more folders than are looked up.
         folders = dict.fromkeys([*(step.folder for step in steps), *(each for step in steps for each in step.folders)])
@@ -105,17 +106,17 @@ async def _of_command(now: Occasion, call: Call, error: str | None) -> Actions:
     ]
 
 
-def _location(now: Occasion, path: str) -> reach.Location | None:
+def _location(now: Occasion, path: str) -> nesting.Location | None:
     """The repository of an excluded path is not looked up. It blocks."""
-    return None if is_excluded(now.hub.settings.exclude, path) else reach.location_of(path)
+    return None if is_excluded(now.hub.settings.exclude, path) else nesting.location_of(path)
 
 
-async def _places(now: Occasion, location: reach.Location | None) -> list[Place]:
+async def _places(now: Occasion, location: nesting.Location | None) -> list[Place]:
     """The projects whose lessons apply at a path. Outside any repository, the conversation's own do too."""
     own = Place(now.caller.project, now.caller.root)
     if location is None:  # a lesson still guards what is excluded
         return [own]
-    around = reach.governing(await reach.projects_at(now.hub.projects, location), own.project)
+    around = nesting.governing(await nesting.projects_at(now.hub.projects, location), own.project)
     places = [Place(each.project, each.root) for each in around]
     is_covered = any(each.is_repository or each.project == own.project for each in around)
     return places if is_covered else [*places, own]

@@ -13,10 +13,10 @@ from agent_memory.conversations.reduction import subject_of
 from agent_memory.hooks import advice, claims, steering, targets
 from agent_memory.hooks.occasion import MOST_AT_ONCE, Occasion
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import despite_outages
+from agent_memory.hub.hub import suppress_outages
 from agent_memory.lessons.engine import LessonEngine
 from agent_memory.lessons.fixes import learn
-from agent_memory.projects.projects import Place
+from agent_memory.projects.lookup import Place
 from cortexdb.model import GLOBAL, Memory, digest
 from cortexdb.redact import clean, scrub_name
 
@@ -90,7 +90,7 @@ async def _is_unheard(now: Occasion, call: Call, lesson: Memory) -> bool:
 async def _learn_fix(now: Occasion) -> None:
     steps = await now.journal.read(lambda db: store.latest_steps(db, now.conversation.id, entries.STEPS_TO_A_FIX))
     if any(step.failed for step in steps) and (fix := await asyncio.to_thread(learn, entries.as_steps(steps))):
-        with despite_outages():
+        with suppress_outages():
             caller = await now.caller_in(now.event.cwd)
             await now.hub.get(LessonEngine).keep_fix(caller, now.source, fix, now.kept[0].at)
 
@@ -107,7 +107,7 @@ async def _count(now: Occasion, call: Call) -> None:
         shown = await asyncio.to_thread(subject_of, call.arguments)
     tool = scrub_name(call.tool[:200])
     command = shown if call.command else f"{tool[:60]} {shown}"
-    with despite_outages():
+    with suppress_outages():
         detector = now.hub.get(LoopDetector)
         loop = await detector.record_call(now.caller, tool, action, outcome, None, command)
         if loop.get("new"):
@@ -124,7 +124,7 @@ async def _claim(now: Occasion, files: Sequence[targets.File]) -> list[claims.Cl
     edits = await targets.edits(now, files)
     reason = exclusion.claim_reason(now.hub, now.conversation, {edit.caller.project for edit in edits})
     edits = [edit._replace(caller=_claimant(now, edit.caller, edit.path)) for edit in edits]
-    with despite_outages():
+    with suppress_outages():
         return await claims.claim(now.hub, replace(now.conversation, work=reason), edits) if edits else []
     return []
 
@@ -138,7 +138,7 @@ def _claimant(now: Occasion, caller: Caller, path: str) -> Caller:
 
 async def _lessons(now: Occasion, call: Call, files: Sequence[targets.File], error: str | None) -> Matches:
     found: dict[str, tuple[Memory, bool]] = {}
-    with despite_outages():
+    with suppress_outages():
         for caller, action in await targets.actions(now, call, files, error):
             for lesson, forbids in await now.hub.get(LessonEngine).applying(caller, action):
                 found[lesson.id] = (lesson, forbids or (lesson.id in found and found[lesson.id][1]))
@@ -157,5 +157,5 @@ async def _mark_fired(now: Occasion, lessons: Sequence[Memory]) -> None:
     new = [lesson.id for lesson in lessons if lesson.id not in heard.fired]
     heard.fired += new
     heard.said += new
-    with despite_outages():
+    with suppress_outages():
         await now.hub.get(LessonEngine).count_firing(lessons)

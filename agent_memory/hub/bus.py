@@ -3,10 +3,12 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NoReturn, TypeVar
+
+from agent_memory.platform.concurrency import sleep_until_woken
 
 T = TypeVar("T")
 
@@ -15,7 +17,7 @@ _LONGEST_NAP = 30.0
 
 
 class Topic(Enum):
-    BOARDS = auto()  # what hot.md and session.md show has changed
+    HOT_FILES = auto()  # what hot.md and session.md show has changed
     CLAIMS = auto()  # or presence
     CONVERSATIONS = auto()
     ERASURES = auto()  # text has been erased from the team's tasks, messages, events or claims
@@ -93,7 +95,7 @@ class Bus:
                 if due_in and (due := await due_in()) is not None:
                     left = min(left, max(due, 0.001), _LONGEST_NAP)
                 if not peer.gone:
-                    await nap(woken, left)
+                    await sleep_until_woken(woken, left)
                 if peer.gone:
                     break
             return result
@@ -111,7 +113,7 @@ class Bus:
                     await work()
                     self._served[topic] = asked
                     self.wake((topic, "served"))
-                    await nap(woken, every)
+                    await sleep_until_woken(woken, every)
         finally:
             del self._served[topic]
             self.wake((topic, "served"))
@@ -127,24 +129,16 @@ class Bus:
     def behind(self, topic: Topic) -> bool:
         return self._served.get(topic, self._asked[topic]) < self._asked[topic]
 
-    async def caught_up(self, topic: Topic, patience: float) -> None:
-        """Return once the follower has served every wake so far, or is down, or has taken `patience` seconds."""
+    async def caught_up(self, topic: Topic, timeout: float) -> None:
+        """Return once the follower has served every wake so far, or is down, or has taken `timeout` seconds."""
         asked = self._asked[topic]
 
         async def served() -> bool:
             return self._served.get(topic, asked) >= asked
 
-        await self.until((topic, "served"), served, patience, Peer())
+        await self.until((topic, "served"), served, timeout, Peer())
 
-    async def settle(self, topic: Topic, patience: float = 1.0) -> None:
+    async def settle(self, topic: Topic, timeout: float = 1.0) -> None:
         """Wake the follower and give it time to finish."""
         self.wake(topic)
-        await self.caught_up(topic, patience)
-
-
-async def nap(woken: asyncio.Event, seconds: float | None) -> None:
-    """Sleep until the event is set or the seconds have passed, and clear it."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await woken.wait()
-    woken.clear()
+        await self.caught_up(topic, timeout)

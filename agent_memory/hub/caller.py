@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from agent_memory.hub.bus import Peer
-from agent_memory.projects import paths
+from agent_memory.platform import paths
 from agent_memory.projects.checkout import locate
-from agent_memory.projects.projects import Place, Projects
+from agent_memory.projects.lookup import Place, Projects
 from cortexdb.model import GLOBAL
 
 

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
-from agent_memory.storage.clock.timeline import Shift
-from agent_memory.storage.clock.timestamps import Timestamps, move
 from agent_memory.storage.store import Store
+from agent_memory.storage.timeline import Shift
+from agent_memory.storage.timestamps import Timestamps, move
 
 
 class Component:

@@ -11,8 +11,8 @@ from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Bus, Topic
 from agent_memory.hub.daemon import Daemon, State
 from agent_memory.hub.llm import Llm
-from agent_memory.projects.projects import Projects
-from agent_memory.storage.clock.service_clock import Clock
+from agent_memory.projects.lookup import Projects
+from agent_memory.storage.clock import Clock
 from agent_memory.storage.store import Store
 from agent_memory.team.team import Team
 from agent_memory.text.tokens import TokenCounter
@@ -21,7 +21,7 @@ from cortexdb import StoreUnavailable
 T = TypeVar("T")
 
 
-def despite_outages() -> AbstractContextManager[None]:
+def suppress_outages() -> AbstractContextManager[None]:
     """For work that is worth doing without what another daemon or the disk would have added."""
     return suppress(Unavailable, StoreUnavailable)
 
@@ -78,7 +78,7 @@ class Hub:
 
     def _follow_step(self) -> None:
         """Other things have expired or come due, and copies of the team's are by a clock that has not moved."""
-        for topic in (Topic.BOARDS, Topic.CLAIMS, Topic.MAIL, Topic.TASKS):
+        for topic in (Topic.HOT_FILES, Topic.CLAIMS, Topic.MAIL, Topic.TASKS):
             self.bus.wake(topic)
 
     async def _finish_merges(self) -> None:
@@ -86,5 +86,5 @@ class Hub:
             if daemon.state is State.RUNNING:
                 for component in daemon.components:
                     await component.finish_merges()
-        for topic in (Topic.BOARDS, Topic.MAIL, Topic.TASKS):
+        for topic in (Topic.HOT_FILES, Topic.MAIL, Topic.TASKS):
             self.bus.wake(topic)

@@ -44,7 +44,7 @@ class Llm:
         """The answer, redacted."""
         settings, folder = self._settings, self._folder
         assert settings.llm_command is not None
-        environ = commands.environment(settings, folder)
+        environ = settings.for_command(folder)
         async with self._turn:
             try:
                 await asyncio.to_thread(files.make_folder, folder)

@@ -7,11 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory.client.operations.browsing import Changes, Overview
-from agent_memory.hub.bus import Peer, Topic, nap
+from agent_memory.client.operations.service import Changes, Overview
+from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Store
 from agent_memory.version import __version__
 from cortexdb import browsing
@@ -71,7 +72,7 @@ async def _wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer)
             for store in _stores(hub, area):
                 stack.enter_context(store.announcing_changes(woken))
         while not (changes := _since(hub, after))["areas"] and not peer.gone and now() < deadline:
-            await nap(woken, deadline - now())
+            await sleep_until_woken(woken, deadline - now())
         return changes
 
 

@@ -7,8 +7,9 @@ import sysconfig
 from pathlib import Path
 
 from agent_memory import config
+from agent_memory.client import systemd
 from agent_memory.config import Settings
-from agent_memory.platform import files, systemd
+from agent_memory.platform import files
 
 LAUNCHERS = (
     "agent_memory_api.py",

@@ -13,15 +13,15 @@ from urllib.parse import unquote
 
 from agent_memory import config
 from agent_memory.backups import keys
-from agent_memory.client import control
+from agent_memory.client import control, systemd
 from agent_memory.client.api import MemoryAPI
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
 from agent_memory.install import assets, connections, environments, prerequisites, record, self_test
 from agent_memory.install.environments import Say
-from agent_memory.platform import files, systemd
+from agent_memory.platform import files
 from agent_memory.recall import embedding_model
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from agent_memory.version import __version__
 
 DISTRIBUTION = "atlas-agent-memory"

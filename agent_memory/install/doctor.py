@@ -14,15 +14,14 @@ from agent_memory import config
 from agent_memory.agents.wiring import ledger, plans
 from agent_memory.agents.wiring.clients import Client
 from agent_memory.backups import health
-from agent_memory.client import control, lost_events, spool, wire
+from agent_memory.client import control, lost_events, spool, systemd, wire
 from agent_memory.client.api import MemoryAPI
 from agent_memory.client.operations.service import Project, Status
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.install import assets, connections, exclusions, prerequisites, record
-from agent_memory.platform import systemd
 from agent_memory.text import names
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from agent_memory.version import __version__
 
 _LEAST_SPACE = 50 << 20

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from agent_memory.client.operations.service import Project
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.text import globs, names
 
 _MOST_PATHS = 50_000

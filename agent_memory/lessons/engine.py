@@ -7,12 +7,12 @@ from itertools import product
 from sqlite3 import Connection
 
 from agent_memory.client.operations.memory import Memory as MemoryResult
+from agent_memory.client.tags import STANDING_ORDER
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.hub.tags import STANDING_ORDER
 from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes import Fix
 from agent_memory.lessons.fixes.failures import signatures
@@ -43,7 +43,7 @@ class LessonEngine(Component):
         if not self.hub.conversations.live:
             return
         projects = {GLOBAL, *(conversation.project for conversation in self.hub.conversations.live.values())}
-        version = self.hub.bus.version(Topic.BOARDS)
+        version = self.hub.bus.version(Topic.HOT_FILES)
         trial = Action(command="ls", path="src/file")  # patterns are compiled when they are first matched
         await self.hub.cortex.read(lambda db: self._index.matches(db, projects, version, trial, self.hub.clock()))
 
@@ -75,7 +75,7 @@ class LessonEngine(Component):
         return present(self.hub, (await write(self.hub, caller, work))[0])
 
     async def _matching(self, caller: Caller, action: Action) -> list[tuple[Memory, bool]]:
-        version, now = self.hub.bus.version(Topic.BOARDS), self.hub.clock()  # every change to a lesson wakes that
+        version, now = self.hub.bus.version(Topic.HOT_FILES), self.hub.clock()  # every change to a lesson wakes that
 
         def work(db: Connection) -> list[tuple[Memory, bool]]:
             keys = list(signatures(action.error)) if action.error else []
@@ -109,7 +109,7 @@ class LessonEngine(Component):
             return stored
 
         if learned := await self.hub.cortex.write(work) if orders else []:
-            self.hub.bus.wake(Topic.BOARDS)
+            self.hub.bus.wake(Topic.HOT_FILES)
         return learned
 
     async def keep_fix(self, caller: Caller, source: str, fix: Fix, at: float) -> bool:

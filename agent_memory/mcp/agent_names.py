@@ -2,7 +2,7 @@
 
 import os
 
-from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.operations.coordination import Presence
 from agent_memory.client.operations.service import Identity
 from agent_memory.conversations import reservations

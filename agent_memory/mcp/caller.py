@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ListRootsRequest, ListRootsResult
 from pydantic import ValidationError
 
-from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.errors import AtlasError, InvalidInput
 from agent_memory.mcp.agent_names import own_name
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from agent_memory.client import mail
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.arguments import TaskStatus
-from agent_memory.client.async_api import AsyncMemoryAPI
 from agent_memory.client.operations.coordination import address
-from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for

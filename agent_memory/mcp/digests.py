@@ -1,6 +1,6 @@
 """The tool that catches up. Its docstring is written for the model."""
 
-from agent_memory.client.operations.digests import Depth
+from agent_memory.client.operations.recall import Depth
 from agent_memory.mcp.caller import Call, api_for
 
 _WAIT = 45  # for a deep digest's overview; clients give up on a tool after a minute

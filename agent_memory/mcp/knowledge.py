@@ -7,9 +7,9 @@ from typing import Literal
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.operations.notes import NoteEntry, NoteText
-from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.mcp.caller import api_for, sender_of
 from agent_memory.mcp.text import DATA, listing, quoted

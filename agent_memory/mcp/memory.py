@@ -6,7 +6,7 @@ from mcp.server.mcpserver import Context
 
 from agent_memory.client.arguments import Kind, Scope
 from agent_memory.client.operations.memory import Memory
-from agent_memory.client.redaction_notices import with_redaction_notice
+from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for, sender_of
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_memory.client.arguments import LARGEST_MARKDOWN
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, InvalidInput, NotFound
-from agent_memory.projects.projects import Projects
+from agent_memory.projects.lookup import Projects
 from agent_memory.text import markdown
 from agent_memory.text.names import did_you_mean, find
 from cortexdb.model import GLOBAL, digest

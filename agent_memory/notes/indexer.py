@@ -18,7 +18,7 @@ from agent_memory.notes import files as notes
 from agent_memory.notes.directives import sources as directives
 from agent_memory.notes.files import Version
 from agent_memory.notes.sections import Slot, memories_of
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import batches
 from cortexdb import memories, search
 from cortexdb.model import FILE_COPIES, GLOBAL, Memory
 

@@ -104,7 +104,7 @@ class NoteReader(Component):
             return vault, await asyncio.to_thread(self._publisher.publish, vault)
 
     async def _board(self, name: str) -> str:
-        await self.hub.bus.settle(Topic.BOARDS)
+        await self.hub.bus.settle(Topic.HOT_FILES)
         return await asyncio.to_thread(files.read, self.hub.settings.memory_dir / name)
 
     async def _shelved(self, shelf: str, slug: str) -> str:

@@ -6,16 +6,17 @@ import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes import files as notes
 from agent_memory.notes.directives import places
 from agent_memory.notes.directives import sources as directives
 from agent_memory.notes.indexer import NoteIndexer
 from agent_memory.platform import file_events, files
-from agent_memory.projects.paths import as_text
+from agent_memory.platform.concurrency import sleep_until_woken
+from agent_memory.platform.paths import as_text
 
 _ANY_NAME = "*"  # among the watched paths, it stands for all that its folder holds
 
@@ -34,7 +35,7 @@ class FileWatcher(Component):
         with self.hub.bus.listen(Topic.PROJECTS) as woken:
 
             def noticed() -> None:
-                for topic in (Topic.FILES, Topic.BOARDS, Topic.SPOOL):
+                for topic in (Topic.FILES, Topic.HOT_FILES, Topic.SPOOL):
                     self.hub.bus.wake(topic)
                 woken.set()
 
@@ -42,7 +43,7 @@ class FileWatcher(Component):
                 if is_spooled:
                     self.hub.bus.wake(Topic.SPOOL)
                 if labels:
-                    with despite_outages():  # it looks at all files when it is back
+                    with suppress_outages():  # it looks at all files when it is back
                         self.hub.get(NoteIndexer).notes_changed(labels)
 
             while True:
@@ -59,7 +60,7 @@ class FileWatcher(Component):
                 try:
                     folders = self._folders
                     while folders == self._folders and not watching.done():
-                        await nap(woken, None)
+                        await sleep_until_woken(woken, None)
                         folders, self._paths = await asyncio.to_thread(self._survey)
                 finally:
                     stop.set()

@@ -11,7 +11,7 @@ from agent_memory.errors import AtlasError, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes import erasure, merge, promoted, store, summaries
 from agent_memory.notes import files as notes
 from agent_memory.notes.indexer import NoteIndexer
@@ -43,7 +43,7 @@ class NoteWriter(Component):
         await asyncio.to_thread(self._prepare_folders)
 
     async def run(self) -> None:
-        await self.hub.bus.follow(Topic.BOARDS, self._refresh_boards)
+        await self.hub.bus.follow(Topic.HOT_FILES, self._refresh_boards)
 
     def problems(self) -> list[str]:
         return list(self._problems.values())
@@ -179,7 +179,7 @@ class NoteWriter(Component):
             result = await self._change(path, partial(merge.around_hand_edits, text, overwrite))
         if label := await asyncio.to_thread(notes.label_of, self.hub.settings, str(path)):
             await self.hub.custody.copy(self.hub.settings.memory_dir, label)  # the indexer may be busy or down
-            with despite_outages():
+            with suppress_outages():
                 self.hub.get(NoteIndexer).notes_changed([label])
         await self.hub.bus.settle(Topic.NOTES if label else Topic.FILES)
         return result

@@ -9,8 +9,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple, cast
 
-from agent_memory import hook
-from agent_memory.config import NOT_FOR_AGENTS, Settings
+from agent_memory.platform.concurrency import wait_for_event
 from agent_memory.text.markdown import one_line
 from cortexdb.redact import scrub
 
@@ -35,12 +34,6 @@ class Outcome(NamedTuple):
         return f" ({one_line(said.splitlines()[-1], 200)})" if said else ""
 
 
-def environment(settings: Settings, folder: Path) -> dict[str, str]:
-    """The command may itself be an agent client, so Atlas's hooks are off in it."""
-    environ = {name: value for name, value in settings.environ.items() if name not in NOT_FOR_AGENTS}
-    return environ | {hook.OFF_SWITCH: "1", "PWD": str(folder)}
-
-
 async def run(
     command: Sequence[str],
     text: str,
@@ -59,7 +52,7 @@ async def run(
         async with _ended_if_orphaned(transport.get_pid()):
             stdin.write(text.encode())
             stdin.write_eof()
-            in_time = await _within(timeout, process.over)
+            in_time = await wait_for_event(process.over, timeout)
     finally:
         try:
             await _end_group(transport.get_pid(), process)
@@ -115,19 +108,12 @@ async def _end_group(pid: int, process: _Process) -> None:
     """Also after a good run, which may have left children behind."""
     try:
         _signal(pid, signal.SIGTERM)
-        await _within(_GRACE, process.exited)
+        await wait_for_event(process.exited, _GRACE)
     finally:
         _signal(pid, signal.SIGKILL)
-    await _within(_GRACE, process.drained)
+    await wait_for_event(process.drained, _GRACE)
 
 
 def _signal(group: int, ending: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, ending)
-
-
-async def _within(seconds: float, event: asyncio.Event) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    return event.is_set()

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 
-from agent_memory.projects.paths import as_text
+from agent_memory.platform.paths import as_text
 
 _UNDECODABLE = "Unable to decode path"
 _PAUSE = 1.0  # seconds after such a path, since it may be that of a file which is written all the time

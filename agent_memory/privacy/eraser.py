@@ -126,7 +126,7 @@ class Eraser:
 
     async def _erase_from_notes(self, traces: Traces, forgotten: Sequence[Memory]) -> list[str]:
         hub = self._hub
-        await hub.bus.settle(Topic.BOARDS, _TIMEOUT)
+        await hub.bus.settle(Topic.HOT_FILES, _TIMEOUT)
         if "md_writer" in down(hub):
             return []
         remarks = await hub.get(NoteWriter).erase_from_files(traces, forgotten)

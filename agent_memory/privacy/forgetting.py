@@ -9,9 +9,10 @@ from typing import NoReturn
 
 from agent_memory.client.operations.memory import Erased, Forgotten, Place
 from agent_memory.errors import AtlasError, InvalidInput
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.privacy.eraser import Eraser, down
 from agent_memory.privacy.erasure import Erasure, texts_sought
 from agent_memory.privacy.survey import Survey, survey
@@ -124,8 +125,8 @@ class ErasureRequests:
         return {"count": len(found.erasable), "places": places, "remains": list(remains)}
 
     async def _keep_finishing(self) -> NoReturn:
-        """Those that a crash or an outage cut short, and an import's or the team's, which wake BOARDS."""
-        with self._hub.bus.listen(Topic.STATES, Topic.BOARDS, Topic.TEAM) as woken:
+        """Those that a crash or an outage cut short, and an import's or the team's, which wake HOT_FILES."""
+        with self._hub.bus.listen(Topic.STATES, Topic.HOT_FILES, Topic.TEAM) as woken:
             while True:
                 retry = None
                 try:
@@ -139,4 +140,4 @@ class ErasureRequests:
                     self._log.warning("an erasure is not yet finished: %s", error)
                     await asyncio.sleep(_RETRY)
                     continue
-                await nap(woken, retry)
+                await sleep_until_woken(woken, retry)

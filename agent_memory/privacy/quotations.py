@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from sqlite3 import Connection
 
-from agent_memory.hub.tags import MODEL_WRITTEN, STANDING_ORDER
+from agent_memory.client.tags import MODEL_WRITTEN, STANDING_ORDER
 from agent_memory.privacy import sweep
 from agent_memory.privacy.erasure import Erasure, combined, is_automatic_summary
 from agent_memory.privacy.traces import FORGOTTEN, Traces

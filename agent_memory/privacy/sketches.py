@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.text import globs
 
 LARGEST_FILE = 2 << 20  # of a larger one, only its deletion and its renaming are noticed

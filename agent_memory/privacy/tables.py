@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from agent_memory.client.operations.steering import HANDOFF_FROM
-from agent_memory.conversations.live import family
+from agent_memory.client.operations.tasks import HANDOFF_FROM
 from agent_memory.privacy import sweep
 from agent_memory.privacy.erasure import Erasure
 from agent_memory.privacy.places import Place, excerpt
 from agent_memory.privacy.traces import Traces
+from agent_memory.text.names import main_agent
 from cortexdb.model import Reach
 
 IS_HANDOFF = f"priority = 1 AND title LIKE '{HANDOFF_FROM}%'"  # Atlas words that task itself, from the journal
@@ -90,7 +90,7 @@ def erase(db: Connection, erasure: Erasure) -> None:
 def _drop_journals(db: Connection, erasure: Erasure) -> None:
     """A forgotten summary would be written again from its journal."""
     among = "conversation IN (SELECT value FROM json_each(?))"
-    conversations = (json.dumps(list(map(family, erasure.sessions))),)
+    conversations = (json.dumps(list(map(main_agent, erasure.sessions))),)
     db.execute(f"DELETE FROM entries WHERE {among}", conversations)
     db.execute(f"DELETE FROM marks WHERE {among} AND kind IN ('event', 'waiting')", conversations)
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from agent_memory.errors import Unavailable
 from agent_memory.platform.git import GitError, git, git_in_thread
-from agent_memory.projects.paths import as_text, on_disk
+from agent_memory.platform.paths import as_text, on_disk
 
 
 class Checkout(NamedTuple):

@@ -8,8 +8,8 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agent_memory.platform.paths import as_text
 from agent_memory.projects.checkout import Checkout, local_path, locate, origin_url
-from agent_memory.projects.paths import as_text
 
 _REMOTE = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?(\[[^\]]+\]|[^/:]+)(?::\d*)?/|(?:[^/:]*@)?([^/:]+):(?!//))(.*)", re.I)
 _DOMAIN = re.compile(r"[^/]+\.[a-z]+/")

@@ -66,7 +66,7 @@ class Registry:
             return _describe(db, new, aliases, root)
 
         branched = await self._change(work)
-        self._bus.wake(Topic.BOARDS)
+        self._bus.wake(Topic.HOT_FILES)
         return branched
 
     async def merge(self, one: Project, other: Project) -> Project:

@@ -14,9 +14,9 @@ import os
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
+from agent_memory.platform.paths import as_text
 from agent_memory.projects.checkout import Checkout, created_ns, locate, locate_alias
 from agent_memory.projects.origins import Origin, origin_of, repository_name, source_of, without_ssh_alias
-from agent_memory.projects.paths import as_text
 from agent_memory.projects.registry import Registry, name_for
 from cortexdb.projects import Project, id_for
 

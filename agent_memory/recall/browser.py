@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent_memory.client.operations.browsing import MemoryPage
+from agent_memory.client.operations.recall import MemoryPage
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub

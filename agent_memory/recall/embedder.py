@@ -11,8 +11,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agent_memory.errors import AtlasError, Unavailable
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.recall import embedding_model
 from agent_memory.recall.embedding_model import ModelFiles
 from cortexdb import CortexError, StoreUnavailable
@@ -70,7 +71,7 @@ class Embedding:
         """No failure here may take remembering and keyword search down with it."""
         if not embedding_model.is_wanted(self._hub.settings):
             return
-        await nap(self._needed, _HEAD_START)
+        await sleep_until_woken(self._needed, _HEAD_START)
         thread, pause = ThreadPoolExecutor(1, "embedding", _lower_priority), _FIRST_RETRY
         try:
             while True:
@@ -99,7 +100,7 @@ class Embedding:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while had or not await self._is_on_disk():
-                    await nap(self._needed, None)
+                    await sleep_until_woken(self._needed, None)
 
     async def _is_on_disk(self) -> bool:
         with suppress(AtlasError):

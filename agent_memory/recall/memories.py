@@ -157,7 +157,7 @@ class Memories(Component):
             return memories.delete_expired(db, self.hub.clock(), self.hub.clock.age)
 
         if await self.hub.cortex.write(work):
-            self.hub.bus.wake(Topic.BOARDS)
+            self.hub.bus.wake(Topic.HOT_FILES)
 
 
 def _has_more_than_wording(memory: Memory) -> bool:

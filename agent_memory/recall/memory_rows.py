@@ -23,8 +23,8 @@ from agent_memory.client.arguments import (
 from agent_memory.client.validation import check_for
 from agent_memory.errors import InvalidInput
 from agent_memory.recall.store import is_saved_by_hand
-from agent_memory.storage.clock.timeline import TOLERANCE
-from agent_memory.storage.clock.timestamps import retimed
+from agent_memory.storage.timeline import TOLERANCE
+from agent_memory.storage.timestamps import retimed
 from cortexdb import memories, outbox
 from cortexdb.merging import MERGED, is_kept_apart
 from cortexdb.mirror import Row

@@ -84,7 +84,7 @@ class Replica:
         if batch or page:
             changed = await hub.cortex.write(partial(self._keep, batch, refused, page, position))
             if changed:
-                hub.bus.wake(Topic.BOARDS)
+                hub.bus.wake(Topic.HOT_FILES)
         more = bool(page and page[-1]["more"])
         self._position, self._read_at = position, -1 if more else version
         if failure and not more:

@@ -9,10 +9,11 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING, NoReturn
 
 from agent_memory.errors import AtlasError
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Observer
 from agent_memory.team.shareable import Shareable
 from agent_memory.team.team import Share, Team
@@ -81,7 +82,7 @@ class Replication(Component, Shareable):
         with self.hub.bus.listen(Topic.TEAM, Topic.PROJECTS) as woken:
             while True:
                 await self._attach()
-                await nap(woken, None)
+                await sleep_until_woken(woken, None)
 
     async def _attach(self) -> None:
         async with self._attaching:
@@ -131,7 +132,7 @@ class Replication(Component, Shareable):
                 if any([await self._step(replica) for replica in online]):
                     continue
                 failed = any(replica.share.project in self._troubles for replica in online)
-                await nap(woken, retry if failed else None)
+                await sleep_until_woken(woken, retry if failed else None)
                 retry = min(2 * retry, _LONGEST_RETRY) if failed else _FIRST_RETRY
 
     async def _step(self, replica: "Replica") -> bool:

@@ -10,11 +10,11 @@ from agent_memory.client.operations.recall import Hit as HitResult
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.recall.embedder import Embedding
 from agent_memory.recall.store import present
 from agent_memory.text import times
-from agent_memory.text.zones import zone_of
+from agent_memory.text.times import zone_of
 from cortexdb import search, usage
 from cortexdb.search import Hit
 
@@ -31,7 +31,7 @@ class Search(Component):
         await self._embedding.run()
 
     async def close(self) -> None:
-        with despite_outages():
+        with suppress_outages():
             await self.save_uses()
 
     async def backlog(self) -> int:

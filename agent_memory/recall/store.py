@@ -10,10 +10,10 @@ from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform.git import GitError, git
+from agent_memory.platform.paths import on_disk
 from agent_memory.privacy import sketches
-from agent_memory.projects.paths import on_disk
 from agent_memory.storage.store import once
 from agent_memory.team.team import Team
 from agent_memory.text import globs
@@ -57,10 +57,10 @@ async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], li
         return fresh or [memories.get(db, id, 0) for id in ids]
 
     written = await hub.cortex.write(transaction)
-    with despite_outages():  # the memories are stored, and git can tell what their files were like
+    with suppress_outages():  # the memories are stored, and git can tell what their files were like
         await anchor(hub, caller, of_now)
     if any(memory.category in ON_BOARDS for memory in written):
-        await hub.bus.settle(Topic.BOARDS)
+        await hub.bus.settle(Topic.HOT_FILES)
     return written
 
 

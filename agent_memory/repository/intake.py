@@ -9,12 +9,11 @@ from functools import partial
 from sqlite3 import Connection
 
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.repository import commit_ids, history, store
 from agent_memory.repository.store import Repository
-from agent_memory.storage.clock.service_clock import Clock
-from agent_memory.storage.store import Store
-from agent_memory.text.batches import batches
+from agent_memory.storage.clock import Clock
+from agent_memory.storage.store import Store, batches
 from cortexdb import bookmarks, memories, search
 from cortexdb.model import Memory, new_id
 from cortexdb.redact import scrub

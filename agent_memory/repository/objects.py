@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agent_memory.platform.git import GitError, git
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import batches
 
 _PATHS_AT_ONCE = 200
 

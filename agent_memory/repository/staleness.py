@@ -16,8 +16,7 @@ from agent_memory.repository import changes, effects, history, objects, store
 from agent_memory.repository.changes import Branch, Step
 from agent_memory.repository.intake import Progress, refs_on_disk
 from agent_memory.repository.store import Repository
-from agent_memory.storage.store import Store
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import Store, batches
 from agent_memory.text.globs import is_glob
 from cortexdb import bookmarks, subjects
 from cortexdb.subjects import Group, Subject
@@ -37,7 +36,7 @@ async def check(hub: Hub, state: Store, repository: Repository, progress: Progre
     if gone := await history.unreachable(path, blamed, list(tips.values())):
         gone -= await state.read(lambda db: store.in_other_clones(db, repository))
         await hub.cortex.write(lambda db: subjects.withdraw(db, project, gone))
-        hub.bus.wake(Topic.BOARDS)
+        hub.bus.wake(Topic.HOT_FILES)
         checked, unchecked = await hub.cortex.read(partial(_groups, project=project))
     bookmark = repository.bookmark("staleness")
     if checked:
@@ -48,7 +47,7 @@ async def check(hub: Hub, state: Store, repository: Repository, progress: Progre
         await hub.cortex.write(partial(subjects.mark_checked, among=unchecked))
     await hub.cortex.write(lambda db: bookmarks.put(db, project, bookmark, tips))
     progress.checked_at = refs
-    await hub.bus.caught_up(Topic.BOARDS, 0.3)
+    await hub.bus.caught_up(Topic.HOT_FILES, 0.3)
 
 
 def _groups(db: Connection, project: str) -> tuple[Group | None, Group | None]:
@@ -97,7 +96,7 @@ async def _apply(hub: Hub, path: str, among: Group, steps: list[Step], worktree:
 
     shown = await hub.cortex.write(save) if changed else 0
     if shown:
-        hub.bus.wake(Topic.BOARDS)
+        hub.bus.wake(Topic.HOT_FILES)
 
 
 async def _follow_files(path: str, files: list[Subject], steps: list[Step]) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
+from agent_memory.platform.paths import as_text
 from agent_memory.projects.checkout import Checkout
-from agent_memory.projects.paths import as_text
 from cortexdb.model import digest
 
 Stage = Literal["commits", "staleness"]

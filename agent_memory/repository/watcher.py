@@ -9,15 +9,15 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import get_args
 
-from agent_memory.client.operations.repositories import Repository as RepositoryResult
+from agent_memory.client.operations.service import Repository as RepositoryResult
 from agent_memory.errors import AtlasError, InvalidInput, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.platform.git import GitError
+from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.checkout import Checkout, locate
-from agent_memory.projects.paths import as_text, on_disk
 from agent_memory.repository import staleness, store
 from agent_memory.repository.intake import Progress, take_in
 from agent_memory.repository.store import Repository

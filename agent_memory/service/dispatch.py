@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from agent_memory.client import wire
+from agent_memory.client.arguments import Locator
 from agent_memory.conversations import terminals
 from agent_memory.conversations.live import Conversation
 from agent_memory.conversations.names import name_for
@@ -16,10 +17,10 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.daemon import Daemon, State, current_daemon
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import processes
-from agent_memory.projects.projects import Place, Projects
-from agent_memory.service.requests import Locator, Request, RequestReader
+from agent_memory.projects.lookup import Place, Projects
+from agent_memory.service.requests import Request, RequestReader
 from agent_memory.text import names
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 from agent_memory.version import __version__
 from cortexdb import CortexError, InvalidMemory, Superseded, UnknownMemory
 from cortexdb.browsing import count_current

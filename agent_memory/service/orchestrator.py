@@ -21,16 +21,17 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.daemon import State
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import files, heap
+from agent_memory.platform.paths import as_text
 from agent_memory.platform.sd_notify import Notifier
-from agent_memory.projects.paths import as_text
 from agent_memory.service import logs, sockets
 from agent_memory.service.dispatch import Dispatcher
 from agent_memory.service.supervisor import Supervisor
-from agent_memory.storage.clock import machine, timestamps
-from agent_memory.storage.clock.service_clock import Clock
+from agent_memory.storage import timestamps
+from agent_memory.storage.clock import Clock, read_clocks
 from agent_memory.storage.custody import Custody
 from agent_memory.storage.store import Store
-from agent_memory.text.plurals import counted
+from agent_memory.storage.timeline import Reading
+from agent_memory.text.words import counted
 from agent_memory.version import __version__
 from cortexdb import CortexError, StoreLocked, cortex, memories
 from cortexdb.lock import WriterLock
@@ -80,7 +81,7 @@ class Orchestrator:
 
     hub: Hub
 
-    def __init__(self, settings: Settings, read_clocks: Callable[[], machine.Reading] = machine.read) -> None:
+    def __init__(self, settings: Settings, read_clocks: Callable[[], Reading] = read_clocks) -> None:
         self._settings = settings
         self._read_clocks = read_clocks
         self._notifier = Notifier(settings.environ)
@@ -264,7 +265,7 @@ class Orchestrator:
         async def has_erased_all() -> bool:
             return not (await self.hub.cortex.read(memories.queued_erasures))[1]
 
-        await self.hub.bus.settle(Topic.BOARDS, _ERASING_PATIENCE)
+        await self.hub.bus.settle(Topic.HOT_FILES, _ERASING_PATIENCE)
         await self.hub.bus.until(Topic.MEMORIES, has_erased_all, _ERASING_PATIENCE, Peer())
 
     async def _mend_launchers(self) -> None:

@@ -5,19 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from agent_memory.client import wire
-from agent_memory.client.arguments import Folder, Name, Names
+from agent_memory.client.arguments import Locator, Name, Names
 from agent_memory.client.operations import OPERATIONS, Operation
 from agent_memory.client.validation import arguments_of, check_for
 from agent_memory.errors import InvalidInput
-
-
-class Locator(TypedDict, total=False):
-    """Which project a request is for. With none of these it is global."""
-
-    cwd: Folder  # the repository around it, else global
-    folder: Folder  # the repository around it, else that folder as a project
-    name: Name
-    typed: bool  # the name may be mistyped, so it makes no project whose name is nearly that of another
 
 
 class _Sender(TypedDict, total=False):

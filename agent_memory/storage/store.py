@@ -135,3 +135,8 @@ def insert(db: Connection, table: str, row: Mapping[str, object], *, replace: bo
 def among(projects: Sequence[str] | None) -> tuple[str, Sequence[str]]:
     """A condition, with its values, for rows of these projects; `None` is all."""
     return ("TRUE", ()) if projects is None else (f"project IN ({', '.join('?' * len(projects))})", projects)
+
+
+def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    """Split long work into short steps, so that no one transaction holds up the other writers."""
+    return (items[start : start + size] for start in range(0, len(items), size))

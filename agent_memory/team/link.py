@@ -8,7 +8,8 @@ from typing import NoReturn
 import asyncpg
 
 from agent_memory.errors import AtlasError
-from agent_memory.hub.bus import Bus, Topic, nap
+from agent_memory.hub.bus import Bus, Topic
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.team import postgres, roster, schema
 from agent_memory.team.address import Address
 from agent_memory.team.pool import Pool
@@ -63,7 +64,7 @@ class Link:
                     self._pool.hang_up()
                     longest = _REFUSED_RETRY if isinstance(error, postgres.Refused) else _LONGEST_RETRY
                     self._woken.clear()
-                    await nap(self._woken, self._retry)
+                    await sleep_until_woken(self._woken, self._retry)
                     self._retry = min(self._retry * 2, longest)
         finally:
             self._reached(None, None)
@@ -122,7 +123,7 @@ class Link:
                     self._bus.wake(topic)
                     await asyncio.sleep(0 if fresh else _POLL_SPACING)
             self._pool.trim()
-            await nap(self._woken, next_beat - time.monotonic())
+            await sleep_until_woken(self._woken, next_beat - time.monotonic())
 
     def _on_closed(self, _: object) -> None:
         self.look_again()

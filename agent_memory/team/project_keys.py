@@ -3,7 +3,7 @@
 import asyncio
 
 from agent_memory.projects.checkout import local_path, locate, origin_url
-from agent_memory.projects.projects import Projects
+from agent_memory.projects.lookup import Projects
 from agent_memory.team.roster import Offer
 from cortexdb.projects import Project
 

@@ -9,8 +9,9 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
 from agent_memory.errors import InvalidInput, Unavailable
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.team.team import Share, Team
 
 _PATIENCE = 4.0
@@ -152,7 +153,7 @@ class TeamServer:
                         waits.append(_RETRY)
                 if waits:
                     await asyncio.sleep(min(rest() if rest else time.monotonic() - began, _LONGEST_REST))
-                await nap(woken, min((wait for wait in waits if wait is not None), default=None))
+                await sleep_until_woken(woken, min((wait for wait in waits if wait is not None), default=None))
 
     async def prune(self) -> None:
         for share in self.shares(None) if self._team.online else ():

@@ -12,8 +12,9 @@ from agent_memory.client.operations.team import CarriedClaim
 from agent_memory.client.operations.team import Sharing as SharingResult
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
-from agent_memory.hub.bus import Topic, nap
-from agent_memory.hub.hub import Hub, despite_outages
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.hub import Hub, suppress_outages
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.team import project_keys, roster
 from agent_memory.team.membership import Membership, Share
 from agent_memory.team.roster import Offer, Roster
@@ -75,7 +76,7 @@ class Sharing:
 
     async def carry_claims(self, shares: Iterable[Share]) -> list[CarriedClaim]:
         carried: list[CarriedClaim] = []
-        with despite_outages():  # agent_coord does it as it comes back
+        with suppress_outages():  # agent_coord does it as it comes back
             for share in list(shares):
                 carried += await self._hub.get(Claims).carry(share.project)
         return carried
@@ -116,7 +117,7 @@ class Sharing:
                 for share in list(self._team.shares.values()):
                     if share.carrying and not share.read_only and self._team.online:
                         await self._carry(share.id)
-                await nap(woken, _RETRY)
+                await sleep_until_woken(woken, _RETRY)
 
     async def restate(self, **changes: Any) -> None:
         await self._amend(lambda standing: replace(standing, **changes))

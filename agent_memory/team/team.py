@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agent_memory.config import Settings
 from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Bus, Topic
-from agent_memory.projects.projects import Projects
+from agent_memory.projects.lookup import Projects
 from agent_memory.team import membership
 from agent_memory.team.membership import Membership, Share
 

@@ -1,4 +1,4 @@
-"""Matching a name that someone typed against the names that exist: of projects, agents, notes and settings."""
+"""Names of projects, agents, notes and settings: comparing them, and matching a typed one to those that exist."""
 
 import re
 import unicodedata
@@ -6,10 +6,17 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import zip_longest
 
+SUBAGENT_MARK = "~"  # between a conversation's name or id and its subagent's
+
 _LIKENESS = 0.6  # the least share of characters that a near name has in common
 _LONGEST_COMPARED = 256  # difflib takes quadratic time
 _SHORTEST_WITH_SLIPS = 4
 _SERIAL = re.compile(r"\d+|(?<![^\W_])\w(?![^\W_])")  # what tells `shop-2` or `shop-b` from its siblings
+
+
+def main_agent(name: str) -> str:
+    """An agent's name or a conversation's id without the subagent's part: `ana` for both `ana` and `ana~3f9c`."""
+    return name.partition(SUBAGENT_MARK)[0]
 
 
 def fold(name: str) -> str:

@@ -3,7 +3,7 @@
 import os
 
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.text.markdown import one_line
 from agent_memory.transfer import copies
 from agent_memory.transfer.copies import Copy

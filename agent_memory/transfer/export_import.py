@@ -15,7 +15,7 @@ from agent_memory.hub.hub import Hub
 from agent_memory.notes import files
 from agent_memory.notes.writer import NoteWriter
 from agent_memory.privacy import quotations
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import batches
 from agent_memory.transfer import records
 from cortexdb import memories, transfer
 from cortexdb.model import GLOBAL, Memory
@@ -44,7 +44,7 @@ class Importer:
             elif kind == "note":
                 for index, _, note in run:
                     await self._shelve(index, **note)
-        await self._hub.bus.settle(Topic.BOARDS)
+        await self._hub.bus.settle(Topic.HOT_FILES)
         self._report["rejected"].sort(key=lambda rejection: rejection["index"])
         return self._report
 

@@ -11,10 +11,11 @@ from sqlite3 import Connection
 
 from agent_memory.client.operations.transfer import ImportedPlace, SourceImport
 from agent_memory.errors import AtlasError, InvalidInput, NotFound, Unavailable
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.transfer import cursors, store
 from agent_memory.transfer.cursors import Cursor
 from agent_memory.transfer.importers import SOURCES
@@ -179,7 +180,7 @@ class Following(Component):
     async def _keep_looking(self) -> None:
         with self.hub.bus.listen(Topic.PROJECTS, self) as woken:
             while True:
-                await nap(woken, LOOK_EVERY if any(root.followed for root in self._active) else None)
+                await sleep_until_woken(woken, LOOK_EVERY if any(root.followed for root in self._active) else None)
                 if self._active:
                     self.hub.bus.wake(Topic.IMPORTS)
 

@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 from agent_memory.hub.hub import Hub
 from agent_memory.privacy.erasure import Erasure
-from agent_memory.storage.store import Store
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import Store, batches
 from agent_memory.transfer import copies, cursors, store
 from agent_memory.transfer import omissions as omitting
 from agent_memory.transfer.copies import Copy

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.projects.checkout import Checkout, locate, origin_url
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.transfer.importers.survey import Known
 
 

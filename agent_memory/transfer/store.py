@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from agent_memory.client.arguments import Locator
 from agent_memory.client.operations.transfer import Skipped
-from agent_memory.service.requests import Locator
 from agent_memory.transfer.cursors import Cursor
 from agent_memory.transfer.importers import SOURCES
 from cortexdb.projects import Project

@@ -14,7 +14,7 @@ from agent_memory.errors import InvalidInput, NotFound, Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.notes.files import HOT, SESSION, SHELVES
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.recall.store import ON_BOARDS
 from agent_memory.storage.store import Store
 from agent_memory.transfer import cursors, store
@@ -117,7 +117,7 @@ class Sweep:
         self._list_passed_over()
         await self._state.write(lambda db: store.finish_root(db, self.root, report["unmapped"], self._hub.clock()))
         if report["retired"] or any(category in ON_BOARDS for taken in report["taken"].values() for category in taken):
-            await self._hub.bus.settle(Topic.BOARDS)
+            await self._hub.bus.settle(Topic.HOT_FILES)
 
     def _look(self, only: Collection[str] | None) -> tuple[list[Shelf], dict[Path, int]]:
         self.report["found"] = bool(self._survey.version(self.root.path))

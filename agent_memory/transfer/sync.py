@@ -16,7 +16,7 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import files
 from agent_memory.service.dispatch import Dispatcher
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 from agent_memory.transfer import export
 from agent_memory.transfer.export_import import Importer
 from agent_memory.transfer.imports import Following

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeVar
 
-from agent_memory.client.async_api import AsyncMemoryAPI
-from agent_memory.client.operations.coordination import Task, address
-from agent_memory.client.operations.steering import HANDED_OFF
-from agent_memory.client.operations.work import LONGEST_APPEND
+from agent_memory.client.api import AsyncMemoryAPI
+from agent_memory.client.operations.coordination import address
+from agent_memory.client.operations.tasks import HANDED_OFF, LONGEST_APPEND, Task
 from agent_memory.config import NOT_FOR_AGENTS
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.hook import TASK_TITLE
@@ -81,7 +80,7 @@ class Attempt:
             group.create_task(self._hold(), name="lease")
             group.create_task(self._stream(), name="output")
             try:
-                job = await self._despite_outages(self._job)
+                job = await self._suppress_outages(self._job)
                 environ = self._api.settings.for_service()
                 began = time.monotonic()
                 ending = await process.run(job, environ, self._reader, self._printed, self._stop)
@@ -91,7 +90,7 @@ class Attempt:
             finally:
                 self._over.set()
         try:
-            return await self._despite_outages(lambda: self._record(ending))
+            return await self._suppress_outages(lambda: self._record(ending))
         except AtlasError as error:
             return Verdict("ended", f"Its result could not be recorded: {error}"), self._task
 
@@ -240,7 +239,7 @@ class Attempt:
             text, offset = (text + piece["text"]).rpartition(self._heading)[2][-most - 1 :], piece["offset"]
         return (text if len(text) <= most else f"…{text[2:]}").strip()
 
-    async def _despite_outages(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def _suppress_outages(self, work: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
                 return await work()

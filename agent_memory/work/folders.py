@@ -3,11 +3,10 @@
 import os
 import subprocess
 
-from agent_memory.client.operations.coordination import Task
 from agent_memory.client.operations.service import Project
-from agent_memory.client.operations.steering import HANDOFF_FROM, WORK_TREE
+from agent_memory.client.operations.tasks import HANDOFF_FROM, WORK_TREE, Task
 from agent_memory.errors import NotFound
-from agent_memory.projects.paths import as_text, on_disk
+from agent_memory.platform.paths import as_text, on_disk
 
 
 def folder_for(task: Task, project: Project | None, start: str) -> str:

@@ -6,9 +6,9 @@ import signal
 from collections.abc import Callable
 from typing import TypedDict
 
-from agent_memory.client.async_api import AsyncMemoryAPI
-from agent_memory.client.operations.coordination import Task
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.operations.service import Project
+from agent_memory.client.operations.tasks import Task
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.work.attempt import LEASE, Attempt, is_paused, rest

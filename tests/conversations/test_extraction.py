@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from agent_memory.client.tags import MODEL_WRITTEN
 from agent_memory.conversations import findings
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.extraction import RETRY_AFTER
 from agent_memory.conversations.findings import Finding
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.llm import PROMPT_MARK, LlmFailed
-from agent_memory.hub.tags import MODEL_WRITTEN
 from agent_memory.platform import processes
 from tests.support.clients import HOOK
 from tests.support.model_command import ModelCommand

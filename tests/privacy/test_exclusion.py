@@ -2,7 +2,7 @@ import pytest
 
 from agent_memory import InvalidInput, config
 from agent_memory.install import doctor
-from agent_memory.privacy.exclusion import is_excluded, names_excluded
+from agent_memory.projects.exclusion import is_excluded, names_excluded
 from tests.support.service import files_holding
 
 

@@ -10,7 +10,8 @@ from agent_memory import MemoryAPI
 from agent_memory.client import wire
 from agent_memory.hub.component import Component
 from agent_memory.service.orchestrator import Orchestrator, holding_store
-from agent_memory.storage.clock import machine
+from agent_memory.storage.clock import read_clocks
+from agent_memory.storage.timeline import Reading
 
 
 class Service:
@@ -52,9 +53,9 @@ class Service:
 
     def _read_clocks(self):
         with self._setting:
-            real = machine.read()
+            real = read_clocks()
             passed = self.offset - self._stepped
-            return machine.Reading(real.wall + self.offset, real.uptime + passed, f"{real.boot} {self._boots}")
+            return Reading(real.wall + self.offset, real.uptime + passed, f"{real.boot} {self._boots}")
 
     def start(self):
         ready = threading.Event()

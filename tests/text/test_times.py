@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from agent_memory.errors import InvalidInput
 from agent_memory.text import durations, times
-from agent_memory.text.zones import zone_of
+from agent_memory.text.times import zone_of
 
 DENVER = ZoneInfo("America/Denver")
 WEDNESDAY = datetime(2026, 3, 11, 10, 30, tzinfo=DENVER)  # the clocks went forward on the 8th

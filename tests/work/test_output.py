@@ -1,7 +1,7 @@
 import pytest
 
 from agent_memory import Conflict, NotFound
-from agent_memory.client.operations.work import LONGEST_APPEND
+from agent_memory.client.operations.tasks import LONGEST_APPEND
 from agent_memory.coordination.tasks.output import DROPPED, MOST_KEPT
 from cortexdb.redact import scrub
 from tests.support.repos import Repo

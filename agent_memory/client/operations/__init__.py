@@ -4,22 +4,17 @@ From each declaration come the method of `MemoryAPI` and of `AsyncMemoryAPI`, th
 and the reference. The daemon that it names has a method of the same name.
 """
 
-from agent_memory.client.operations.backups import BackupOperations
-from agent_memory.client.operations.browsing import BrowsingOperations
 from agent_memory.client.operations.consolidation import ConsolidationOperations
 from agent_memory.client.operations.conversations import ConversationOperations
 from agent_memory.client.operations.coordination import CoordinationOperations
 from agent_memory.client.operations.declaration import OPERATIONS, Operation
-from agent_memory.client.operations.digests import DigestOperations
 from agent_memory.client.operations.memory import MemoryOperations
 from agent_memory.client.operations.notes import NoteOperations
 from agent_memory.client.operations.recall import RecallOperations
-from agent_memory.client.operations.repositories import RepositoryOperations
 from agent_memory.client.operations.service import ServiceOperations
-from agent_memory.client.operations.steering import SteeringOperations
+from agent_memory.client.operations.tasks import TaskOperations
 from agent_memory.client.operations.team import TeamOperations
 from agent_memory.client.operations.transfer import TransferOperations
-from agent_memory.client.operations.work import WorkingOperations
 
 __all__ = ["OPERATIONS", "Operation", "Operations"]
 
@@ -28,17 +23,12 @@ class Operations(
     ServiceOperations,
     MemoryOperations,
     RecallOperations,
-    DigestOperations,
     ConsolidationOperations,
     ConversationOperations,
     NoteOperations,
     CoordinationOperations,
-    WorkingOperations,
-    RepositoryOperations,
+    TaskOperations,
     TransferOperations,
-    BackupOperations,
-    BrowsingOperations,
-    SteeringOperations,
     TeamOperations,
 ):
     """The reference lists them in this order."""

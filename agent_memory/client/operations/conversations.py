@@ -1,4 +1,4 @@
-"""Hooks, sessions and their gauges."""
+"""Conversations: their hooks, journals and timelines, session state, loops and context pressure."""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -6,6 +6,7 @@ from agent_memory.client.arguments import (
     Compared,
     Count,
     Folder,
+    Json,
     Limit,
     Monotonic,
     Name,
@@ -57,6 +58,51 @@ class Pressure(TypedDict):
     action: Literal["ok", "recommend_flush", "urgent_flush"]
     tokens: int
     limit: int
+
+
+class Conversation(TypedDict):
+    session_id: str
+    agent: str
+    client: str
+    project: str | None
+    worktree: str | None
+    work: str  # its latest request, in a line
+    started_at: str
+    seen_at: str
+    ended_at: str | None
+    told_tokens: int  # of all that Atlas told it and its subagents
+
+
+class Conversations(TypedDict):
+    conversations: list[Conversation]
+    total: int
+
+
+class TimelineEntry(TypedDict):
+    at: str
+    # What it did: prompt, command, edit, plan, closing. What Atlas told it: brief, told, stopped.
+    # What befell it: paused, resumed, waiting, handoff, event.
+    kind: str
+    text: str
+    subagent: str | None
+    failed: bool | None
+    output: str  # of a command that failed
+    tokens: int  # that Atlas's words cost; 0 for the rest
+    link: str | None  # of a handoff: the other conversation's id, once there is one
+    task: str | None  # of a handoff: the task that carries it
+
+
+class PressurePoint(TypedDict):
+    at: str
+    tokens: int
+    limit: int
+
+
+class Timeline(TypedDict):
+    conversation: Conversation
+    entries: list[TimelineEntry]
+    total: int  # of its entries
+    pressure: list[PressurePoint]  # oldest first, from its whole life; at most 200
 
 
 class ConversationOperations:
@@ -146,4 +192,28 @@ class ConversationOperations:
         """Start the session's count of tokens afresh.
 
         session_id: The session; by default this agent's current one.
+        """
+
+    @served_by("session_journal")
+    def notify(self, event: Json, *, session_id: Name | None = None) -> TimelineEntry:
+        """Add an event, a JSON object, to a conversation's history.
+
+        session_id: The conversation; by default the one that the event names, else the caller's own.
+        """
+
+    @served_by("session_journal", reads=True)
+    def list_conversations(self, limit: Limit = 50, offset: Count = 0) -> Conversations:
+        """Conversations, the latest first.
+
+        limit: The most to give.
+        offset: How many to skip.
+        """
+
+    @served_by("session_journal", reads=True)
+    def get_timeline(self, session_id: Name | None = None, limit: Limit = 200, offset: Count = 0) -> Timeline:
+        """The latest of what happened in a conversation and what Atlas told it, oldest first.
+
+        session_id: The conversation, or its agent's name; by default the caller's own, else the latest.
+        limit: The most entries to give.
+        offset: How many of the newest to skip.
         """

@@ -1,19 +1,14 @@
-"""Presence, claims, tasks, messages and events."""
+"""Presence, claims, messages, events and pauses."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
 from agent_memory.client.arguments import (
     Count,
-    FutureTime,
-    Interval,
     Json,
     Limit,
     Name,
-    Names,
     PathText,
-    Priority,
     Seconds,
-    TaskStatus,
     Text,
     TextOrBlank,
     Wait,
@@ -65,33 +60,6 @@ class Claim(TypedDict):
     held: str | None  # the holder's own resource, which may be wider than the one asked for
     member: str | None  # the teammate whose it is; None for one's own
     released: NotRequired[bool]
-
-
-class Task(TypedDict):
-    id: str
-    title: str
-    body: str
-    priority: int
-    owner: str | None
-    status: str
-    project: str | None
-    author: str
-    created_at: str
-    run_at: str
-    every: float | str | None
-    after: list[str]
-    blocked_by: list[str]  # those of `after` that are not done yet
-    agent: str | None  # who holds or last held the lease
-    lease_until: str | None
-    token: int  # rises with every lease
-    attempts: int
-    max_attempts: int
-    runs: int  # how often it has been done
-    result: str
-    error: str
-    member: str | None  # the teammate who pushed it; None for one's own
-    owner_member: str | None  # the teammate whose agent `owner` is
-    agent_member: str | None  # and whose `agent` is
 
 
 class Message(TypedDict):
@@ -153,90 +121,6 @@ class CoordinationOperations:
     def coord_claims(self) -> list[Claim]:
         """The claims that are held now."""
 
-    @served_by("agent_taskqueue", spoolable=True)
-    def task_push(
-        self,
-        title: Text,
-        priority: Priority = 5,
-        owner: Name | None = None,
-        *,
-        body: TextOrBlank = "",
-        run_at: FutureTime | None = None,
-        every: Interval | Name | None = None,
-        after: Names = (),
-        max_attempts: Limit = 3,
-        backoff: Wait = 30,
-        timezone: Name | None = None,
-    ) -> Task:
-        """Queue a task.
-
-        priority: 1 goes first.
-        owner: The only agent that may take it. A teammate's is NAME@MEMBER, or just NAME if nobody else has one.
-        body: The details.
-        run_at: It is not due before this time, such as tomorrow 9am or in 2h.
-        every: A duration or a cron line, for a task that recurs.
-        after: Ids of tasks that must be done first.
-        max_attempts: Failures or lapsed leases until it is dead.
-        backoff: How long before the first retry; doubled for each later one.
-        timezone: The zone of the cron line, such as Europe/Oslo; by default the caller's.
-        """
-
-    @served_by("agent_taskqueue", reads=True)
-    def task_next(self, agent: Name, *, lease: Seconds = 900, wait: Wait = 0, teammates: bool = True) -> Task | None:
-        """Lease the next task that is due, if there is one.
-
-        lease: How long until it returns to the queue.
-        wait: How long to wait for one.
-        teammates: Also take a task that a teammate pushed.
-        """
-
-    @served_by("agent_taskqueue")
-    def task_done(self, agent: Name, id: Name, result: TextOrBlank = "", *, token: Count | None = None) -> Task:
-        """Finish a leased task. One that recurs is pending again, for its next time.
-
-        result: What came of it.
-        token: The lease's token, to tell two workers of one name apart.
-        """
-
-    @served_by("agent_taskqueue")
-    def task_fail(self, agent: Name, id: Name, error: TextOrBlank = "", *, token: Count | None = None) -> Task:
-        """Give a leased task back as failed: it is retried later, or dead.
-
-        error: What went wrong.
-        token: The lease's token, to tell two workers of one name apart.
-        """
-
-    @served_by("agent_taskqueue")
-    def task_renew(self, agent: Name, id: Name, *, lease: Seconds = 900, token: Count | None = None) -> Task:
-        """Extend a lease.
-
-        lease: How long from now.
-        token: The lease's token, to tell two workers of one name apart.
-        """
-
-    @served_by("agent_taskqueue")
-    def task_cancel(self, id: Name) -> Task:
-        """Cancel a task that is not done."""
-
-    @served_by("agent_taskqueue")
-    def task_retry(self, id: Name) -> Task:
-        """Make a task that is not leased due now, with its attempts afresh."""
-
-    @served_by("agent_taskqueue", reads=True)
-    def task_list(
-        self, status: TaskStatus | None = None, *, limit: Limit | None = None, offset: Count = 0
-    ) -> list[Task]:
-        """Tasks, in the order in which they would be taken. Those of a state that has ended come latest first.
-
-        status: Only tasks in this state.
-        limit: The most to give; by default all.
-        offset: How many to pass over first.
-        """
-
-    @served_by("agent_taskqueue", reads=True)
-    def task_get(self, id: Name) -> Task:
-        """One task."""
-
     @served_by("agent_msgqueue", spoolable=True)
     def msg_send(
         self, sender: Name, recipient: Name, subject: Text, body: TextOrBlank = "", *, reply_to: Name | None = None
@@ -285,3 +169,14 @@ class CoordinationOperations:
         wait: How long to wait while there is none.
         limit: The most to give.
         """
+
+    @served_by("agent_coord")
+    def agent_pause(self, agent: Name, reason: TextOrBlank = "") -> Agent:
+        """Stop an agent's tool calls, and its subagents', until it is resumed.
+
+        reason: What the agent is told.
+        """
+
+    @served_by("agent_coord")
+    def agent_resume(self, agent: Name) -> Agent:
+        """Let a paused agent use its tools again."""

@@ -4,8 +4,7 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 if TYPE_CHECKING:
-    from agent_memory.client.api import MemoryAPI
-    from agent_memory.client.async_api import AsyncMemoryAPI
+    from agent_memory.client.api import AsyncMemoryAPI, MemoryAPI
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -1,7 +1,8 @@
-"""The service itself, and who it takes a caller for."""
+"""The service itself: its health and log, and the projects and repositories that it knows."""
 
 from typing import Literal, NotRequired, TypedDict
 
+from agent_memory.client.arguments import Folder, Name, PageSize, Wait
 from agent_memory.client.operations.declaration import served_by
 
 
@@ -34,6 +35,28 @@ class Project(TypedDict):
     aliases: list[str]
 
 
+class Changes(TypedDict):
+    cursor: str  # the `after` of the next call
+    areas: list[str]  # of agents, memories, messages, service and tasks; none if the wait ran out
+
+
+class Overview(TypedDict):
+    version: str
+    started_at: str
+    memories: int  # current ones, in all projects
+    search: Literal["hybrid", "keyword"]
+    problems: list[str]  # each with its remedy
+
+
+class Repository(TypedDict):
+    path: str
+    project: str | None
+    commits: int
+    pending: int
+    state: Literal["ok", "missing", "error", "unwatched"]
+    error: str | None
+
+
 class ServiceOperations:
     @served_by(None)
     def ping(self) -> dict[str, str]:
@@ -50,3 +73,34 @@ class ServiceOperations:
     @served_by("context_recall", reads=True)
     def list_projects(self) -> list[Project]:
         """Every project, with the aliases that it is recognised by."""
+
+    @served_by("md_reader", reads=True)
+    def overview(self) -> Overview:
+        """The part of `status` that is known without waiting for anything."""
+
+    @served_by("md_reader", reads=True)
+    def wait_for_change(self, after: Name | None = None, *, wait: Wait = 0) -> Changes:
+        """The areas in which something has changed, in any project.
+
+        after: The `cursor` of the call before. Without it, or after a restart, every area counts as changed.
+        wait: Seconds to wait while there is none.
+        """
+
+    @served_by("md_reader", reads=True)
+    def log_tail(self, *, limit: PageSize = 50) -> list[str]:
+        """The last lines of the service's log, oldest first.
+
+        limit: The most to give.
+        """
+
+    @served_by("git_watcher")
+    def git_watch(self, path: Folder) -> Repository:
+        """Keep a repository's commits as memories. The newest are in when this returns; the rest follow."""
+
+    @served_by("git_watcher")
+    def git_unwatch(self, path: Folder) -> Repository:
+        """Stop watching a repository. Its memories stay."""
+
+    @served_by("git_watcher", reads=True)
+    def git_status(self) -> list[Repository]:
+        """Every watched repository."""

@@ -1,7 +1,7 @@
-"""Memory from and for other stores and tools."""
+"""Export, import and backups. Restoring and purging stop the service, so they are commands and not operations."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from agent_memory.client.arguments import Folder, Items, Name, Records, Wait
 from agent_memory.client.operations.declaration import served_by
@@ -64,6 +64,25 @@ class ImportedPlace(TypedDict):
     unmapped: list[Skipped]
 
 
+class Backup(TypedDict):
+    number: int
+    at: str
+    kind: Literal["regular", "migration", "replaced"]  # the last two were taken before a migration or a restore
+    store: str  # tells the backups of one store from another's
+    path: str
+    size: int  # bytes
+    notice: NotRequired[str]  # where the key is, the first time
+
+
+class Restored(TypedDict):
+    path: str
+    at: str  # of the backup
+    replaced: str | None  # the backup or folder that keeps what was there
+    forgotten: int  # memories in the backup that had been forgotten since, and stay so
+    passed_over: list[str]  # why each newer backup was not used
+    warning: str | None
+
+
 class TransferOperations:
     @served_by("memory_sync", reads=True)
     def export_page(self, cursor: Name | None = None) -> ExportPage:
@@ -116,3 +135,7 @@ class TransferOperations:
     @served_by("memory_sync")
     def drain_spool(self) -> int:
         """Replay the spooled writes now, and give how many were applied."""
+
+    @served_by("subconscious", extra_time=1800)
+    def backup(self) -> Backup:
+        """Take a verified, encrypted backup of the whole store, without holding up writers."""

@@ -9,26 +9,26 @@ from typing import NamedTuple
 
 from agent_memory.client.operations.coordination import Claim as ClaimResult
 from agent_memory.client.operations.team import CarriedClaim
-from agent_memory.conversations.live import family
 from agent_memory.coordination.claims import overlap, store
 from agent_memory.coordination.claims.shared import SharedClaims
 from agent_memory.coordination.claims.store import EDIT_LEASE, Claim
 from agent_memory.coordination.store import CoordDatabase
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
-from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.projects import reach
+from agent_memory.hub.hub import Hub, suppress_outages
+from agent_memory.projects import nesting
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.shareable import Shareable
 from agent_memory.team.team import Team
 from agent_memory.text import globs, names
+from agent_memory.text.names import main_agent
 from cortexdb.model import iso
 
 
 class Edit(NamedTuple):
     caller: Caller  # in the file's project
     path: str  # as that project knows it
-    around: Sequence[reach.Enclosing]
+    around: Sequence[nesting.Enclosing]
 
 
 class ClaimMover:
@@ -163,7 +163,7 @@ class Claims(Component, Shareable):
         """With those of its subagents."""
         claims = [claim for claim in await self._current(agent) if not claim["member"]]
         seen = {self.hub.projects.name(project) for project in agent.visible}
-        own = (c for c in claims if names.find(agent.agent, (str(c["holder"]), family(str(c["holder"])))))
+        own = (c for c in claims if names.find(agent.agent, (str(c["holder"]), main_agent(str(c["holder"])))))
         return [claim for claim in own if claim["project"] in seen]
 
     async def count_to_carry(self, project: str) -> int:
@@ -173,7 +173,7 @@ class Claims(Component, Shareable):
         """Claims cannot be kept back as memories can, or two machines would hold one file. An outage only delays it."""
         if not (share := self._team.shared(project)):
             return []
-        with despite_outages():
+        with suppress_outages():
             await self._shared.carry(share)
         name = self.hub.projects.name(share.project)
         return [
@@ -194,7 +194,7 @@ class Claims(Component, Shareable):
         absolute = os.path.join(caller.root or "", path)
         if not os.path.isabs(absolute) or is_excluded(self.hub.settings.exclude, absolute):
             return ()
-        around = await reach.enclosing(self.hub.projects, os.path.dirname(absolute))
+        around = await nesting.enclosing(self.hub.projects, os.path.dirname(absolute))
         return tuple((each.project, each.root) for each in around)
 
     def _wanted(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> Claim:

@@ -16,7 +16,7 @@ from agent_memory.coordination.claims import store
 from agent_memory.coordination.claims.store import Claim
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import despite_outages
+from agent_memory.hub.hub import suppress_outages
 from agent_memory.team.server import Mirror
 from agent_memory.team.team import Share
 
@@ -62,7 +62,7 @@ class SharedClaims(Mirror):
                 granted = await self.server.change(share, "SELECT atlas.claim($1, $2, $3, $4)", revision, given, ttl)
                 if granted and granted.get("refused"):
                     return self._claim(share, granted["refused"])
-            with despite_outages():
+            with suppress_outages():
                 await self._copy(share)
             if rival := await write(settle):
                 await self._change(share, "SELECT atlas.release($1, $2, $3)", wanted.holder, wanted.resource)
@@ -112,7 +112,7 @@ class SharedClaims(Mirror):
 
     async def _change(self, share: Share, call: str, *values: str | None) -> list[Claim]:
         rows = await self.server.change(share, call, *values)
-        with despite_outages():
+        with suppress_outages():
             await self._copy(share)
         return [self._claim(share, row) for row in rows]
 

@@ -10,8 +10,9 @@ from typing import NoReturn
 from agent_memory.coordination.events import store
 from agent_memory.coordination.events.store import EVENT_LIFE, Envelope
 from agent_memory.errors import InvalidInput
-from agent_memory.hub.bus import Topic, nap
+from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Store
 from agent_memory.team import postgres
 from agent_memory.team.pooling import SharedSessions
@@ -79,7 +80,7 @@ class Bridge:
                     await connection.execute(
                         "DELETE FROM atlas_events WHERE received_at < now() - make_interval(secs => $1)", EVENT_LIFE
                     )
-                await nap(woken, _HEARTBEAT)
+                await sleep_until_woken(woken, _HEARTBEAT)
 
     async def _send(self, connection: Connection) -> None:
         while events := await self._local.read(store.unsent):

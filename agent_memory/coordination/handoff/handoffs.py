@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from agent_memory.client.operations.coordination import address
 from agent_memory.conversations.history import Mark
-from agent_memory.conversations.live import Conversation, Conversations, heir
+from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.coordination.claims.claims import ClaimMover, Claims
 from agent_memory.coordination.handoff import store, tasks, text
 from agent_memory.coordination.handoff.store import Handoff, Work
@@ -17,12 +17,13 @@ from agent_memory.coordination.handoff.tasks import holder_for
 from agent_memory.coordination.store import CoordDatabase
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.errors import AtlasError, Conflict, NotFound, Unavailable
-from agent_memory.hub.bus import Peer, Topic, nap
+from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.privacy.erasure import Erasable, Erasure
-from agent_memory.projects.projects import Place
+from agent_memory.projects.lookup import Place
 from agent_memory.text import names
 from agent_memory.text.markdown import one_line
 from cortexdb import StoreUnavailable
@@ -55,7 +56,7 @@ class Handoffs(Component, ClaimMover, Erasable):
                 async with self.up_to_date():
                     self._looks_taken = asked
                 self.hub.bus.wake((self, "looked"))
-                await nap(woken, None)
+                await sleep_until_woken(woken, None)
 
     @asynccontextmanager
     async def up_to_date(self) -> AsyncIterator[None]:
@@ -88,7 +89,7 @@ class Handoffs(Component, ClaimMover, Erasable):
         return [text.for_brief(handoff) for handoff in self.unheard(caller)]
 
     def visible_to(self, agent: Caller) -> list[Handoff]:
-        return [each for each in self._open.values() if heir(self.hub.projects, each.project) in agent.visible]
+        return [each for each in self._open.values() if self.hub.projects.current_id(each.project) in agent.visible]
 
     def held_by(self, agent: Caller) -> list[Handoff]:
         return [each for each in self.visible_to(agent) if each.task and names.same(each.holder, agent.agent)]
@@ -111,7 +112,7 @@ class Handoffs(Component, ClaimMover, Erasable):
         conversation.heard.said.append(_key(handoff))
         if handoff.session is None:
             handoff.session = conversation.id
-            if handoff.work.goal and heir(self.hub.projects, handoff.project) == conversation.project:
+            if handoff.work.goal and self.hub.projects.current_id(handoff.project) == conversation.project:
                 conversation.take_up(handoff.work.goal, handoff.at)
             self.link(conversation.id, handoff)
             await self.save(handoff)

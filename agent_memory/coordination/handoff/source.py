@@ -5,10 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from sqlite3 import Connection
 
-from agent_memory.client.operations.coordination import Task
+from agent_memory.client.operations.tasks import Task
 from agent_memory.conversations import exclusion, store
 from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import CHILD, family, heir
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.directory import AgentDirectory
 from agent_memory.coordination.handoff import tasks
@@ -19,10 +18,11 @@ from agent_memory.coordination.presence import Presence
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
-from agent_memory.projects.projects import Place
+from agent_memory.projects.lookup import Place
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.storage.store import Store
 from agent_memory.text import names
+from agent_memory.text.names import SUBAGENT_MARK, main_agent
 from cortexdb import memories, search
 from cortexdb.authorship import Own
 from cortexdb.model import Memory, digest
@@ -42,8 +42,8 @@ async def hand_off(
     reason: str,
     session_id: str | None,
 ) -> Task:
-    if CHILD in agent:
-        raise InvalidInput(f"{agent} is a subagent, and its work is its parent's. Hand off {family(agent)}.")
+    if SUBAGENT_MARK in agent:
+        raise InvalidInput(f"{agent} is a subagent, and its work is its parent's. Hand off {main_agent(agent)}.")
     directory = hub.get(AgentDirectory)
     agent, to = await directory.spelling(caller, agent), to and await directory.spelling(caller, to)
     giver, doing = await (
@@ -63,7 +63,7 @@ async def hand_off(
     essence = work if state and is_saved_by_hand(state) else (giver.session, doing, sorted(work.files))
     work = replace(work, identity=digest(repr(essence)))
     task = await HandingOff(hub, hub.get(Handoffs), hub.get(Claims), giver, to, reason, has_name).run(caller, work)
-    for conversation in [each for each in hub.conversations.live.values() if family(each.id) == giver.session]:
+    for conversation in [each for each in hub.conversations.live.values() if main_agent(each.id) == giver.session]:
         await lifecycle.save(conversation)  # with what it has yet to be told
     return task
 
@@ -105,7 +105,7 @@ async def _giver(hub: Hub, journal: Store, caller: Caller, agent: str) -> tuple[
 
 async def _doing_since(hub: Hub, lifecycle: Lifecycle, giver: Caller, since: float) -> str:
     conversation = await lifecycle.find(giver.session or "")
-    if conversation and heir(hub.projects, conversation.project) == giver.project:
+    if conversation and hub.projects.current_id(conversation.project) == giver.project:
         return exclusion.shareable_work(hub, conversation)
     own = (giver.agent, hub.projects.name(giver.project), None)
     present = await hub.get(Presence).known(giver)

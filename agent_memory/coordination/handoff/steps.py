@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agent_memory.client.operations.coordination import Claim, Task
-from agent_memory.conversations.live import family, heir
+from agent_memory.client.operations.coordination import Claim
+from agent_memory.client.operations.tasks import Task
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.claims.store import EDIT_LEASE
 from agent_memory.coordination.handoff import tasks as handed_tasks
@@ -18,6 +18,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.text import names
+from agent_memory.text.names import main_agent
 from cortexdb.model import GLOBAL
 
 
@@ -54,9 +55,9 @@ class HandingOff:
         to, giver = self.to, self.giver
         if to and names.same(to, giver.agent):
             raise InvalidInput(f"{to} has that work already. Name another agent, or none to hand it to the queue.")
-        if to == "*" or (to and to != family(to)):
+        if to == "*" or (to and to != main_agent(to)):
             raise InvalidInput(f"{to!r} cannot take a handoff. Name one agent, not a subagent, or none for the queue.")
-        places = {heir(self.hub.projects, c.project) for c in self.hub.conversations.live.values() if c.name == to}
+        places = {self.hub.projects.current_id(c.project) for c in self.hub.conversations.live.values() if c.name == to}
         if places and giver.project not in (GLOBAL, *places):
             project = self.hub.projects.name(giver.project)
             raise InvalidInput(f"{to} works outside {project}, and would never see the task. Name an agent there.")
@@ -74,7 +75,9 @@ class HandingOff:
             if each.task in in_hand or each.session == giver.session or (self.has_name and each.session is None)
         ]
         wanted = (giver.project, giver.agent, own.identity)
-        same = [each for each in here if (heir(self.hub.projects, each.project), each.agent, each.digest) == wanted]
+        same = [
+            each for each in here if (self.hub.projects.current_id(each.project), each.agent, each.digest) == wanted
+        ]
         for each in here:
             if each.request == giver.request or (each in same and each.owner == self.to and not (tasks or inherited)):
                 return each
@@ -155,7 +158,7 @@ class HandingOff:
         text = f"Handed to {handoff.owner or 'the queue'}" + (f": {reason}" if reason else "")
         self.handoffs.mark(giver.session, text, handoff)
         for giving in conversations.live.values():
-            if family(giving.id) == giver.session and giving.id != caller.session:
+            if main_agent(giving.id) == giver.session and giving.id != caller.session:
                 giving.news.append(handoff_text.for_giver(handoff, reason, is_subagent=giving.is_subagent))
         for receiver in conversations.called(self.hub.projects, giver.project, handoff.holder)[:1]:
             self.handoffs.link(receiver.id, handoff)

@@ -9,15 +9,14 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from agent_memory.client.operations.coordination import Task
-from agent_memory.client.operations.steering import HANDED_OFF
-from agent_memory.conversations.live import family
+from agent_memory.client.operations.tasks import HANDED_OFF, Task
 from agent_memory.coordination.tasks import rules
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.text import names
+from agent_memory.text.names import main_agent
 from cortexdb.model import new_id
 
 _LEASE = 60 * 86_400
@@ -35,7 +34,7 @@ async def leased_to(hub: Hub, agent: Caller) -> list[Task]:
     return [
         t
         for t in tasks
-        if names.same(family(t["agent"] or ""), agent.agent) and not t["agent_member"] and t["project"] in seen
+        if names.same(main_agent(t["agent"] or ""), agent.agent) and not t["agent_member"] and t["project"] in seen
     ]
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from agent_memory.client.operations.coordination import Task
-from agent_memory.client.operations.steering import HANDOFF_FROM, WORK_TREE
+from agent_memory.client.operations.tasks import HANDOFF_FROM, WORK_TREE, Task
 from agent_memory.coordination.handoff.store import Handoff, Work
 from agent_memory.text.markdown import one_line
 

@@ -11,9 +11,9 @@ from agent_memory.coordination.messages.shared import SharedMail
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.hub.hub import Hub, despite_outages
-from agent_memory.storage.clock.timeline import Shift
+from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.storage.store import once
+from agent_memory.storage.timeline import Shift
 from agent_memory.team.shareable import Shareable
 from cortexdb.model import iso
 
@@ -114,7 +114,7 @@ class Mailboxes(Component, Shareable):
             original = await self.store.read(lambda db: store.get(db, reply_to, caller.overseen, self.hub.clock()))
         share = self._shared.server.writable(original["project"] if original else caller.project)
         if share and recipient not in (store.EVERYONE, original and original["sender"]):
-            with despite_outages():
+            with suppress_outages():
                 await self._shared.server.require_unambiguous(share, recipient)
 
     async def _delivered(self, row: Row) -> Message:

@@ -13,17 +13,17 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from agent_memory.client.operations.coordination import Task as TaskResult
-from agent_memory.client.operations.work import LONGEST_APPEND, Appended, TaskOutput
+from agent_memory.client.operations.tasks import LONGEST_APPEND, Appended, TaskOutput
+from agent_memory.client.operations.tasks import Task as TaskResult
 from agent_memory.coordination.tasks import conversation_leases, output, redacting, rescheduling, rules, schedule, store
 from agent_memory.coordination.tasks.following import Following
 from agent_memory.coordination.tasks.rules import Rule, Task
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.projects.projects import Place
-from agent_memory.storage.clock.timeline import Shift
+from agent_memory.projects.lookup import Place
 from agent_memory.storage.store import has_receipt, once
+from agent_memory.storage.timeline import Shift
 from agent_memory.team.team import Share
 from agent_memory.text import names
 from cortexdb import StoreUnavailable

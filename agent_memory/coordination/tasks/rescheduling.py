@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from agent_memory.coordination.tasks import schedule, store
 from agent_memory.coordination.tasks.rules import Changes, Task
 from agent_memory.errors import InvalidInput
-from agent_memory.storage.clock.timeline import Shift
+from agent_memory.storage.timeline import Shift
 
 
 def follow(db: Connection, shift: Shift) -> None:

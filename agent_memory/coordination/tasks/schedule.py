@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from agent_memory.errors import InvalidInput
-from agent_memory.text.zones import zone_of
+from agent_memory.text.times import zone_of
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",

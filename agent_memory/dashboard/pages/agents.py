@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from agent_memory.client.async_api import AsyncMemoryAPI
+from agent_memory.client.api import AsyncMemoryAPI
+from agent_memory.client.operations.conversations import Conversation, PressurePoint
 from agent_memory.client.operations.coordination import Agent
-from agent_memory.client.operations.steering import Conversation, PressurePoint
 from agent_memory.dashboard.backend import InProject, unless_down
 from agent_memory.dashboard.views import PAGE_SIZE, Address, View
 

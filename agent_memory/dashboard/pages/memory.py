@@ -6,11 +6,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, get_args
 
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.arguments import Category, Kind
-from agent_memory.client.async_api import AsyncMemoryAPI
-from agent_memory.client.operations.browsing import MemoryPage, MemoryState
 from agent_memory.client.operations.memory import Memory
-from agent_memory.client.operations.recall import Hit
+from agent_memory.client.operations.recall import Hit, MemoryPage, MemoryState
 from agent_memory.dashboard import digest_blocks, graph_layout
 from agent_memory.dashboard.views import PAGE_SIZE, Address, View
 from agent_memory.errors import NotFound, Unavailable

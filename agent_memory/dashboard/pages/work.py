@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import cast, get_args
 
+from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.arguments import TaskStatus
-from agent_memory.client.async_api import AsyncMemoryAPI
 from agent_memory.dashboard.views import PAGE_SIZE, Address, View
 from agent_memory.errors import NotFound
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from agent_memory.agents.events import Event
 from agent_memory.config import Settings
-from agent_memory.privacy.exclusion import is_excluded
 from agent_memory.projects.checkout import locate
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.projects.origins import origin_of
 from cortexdb.cortex import FILE_NAME
 

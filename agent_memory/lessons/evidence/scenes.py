@@ -8,9 +8,9 @@ from typing import Literal
 from agent_memory.lessons.language.words import phrase, pieces
 from agent_memory.lessons.rules.content import is_prose
 from agent_memory.lessons.shell.usage import Usage
-from agent_memory.text.batches import batches
+from agent_memory.storage.store import batches
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 LONGEST_SEEN = 2_400
 LONGEST_SCENE = 300

@@ -10,7 +10,7 @@ from agent_memory.lessons.fixes.reckless import is_reckless
 from agent_memory.lessons.shell import calls
 from agent_memory.lessons.shell.effects import looks, written
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 MOST_STEPS = 6
 LONGEST_ERROR = 160

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.effects import looks
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 LONGEST_COMMAND = 8_000
 

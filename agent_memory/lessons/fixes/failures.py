@@ -5,7 +5,7 @@ import re
 
 from agent_memory.text import terminal
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 READ_AT_EACH_END = 32_000
 LONGEST_LINE = 400

@@ -10,7 +10,7 @@ from agent_memory.lessons.language.tools import PROGRAMS
 from agent_memory.lessons.language.words import phrase, pieces, rarity
 from agent_memory.lessons.shell import program_name
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 LONGEST_GIST = 600
 _SHAPED = regex(r"\w[_./:=@]\w|[a-z][A-Z]|^[-.@!%#$*/~]\S|[(!/_*]$|\(|^[A-Z]{4,}$|[A-Za-z]\d\d")

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from agent_memory.lessons.language.ecosystems import FILES_OF, NAMES_OF, PROGRAMS_OF
 from agent_memory.lessons.language.words import pieces
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _TOKEN = regex(r"""`[^`]+`|"[^"]+"|“[^”]+”|[^\s`"“,;(—]+(?:\([^\s()]*\)?)?|[,;(—]""")
 _FORBIDS = wordlist("never don't dont avoid mustn't shouldn't nobody")

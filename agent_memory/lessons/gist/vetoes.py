@@ -9,7 +9,7 @@ from agent_memory.lessons.language.tools import ALL_PROGRAMS, INSPECTING, NODE_M
 from agent_memory.lessons.language.words import is_anywhere, occurs, phrase, pieces, rarity, stem
 from agent_memory.lessons.shell.usage import Usage
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _RUN_OTHERS = RUNS_TASKS.union(NODE_MANAGERS)
 _NUMBER = regex(r"\b\d{3,5}\b")

@@ -1,6 +1,6 @@
 """The English around a lesson's commands and code, by the part that it plays."""
 
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 PROSE = wordlist(
     """a an the and or but nor not no in on at to of for from with without into onto by as is are was be been it its

@@ -1,6 +1,6 @@
 """Files and the code in them: their names, their languages and their keywords."""
 
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 EXTENSIONS = wordlist(
     """py pyi ipynb js jsx mjs cjs ts tsx vue svelte json jsonc yaml yml toml ini cfg conf lock md mdx rst txt rb erb go

@@ -1,6 +1,6 @@
 """Command-line tools: their names, their subcommands, and the other spellings of those and of their options."""
 
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 PROGRAMS = wordlist(
     """git gh glab npm npx pnpm yarn bun bunx deno tsc jest vitest mocha eslint prettier biome webpack vite playwright

@@ -4,7 +4,7 @@ import re
 
 from agent_memory.lessons.orders.sentences import LONGEST_ORDER, without_opener
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _SAYS_NOTHING = regex(
     r"\b(?:from now on|from here on|going forward|in (?:this|our) (?:repo|repository|project|codebase)"

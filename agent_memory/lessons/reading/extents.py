@@ -13,7 +13,7 @@ from agent_memory.lessons.language.tools import (
 )
 from agent_memory.lessons.reading.tokens import BRANCHES_AND_STAGES, Token, is_name
 from agent_memory.lessons.shell import program_name
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _RESOURCE_VERBS = wordlist("set get list create delete destroy rm update put instances")
 _DETERMINERS = wordlist("the a an all every everyone's everyones everything our your my")

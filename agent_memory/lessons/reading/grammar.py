@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.tokens import Mention
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _NEGATIONS = wordlist("never don't dont avoid mustn't shouldn't no not stop nobody")
 _DESCRIBES = wordlist("is are does will was did has have it's there's if may")

@@ -21,7 +21,7 @@ from agent_memory.lessons.reading.tokens import (
 )
 from agent_memory.lessons.shell import program_name
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _FLAG = regex(r"--?[A-Za-z][\w:.-]*(?:[= ].*)?|-9")
 _VARIABLE = regex(r"(?:export )?[A-Z][A-Z0-9_]+=\S*(?: [A-Z][A-Z0-9_]+=\S*)*")

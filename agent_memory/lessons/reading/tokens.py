@@ -8,7 +8,7 @@ from agent_memory.lessons.language.english import ASIDES, PROSE, TOOL_NOUNS
 from agent_memory.lessons.language.sources import EXTENSIONS, FILE_NAMES
 from agent_memory.lessons.language.tools import PROGRAMS
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 LONGEST_READ = 1_500
 _TOKEN = regex(

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 from agent_memory.lessons.language.words import occurs, rarity, stem
 from agent_memory.lessons.rules import WORD, ContentRule
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _PROSE_FILES = (".md", ".mdx", ".rst", ".txt")
 _COMMENT_OR_STRING = regex(r"""(?:^|(?<=\s))(?://|# |/\*|\* ).*|"[^"\n]{0,300}"|'[^'\n]{0,300}'""", re.MULTILINE)

@@ -7,7 +7,7 @@ from agent_memory.lessons.shell.folders import Position
 from agent_memory.lessons.shell.syntax import MOST_CALLS, MOST_NESTING, Simple, split
 from agent_memory.lessons.shell.wrappers import SHELLS, VALUED_OPTIONS, wrapped
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _VERSIONED = regex(r"(python|pip|php|ruby)[\d.]+")

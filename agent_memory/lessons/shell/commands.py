@@ -7,7 +7,7 @@ from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.usage import Usage, usage
 from agent_memory.text import globs
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _PLACEHOLDER = regex(r"<[\w -]{1,30}>|\.\.\.(?<!/\.\.\.)|…|\{\w+\}")
 _SEPARATORS = regex(r"[\W_]+")

@@ -4,7 +4,7 @@ import re
 
 from agent_memory.lessons.shell import Call, operands
 from agent_memory.text.patterns import regex
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 _LOOKS = regex(
     r"(?:ls|ll|cat|bat|head|tail|less|more|[ef]?grep|rg|ag|fd|tree|pwd|cd|pushd|popd|echo|printf|wc|which|whereis|type"

@@ -8,7 +8,7 @@ from agent_memory.lessons.language.tools import LONG_FLAGS, NODE_MANAGERS, TAKES
 from agent_memory.lessons.shell import Call
 from agent_memory.lessons.shell.wrappers import VALUED_OPTIONS
 from agent_memory.text import globs
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 MOST_ARGUMENTS = 200
 

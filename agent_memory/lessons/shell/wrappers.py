@@ -1,6 +1,6 @@
 """Programs that run another: `sudo`, `npx`, `docker exec`, `bash -c`."""
 
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 
 SHELLS = wordlist("sh bash zsh dash su")
 _CONTAINER = "-e --env -u --user -w --workdir -v --volume -p --name --network --entrypoint --platform --env-file"

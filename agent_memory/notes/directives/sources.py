@@ -8,8 +8,8 @@ from pathlib import Path
 from agent_memory.config import Settings
 from agent_memory.notes.directives import imports, places
 from agent_memory.notes.files import Source
-from agent_memory.privacy.exclusion import is_excluded
-from agent_memory.projects.paths import on_disk
+from agent_memory.platform.paths import on_disk
+from agent_memory.projects.exclusion import is_excluded
 from cortexdb.model import GLOBAL
 from cortexdb.redact import clean
 

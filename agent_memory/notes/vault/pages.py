@@ -10,7 +10,7 @@ from agent_memory.notes.vault import mermaid
 from agent_memory.notes.vault.note import Note, label
 from agent_memory.notes.vault.vault import Vault
 from agent_memory.text.patterns import regex
-from agent_memory.text.plurals import counted
+from agent_memory.text.words import counted
 
 _MOST_LISTED = 200
 # Markdown's own, and Obsidian's tags, formulas, comments, highlights and anchors.

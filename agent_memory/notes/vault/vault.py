@@ -18,7 +18,7 @@ from agent_memory.notes.vault.names import FileNames
 from agent_memory.notes.vault.note import Note, label
 from agent_memory.text.names import fold
 from agent_memory.text.names import nearest as spelt_alike
-from agent_memory.text.wordlists import wordlist
+from agent_memory.text.words import wordlist
 from cortexdb.redact import clean
 
 Missing = Literal["note", "attachment", "heading", "block"]

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from agent_memory.hub.tags import LOADED
+from agent_memory.client.tags import LOADED
 from agent_memory.projects.checkout import and_parents
 from agent_memory.text.patterns import regex
 from agent_memory.transfer.importers import fields, folders, sections

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from agent_memory.client.arguments import Kind
-from agent_memory.hub.tags import TIMELINE
+from agent_memory.client.tags import TIMELINE
 from agent_memory.projects.checkout import and_parents
 from agent_memory.text.patterns import regex
 from agent_memory.transfer.importers import fields, folders, gstack_decisions, sections

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_memory.backups import keys, ledger
-from agent_memory.storage import file_copies
+from agent_memory.storage.custody import File
 from tests.support.service import eventually, files_holding, texts
 
 pytestmark = pytest.mark.slow
@@ -60,6 +60,6 @@ def test_no_copy_that_a_rescue_would_put_back_holds_an_erased_text(service, api)
     service.restart()
     api.erase(SECRET)
     copies = dict(service.orchestrator.hub.custody.copies)
-    notes = {path.name: copy.data for path, copy in copies.items() if isinstance(copy, file_copies.File)}
+    notes = {path.name: copy.data for path, copy in copies.items() if isinstance(copy, File)}
     assert "zoo.md" in notes
     assert [name for name, data in notes.items() if b"quokka" in data] == []

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_memory.storage.clock.machine import Reading
-from agent_memory.storage.clock.timeline import Timeline
+from agent_memory.storage.timeline import Reading, Timeline
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from agent_memory.backups import contents
-from agent_memory.storage.clock import timestamps
+from agent_memory.storage import timestamps
 from tests.support.service import eventually, texts
 
 pytestmark = pytest.mark.slow

@@ -1,6 +1,6 @@
 import json
 
-from agent_memory.hub.tags import LOADED
+from agent_memory.client.tags import LOADED
 from tests.support.imports import claude_folder, current, jsonl, run, write
 from tests.support.repos import Repo
 

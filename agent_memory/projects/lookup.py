@@ -11,14 +11,14 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from agent_memory.client.arguments import Locator
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.bus import Bus, Topic
-from agent_memory.privacy.exclusion import is_excluded
+from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.checkout import Checkout, and_parents, locate
-from agent_memory.projects.paths import as_text, on_disk
+from agent_memory.projects.exclusion import is_excluded
 from agent_memory.projects.registry import Registry, name_for
 from agent_memory.projects.repositories import Repositories
-from agent_memory.service.requests import Locator
 from agent_memory.storage.store import Store
 from agent_memory.text import names
 from cortexdb import projects
@@ -69,6 +69,11 @@ class Projects:
     def with_id(self, id: str) -> Project | None:
         """The project that has this id, here or in a store that was imported."""
         return self._registry.with_id(id)
+
+    def current_id(self, id: str) -> str:
+        """The id of the project that this one was merged into, and otherwise the same id."""
+        project = self.with_id(id)
+        return project.id if project else id
 
     def once_at(self, folder: str) -> Project | None:
         """The project whose root this is, or was."""

@@ -10,7 +10,6 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from agent_memory.storage.clock.machine import Reading
 from cortexdb.model import new_id
 
 TOLERANCE = 60.0  # seconds; a smaller step is ordinary drift
@@ -20,6 +19,23 @@ BEFORE_ATLAS = 1_735_689_600  # 2025-01-01: a clock that shows an earlier time i
 _MOST_GAPS = 500
 _MOST_SHIFTS = 100
 _MOST_SETBACKS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The machine's two clocks: the wall clock, which can be set, and its uptime, which cannot."""
+
+    wall: float
+    uptime: float = 0.0  # it includes time asleep
+    boot: str = ""  # the id of the boot that `uptime` counts from
+
+    def is_same_boot(self, earlier: "Reading") -> bool:
+        return self.boot == earlier.boot and self.uptime >= earlier.uptime
+
+    def step_since(self, earlier: "Reading") -> float:
+        """How far the wall clock has moved beyond what the uptime accounts for. Across a reboot, that is all of it."""
+        passed = self.uptime - earlier.uptime if self.is_same_boot(earlier) else 0
+        return self.wall - earlier.wall - passed
 
 
 @dataclass(slots=True)

@@ -1,21 +1,44 @@
-"""The clock that daemons read, and the file in which its timeline is kept."""
+"""The service's time, which stays consistent when the machine's clock is wrong.
+
+The wall clock says what time it is, and so what has expired and is hidden. Only time that was seen to pass deletes
+anything. When the clock is set, the service opens its store again, and each database moves its timestamps to match.
+"""
 
 import asyncio
 import json
 import logging
+import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Self
 
-from agent_memory.hub.bus import nap
 from agent_memory.platform import files
-from agent_memory.storage.clock.machine import Reading
-from agent_memory.storage.clock.timeline import BEFORE_ATLAS, PROBATION, TOLERANCE, Shift, Timeline
+from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Store
+from agent_memory.storage.timeline import BEFORE_ATLAS, PROBATION, TOLERANCE, Reading, Shift, Timeline
+
+
+def read_clocks() -> Reading:
+    """The uptime is the kernel's word: a library that fakes a process's time, as libfaketime does, cannot move it."""
+    uptime = os.pread(_uptime_file(), 64, 0).split()[0]
+    return Reading(time.time(), float(uptime), _boot_id())
+
+
+@cache
+def _uptime_file() -> int:
+    return os.open("/proc/uptime", os.O_RDONLY)
+
+
+@cache
+def _boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
 
 log = logging.getLogger("clock")
 
@@ -82,7 +105,7 @@ class Clock:
             if self._has_unsaved_gap:
                 self._has_unsaved_gap = False
                 await self.save()
-            await nap(self._woken, _CHECK_EVERY)
+            await sleep_until_woken(self._woken, _CHECK_EVERY)
 
     async def until_replaced(self) -> None:
         """Wake `until_outdated`, and never return: the caller is cancelled when the store is reopened."""

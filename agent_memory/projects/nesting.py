@@ -5,9 +5,9 @@ import os
 import tempfile
 from typing import NamedTuple
 
+from agent_memory.platform.paths import as_text, is_within, on_disk
 from agent_memory.projects.checkout import Checkout, and_parents, locate
-from agent_memory.projects.paths import as_text, is_within, on_disk
-from agent_memory.projects.projects import Projects
+from agent_memory.projects.lookup import Projects
 
 
 class Enclosing(NamedTuple):

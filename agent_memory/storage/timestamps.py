@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from agent_memory.config import Settings
-from agent_memory.storage.clock.timeline import Shift
+from agent_memory.storage.timeline import Shift
 from agent_memory.team import membership
 from cortexdb.model import Memory
 
