@@ -14,14 +14,13 @@ from agent_memory.client.operations.consolidation import Finding as FindingResul
 from agent_memory.consolidation import changes, findings, vault_notes
 from agent_memory.consolidation.findings import Finding
 from agent_memory.consolidation.run import MERGES_AT_ONCE, Interrupted, Run
-from agent_memory.conversations.gauge_component import GaugeComponent
-from agent_memory.conversations.gauges import Gauges, drop_old_gauges
+from agent_memory.conversations.gauges import Gauges
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import Conversations
-from agent_memory.conversations.store import last_seen
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes.writer import NoteWriter
 from agent_memory.recall.store import present
@@ -40,7 +39,7 @@ _FINDINGS_SHOWN = 20
 _MOST_COUNTED = 100
 
 
-class Consolidator(GaugeComponent):
+class Consolidator(Component):
     database = "subconscious.db"
     migrations = Path(__file__).with_name("migrations")
 
@@ -49,6 +48,10 @@ class Consolidator(GaugeComponent):
         self._conversations = conversations
         self.gauges = Gauges(hub.clock, _GAUGE_LIFE)
         self._changing = asyncio.Lock()
+
+    async def open(self) -> None:
+        await super().open()
+        await self.gauges.load(self.store)
 
     async def consolidate(self, caller: Caller, dry_run: bool, redo: bool) -> Consolidation:
         run = Run(self.hub, caller.overseen, caller.agent, dry=dry_run, redo=redo)
@@ -160,7 +163,7 @@ class Consolidator(GaugeComponent):
             self.log.exception("could not consolidate")
 
     def prune(self, db: Connection, now: float) -> None:
-        drop_old_gauges(db, now, _GAUGE_LIFE)
+        self.gauges.prune(db, now)
 
     async def _consolidate_if_quiet(self) -> None:
         hub = self.hub
@@ -170,7 +173,7 @@ class Consolidator(GaugeComponent):
 
         if self._changing.locked() or someone_is_active():
             return
-        talked_at = max((await hub.get(Journal).store.read(last_seen)).values(), default=0)
+        talked_at = await hub.get(Journal).last_seen_at()
         query = "SELECT seq, created_at FROM memories ORDER BY seq DESC LIMIT 1"
         seq, stored_at = await hub.cortex.read(lambda db: db.execute(query).fetchone()) or (0, 0)
         if any(abs(hub.clock() - at) < QUIET for at in (hub.started_at, talked_at, stored_at)):

@@ -1,30 +1,30 @@
 """Having AGENT_LLM_COMMAND draw facts and decisions from each finished conversation, once."""
 
 import asyncio
-import logging
 import re
 from sqlite3 import Connection
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from agent_memory.client.tags import MODEL_WRITTEN
 from agent_memory.conversations import findings, store
 from agent_memory.conversations.entries import Entry
-from agent_memory.conversations.exclusion import Divide
 from agent_memory.conversations.findings import Finding
-from agent_memory.conversations.live import Conversation
+from agent_memory.conversations.journal import Journal
+from agent_memory.conversations.live import Conversation, Conversations
+from agent_memory.conversations.scope import Divide
 from agent_memory.hub.bus import Topic
+from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import LlmFailed
 from agent_memory.platform.concurrency import sleep_until_woken
-from agent_memory.privacy.traces import Traces
+from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.recall.store import full_text
-from agent_memory.storage.store import Store, once
+from agent_memory.storage.store import once
+from agent_memory.team.team import Team
 from cortexdb import StoreUnavailable, memories, search
 from cortexdb.model import Memory, digest
 
 RETRY_AFTER = (30, 150, 750, 3600)  # seconds; after these, a conversation waits for the service's next start
-
-log = logging.getLogger("session_journal")
 
 _LOOK_AT_THE_CLOCK = 30  # while a retry waits, since timers stand still when the machine sleeps
 _MOST_COMPARED = 1000
@@ -36,14 +36,20 @@ class _Setback(NamedTuple):
     due: float | None
 
 
-class Extraction:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+class Extractor(Component, Erasable):
+    def __init__(self, hub: Hub, team: Team, conversations: Conversations, journal: Journal) -> None:
+        super().__init__(hub)
+        self._team = team
+        self._conversations = conversations
+        self._journal = journal
         self._setbacks: dict[str, _Setback] = {}  # by conversation, the latest last
 
-    def erase(self, traces: Traces) -> None:
+    async def open(self) -> None:
+        self._setbacks = {}
+
+    def on_erasure(self, erasure: Erasure) -> None:
         for setback in self._setbacks.values():
-            setback.failure.erase(traces)
+            setback.failure.erase(erasure.traces)
 
     def problems(self) -> list[str]:
         if not self._setbacks:
@@ -55,51 +61,55 @@ class Extraction:
             f"{count - given_up} will be tried again. {failure.remedy}, then run `agent-memory restart`."
         ]
 
-    async def follow(self, journal: Store) -> NoReturn:
-        with self._hub.bus.listen(Topic.CONVERSATIONS, Topic.EXTRACTION) as woken:
+    async def keep_extracting(self) -> None:
+        if not self.hub.settings.llm_command:
+            return
+        with self.hub.bus.listen(Topic.CONVERSATIONS, Topic.EXTRACTION) as woken:
             while True:
-                waiting = dict.fromkeys(await journal.read(store.unextracted))
+                waiting = dict.fromkeys(await self._journal.store.read(store.unextracted))
                 self._setbacks = {id: setback for id, setback in self._setbacks.items() if id in waiting}
                 if id := next(filter(self._is_due, waiting), None):
-                    await self._try(journal, id)
+                    await self._try(id)
                 else:
                     retrying = any(setback.due for setback in self._setbacks.values())
                     await sleep_until_woken(woken, _LOOK_AT_THE_CLOCK if retrying else None)
 
     def _is_due(self, id: str) -> bool:
         setback = self._setbacks.get(id)
-        is_resumed = id in self._hub.conversations.live
-        return not is_resumed and (not setback or (setback.due is not None and setback.due <= self._hub.clock()))
+        is_resumed = id in self._conversations.live
+        return not is_resumed and (not setback or (setback.due is not None and setback.due <= self.hub.clock()))
 
-    async def _try(self, journal: Store, id: str) -> None:
+    async def _try(self, id: str) -> None:
         try:
-            await self._extract(journal, id)
+            await self._extract(id)
             self._setbacks.pop(id, None)
         except (LlmFailed, StoreUnavailable) as error:
             unstored = LlmFailed(f"was answered, but that could not be stored ({error})", "Check the disk")
             tries = self._setbacks.pop(id).tries + 1 if id in self._setbacks else 1
-            due = self._hub.clock() + RETRY_AFTER[tries - 1] if tries <= len(RETRY_AFTER) else None
+            due = self.hub.clock() + RETRY_AFTER[tries - 1] if tries <= len(RETRY_AFTER) else None
             self._setbacks[id] = _Setback(error if isinstance(error, LlmFailed) else unstored, tries, due)
-            log.warning("AGENT_LLM_COMMAND failed for %s, try %d. `agent-memory doctor` says why.", id, tries)
+            self.log.warning("AGENT_LLM_COMMAND failed for %s, try %d. `agent-memory doctor` says why.", id, tries)
 
-    async def _extract(self, journal: Store, id: str) -> None:
-        hub = self._hub
+    async def _extract(self, id: str) -> None:
+        hub = self.hub
         forgotten = hub.bus.version(Topic.FORGOTTEN)
-        conversation = await journal.read(lambda db: store.get(db, id))
-        after, through = await journal.read(lambda db: store.extraction_span(db, id))
-        entries = await journal.read(lambda db: [entry for n, entry in store.entries(db, id, after) if n <= through])
+        conversation = await self._journal.store.read(lambda db: store.get(db, id))
+        after, through = await self._journal.store.read(lambda db: store.extraction_span(db, id))
+        entries = await self._journal.store.read(
+            lambda db: [entry for n, entry in store.entries(db, id, after) if n <= through]
+        )
         if conversation and entries and await self._is_wanted(conversation):
-            since = hub.team.private_until(conversation.project)
+            since = self._team.private_until(conversation.project)
             dated = list(map(Divide(since).dated, (entry for entry in entries if not entry.elsewhere)))
             # Apart, so that nothing that the team gets is drawn from what came before it.
             parts = {"private": [e for e in dated if e.at < since], "latest": [e for e in dated if e.at >= since]}
             for name, part in parts.items():
                 if part and not await self._draw(conversation, part, f"extraction:{id}:{through}:{name}", forgotten):
                     return
-        await journal.write(lambda db: store.mark_extracted(db, id, through))
+        await self._journal.store.write(lambda db: store.mark_extracted(db, id, through))
 
     async def _draw(self, conversation: Conversation, entries: list[Entry], request: str, forgotten: int) -> bool:
-        hub, at = self._hub, entries[-1].at
+        hub, at = self.hub, entries[-1].at
         answer = await hub.llm.ask(await asyncio.to_thread(findings.prompt, entries))
         found = await asyncio.to_thread(findings.read, answer)
         if forgotten != hub.bus.version(Topic.FORGOTTEN):  # the model may have read what is now erased
@@ -115,8 +125,8 @@ class Extraction:
     async def _is_wanted(self, conversation: Conversation) -> bool:
         """One that has no summary had no subject, or has been forgotten."""
         project = conversation.project
-        summary = await self._hub.cortex.read(lambda db: memories.by_key(db, project, "session", conversation.id))
-        return bool(summary) and not self._hub.projects.is_excluded(project, self._hub.settings.exclude)
+        summary = await self.hub.cortex.read(lambda db: memories.by_key(db, project, "session", conversation.id))
+        return bool(summary) and not self.hub.projects.is_excluded(project, self.hub.settings.exclude)
 
 
 def _keep(db: Connection, conversation: Conversation, found: list[Finding], at: float, now: float) -> int:

@@ -1,13 +1,14 @@
-"""Small states that change on every tool call. They live in memory, and are saved lazily."""
+"""Gauges: small states that change on every tool call, and so are kept in memory and saved lazily."""
 
 import asyncio
 import json
 import logging
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from sqlite3 import Connection
 from typing import Any, NoReturn
 
+from agent_memory.privacy.erasure import Erasure
 from agent_memory.storage.store import Store
 from cortexdb.errors import StoreUnavailable
 
@@ -15,8 +16,17 @@ SAVE_DELAY = 1.0
 LIFE = 7 * 86_400
 MOST = 10_000
 
+log = logging.getLogger(__name__)
+
 
 class Gauges:
+    """States by key, in the `gauges` table of a component's database.
+
+    That component calls `load` as it opens and `prune` from its own, and its daemon runs `keep_saving`.
+    """
+
+    _store: Store
+
     def __init__(self, clock: Callable[[], float], life: float = LIFE) -> None:
         self._clock = clock
         self._life = life
@@ -38,41 +48,52 @@ class Gauges:
         self._unsaved.add(key)
         self._changed.set()
 
-    def amend(self, change: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
-        """Change every state, given the project that its key names, without making it any younger."""
+    def erase(self, erasure: Erasure) -> None:
+        """Take forgotten text out of every state, without making it any younger. A key names its project."""
         for key, (state, at) in list(self._states.items()):
-            if (changed := change(key.removeprefix("alarm/").partition("/")[0], state)) != state:
-                self._states[key] = (changed, at)
+            project = key.removeprefix("alarm/").partition("/")[0]
+            erased = erasure.within(project).erased_within(state)
+            if erased != state:
+                self._states[key] = (erased, at)
                 self._unsaved.add(key)
                 self._changed.set()
 
     async def load(self, store: Store) -> None:
+        self._store = store
         query = "SELECT * FROM gauges ORDER BY at DESC LIMIT ?"
         for key, state, at in await store.read(lambda db: db.execute(query, (MOST,)).fetchall()):
             if key not in self._states:
                 self._states[key] = (json.loads(state), at)
                 self._states.move_to_end(key, last=False)
 
-    async def save(self, store: Store) -> None:
+    async def save(self) -> None:
         keys, self._unsaved = self._unsaved, set()
         rows = [(key, json.dumps(self._states[key][0]), self._states[key][1]) for key in keys]
+        query = "REPLACE INTO gauges VALUES (?, ?, ?)"
         try:
             if rows:
-                await store.write(lambda db: db.executemany("REPLACE INTO gauges VALUES (?, ?, ?)", rows).rowcount)
+                await self._store.write(lambda db: db.executemany(query, rows).rowcount)
         except BaseException:
             self._unsaved |= keys & self._states.keys()
             raise
 
-    async def keep_saving(self, store: Store, log: logging.Logger) -> NoReturn:
+    async def keep_saving(self) -> NoReturn:
+        await save_lazily(self._changed, self.save)
+
+    def prune(self, db: Connection, now: float) -> None:
+        db.execute("DELETE FROM gauges WHERE at < ?", (now - self._life,))
+
+
+async def save_lazily(changed: asyncio.Event, save: Callable[[], Awaitable[None]]) -> NoReturn:
+    """Call `save` a moment after each burst of changes, and once more when cancelled."""
+    try:
         while True:
-            await self._changed.wait()
+            await changed.wait()
             await asyncio.sleep(SAVE_DELAY)
-            self._changed.clear()
+            changed.clear()
             try:
-                await self.save(store)
-            except StoreUnavailable as error:  # counting goes on without a disk
+                await save()
+            except StoreUnavailable as error:  # the work goes on without a disk
                 log.warning("%s", error)
-
-
-def drop_old_gauges(db: Connection, now: float, life: float = LIFE) -> None:
-    db.execute("DELETE FROM gauges WHERE at < ?", (now - life,))
+    finally:
+        await save()

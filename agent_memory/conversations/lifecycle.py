@@ -2,43 +2,57 @@
 
 import asyncio
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from sqlite3 import Connection
 from typing import NoReturn
 
 from agent_memory.conversations import states, store
-from agent_memory.conversations.live import Conversation
+from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.conversations.summary import Summaries
-from agent_memory.coordination.claims.claims import Claims
-from agent_memory.coordination.presence import Presence
-from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform import processes
 from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Store
+from agent_memory.team.team import Team
 from agent_memory.text.names import SUBAGENT_MARK
 
 QUIET = 600  # seconds without a hook after which a turn counts as over
 ABANDONED = 86_400  # and a conversation, if its client never says so and never exits
 
 
+class ConversationObserver:
+    """A component that holds something on a conversation's behalf: claims, presence or leases.
+
+    In the `spared` projects another live conversation has the same name, and keeps what is held under it.
+    """
+
+    async def on_turn_end(self, conversation: Conversation, spared: Collection[str]) -> None:
+        """Let go of what lasts for one turn. It may be called again for the same turn."""
+
+    async def on_conversation_end(self, conversation: Conversation, spared: Collection[str]) -> None:
+        """Let go of the rest. The conversation has already left `Conversations.live`."""
+
+
 class Lifecycle:
-    def __init__(self, hub: Hub, journal: Store) -> None:
+    def __init__(self, hub: Hub, team: Team, conversations: Conversations, journal: Store) -> None:
         self._hub = hub
+        self._team = team
+        self._conversations = conversations
         self._journal = journal
         # With the last entry in it, so that a turn costs only its own; and how much had been forgotten by then.
         self._drawn: dict[str, tuple[Summaries, int, int]] = {}
 
     async def find(self, id: str) -> Conversation | None:
-        return self._hub.conversations.live.get(id) or await self._journal.read(lambda db: store.get(db, id))
+        return self._conversations.live.get(id) or await self._journal.read(lambda db: store.get(db, id))
 
     async def save(self, conversation: Conversation) -> None:
         row = store.as_row(conversation)
         await self._journal.write(lambda db: store.save(db, row))
 
     async def summarise(self, conversation: Conversation) -> None:
-        forgotten, since = self._hub.bus.version(Topic.FORGOTTEN), self._hub.team.private_until(conversation.project)
+        forgotten, since = self._hub.bus.version(Topic.FORGOTTEN), self._team.private_until(conversation.project)
 
         def draw(db: Connection) -> Summaries:
             summary, read, forgotten_then = self._drawn.pop(conversation.id, (Summaries(since), 0, forgotten))
@@ -72,15 +86,13 @@ class Lifecycle:
         await self.summarise(conversation)
 
     async def release(self, conversation: Conversation) -> None:
-        spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
-        with suppress_outages():
-            claims = self._hub.get(Claims)
-            await claims.release_automatic(conversation.name, spared)
-            if conversation.generated_name != conversation.name:
-                await claims.release_automatic(conversation.generated_name)
+        spared = self._conversations.namesakes_projects(self._hub.projects, conversation)
+        for observer in self._hub.running(ConversationObserver):
+            with suppress_outages():
+                await observer.on_turn_end(conversation, spared)
 
     async def end(self, conversation: Conversation) -> None:
-        live = self._hub.conversations.live
+        live = self._conversations.live
         for child in [each for each in live.values() if each.id.startswith(conversation.id + SUBAGENT_MARK)]:
             await self.end(child)
         await self.end_turn(conversation)
@@ -88,18 +100,17 @@ class Lifecycle:
         conversation.waits_for, conversation.wait_reason = None, ""
         live.pop(conversation.id, None)
         self._drawn.pop(conversation.id, None)
-        spared = self._hub.conversations.namesakes_projects(self._hub.projects, conversation)
-        with suppress_outages():
-            await self._hub.get(Presence).withdraw(conversation.name, spared)
-        with suppress_outages():
-            await self._hub.get(TaskQueue).give_back(conversation.id)
+        spared = self._conversations.namesakes_projects(self._hub.projects, conversation)
+        for observer in self._hub.running(ConversationObserver):
+            with suppress_outages():
+                await observer.on_conversation_end(conversation, spared)
         await self.save(conversation)
         self._hub.bus.wake(Topic.CONVERSATIONS)
 
     async def catch_up(self, project: str | None = None) -> None:
         """End those whose client has died. For a project's brief, also bring its others' summaries up to date."""
         age = self._hub.clock.age
-        for conversation in list(self._hub.conversations.live.values()):
+        for conversation in list(self._conversations.live.values()):
             if conversation.lock.locked() or conversation.ended_at is not None:
                 continue
             async with conversation.lock:
@@ -117,7 +128,7 @@ class Lifecycle:
             while True:
                 with suppress_outages():
                     await self.catch_up()
-                clients = {process for c in self._hub.conversations.live.values() for process in c.depends_on}
+                clients = {process for c in self._conversations.live.values() for process in c.depends_on}
                 descriptors = []
                 try:
                     for process in filter(processes.is_alive, clients):

@@ -2,15 +2,19 @@
 
 import re
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
 
 from agent_memory.client.operations.conversations import Loop
-from agent_memory.conversations.gauge_component import GaugeComponent
-from agent_memory.conversations.live import WaitListener
+from agent_memory.conversations.gauges import Gauges
+from agent_memory.conversations.live import Conversations, WaitListener
 from agent_memory.conversations.sessions import IDLE_LIMIT
 from agent_memory.errors import Unavailable
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
 from agent_memory.lessons.engine import LessonEngine
+from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
 from cortexdb import StoreUnavailable
@@ -35,14 +39,29 @@ _WAITING_TOOL = regex(r"(?:^|_)(?:bashoutput|taskoutput|write_stdin|msg_inbox|ta
 _OPAQUE = regex(r"[0-9a-f]{8,}")
 
 
-class LoopDetector(GaugeComponent):
+class LoopDetector(Component, Erasable):
     database = "loop_ledger.db"
     migrations = Path(__file__).parent / "migrations/loops"
+
+    def __init__(self, hub: Hub, conversations: Conversations) -> None:
+        super().__init__(hub)
+        self._sessions = conversations.sessions
+        self.gauges = Gauges(hub.clock)
+
+    async def open(self) -> None:
+        await super().open()
+        await self.gauges.load(self.store)
+
+    def prune(self, db: Connection, now: float) -> None:
+        self.gauges.prune(db, now)
+
+    def on_erasure(self, erasure: Erasure) -> None:
+        self.gauges.erase(erasure)
 
     async def record_call(
         self, caller: Caller, tool: str, args_hash: str, output_hash: str, session_id: str | None, command: str
     ) -> Loop:
-        key = self.hub.sessions.key(caller, session_id)
+        key = self._sessions.key(caller, session_id)
         if _WAITING_TOOL.search(tool) or _POLLING.search(f"{tool}\n{command or args_hash}"):
             self.gauges.set(key, {})
             self._clear_alarm(caller)
@@ -79,7 +98,7 @@ class LoopDetector(GaugeComponent):
         return {"loop": True, "count": count, "mayday": mayday, "new": new}
 
     def start_afresh(self, caller: Caller) -> None:
-        self.gauges.set(self.hub.sessions.key(caller, None), {})
+        self.gauges.set(self._sessions.key(caller, None), {})
         self._clear_alarm(caller)
 
     def alarm(self, agent: Caller) -> str | None:

@@ -3,17 +3,16 @@
 import asyncio
 import json
 import os
-from dataclasses import dataclass
 from sqlite3 import Connection
 
 from agent_memory.agents import payloads
 from agent_memory.agents.codex import notify as codex
 from agent_memory.agents.events import Json
 from agent_memory.client.operations.conversations import TimelineEntry
-from agent_memory.conversations import answers, entries, exclusion, history_store, reduction, store
+from agent_memory.conversations import entries, history_store, prompts, reduction, scope, store
 from agent_memory.conversations.history import Mark
-from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import Conversation
+from agent_memory.conversations.journal import Journal
+from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.timelines import Timelines
 from agent_memory.errors import InvalidInput
@@ -21,23 +20,27 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.projects.lookup import Place
-from agent_memory.storage.store import Store, once
+from agent_memory.storage.store import once
+from agent_memory.team.team import Team
 from cortexdb.model import iso
 
 _NO_CLIENT = "notify"
 
 
-@dataclass(frozen=True, slots=True)
 class Notifications:
-    hub: Hub
-    journal: Store
-    lifecycle: Lifecycle
-    timelines: Timelines
+    def __init__(
+        self, hub: Hub, team: Team, conversations: Conversations, journal: Journal, timelines: Timelines
+    ) -> None:
+        self._hub = hub
+        self._team = team
+        self._conversations = conversations
+        self._journal = journal
+        self._timelines = timelines
 
-    async def add(self, caller: Caller, event: object, session_id: str | None) -> TimelineEntry:
+    async def notify(self, caller: Caller, event: object, session_id: str | None) -> TimelineEntry:
         if not isinstance(event, dict):
             raise InvalidInput("""The event must be a JSON object, such as '{"type": "deployed"}'.""")
-        hub, now = self.hub, self.hub.clock()
+        hub, now = self._hub, self._hub.clock()
         turn = codex.turn(event)
         conversation = await self._conversation(caller, event, session_id, codex.CLIENT if turn else _NO_CLIENT)
         if hub.projects.is_excluded(conversation.project, hub.settings.exclude):
@@ -52,13 +55,13 @@ class Notifications:
 
             def take() -> list[entries.Entry]:
                 found = [entry for each in unheard for entry in entries.from_event(each, now, None, str)]
-                return exclusion.placed(hub, found, own, os.path.realpath(folder), away=False)[0]
+                return scope.placed(self._team, found, own, os.path.realpath(folder), away=False)[0]
 
             kept = await asyncio.to_thread(take)
-            closing = await self.journal.read(lambda db: store.last_closing(db, conversation.id, now))
+            closing = await self._journal.store.read(lambda db: store.last_closing(db, conversation.id, now))
             for prompt in (entry for entry in kept if entry.kind == "prompt"):
-                answers.take_up_if_new(conversation, prompt, closing)
-            if conversation.id not in hub.conversations.live:
+                prompts.take_up_if_new(conversation, prompt, closing)
+            if conversation.id not in self._conversations.live:
                 conversation.seen_at = conversation.ended_at = now
             row = store.as_row(conversation)
 
@@ -66,10 +69,10 @@ class Notifications:
                 store.save(db, row)
                 return store.append(db, conversation.id, kept) and history_store.add_mark(db, mark, 0)
 
-            await self.journal.write(lambda db: once(db, caller.request, now, lambda: work(db)))
+            await self._journal.store.write(lambda db: once(db, caller.request, now, lambda: work(db)))
             if kept:
                 conversation.unsummarised = True
-                await self.lifecycle.summarise(conversation)
+                await self._journal.lifecycle.summarise(conversation)
         return {
             "at": iso(now),
             "kind": mark.kind,
@@ -84,14 +87,14 @@ class Notifications:
 
     async def _conversation(self, caller: Caller, event: Json, session_id: str | None, client: str) -> Conversation:
         """One that no hook has reported is begun here."""
-        hub, now, folder = self.hub, self.hub.clock(), reduction.clean_path(payloads.text(event, "cwd"))
+        hub, now, folder = self._hub, self._hub.clock(), reduction.clean_path(payloads.text(event, "cwd"))
         if folder and is_excluded(hub.settings.exclude, folder):
             raise _excluded()
         if session_id:
-            return await self.timelines.find(caller, session_id)
+            return await self._timelines.find(caller, session_id)
         named = entries.session_key(payloads.text(event, "thread-id", "session_id", "conversation_id"))
-        id = named or hub.sessions.of(caller)
-        if known := await self.lifecycle.find(id):
+        id = named or self._conversations.sessions.of(caller)
+        if known := await self._journal.lifecycle.find(id):
             return known
         if named and folder.startswith("/"):
             caller = caller.moved(hub.projects, await hub.projects.of_conversation(folder))

@@ -11,11 +11,6 @@ from cortexdb import memories
 from cortexdb.model import Memory, new_id
 
 
-def save(db: Connection, state: Memory, now: float) -> Memory:
-    earlier = memories.by_key(db, state.project, "session", str(state.key))
-    return memories.add(db, replace(state, revision_of=earlier.id if earlier else None), now)
-
-
 def save_summaries(db: Connection, blank: Memory, drawn: Summaries, now: float) -> bool:
     """The states from before the project was shared move to a key of their own, so that no later one quotes them."""
     private, changed = blank, False

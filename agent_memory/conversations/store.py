@@ -7,7 +7,6 @@ from sqlite3 import Connection, Row
 
 from agent_memory.conversations import history_store
 from agent_memory.conversations.entries import Entry
-from agent_memory.conversations.gauges import drop_old_gauges
 from agent_memory.conversations.live import Conversation, Heard
 from agent_memory.storage.store import among, drop_old_receipts
 from agent_memory.text.names import SUBAGENT_MARK
@@ -156,7 +155,6 @@ def prune(db: Connection, now: float, life: float) -> None:
     db.execute("DELETE FROM extractions WHERE conversation NOT IN (SELECT id FROM conversations)")
     db.execute("DELETE FROM transcripts WHERE rowid <= (SELECT max(rowid) FROM transcripts) - ?", (MOST_TRANSCRIPTS,))
     history_store.prune(db, now - life)
-    drop_old_gauges(db, now)
     drop_old_receipts(db, now)
 
 

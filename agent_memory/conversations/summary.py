@@ -6,9 +6,9 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from agent_memory.conversations import todos
-from agent_memory.conversations.answers import is_answer
 from agent_memory.conversations.entries import Entry
-from agent_memory.conversations.exclusion import Divide
+from agent_memory.conversations.prompts import is_answer
+from agent_memory.conversations.scope import Divide
 from agent_memory.lessons.fixes import only_looks, resolves
 from agent_memory.recall.relevance import subject_words
 from agent_memory.text.markdown import one_line

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from sqlite3 import Row
 
 from agent_memory.client.operations.coordination import Presence as PresenceEntry
-from agent_memory.conversations.live import Conversations
+from agent_memory.conversations.lifecycle import ConversationObserver
+from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.coordination import store
 from agent_memory.coordination.claims.shared import SharedClaims
 from agent_memory.coordination.pauses import Pauses
@@ -16,7 +17,7 @@ from agent_memory.team.shareable import Shareable
 from cortexdb.model import iso
 
 
-class Presence(Component, Shareable):
+class Presence(Component, Shareable, ConversationObserver):
     def __init__(
         self, hub: Hub, conversations: Conversations, database: CoordDatabase, shared: SharedClaims, pauses: Pauses
     ) -> None:
@@ -36,8 +37,8 @@ class Presence(Component, Shareable):
         )
         return self._entry(row)
 
-    async def withdraw(self, agent: str, spared_projects: Collection[str] = ()) -> None:
-        await self._database.change(lambda db: store.withdraw(db, agent, spared_projects))
+    async def on_conversation_end(self, conversation: Conversation, spared: Collection[str]) -> None:
+        await self._database.change(lambda db: store.withdraw(db, conversation.name, spared))
 
     async def known(self, caller: Caller) -> list[PresenceEntry]:
         """Who is here, as far as this machine knows. It never waits on the network."""

@@ -9,7 +9,7 @@ from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    pressure = ContextPressure(hub)
+    pressure = ContextPressure(hub, conversations)
     return Daemon(
         "context_pressure",
         components=[pressure],
@@ -17,5 +17,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.pressure_tick, pressure.pressure_tick),
             serve(Operations.pressure_flush, pressure.pressure_flush),
         ],
-        loops=[pressure.run],
+        loops=[pressure.gauges.keep_saving],
     )

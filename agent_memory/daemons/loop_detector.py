@@ -9,12 +9,12 @@ from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    detector = LoopDetector(hub)
+    detector = LoopDetector(hub, conversations)
     return Daemon(
         "loop_detector",
         components=[detector],
         routes=[
             serve(Operations.record_call, detector.record_call),
         ],
-        loops=[detector.run],
+        loops=[detector.gauges.keep_saving],
     )

@@ -1,29 +1,45 @@
 """Takes in what conversations do, answers their hooks, and keeps each session's state."""
 
 from agent_memory.client.operations import Operations
+from agent_memory.conversations.extraction import Extractor
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import Conversations
+from agent_memory.conversations.notifications import Notifications
+from agent_memory.conversations.session_states import SessionStates
+from agent_memory.conversations.timelines import Timelines
+from agent_memory.conversations.transcript_import import TranscriptImporter
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    journal = Journal(hub)
+    journal = Journal(hub, team, conversations)
+    states = SessionStates(hub, conversations.sessions, journal)
+    timelines = Timelines(hub, conversations, journal, states)
+    notifications = Notifications(hub, team, conversations, journal, timelines)
+    importer = TranscriptImporter(hub, team, journal)
+    extractor = Extractor(hub, team, conversations, journal)
     return Daemon(
         "session_journal",
-        components=[journal],
+        components=[journal, extractor],
         routes=[
             serve(Operations.answer_hook, journal.answer_hook),
-            serve(Operations.get_journal, journal.get_journal),
-            serve(Operations.import_transcript, journal.import_transcript),
-            serve(Operations.write_session, journal.write_session),
-            serve(Operations.get_session, journal.get_session),
             serve(Operations.whoami, journal.whoami),
             serve(Operations.handoff, journal.handoff),
-            serve(Operations.notify, journal.notify),
-            serve(Operations.list_conversations, journal.list_conversations),
-            serve(Operations.get_timeline, journal.get_timeline),
+            serve(Operations.write_session, states.write_session),
+            serve(Operations.get_session, states.get_session),
+            serve(Operations.get_journal, timelines.get_journal),
+            serve(Operations.list_conversations, timelines.list_conversations),
+            serve(Operations.get_timeline, timelines.get_timeline),
+            serve(Operations.notify, notifications.notify),
+            serve(Operations.import_transcript, importer.import_transcript),
         ],
-        loops=[journal.run],
+        loops=[
+            conversations.sessions.gauges.keep_saving,
+            journal.prepare_guards,
+            journal.watch_clients,
+            timelines.keep_saving,
+            extractor.keep_extracting,
+        ],
     )

@@ -26,5 +26,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.consolidate_log, consolidator.consolidate_log),
             serve(Operations.watched_folders, watcher.watched_folders),
         ],
-        loops=[backups.keep_backing_up, consolidator.run, watcher.keep_watching],
+        loops=[backups.keep_backing_up, consolidator.gauges.keep_saving, watcher.keep_watching],
     )

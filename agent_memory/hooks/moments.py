@@ -8,7 +8,7 @@ from agent_memory.agents.events import Event, Moment, Reply
 from agent_memory.agents.payloads import fingerprint
 from agent_memory.briefs.brief import Brief, Briefs
 from agent_memory.briefs.layout import TITLE
-from agent_memory.conversations import answers, entries, exclusion, store, todos, transcripts
+from agent_memory.conversations import entries, prompts, scope, store, todos, transcripts
 from agent_memory.conversations.history import Mark
 from agent_memory.conversations.live import Conversation, Heard
 from agent_memory.conversations.loops import LoopDetector
@@ -125,7 +125,7 @@ async def _keep(now: Occasion) -> None:
 
     def placed_entries() -> tuple[list[entries.Entry], bool]:
         found = entries.from_event(now.event, at, hub.settings.exclude, caller.relative)
-        return exclusion.placed(hub, found, caller, now.event.cwd, whole.away and not (found and is_own_prompt))
+        return scope.placed(hub.team, found, caller, now.event.cwd, whole.away and not (found and is_own_prompt))
 
     now.kept, away = await asyncio.to_thread(placed_entries)
     if now.kept and is_own_prompt:  # a new turn
@@ -158,7 +158,7 @@ async def _prompt(now: Occasion) -> None:
         now.hub.get(LoopDetector).start_afresh(now.caller)  # what its user asks for again is no loop
     for prompt in now.kept if not conversation.is_subagent else ():  # a subagent's is a model's words
         closing = await now.journal.read(partial(store.last_closing, id=conversation.id, before=prompt.at))
-        answers.take_up_if_new(conversation, prompt, closing)
+        prompts.take_up_if_new(conversation, prompt, closing)
         if conversation.delegated or not now.event.by_user:
             continue
         with suppress_outages():
@@ -195,7 +195,7 @@ async def _be_present(now: Occasion) -> None:
     conversation.announced_at = hub.clock()
     hub.bus.wake(Topic.LESSONS)
     with suppress_outages():
-        await hub.get(Presence).announce(now.caller, exclusion.shareable_work(hub, conversation), conversation.client)
+        await hub.get(Presence).announce(now.caller, scope.shareable_work(hub.team, conversation), conversation.client)
     if conversation.root:
         with suppress_outages():
             await hub.get(GitWatcher).adopt(conversation.root)

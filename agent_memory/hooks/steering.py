@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
-from agent_memory.conversations.answers import question_in
 from agent_memory.conversations.live import WaitListener
+from agent_memory.conversations.prompts import question_in
 from agent_memory.conversations.reduction import reduced
 from agent_memory.coordination.handoff import text
 from agent_memory.coordination.handoff.handoffs import Handoffs

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_memory.agents.events import Call, Moment
-from agent_memory.conversations import entries, exclusion, store, transcripts
+from agent_memory.conversations import entries, scope, store, transcripts
 from agent_memory.conversations.loops import LoopDetector
 from agent_memory.conversations.reduction import subject_of
 from agent_memory.hooks import advice, claims, steering, targets
@@ -122,7 +122,7 @@ def _digests(call: Call) -> tuple[str, str]:
 
 async def _claim(now: Occasion, files: Sequence[targets.File]) -> list[claims.Clash]:
     edits = await targets.edits(now, files)
-    reason = exclusion.claim_reason(now.hub, now.conversation, {edit.caller.project for edit in edits})
+    reason = scope.claim_reason(now.hub.team, now.conversation, {edit.caller.project for edit in edits})
     edits = [edit._replace(caller=_claimant(now, edit.caller, edit.path)) for edit in edits]
     with suppress_outages():
         return await claims.claim(now.hub, replace(now.conversation, work=reason), edits) if edits else []

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from agent_memory.client.operations.coordination import Claim as ClaimResult
 from agent_memory.client.operations.team import CarriedClaim
+from agent_memory.conversations.lifecycle import ConversationObserver
+from agent_memory.conversations.live import Conversation
 from agent_memory.coordination.claims import overlap, store
 from agent_memory.coordination.claims.shared import SharedClaims
 from agent_memory.coordination.claims.store import EDIT_LEASE, Claim
@@ -43,7 +45,7 @@ class ClaimMover:
         raise NotImplementedError
 
 
-class Claims(Component, Shareable):
+class Claims(Component, Shareable, ConversationObserver):
     def __init__(self, hub: Hub, team: Team, database: CoordDatabase, shared: SharedClaims) -> None:
         super().__init__(hub)
         self._team = team
@@ -60,6 +62,11 @@ class Claims(Component, Shareable):
     async def on_unshare(self, project: str) -> None:
         if share := self._team.shared(project):
             await self._shared.take_back(share)
+
+    async def on_turn_end(self, conversation: Conversation, spared: Collection[str]) -> None:
+        await self.release_automatic(conversation.name, spared)
+        if conversation.generated_name != conversation.name:
+            await self.release_automatic(conversation.generated_name)
 
     async def coord_claim(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> ClaimResult:
         await self._settle_moves()

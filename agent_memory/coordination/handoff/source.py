@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlite3 import Connection
 
 from agent_memory.client.operations.tasks import Task
-from agent_memory.conversations import exclusion, store
+from agent_memory.conversations import scope, store
 from agent_memory.conversations.lifecycle import Lifecycle
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.directory import AgentDirectory
@@ -106,7 +106,7 @@ async def _giver(hub: Hub, journal: Store, caller: Caller, agent: str) -> tuple[
 async def _doing_since(hub: Hub, lifecycle: Lifecycle, giver: Caller, since: float) -> str:
     conversation = await lifecycle.find(giver.session or "")
     if conversation and hub.projects.current_id(conversation.project) == giver.project:
-        return exclusion.shareable_work(hub, conversation)
+        return scope.shareable_work(hub.team, conversation)
     own = (giver.agent, hub.projects.name(giver.project), None)
     present = await hub.get(Presence).known(giver)
     recent = (e for e in present if datetime.fromisoformat(e["at"]).timestamp() >= since)

@@ -6,7 +6,7 @@ before joining stays theirs, and its agents also take global tasks.
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 
 from agent_memory.client.operations.tasks import LONGEST_APPEND, Appended, TaskOutput
 from agent_memory.client.operations.tasks import Task as TaskResult
+from agent_memory.conversations.lifecycle import ConversationObserver
+from agent_memory.conversations.live import Conversation
 from agent_memory.coordination.tasks import conversation_leases, output, redacting, rescheduling, rules, schedule, store
 from agent_memory.coordination.tasks.following import Following
 from agent_memory.coordination.tasks.rules import Rule, Task
@@ -24,7 +26,7 @@ from agent_memory.hub.caller import Caller
 from agent_memory.projects.lookup import Place
 from agent_memory.storage.store import has_receipt, once
 from agent_memory.storage.timeline import Shift
-from agent_memory.team.team import Share
+from agent_memory.team.membership import Share
 from agent_memory.text import names
 from cortexdb import StoreUnavailable
 from cortexdb.model import iso, iso_or_none, new_id
@@ -35,7 +37,7 @@ _SECONDS = re.compile(r"[1-9][0-9]{0,8}(?:\.[0-9]+)?")
 _OFF_THE_LOOP = 500
 
 
-class TaskQueue(Following):
+class TaskQueue(Following, ConversationObserver):
     database = "taskqueue.db"
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("tasks.created_at", "tasks.lease_until", "tasks.ended_at", "output.at", "conversation_leases.at")
@@ -191,9 +193,9 @@ class TaskQueue(Following):
         theirs, more = self.known_due(caller)
         return [self._present(task) for task in sorted(own + theirs, key=rules.turn)[: store.MOST_DUE]], total + more
 
-    async def give_back(self, conversation: str) -> None:
+    async def on_conversation_end(self, conversation: Conversation, spared: Collection[str]) -> None:
         """Return the tasks of a conversation that has ended. If the team cannot be told, that lease runs out."""
-        leases = await self.store.read(lambda db: conversation_leases.of(db, conversation))
+        leases = await self.store.read(lambda db: conversation_leases.of(db, conversation.id))
         for lease in leases:
             holder = Caller(lease["agent"], "", None, (), new_id(), None, None, Peer())
             holder = holder.moved(self.hub.projects, Place(lease["project"], None))
@@ -201,7 +203,7 @@ class TaskQueue(Following):
                 rule = partial(rules.abandon, agent=lease["agent"], token=lease["token"])
                 await self.apply_rule(holder, lease["task"], rule)
         if leases:
-            await self.store.write(lambda db: conversation_leases.drop(db, conversation))
+            await self.store.write(lambda db: conversation_leases.drop(db, conversation.id))
 
     async def apply_rule(self, caller: Caller, id: str, rule: Rule) -> TaskResult:
         share = self.hub.team.shared(caller.project)

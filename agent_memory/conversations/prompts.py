@@ -1,10 +1,10 @@
-"""Telling a prompt that answers the agent's question from one that asks for new work."""
+"""Whether a prompt asks for new work, or only answers the agent's question."""
 
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation
 from agent_memory.recall.relevance import subject_words
 
-_MOST_NEW_WORDS = 2
+_MOST_NEW_WORDS = 2  # in an answer, beyond those of its question
 
 
 def question_in(closing: str) -> str:

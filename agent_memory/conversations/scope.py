@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.hub import Hub
 from agent_memory.platform.paths import is_within
 from agent_memory.projects.checkout import locate
+from agent_memory.team.team import Team
 
 
-def placed(hub: Hub, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
+def placed(team: Team, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
     """Mark those that are not of the caller's project, and say whether the turn has left it. It reads the disk.
 
     Once a turn has been elsewhere, whatever it says or runs may tell of that. Only its edits here are this project's.
     """
     is_repository = any(alias.startswith("git:") for alias in caller.aliases)
-    if not is_repository and not hub.team.shared(caller.project):  # from a plain folder, one works anywhere
+    if not is_repository and not team.shared(caller.project):  # from a plain folder, one works anywhere
         return list(entries), False
     inside = _is_own_repository(caller, cwd)
     if inside is None:
         inside = caller.root is not None and is_within(cwd, caller.root)
         # A step into a plain folder, such as /tmp, is everyday work. Only with a team is there anything to keep back.
-        inside = inside or not (hub.team.shared(caller.project) or any(entry.kind == "prompt" for entry in entries))
+        inside = inside or not (team.shared(caller.project) or any(entry.kind == "prompt" for entry in entries))
     away, marked = away or not inside, []
     for entry in entries:
         foreign = (
@@ -42,17 +42,17 @@ def _is_own_repository(caller: Caller, path: str) -> bool | None:
     return None if checkout is None else checkout.alias in caller.aliases
 
 
-def shareable_work(hub: Hub, conversation: Conversation) -> str:
-    return conversation.work if conversation.work_at >= hub.team.private_until(conversation.project) else ""
+def shareable_work(team: Team, conversation: Conversation) -> str:
+    return conversation.work if conversation.work_at >= team.private_until(conversation.project) else ""
 
 
-def claim_reason(hub: Hub, conversation: Conversation, projects: set[str]) -> str:
+def claim_reason(team: Team, conversation: Conversation, projects: set[str]) -> str:
     """A private request gets a stand-in. An empty reason would not do: a renewed claim would keep its old one."""
     if not conversation.work:
         return ""
     if projects != {conversation.project}:
         return "a request made outside this project"
-    return shareable_work(hub, conversation) or "a request made before this project was shared"
+    return shareable_work(team, conversation) or "a request made before this project was shared"
 
 
 @dataclass(slots=True)
