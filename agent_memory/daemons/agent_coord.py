@@ -17,7 +17,7 @@ from agent_memory.team.team import Team
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     database = CoordDatabase(hub)
-    shared = SharedClaims(database)
+    shared = SharedClaims(hub, team, database)
     pauses = Pauses(hub, conversations, database)
     presence = Presence(hub, conversations, database, shared, pauses)
     directory = AgentDirectory(hub, team, conversations, presence, pauses)

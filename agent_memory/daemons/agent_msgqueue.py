@@ -3,16 +3,20 @@
 from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
 from agent_memory.coordination.messages.mailboxes import Mailboxes
+from agent_memory.coordination.messages.shared import SharedMail
+from agent_memory.coordination.messages.store import MailDatabase
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    mailboxes = Mailboxes(hub)
+    database = MailDatabase(hub)
+    shared = SharedMail(hub, team, database)
+    mailboxes = Mailboxes(hub, team, database, shared)
     return Daemon(
         "agent_msgqueue",
-        components=[mailboxes],
+        components=[database, mailboxes],
         routes=[
             serve(Operations.msg_send, mailboxes.msg_send),
             serve(Operations.msg_inbox, mailboxes.msg_inbox),
@@ -20,5 +24,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.msg_outbox, mailboxes.msg_outbox),
             serve(Operations.msg_list, mailboxes.msg_list),
         ],
-        loops=[mailboxes.run],
+        loops=[shared.follow],
     )

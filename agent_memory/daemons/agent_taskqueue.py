@@ -2,17 +2,23 @@
 
 from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
+from agent_memory.coordination.tasks.output import OutputLog
 from agent_memory.coordination.tasks.queue import TaskQueue
+from agent_memory.coordination.tasks.store import TaskDatabase
+from agent_memory.coordination.tasks.sync import TaskSync
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    queue = TaskQueue(hub)
+    database = TaskDatabase(hub)
+    sync = TaskSync(hub, team, database)
+    queue = TaskQueue(hub, team, conversations, database, sync)
+    output = OutputLog(hub, database, queue)
     return Daemon(
         "agent_taskqueue",
-        components=[queue],
+        components=[database, sync, queue],
         routes=[
             serve(Operations.task_push, queue.task_push),
             serve(Operations.task_next, queue.task_next),
@@ -23,9 +29,9 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.task_retry, queue.task_retry),
             serve(Operations.task_list, queue.task_list),
             serve(Operations.task_get, queue.task_get),
-            serve(Operations.task_output, queue.task_output),
-            serve(Operations.task_append, queue.task_append),
+            serve(Operations.task_output, output.task_output),
+            serve(Operations.task_append, output.task_append),
             serve(Operations.task_release, queue.task_release),
         ],
-        loops=[queue.run],
+        loops=[sync.follow],
     )

@@ -5,6 +5,10 @@ import pytest
 from agent_memory import NotFound
 from agent_memory.client import mail
 from agent_memory.coordination.messages import store
+from agent_memory.coordination.messages.mailboxes import Mailboxes
+from agent_memory.hub.bus import Peer
+from agent_memory.hub.caller import Caller
+from cortexdb.model import GLOBAL
 from tests.support.backends import *  # noqa: F403
 
 
@@ -67,6 +71,17 @@ def test_a_waiting_reader_is_woken_and_does_not_poll(api, monkeypatch):
         api.msg_send("ana", "cy", "another's")
         api.msg_send("ana", "bo", "hers")
         assert subjects(waiting.result(20)) == ["hers"]
+
+
+def test_a_hook_delivers_mail_that_came_just_before_its_daemon_restarted(start):
+    service = start()
+    daemon = service.orchestrator.hub.daemons["agent_msgqueue"]
+    reader = Caller("bo", GLOBAL, None, (), "1", None, None, Peer())
+    assert service.run(service.get(Mailboxes).waiting(reader, "bo")) == []
+    service.api("ana").msg_send("ana", "bo", "unseen")
+    service.run(daemon.close())
+    service.run(daemon.open())
+    assert subjects(service.run(service.get(Mailboxes).waiting(reader, "bo"))) == ["unseen"]
 
 
 def test_the_sender_is_told_when_nobody_has_the_recipients_name(api):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from agent_memory import InvalidInput
-from agent_memory.coordination.tasks.queue import TaskQueue
+from agent_memory.coordination.tasks.store import TaskDatabase
 from agent_memory.privacy.sweep import sweep
 from agent_memory.privacy.traces import Traces
 from cortexdb import database, memories, merging
@@ -148,7 +148,7 @@ def test_the_erase_command_reads_a_secret_from_stdin_asks_first_and_is_not_recor
     task = api.task_push("Rotate", body=f"vault -u{secret}, as in the wiki")
     # As if an earlier release had missed it.
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-    store = service.get(TaskQueue).store
+    store = service.get(TaskDatabase).store
     service.run(store.write(lambda db: db.execute("UPDATE tasks SET title = ?", (f"Rotate {token}",)).rowcount))
     conversation.begin("Get rid of the leak")
 

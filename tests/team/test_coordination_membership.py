@@ -7,7 +7,7 @@ import pytest
 
 from agent_memory import InvalidInput
 from agent_memory.coordination.store import CoordDatabase
-from agent_memory.coordination.tasks.queue import TaskQueue
+from agent_memory.coordination.tasks.sync import TaskSync
 from tests.support.service import cli, eventually
 
 pytestmark = pytest.mark.slow
@@ -105,11 +105,11 @@ def test_whoever_may_no_longer_write_holds_nothing(team, ending):
 def test_a_members_own_tasks_outlast_a_look_at_the_queue_just_after_their_access_ended(team):
     team.found()
     ben = team.join("ben")
-    id, queue = ben.api.task_push("ben's")["id"], ben.hub.get(TaskQueue)
+    id, sync = ben.api.task_push("ben's")["id"], ben.hub.get(TaskSync)
     (share,) = ben.hub.team.shares.values()
 
     team.sql("DO $$ BEGIN SET LOCAL session_replication_role = replica; DELETE FROM atlas.grants; END $$")  # unheard
-    ben.service.run(queue._sync(share))
+    ben.service.run(sync._sync(share))
     team.sql("NOTIFY atlas, 'team'")
 
     assert eventually(lambda: ben.api.task_list("dead"))[0]["id"] == id

@@ -9,7 +9,7 @@ import asyncpg
 import pytest
 
 from agent_memory import Unavailable
-from agent_memory.coordination.tasks import moving
+from agent_memory.coordination.tasks import store
 from agent_memory.team.postgres import Connection
 from tests.support.service import cli, eventually
 
@@ -79,7 +79,7 @@ def test_a_write_whose_reply_is_lost_applies_once_and_so_does_a_carry_that_is_cu
         raise Unavailable("The disk is full.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(moving, "departed", cut_short)
+        patch.setattr(store, "replace_with_copies", cut_short)
         with pytest.raises(Unavailable, match="disk"):
             ana.api.team_share()
     ana.service.restart()

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from agent_memory import InvalidInput, Unavailable
-from agent_memory.coordination.tasks.queue import TaskQueue
+from agent_memory.coordination.tasks.sync import TaskSync
 from agent_memory.hub.bus import Topic
 from agent_memory.team import invites
 from tests.support.service import eventually
@@ -65,7 +65,7 @@ def test_what_an_outage_cut_short_is_carried_over_later(team, monkeypatch):
     async def failing(project):
         raise Unavailable("The disk is full.")
 
-    monkeypatch.setattr(ana.hub.get(TaskQueue), "on_share", failing)
+    monkeypatch.setattr(ana.hub.get(TaskSync), "on_share", failing)
     with pytest.raises(Unavailable, match=r"not all that it held has gone yet.*The disk is full"):
         ana.api.team_share()
     assert [share.carrying for share in ana.hub.team.shares.values()] == [True]

@@ -14,19 +14,20 @@ from typing import Any
 
 from agent_memory.coordination.claims import store
 from agent_memory.coordination.claims.store import Claim
+from agent_memory.coordination.store import CoordDatabase
 from agent_memory.hub.bus import Topic
-from agent_memory.hub.component import Component
-from agent_memory.hub.hub import suppress_outages
+from agent_memory.hub.hub import Hub, suppress_outages
+from agent_memory.team.membership import Share
 from agent_memory.team.server import Mirror
-from agent_memory.team.team import Share
+from agent_memory.team.team import Team
 
 
 class SharedClaims(Mirror):
     topic = Topic.CLAIMS
 
-    def __init__(self, daemon: Component) -> None:
-        super().__init__(daemon.hub, daemon.hub.team)
-        self._daemon = daemon
+    def __init__(self, hub: Hub, team: Team, database: CoordDatabase) -> None:
+        super().__init__(hub, team)
+        self._database = database
         self._carrying = asyncio.Lock()
         self._carried: dict[str, list[tuple[Claim, Claim | None]]] = {}  # each with the claim that it was lost to
         self._ending: dict[str, float] = {}  # the `since` of each share whose claims have been taken back
@@ -38,7 +39,7 @@ class SharedClaims(Mirror):
 
         Globs are compared here, and Postgres grants the claim only if it has granted none since they were read.
         """
-        write = self._daemon.store.write
+        write = self._database.store.write
 
         def judge(db: Connection) -> tuple[Claim | None, int]:
             return store.in_the_way(db, wanted, self._hub.clock()), wanted.token or store.last_token(db) + 1
@@ -94,8 +95,8 @@ class SharedClaims(Mirror):
         """This member's claims go on here, whether or not the team can be told."""
         self._ending[share.id] = share.since
         async with self._carrying:
-            await self._daemon.store.write(lambda db: store.adopt(db, share.project, self._hub.clock()))
-        if not share.read_only and self._hub.team.online:
+            await self._database.store.write(lambda db: store.adopt(db, share.project, self._hub.clock()))
+        if not share.read_only and self._team.online:
             async with self.server.locked(self._lock):
                 await self.server.change(share, "SELECT atlas.release($1, NULL, NULL)")
                 await self._set_activity(share, [], [])
@@ -104,9 +105,9 @@ class SharedClaims(Mirror):
         """Offline, an agent that is not known to hold anything with the team need not be refused."""
         if share.read_only:
             return False
-        if self._hub.team.online:
+        if self._team.online:
             return True
-        held = await self._daemon.store.read(lambda db: store.claims(db, [share.project], self._hub.clock()))
+        held = await self._database.store.read(lambda db: store.claims(db, [share.project], self._hub.clock()))
         own = (claim for claim in held if claim.remote and not claim.automatic and not claim.member)
         return any(agent in (None, claim.holder) and resource in (None, claim.resource) for claim in own)
 
@@ -124,20 +125,20 @@ class SharedClaims(Mirror):
 
     async def _next_to_carry(self, share: Share) -> Claim | None:
         """However a claim of a shared project came to be decided here alone, a teammate could be given its file."""
-        own = await self._daemon.store.read(lambda db: store.granted_here(db, share.project, self._hub.clock()))
-        is_shared = self._hub.team.with_id(share.id) and self._ending.get(share.id) != share.since
+        own = await self._database.store.read(lambda db: store.granted_here(db, share.project, self._hub.clock()))
+        is_shared = self._team.with_id(share.id) and self._ending.get(share.id) != share.since
         return own[0] if own and is_shared else None
 
     async def _carry_over(self, share: Share) -> None:
         while own := await self._next_to_carry(share):
             offered = own if share.whole else replace(own, reason="")  # it was written in private
             held = await self.claim(share, offered, own.expires_at - self._hub.clock())
-            await self._daemon.store.write(partial(store.release, wanted=own, now=self._hub.clock()))
+            await self._database.store.write(partial(store.release, wanted=own, now=self._hub.clock()))
             self._note(share, own, None if held.is_held_by(own.holder) else held)
 
     async def _give_way(self, share: Share) -> None:
         """A read-only member's claims cannot go to the team."""
-        for own, rival in await self._daemon.store.write(
+        for own, rival in await self._database.store.write(
             lambda db: store.give_way(db, share.project, self._hub.clock())
         ):
             self._note(share, own, rival)
@@ -145,7 +146,7 @@ class SharedClaims(Mirror):
     def _note(self, share: Share, own: Claim, rival: Claim | None) -> None:
         self._carried.setdefault(share.id, []).append((own, rival))
         if rival:
-            self._daemon.log.warning("%s lost %s to %s on sharing", own.holder, own.resource, rival.address)
+            self._database.log.warning("%s lost %s to %s on sharing", own.holder, own.resource, rival.address)
 
     async def _exchange(self, share: Share) -> None:
         async with self.server.locked(self._lock):
@@ -153,7 +154,7 @@ class SharedClaims(Mirror):
                 self._published.pop(share.id, None)  # the server has dropped it
             else:
                 since = 0 if share.whole else share.since
-                own = await self._daemon.store.read(
+                own = await self._database.store.read(
                     lambda db: store.own_activity(db, share.project, since, self._hub.clock())
                 )
                 if own != self._published.get(share.id):
@@ -171,7 +172,7 @@ class SharedClaims(Mirror):
         seen = json.loads(await self.server.value("SELECT atlas.activity($1)", share.id))
         skew = seen.pop("now") - self._hub.clock()
         before, skew_before = self._copied.get(share.id, (None, 0.0))
-        if (seen != before or abs(skew - skew_before) > 1) and self._hub.team.with_id(share.id):
+        if (seen != before or abs(skew - skew_before) > 1) and self._team.with_id(share.id):
             self._copied.pop(share.id, None)
             claims = [self._claim(share, row, skew) for row in seen["claims"]]
             claims += [replace(self._claim(share, row, skew), automatic=True) for row in seen["edits"]]
@@ -179,17 +180,17 @@ class SharedClaims(Mirror):
                 {**row, "project": share.project, "member": self.server.teammate(row["member"]), "skew": skew}
                 for row in seen["presence"]
             ]
-            await self._daemon.store.write(lambda db: store.replace_copies(db, share.project, claims, present))
+            await self._database.store.write(lambda db: store.replace_copies(db, share.project, claims, present))
             self._copied[share.id] = (seen, skew)
         return int(seen["revision"])
 
     async def drop_unshared(self) -> None:
         for known in (self._published, self._copied, self._carried, self._ending):
-            for id in [id for id in known if not self._hub.team.with_id(id)]:
+            for id in [id for id in known if not self._team.with_id(id)]:
                 del known[id]
-        for project in await self._daemon.store.read(store.copied_projects):
-            if not self._hub.team.shared(project):
-                await self._daemon.store.write(partial(store.drop_copies, project=project))
+        for project in await self._database.store.read(store.copied_projects):
+            if not self._team.shared(project):
+                await self._database.store.write(partial(store.drop_copies, project=project))
 
     def _claim(self, share: Share, row: Mapping[str, Any], skew: float = 0.0) -> Claim:
         same = ("resource", "pattern", "holder", "reason", "worktree", "machine", "expires_at", "token")

@@ -9,8 +9,9 @@ from agent_memory.coordination.events import store
 from agent_memory.coordination.events.store import Envelope
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
+from agent_memory.team.membership import Share
 from agent_memory.team.server import Mirror, Page
-from agent_memory.team.team import Share, Team
+from agent_memory.team.team import Team
 
 
 class SharedEvents(Mirror):

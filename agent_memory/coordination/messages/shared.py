@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 from agent_memory.coordination.messages import store
+from agent_memory.coordination.messages.store import MailDatabase
 from agent_memory.hub.bus import Topic
-from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
+from agent_memory.team.membership import Share
 from agent_memory.team.server import Mirror, Page
-from agent_memory.team.team import Share
+from agent_memory.team.team import Team
 from cortexdb.redact import scrub
 
 _COLUMNS = "id, member, sender, recipient, recipient_member, subject, body, reply_to, thread, at, expires_at, acks"
@@ -18,14 +20,14 @@ _COLUMNS = "id, member, sender, recipient, recipient_member, subject, body, repl
 class SharedMail(Mirror):
     topic = Topic.MAIL
 
-    def __init__(self, daemon: Component) -> None:
-        super().__init__(daemon.hub, daemon.hub.team)
-        self._daemon = daemon
+    def __init__(self, hub: Hub, team: Team, database: MailDatabase) -> None:
+        super().__init__(hub, team)
+        self._database = database
         self._positions: dict[str, str] = {}  # not saved: mail is short-lived, so a start reads it all again
         self._skews: dict[str, float] = {}
 
     async def sync(self, share: Share) -> None:
-        database = self._daemon.store
+        database = self._database.store
         async with self.server.locked(self._lock):
             while not share.read_only and (messages := await database.read(lambda db: store.unsent(db, share.project))):
                 await self.server.change(
@@ -57,7 +59,7 @@ class SharedMail(Mirror):
             }
 
     async def drop_unshared(self) -> None:
-        self._positions = {id: position for id, position in self._positions.items() if self._hub.team.with_id(id)}
-        for project in await self._daemon.store.read(store.team_projects):
-            if not self._hub.team.shared(project):
-                await self._daemon.store.write(partial(store.keep_private, project=project))
+        self._positions = {id: position for id, position in self._positions.items() if self._team.with_id(id)}
+        for project in await self._database.store.read(store.team_projects):
+            if not self._team.shared(project):
+                await self._database.store.write(partial(store.keep_private, project=project))

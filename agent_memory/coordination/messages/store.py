@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import Any
 
 from agent_memory.client.operations.coordination import address
 from agent_memory.errors import NotFound
+from agent_memory.hub.component import Component
 from agent_memory.storage.store import among, drop_old_receipts, insert
+from agent_memory.storage.timeline import Shift
 from agent_memory.text import names
 from cortexdb.model import new_id
 
@@ -22,6 +25,23 @@ _BATCH = 50
 Outgoing = dict[str, Any]  # a message's columns, or only its id, with the agents that have acknowledged it
 
 
+class MailDatabase(Component):
+    database = "agent_msgqueue.db"
+    migrations = Path(__file__).with_name("migrations")
+    timestamps = ("acknowledgements.at",)
+
+    def move_timestamps(self, db: Connection, shift: Shift) -> None:
+        """The times of the team's mail are by its server's clock, so for those it is the skew that changes."""
+        super().move_timestamps(db, shift)
+        db.execute("UPDATE messages SET at = at + shift(at), expires_at = expires_at + shift(at) WHERE skew = 0")
+        db.execute("UPDATE messages SET skew = skew - shift(at - skew) WHERE skew != 0")
+
+    def prune(self, db: Connection, now: float) -> None:
+        confirmed = self.hub.clock.confirmed(self.hub.settings.msg_ttl)
+        db.execute(f"DELETE FROM messages WHERE NOT {_LIVE}", (confirmed,))
+        drop_old_receipts(db, confirmed)
+
+
 def get(db: Connection, id: str, projects: Sequence[str] | None = None, now: float = 0) -> Row:
     rows = _select(db, projects, now, "id = ?", id)
     if not rows:
@@ -32,12 +52,12 @@ def get(db: Connection, id: str, projects: Sequence[str] | None = None, now: flo
 def send(db: Connection, project: str, message: dict[str, str], original: Row | None, now: float, ttl: float) -> str:
     """A reply joins its original's thread and project, so that a global sender gets it."""
     id = new_id()
-    place = {"project": project, "reply_to": None, "thread": id, "recipient_member": None}
+    origin = {"project": project, "reply_to": None, "thread": id, "recipient_member": None}
     if original:
-        place |= {"project": original["project"], "reply_to": original["id"], "thread": original["thread"]}
+        origin |= {"project": original["project"], "reply_to": original["id"], "thread": original["thread"]}
         if names.same(message["recipient"], original["sender"]):
-            place["recipient_member"] = original["member"]
-    insert(db, "messages", {"id": id, **place, **message, "at": now, "expires_at": now + ttl})
+            origin["recipient_member"] = original["member"]
+    insert(db, "messages", {"id": id, **origin, **message, "at": now, "expires_at": now + ttl})
     return id
 
 
@@ -74,17 +94,6 @@ def acknowledge(db: Connection, projects: Sequence[str] | None, agent: str, id: 
     return get(db, id)
 
 
-def move_timestamps(db: Connection) -> None:
-    """Those of the team's mail are by its server's clock, so there it is the skew that changes."""
-    db.execute("UPDATE messages SET at = at + shift(at), expires_at = expires_at + shift(at) WHERE skew = 0")
-    db.execute("UPDATE messages SET skew = skew - shift(at - skew) WHERE skew != 0")
-
-
-def prune(db: Connection, now: float) -> None:
-    db.execute(f"DELETE FROM messages WHERE NOT {_LIVE}", (now,))
-    drop_old_receipts(db, now)
-
-
 def _select(db: Connection, projects: Sequence[str] | None, now: float, condition: str, *values: str) -> list[Row]:
     where, ids = among(projects)
     query = f"{_SELECT} WHERE {where} AND {_LIVE} AND {condition} ORDER BY seq"
@@ -98,11 +107,11 @@ def count_private(db: Connection, project: str, now: float) -> int:
     return int(db.execute(f"SELECT count(*) FROM messages WHERE {_PRIVATE}", (project, now)).fetchone()[0])
 
 
-def post(db: Connection, id: str) -> None:
+def queue_for_team(db: Connection, id: str) -> None:
     db.execute("UPDATE messages SET place = 'outbox' WHERE id = ?", (id,))
 
 
-def post_all(db: Connection, project: str, now: float) -> None:
+def queue_all_for_team(db: Connection, project: str, now: float) -> None:
     db.execute(
         f"""UPDATE acknowledgements SET unsent = 1
             WHERE member = '' AND message IN (SELECT id FROM messages WHERE {_PRIVATE})""",
@@ -112,7 +121,7 @@ def post_all(db: Connection, project: str, now: float) -> None:
 
 
 def unsent(db: Connection, project: str) -> list[Outgoing]:
-    """Messages with their acknowledgements; once those are gone, acknowledgements alone."""
+    """The next batch for the team: messages with their acknowledgements, or once those are sent, later ones alone."""
     query = f"SELECT * FROM messages WHERE place = 'outbox' AND project = ? ORDER BY seq LIMIT {_BATCH}"
     messages = [
         {**row, "at": row["at"] - row["skew"], "expires_at": row["expires_at"] - row["skew"]}
@@ -122,7 +131,7 @@ def unsent(db: Connection, project: str) -> list[Outgoing]:
                 WHERE unsent AND project = ? LIMIT {_BATCH}"""
     messages = messages or [dict(row) for row in db.execute(query, (project,))]
     query = "SELECT agent FROM acknowledgements WHERE message = ? AND unsent"
-    return [{**each, "acked_by": [agent for (agent,) in db.execute(query, (each["id"],))]} for each in messages]
+    return [{**sent, "acked_by": [agent for (agent,) in db.execute(query, (sent["id"],))]} for sent in messages]
 
 
 def mark_sent(db: Connection, messages: Sequence[Outgoing]) -> None:

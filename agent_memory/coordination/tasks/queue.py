@@ -1,115 +1,104 @@
 """Deferred and recurring tasks, handed out under leases.
 
-A task lies in one place: here, or with the team. A shared project may have some in each, since what a member queued
-before joining stays theirs, and its agents also take global tasks.
+A task is stored in one place: in SQLite, or in the team's Postgres. A shared project may have some in each, since what
+a member queued before joining stays theirs, and its agents also take global tasks.
 """
 
 import asyncio
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, TypeVar
+from typing import Any
 
-from agent_memory.client.operations.tasks import LONGEST_APPEND, Appended, TaskOutput
 from agent_memory.client.operations.tasks import Task as TaskResult
 from agent_memory.conversations.lifecycle import ConversationObserver
-from agent_memory.conversations.live import Conversation
-from agent_memory.coordination.tasks import conversation_leases, output, redacting, rescheduling, rules, schedule, store
-from agent_memory.coordination.tasks.following import Following
+from agent_memory.conversations.live import Conversation, Conversations
+from agent_memory.coordination.tasks import rules, schedule, store
 from agent_memory.coordination.tasks.rules import Rule, Task
-from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
+from agent_memory.coordination.tasks.store import TaskDatabase
+from agent_memory.coordination.tasks.sync import TaskSync
+from agent_memory.errors import AtlasError, InvalidInput, NotFound, Unavailable
 from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.caller import Caller
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
 from agent_memory.projects.lookup import Place
 from agent_memory.storage.store import has_receipt, once
-from agent_memory.storage.timeline import Shift
 from agent_memory.team.membership import Share
-from agent_memory.text import names
+from agent_memory.team.team import Team
 from cortexdb import StoreUnavailable
 from cortexdb.model import iso, iso_or_none, new_id
-
-T = TypeVar("T")
 
 _SECONDS = re.compile(r"[1-9][0-9]{0,8}(?:\.[0-9]+)?")
 _OFF_THE_LOOP = 500
 
 
-class TaskQueue(Following, ConversationObserver):
-    database = "taskqueue.db"
-    migrations = Path(__file__).with_name("migrations")
-    timestamps = ("tasks.created_at", "tasks.lease_until", "tasks.ended_at", "output.at", "conversation_leases.at")
-
-    def move_timestamps(self, db: Connection, shift: Shift) -> None:
-        rescheduling.follow(db, shift)  # first, since it goes by the times as they were
-        super().move_timestamps(db, shift)
-
-    def prune(self, db: Connection, now: float) -> None:
-        store.prune(db, now)
-        output.prune(db, now)
-        conversation_leases.prune(db, now)
+class TaskQueue(Component, ConversationObserver):
+    def __init__(
+        self, hub: Hub, team: Team, conversations: Conversations, database: TaskDatabase, sync: TaskSync
+    ) -> None:
+        super().__init__(hub)
+        self._team = team
+        self._conversations = conversations
+        self._database = database
+        self._sync = sync
 
     async def task_push(
-        self, caller: Caller, every: float | str | None, after: Sequence[str], timezone: str | None, **task: Any
+        self,
+        caller: Caller,
+        *,
+        title: str,
+        priority: int,
+        owner: str | None,
+        body: str,
+        run_at: float | None,
+        every: float | str | None,
+        after: Sequence[str],
+        max_attempts: int,
+        backoff: float,
+        timezone: str | None,
     ) -> TaskResult:
-        first = now = self.hub.clock()
+        task: dict[str, Any] = {
+            "id": new_id(),
+            "project": caller.project,
+            "author": caller.agent,
+            "title": title,
+            "body": body,
+            "priority": priority,
+            "owner": owner,
+            "run_at": run_at,
+            "max_attempts": max_attempts,
+            "backoff": backoff,
+        }
+        first_run = now = self.hub.clock()
         if isinstance(every, str) and not _SECONDS.fullmatch(every):
             task.update(cron=every.strip(), timezone=timezone or caller.zone)
-            first = await asyncio.to_thread(schedule.next_cron, task["cron"], task["timezone"], now)
+            first_run = await asyncio.to_thread(schedule.next_cron, task["cron"], task["timezone"], now)
         else:
-            task["interval"] = every and float(every)
-        task.update(id=new_id(), project=caller.project, author=caller.agent)
-        if share := self.server.writable(caller.project):
-            return self._present(await self._push_to_team(share, caller, task, after))
-        first = first if task["run_at"] is None else task["run_at"]
-        task.update(created_at=now, run_at=first, scheduled_at=first)
+            task["interval"] = None if every is None else float(every)
+        if share := self._sync.server.writable(caller.project):
+            return self._present(await self._sync.push(share, caller, task, after))
+        if run_at is not None:
+            first_run = run_at
+        task.update(created_at=now, run_at=first_run, scheduled_at=first_run)
         return self._present(await self._change(caller, lambda db, _: store.push(db, task, after, caller.overseen)))
 
     async def task_next(
-        self, caller: Caller, agent: str, lease: float, wait: float, teammates: bool = True
+        self, caller: Caller, agent: str, lease: float, wait: float, teammates: bool
     ) -> TaskResult | None:
-        """Every task in SQLite is this member's own, so only Postgres has any to pass over."""
-        team_due_in: float | None = None
-
-        def take(db: Connection, now: float) -> Task | None:
-            id = once(db, caller.request, now, lambda: store.lease(db, caller.visible, agent, lease, now))
-            task = store.find(db, id, None) if id else None
-            # A request that is sent again after its lease has passed on must not be told that it holds the task.
-            return task if task and (task["status"], task["agent"]) == ("leased", agent) else None
-
-        def look(db: Connection, now: float) -> tuple[bool, Task | None]:
-            return has_receipt(db, caller.request), store.first_due(db, caller.visible, agent, now)
-
-        async def attempt() -> Task | None:
-            nonlocal team_due_in
-            if share := self.hub.team.shared(caller.project):
-                answered, own = await self._current(look) if await self.has_local(caller.visible) else (False, None)
-                if answered:
-                    if task := await self._current(take):
-                        return task
-                    own = None  # the task that it got may have moved to the team since
-                with suppress(*((Unavailable, InvalidInput) if own else ())):  # one's own needs nobody's leave
-                    await self.finish_carrying()
-                    task, team_due_in = await self.shared.lease(share, caller.request, agent, lease, own, teammates)
-                    if task or not own:
-                        return task
-                return await self._current(take) or await attempt()
-            return await self._current(take)
-
-        async def due_in() -> float | None:
-            moment = await self.store.read(lambda db: store.next_change(db, caller.visible, agent))
-            waits = (team_due_in, None if moment is None else moment - self.hub.clock())
-            return min((wait for wait in waits if wait is not None), default=None)
-
+        request = _LeaseRequest(self._team, self._database, self._sync, caller, agent, lease, teammates)
         if wait:
-            task = await self.hub.bus.until(Topic.TASKS, attempt, wait, caller.peer, due_in)
+            task = await self.hub.bus.until(Topic.TASKS, request.attempt, wait, caller.peer, request.due_in)
         else:
-            task = await attempt()
-        if task and (conversation := conversation_leases.taker(self.hub.conversations, caller, agent)):
-            await self.store.write(lambda db: conversation_leases.note(db, conversation, task, self.hub.clock()))
-        return self._present(task) if task else None
+            task = await request.attempt()
+        if not task:
+            return None
+        if conversation := self._leasing_conversation(caller, agent):
+            await self._database.store.write(lambda db: store.note_lease(db, conversation, task, self.hub.clock()))
+        return self._present(task)
 
     async def task_done(self, caller: Caller, agent: str, id: str, result: str, token: int | None) -> TaskResult:
         return await self.apply_rule(
@@ -139,63 +128,29 @@ class TaskQueue(Following, ConversationObserver):
         self, caller: Caller, status: str | None, limit: int | None = None, offset: int = 0
     ) -> list[TaskResult]:
         await self._return_lapsed()
-        if shares := self.server.shares(caller.overseen):
-            end = limit and limit + offset
-            own = await self.store.read(lambda db: store.listed(db, caller.overseen, status, end))
-            if own:
-                merged = {task["id"]: task for task in (*own, *await self.shared.listed(shares, status, end, 0))}
-                tasks = sorted(merged.values(), key=partial(rules.place, status))[offset:end]
-            else:
-                tasks = await self.shared.listed(shares, status, limit, offset)
-        else:
-            tasks = await self.store.read(lambda db: store.listed(db, caller.overseen, status, limit, offset))
-        presented = map(self._present, tasks)
-        return await asyncio.to_thread(lambda: list(presented)) if len(tasks) > _OFF_THE_LOOP else list(presented)
+        tasks = await self._list(caller, status, limit, offset)
+        if len(tasks) > _OFF_THE_LOOP:
+            return await asyncio.to_thread(lambda: [self._present(task) for task in tasks])
+        return [self._present(task) for task in tasks]
 
     async def task_get(self, caller: Caller, id: str) -> TaskResult:
         await self._return_lapsed()
-        own = await self.store.read(lambda db: store.find(db, id, caller.overseen))
-        return self._present(own or await self._with_team(caller, id))
-
-    async def task_output(self, caller: Caller, id: str, offset: int) -> TaskOutput:
-        task = await self.task_get(caller, id)  # first, so that no output is missed once it is said not to run
-        text, offset = await self.store.read(lambda db: output.read(db, id, offset))
-        return {"text": text, "offset": offset, "running": task["status"] == "leased"}
-
-    async def task_append(
-        self, caller: Caller, agent: str, id: str, text: str, token: int | None, position: int | None, more: bool
-    ) -> Appended:
-        task = await self.task_get(caller, id)
-        run = task["token"]
-        if not names.same(task["agent"] or "", agent) or task["agent_member"] or token not in (None, run):
-            raise Conflict(f"The last lease of task {id} is not this one of {agent}. Lease a task with `task next`.")
-        received = await self.store.read(lambda db: output.taken(db, id, run))
-        start = received if position is None else position
-        fresh = text[max(received - start, 0) :]
-        taken, kept = await asyncio.to_thread(redacting.settled, fresh, more=more, is_full=len(text) == LONGEST_APPEND)
-        end, now = max(start, received) + taken, self.hub.clock()
-        if not taken:
-            return {"position": end}
-
-        def add(db: Connection) -> int:
-            if position is not None and (latest := output.taken(db, id, run)) != received:
-                return latest  # it was sent again while the first was still being written
-            return output.add(db, id, run, end, kept, now)
-
-        if position is None:
-            return {"position": await self.store.write(lambda db: once(db, caller.request, now, lambda: add(db)))}
-        return {"position": await self.store.write(add)}
+        own = await self._database.store.read(lambda db: store.find(db, id, caller.overseen))
+        return self._present(own or await self._sync.find(caller, id))
 
     async def due(self, caller: Caller) -> tuple[list[TaskResult], int]:
         """The first tasks that the caller could take now, and how many there are. It never waits on the network."""
         await self._return_lapsed()
-        own, total = await self.store.read(lambda db: store.due(db, caller.visible, caller.agent, self.hub.clock()))
-        theirs, more = self.known_due(caller)
-        return [self._present(task) for task in sorted(own + theirs, key=rules.turn)[: store.MOST_DUE]], total + more
+        own, total = await self._database.store.read(
+            lambda db: store.due(db, caller.visible, caller.agent, self.hub.clock())
+        )
+        theirs, more = self._sync.known_due(caller)
+        first = sorted(own + theirs, key=rules.queue_order)[: store.MOST_DUE]
+        return [self._present(task) for task in first], total + more
 
     async def on_conversation_end(self, conversation: Conversation, spared: Collection[str]) -> None:
         """Return the tasks of a conversation that has ended. If the team cannot be told, that lease runs out."""
-        leases = await self.store.read(lambda db: conversation_leases.of(db, conversation.id))
+        leases = await self._database.store.read(lambda db: store.leases_of(db, conversation.id))
         for lease in leases:
             holder = Caller(lease["agent"], "", None, (), new_id(), None, None, Peer())
             holder = holder.moved(self.hub.projects, Place(lease["project"], None))
@@ -203,64 +158,55 @@ class TaskQueue(Following, ConversationObserver):
                 rule = partial(rules.abandon, agent=lease["agent"], token=lease["token"])
                 await self.apply_rule(holder, lease["task"], rule)
         if leases:
-            await self.store.write(lambda db: conversation_leases.drop(db, conversation.id))
+            await self._database.store.write(lambda db: store.drop_leases(db, conversation.id))
 
     async def apply_rule(self, caller: Caller, id: str, rule: Rule) -> TaskResult:
-        share = self.hub.team.shared(caller.project)
-        if not (share and self.shared.has_leased(share, id)):
+        """Change a task wherever it lies. One that was leased from the team is not looked for here first."""
+        share = self._team.shared(caller.project)
+        if not (share and self._sync.shared.has_leased(share, id)):
             with suppress(NotFound):
                 own = await self._change(
                     caller, lambda db, now: store.change(db, id, rule(store.get(db, id, caller.overseen), now))
                 )
                 return self._present(own)
-            if not (share := self.hub.team.shared((await self._with_team(caller, id))["project"])):
+            if not (share := self._team.shared((await self._sync.find(caller, id))["project"])):
                 raise rules.missing(id)
-        return self._present(await self.shared.edit(share, caller.request, id, rule))
+        return self._present(await self._sync.shared.edit(share, caller.request, id, rule))
 
-    async def _current(self, work: Callable[[Connection, float], T]) -> T:
-        """Do `work` after leases that have run out are returned."""
+    async def _list(self, caller: Caller, status: str | None, limit: int | None, offset: int) -> list[Task]:
+        read, shares = self._database.store.read, self._sync.server.shares(caller.overseen)
+        if not shares:
+            return await read(lambda db: store.listed(db, caller.overseen, status, limit, offset))
+        end = limit + offset if limit else None
+        local = await read(lambda db: store.listed(db, caller.overseen, status, end))
+        if not local:
+            return await self._sync.shared.listed(shares, status, limit, offset)
+        merged = {task["id"]: task for task in (*local, *await self._sync.shared.listed(shares, status, end, 0))}
+        return sorted(merged.values(), key=partial(rules.list_order, status))[offset:end]
 
-        def transaction(db: Connection) -> T:
-            now = self.hub.clock()
-            store.lapse(db, now, self.hub.clock.skipped)
-            return work(db, now)
+    def _leasing_conversation(self, caller: Caller, agent: str) -> str | None:
+        """The conversation that a lease ends with: one that asks for itself, or that alone can go by this name.
 
-        return await self.store.write(transaction)
+        Having the holder's name is not enough. A worker leases a task under the name that it then gives to an agent,
+        and records the result after that agent's conversation has ended.
+        """
+        for conversation in self._conversations.live.values():
+            asks_for_itself = agent == conversation.name and caller.session == conversation.id
+            if asks_for_itself or agent == conversation.generated_name:
+                return conversation.id
+        return None
 
     async def _return_lapsed(self) -> None:
-        """Before a read. On a full disk it goes ahead, and shows a lease that has run out as it is stored."""
+        """Done before a read. On a full disk the read goes ahead, and shows an expired lease as it is stored."""
         with suppress(StoreUnavailable):
-            await self._current(lambda db, now: None)
+            await self._database.transact(lambda db, now: None)
 
     async def _change(self, caller: Caller, work: Callable[[Connection, float], str]) -> Task:
-        task = await self._current(
+        task = await self._database.transact(
             lambda db, now: store.get(db, once(db, caller.request, now, lambda: work(db, now)), None)
         )
         self.hub.bus.wake(Topic.TASKS)
         return task
-
-    async def _with_team(self, caller: Caller, id: str) -> Task:
-        if shares := self.server.shares(caller.overseen):
-            await self.finish_carrying()
-            for task in await self.shared.with_ids(shares, [id]):
-                return task
-        raise rules.missing(id)
-
-    async def _push_to_team(self, share: Share, caller: Caller, task: dict[str, Any], after: Sequence[str]) -> Task:
-        await self.finish_carrying()
-        if task["owner"]:
-            await self.server.require_unambiguous(share, task["owner"])
-        known = {each["id"] for each in await self.shared.with_ids([share], after)} if after else set()
-        if private := [id for id in after if id not in known]:
-            for needed in await self.store.read(lambda db: [store.get(db, id, caller.overseen) for id in private]):
-                if not needed["runs"]:
-                    raise InvalidInput(
-                        f"Task {needed['id']} is only on this machine, so a task of the team's cannot wait for it. "
-                        "Push this one when that is done."
-                    )
-        pushed = await self.shared.push(share, caller.request, task, [id for id in after if id in known])
-        await self.keep_copy(pushed)
-        return pushed
 
     def _present(self, task: Task) -> TaskResult:
         return {
@@ -289,3 +235,57 @@ class TaskQueue(Following, ConversationObserver):
             "owner_member": task.get("owner_member"),
             "agent_member": task.get("agent_member"),
         }
+
+
+@dataclass(slots=True)
+class _LeaseRequest:
+    """One call of `task_next`, which takes the first due task from this machine's queue or the team's."""
+
+    team: Team
+    database: TaskDatabase
+    sync: TaskSync
+    caller: Caller
+    agent: str
+    seconds: float
+    teammates: bool  # whether to take tasks that teammates pushed; SQLite has none of those
+    team_due_in: float | None = None
+
+    async def attempt(self) -> Task | None:
+        if not (share := self.team.shared(self.caller.project)):
+            return await self.database.transact(self._take_local)
+        local = None
+        if await self.sync.has_local(self.caller.visible):
+            is_repeat, local = await self.database.transact(self._look_local)
+            if is_repeat:
+                if task := await self.database.transact(self._take_local):
+                    return task
+                local = None  # the task that the first request got may have moved to the team since
+        if not local:
+            return await self._take_from_team(share, before=None)
+        with suppress(Unavailable, InvalidInput):  # a local task can be taken without the team
+            if task := await self._take_from_team(share, before=local):
+                return task
+        return await self.database.transact(self._take_local) or await self.attempt()
+
+    async def due_in(self) -> float | None:
+        """Seconds until another attempt could succeed although nobody has changed a task."""
+        moment = await self.database.store.read(lambda db: store.next_change(db, self.caller.visible, self.agent))
+        waits = (self.team_due_in, None if moment is None else moment - self.database.hub.clock())
+        return min((wait for wait in waits if wait is not None), default=None)
+
+    async def _take_from_team(self, share: Share, before: Task | None) -> Task | None:
+        await self.sync.finish_moving()
+        task, self.team_due_in = await self.sync.shared.lease(
+            share, self.caller.request, self.agent, self.seconds, before, self.teammates
+        )
+        return task
+
+    def _look_local(self, db: Connection, now: float) -> tuple[bool, Task | None]:
+        return has_receipt(db, self.caller.request), store.first_due(db, self.caller.visible, self.agent, now)
+
+    def _take_local(self, db: Connection, now: float) -> Task | None:
+        caller = self.caller
+        id = once(db, caller.request, now, lambda: store.lease(db, caller.visible, self.agent, self.seconds, now))
+        task = store.find(db, id, None) if id else None
+        # A request that is sent again after its lease has passed on must not be told that it holds the task.
+        return task if task and (task["status"], task["agent"]) == ("leased", self.agent) else None

@@ -1,11 +1,13 @@
 """What becomes of a task, on either back end. Each rule gives the columns to change, or refuses."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from agent_memory.client.operations.coordination import address
 from agent_memory.coordination.tasks import schedule
 from agent_memory.errors import Conflict, InvalidInput, NotFound
+from agent_memory.storage.timeline import Shift
 from agent_memory.text import names
 
 LONGEST_BACKOFF = 3600.0
@@ -20,18 +22,18 @@ def missing(id: str) -> NotFound:
     return NotFound(f"No task of this project has the id {id!r}. `agent-memory task list` shows them.")
 
 
-def turn(task: Task) -> tuple[int, float]:
+def queue_order(task: Task) -> tuple[int, float]:
     return task["priority"], task["run_at"]
 
 
-def order(status: str | None) -> str:
-    """Of a list, in SQL: tasks that have ended come latest first."""
+def order_by(status: str | None) -> str:
+    """The order of a list, in SQL. Tasks that have ended come latest first."""
     return "ended_at DESC, seq DESC" if status in ENDED else "priority, run_at, seq"
 
 
-def place(status: str | None, task: Task) -> tuple[float, float]:
-    """`order`, for lists that are merged."""
-    return (-(task["ended_at"] or 0), 0) if status in ENDED else turn(task)
+def list_order(status: str | None, task: Task) -> tuple[float, float]:
+    """The same order as a sort key, for merging this machine's tasks with the team's."""
+    return (-(task["ended_at"] or 0), 0) if status in ENDED else queue_order(task)
 
 
 def held(task: Task, agent: str, token: int | None) -> Task:
@@ -101,6 +103,25 @@ def retry(task: Task, now: float) -> Changes:
     return {"status": "pending", "run_at": now, "attempts": 0, "lease_until": None, "ended_at": None}
 
 
+def after_clock_change(task: Task, shift: Shift) -> Changes:
+    """What was due stays due, a retry keeps the wait that it had left, and a time that the user named stays."""
+    is_waiting = task["run_at"] > shift.before
+    if _has_named_time(task):
+        came_due = task["created_at"] <= task["run_at"] and not is_waiting
+        return _moved(task, shift.of(task["created_at"])) if came_due else {}
+    if is_waiting and not task["attempts"] and (moment := _next_run_by_new_clock(task, shift)) is not None:
+        return {"run_at": moment, "scheduled_at": moment}
+    return _moved(task, shift.of(task["run_at"]))
+
+
+def on_other_clock(task: Task, seconds: float) -> Changes:
+    """The whole task, with its times by a clock that is `seconds` ahead. A cron line's time of day stays."""
+    times = ["created_at", "lease_until", "ended_at"]
+    if not task["cron"]:
+        times += ["run_at", "scheduled_at"]
+    return {**task, **{name: task[name] + seconds for name in times if task[name] is not None}}
+
+
 def _after_failure(task: Task, now: float, run_at: float) -> Changes:
     if task["attempts"] < task["max_attempts"]:
         return {"status": "pending", "run_at": run_at}
@@ -116,3 +137,27 @@ def _next_run(task: Task, now: float) -> Changes | None:
     else:
         return None
     return {"status": "pending", "run_at": moment, "scheduled_at": moment, "attempts": 0}
+
+
+def _has_named_time(task: Task) -> bool:
+    """Whether it still waits for the `run_at` that it was pushed with."""
+    if task["runs"] or task["error"] or task["run_at"] != task["scheduled_at"]:
+        return False
+    pushed = task["created_at"]
+    by_default = schedule.next_cron(task["cron"], task["timezone"], pushed) if task["cron"] else pushed
+    return not math.isclose(task["run_at"], by_default, rel_tol=0, abs_tol=1e-3)
+
+
+def _next_run_by_new_clock(task: Task, shift: Shift) -> float | None:
+    """A recurring task's next run, which is at most one period away."""
+    if task["cron"]:
+        return schedule.next_cron(task["cron"], task["timezone"], shift.after)
+    if task["interval"]:
+        last_run = task["run_at"] - task["interval"]
+        moment: float = task["run_at"] + shift.of(last_run)
+        return min(moment, shift.after + float(task["interval"]))
+    return None
+
+
+def _moved(task: Task, seconds: float) -> Changes:
+    return {"run_at": task["run_at"] + seconds, "scheduled_at": task["scheduled_at"] + seconds} if seconds else {}

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from agent_memory.coordination.tasks import moving, rules, schedule
+from agent_memory.coordination.tasks import rules, schedule
 from agent_memory.coordination.tasks.rules import Rule, Task
-from agent_memory.coordination.tasks.store import MOST_DUE
+from agent_memory.coordination.tasks.store import MOST_DUE, OPEN
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.hub.hub import Hub
+from agent_memory.team.membership import Share
 from agent_memory.team.server import TeamServer
-from agent_memory.team.team import Share
+from agent_memory.team.team import Team
 
 _MOST_LEASES = 1000
 _BATCH = 200
@@ -44,8 +45,9 @@ class _Seen(NamedTuple):
 
 
 class SharedTasks:
-    def __init__(self, hub: Hub, changed: Callable[[Share, Task, float], None]) -> None:
-        self._server = TeamServer(hub, hub.team)
+    def __init__(self, hub: Hub, team: Team, changed: Callable[[Share, Task, float], None]) -> None:
+        self._server = TeamServer(hub, team)
+        self._team = team
         self._hub = hub
         self._changed = changed
         self._leases: dict[tuple[str, str], _Seen] = {}
@@ -68,7 +70,7 @@ class SharedTasks:
         self, share: Share, request: str, agent: str, seconds: float, before: Task | None, teammates: bool
     ) -> tuple[Task | None, float | None]:
         """The next task, unless `before` goes first; or else the seconds until there may be one."""
-        bound = rules.turn(before) if before else (None, None)
+        bound = rules.queue_order(before) if before else (None, None)
         call = "SELECT atlas.task_next($1, $2, $3, $4, $5, $6, $7, $8)"
         is_new = self._noted.get(worker := (share.id, agent), 0) < time.monotonic()
         arguments = (request, agent, seconds, *bound, is_new, teammates)
@@ -123,13 +125,13 @@ class SharedTasks:
     async def listed(self, shares: Sequence[Share], status: str | None, limit: int | None, offset: int) -> list[Task]:
         await self.lapse(shares)
         rest = f"""AND (status::text = coalesce($2, status::text) OR {_LAPSED})
-                   ORDER BY {rules.order(status)} LIMIT $3 OFFSET $4"""
+                   ORDER BY {rules.order_by(status)} LIMIT $3 OFFSET $4"""
         return [t for t in await self._read(shares, rest, status, limit, offset) if status in (None, t["status"])]
 
     async def due(self, share: Share) -> tuple[list[Task], float | None]:
         """The first due tasks of each owner and of none, each with their `total`; and the seconds to a change."""
         await self.lapse([share])
-        rows = await self._server.rows(_DUE, share.id, self._hub.team.member)
+        rows = await self._server.rows(_DUE, share.id, self._team.member)
         return [self._task(share, dict(row)) for row in rows], await self._server.value(_NEXT_CHANGE, share.id)
 
     async def own_open(self, share: Share) -> set[str] | None:
@@ -137,7 +139,7 @@ class SharedTasks:
         query = """SELECT ARRAY(SELECT id::text FROM atlas.tasks
                                 WHERE project = $1 AND member = $2 AND status::text = ANY ($3))
                    WHERE atlas.can_read($1)"""
-        ids = await self._server.value(query, share.id, self._hub.team.member, moving.OPEN)
+        ids = await self._server.value(query, share.id, self._team.member, OPEN)
         return None if ids is None else set(ids)
 
     async def announce(self, share: Share) -> None:
@@ -148,19 +150,21 @@ class SharedTasks:
 
         def arguments(batch: Sequence[tuple[Task, list[str]]]) -> list[tuple[Any, ...]]:
             zones = {t["timezone"]: schedule.portable(t["timezone"]) for t, _ in batch if t["cron"]}
-            moved = (({**moving.shifted(t, skew), "timezone": zones.get(t["timezone"])}, sent) for t, sent in batch)
+            moved = (
+                ({**rules.on_other_clock(t, skew), "timezone": zones.get(t["timezone"])}, sent) for t, sent in batch
+            )
             return [(share.id, requests, json.dumps(task)) for task, requests in moved]
 
         for start in range(0, len(tasks), _BATCH):
             batch = await asyncio.to_thread(arguments, tasks[start : start + _BATCH])
-            async with self._hub.team.connection() as db:
+            async with self._team.connection() as db:
                 await db.executemany("SELECT atlas.task_push($1, $2, $3)", batch)
 
     async def withdraw(self, share: Share, received: Sequence[str] = ()) -> list[Task]:
         skew = await self._skew()
         tasks = await self._server.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
         return [
-            moving.shifted(self._task(share, task), -skew) | {"status": task["withdrawn"], "ended_at": None}
+            rules.on_other_clock(self._task(share, task), -skew) | {"status": task["withdrawn"], "ended_at": None}
             for task in tasks
         ]
 
