@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from agent_memory.backups import contents, inspection, ledger
-from agent_memory.privacy import passages, quotations, tables
+from agent_memory.privacy import in_databases, in_memories, passages
 from agent_memory.privacy.erasure import Erasure, combined
 from agent_memory.text import markdown
 from cortexdb import erasure_log, memories, outbox
@@ -123,8 +123,8 @@ def _texts(databases: Iterable[Path]) -> Iterator[str]:
 
 def _erase_from_cortex(erasures: Sequence[Erasure], db: sqlite3.Connection) -> None:
     for erasure in erasures:
-        tables.erase(db, erasure)
-        quotations.erase(db, erasure)
+        in_databases.erase(db, erasure)
+        in_memories.erase(db, erasure)
     memories.compact_index(db)
 
 
@@ -132,7 +132,7 @@ def _erase_from_database(path: Path, erasures: Sequence[Erasure]) -> None:
     with closing(sqlite3.connect(path)) as db:
         with db:
             for erasure in erasures:
-                tables.erase(db, erasure)
+                in_databases.erase(db, erasure)
         db.execute("VACUUM")
 
 

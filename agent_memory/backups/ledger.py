@@ -1,13 +1,15 @@
 """What a store has forgotten, kept beside its backups so that it outlives the store. It holds hashes, never text."""
 
+import asyncio
 import json
 import sqlite3
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_memory.backups import keys
+from agent_memory.backups import inspection, keys, snapshots
 from agent_memory.config import Settings
 from agent_memory.platform import files
+from agent_memory.storage.store import Store
 from cortexdb import erasure_log
 
 if TYPE_CHECKING:
@@ -16,6 +18,22 @@ if TYPE_CHECKING:
 # A tombstone: a memory's id, its project, its text's digest, and when it was forgotten. An entry of the erasure log has
 # the same shape with a JSON object in place of the digest, so every release can read every ledger.
 Entry = tuple[str, str, str, float]
+
+
+class Ledger:
+    """The backups' part in forgetting, in a running service."""
+
+    def __init__(self, settings: Settings, cortex: Store) -> None:
+        self._settings = settings
+        self._cortex = cortex
+
+    def has_backups(self) -> bool:
+        return bool(snapshots.made_here(self._settings))
+
+    async def record_erasures(self) -> None:
+        if await asyncio.to_thread(snapshots.in_folder, self._settings.backup_dir):
+            store, entries = await self._cortex.read(lambda db: (inspection.identity(db), in_store(db)))
+            await asyncio.to_thread(record, self._settings, store, entries)
 
 
 def file(folder: Path, store: str) -> Path:

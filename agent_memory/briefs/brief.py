@@ -18,7 +18,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
-from agent_memory.notes.directives.clients import Client
+from agent_memory.notes.directives import Client
 from agent_memory.recall import relevance
 from agent_memory.recall.search import Search
 from agent_memory.recall.store import present

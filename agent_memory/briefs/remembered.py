@@ -12,7 +12,7 @@ from agent_memory.client.tags import LOADED, MODEL_WRITTEN, STANDING_ORDER, TIME
 from agent_memory.config import Settings
 from agent_memory.hub.caller import Caller
 from agent_memory.notes import files
-from agent_memory.notes.directives.clients import Client, loaded_by
+from agent_memory.notes.directives import Client, loaded_by
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.names import main_agent
 from cortexdb import search

@@ -49,7 +49,7 @@ def missing_links(settings: Settings) -> dict[str, MissingLink]:
 def version(settings: Settings) -> str:
     """Changes when any note does."""
     versions = []
-    for _, files in notes.shelved(settings, notes.KNOWLEDGE):
+    for _, files in notes.notes_in(settings, notes.KNOWLEDGE):
         for file in files:
             with suppress(OSError):
                 versions.append((file, notes.version(os.stat(settings.memory_dir / notes.KNOWLEDGE / file))))
@@ -75,7 +75,7 @@ def promoted(settings: Settings, lesson: Memory, project: str | None, title: str
     text = f"---\n{yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, width=1000)}---\n\n{lesson.text}\n"
     stem = "-".join(re.findall(r"\w+", title.lower()))[:_LONGEST_TITLE].rstrip("-") or "lesson"
     for slug in (stem if number == 1 else f"{stem}-{number}" for number in count(1)):
-        path = notes.shelf_path(settings, notes.KNOWLEDGE, slug)
+        path = notes.note_path(settings, notes.KNOWLEDGE, slug)
         if not path.exists() or (path.is_file() and lesson.id.encode() in notes.read_bytes(path)):
             break
     return path, f"{notes.KNOWLEDGE}/{slug}.md", text

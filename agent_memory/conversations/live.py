@@ -12,6 +12,7 @@ from agent_memory.conversations.sessions import Sessions
 from agent_memory.conversations.terminals import UnhookedTerminals
 from agent_memory.hub.caller import Caller
 from agent_memory.platform import processes
+from agent_memory.privacy.erasure import Erasure
 from agent_memory.projects.lookup import Projects
 from agent_memory.text.markdown import one_line
 from agent_memory.text.names import SUBAGENT_MARK, fold, main_agent, same
@@ -115,6 +116,17 @@ class Conversations:
         self.live: dict[str, Conversation] = {}
         self.unhooked = UnhookedTerminals()
         self.history = History()
+
+    async def erase(self, erasure: Erasure) -> None:
+        """Take a forgotten text out of what is held in memory. It waits for each conversation's lock."""
+        live, erased = self.live, erasure.traces.erased
+        self.history.erase(lambda id: erasure.within(live[id].project) if id in live else erasure.traces)
+        for conversation in [each for each in live.values() if erasure.covers(each.project)]:
+            async with conversation.lock:
+                conversation.work = erased(conversation.work)
+                conversation.wait_reason = erased(conversation.wait_reason)
+                conversation.waiting[:] = map(erased, conversation.waiting)
+                conversation.news[:] = map(erased, conversation.news)
 
     def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
         """An agent's conversations in a project, the latest first."""

@@ -24,8 +24,7 @@ from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import PROMPT_MARK
 from agent_memory.lessons import fixes, orders
 from agent_memory.lessons.engine import LessonEngine
-from agent_memory.privacy import echoes
-from agent_memory.privacy.erasure import Erasure
+from agent_memory.privacy.erasure import Erasure, logged_for
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.team import Team
 
@@ -83,7 +82,7 @@ class TranscriptImporter:
         if self._hub.projects.is_excluded(place.project, self._hub.settings.exclude):
             raise _Skipped("excluded")
         caller = replace(caller, agent=name_for(session), session=session).moved(self._hub.projects, place)
-        erasures = await self._hub.cortex.read(lambda db: echoes.logged(db, caller.project))
+        erasures = await self._hub.cortex.read(lambda db: logged_for(db, caller.project))
         journalled = self._entries(caller, past, status.st_mtime, erasures)
         found = await asyncio.to_thread(_study, journalled, self._team.private_until(caller.project))
         if not (found.summary or found.orders or found.learned):
@@ -110,7 +109,8 @@ class TranscriptImporter:
         for event in expansions.unexpanded(past.client, past.path, past.session, events):
             event.cwd = event.cwd or past.folder
             reduction.make_absolute(event, excluded)
-            echoes.erase_from(event, event.at or modified, erasures)
+            for erasure in erasures:
+                erasure.erase_from_event(event, event.at or modified)
             if is_excluded(excluded, event.cwd):
                 away = True
             elif found := entries.from_event(event, event.at or modified, excluded, caller.relative):

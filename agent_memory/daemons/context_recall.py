@@ -1,20 +1,34 @@
-"""Remembers and recalls."""
+"""Remembers, recalls and forgets."""
 
+from functools import partial
+
+from agent_memory.backups.ledger import Ledger
 from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
+from agent_memory.privacy.forgetting import Forgetting
 from agent_memory.recall.memories import Memories
 from agent_memory.recall.search import Search
+from agent_memory.recall.store import present_written
+from agent_memory.team.erasure import SharedText
 from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     memories = Memories(hub, team, conversations.sessions.of)
     search = Search(hub, conversations.has_read)
+    shared_text = SharedText(hub)
+    forgetting = Forgetting(
+        hub,
+        team=shared_text,
+        ledger=Ledger(hub.settings, hub.cortex),
+        erase_from_conversations=conversations.erase,
+        present=partial(present_written, hub, team),
+    )
     return Daemon(
         "context_recall",
-        components=[memories, search],
+        components=[memories, search, forgetting],
         routes=[
             serve(Operations.remember, memories.remember),
             serve(Operations.remember_many, memories.remember_many),
@@ -25,12 +39,12 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.retire, memories.retire),
             serve(Operations.confirm, memories.confirm),
             serve(Operations.mute, memories.mute),
-            serve(Operations.forget, memories.forget),
-            serve(Operations.erase_preview, memories.erase_preview),
-            serve(Operations.erase, memories.erase),
+            serve(Operations.forget, forgetting.forget),
+            serve(Operations.erase_preview, forgetting.erase_preview),
+            serve(Operations.erase, forgetting.erase),
             serve(Operations.decide, memories.decide),
             serve(Operations.recall, search.recall),
             serve(Operations.list_projects, memories.list_projects),
         ],
-        loops=[search.keep_embedding, memories.run],
+        loops=[search.keep_embedding, forgetting.finish_pending_erasures, shared_text.follow],
     )

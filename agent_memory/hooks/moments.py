@@ -21,7 +21,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import suppress_outages
 from agent_memory.lessons.engine import LessonEngine
-from agent_memory.notes.directives.clients import Client
+from agent_memory.notes.directives import Client
 from agent_memory.repository.watcher import GitWatcher
 from agent_memory.storage.store import once
 from agent_memory.text.names import main_agent

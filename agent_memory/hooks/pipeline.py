@@ -22,7 +22,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import processes
-from agent_memory.privacy.echoes import RecentErasures
+from agent_memory.privacy.erasure import RecentErasures
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.projects.lookup import Place
 from agent_memory.storage.store import Store, has_receipt

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agent_memory.errors import NotFound
-from agent_memory.notes.merge import mark
-from agent_memory.notes.vault import front_matter
+from agent_memory.notes import front_matter
+from agent_memory.notes.hand_edits import mark
 from agent_memory.notes.vault.note import label
 from agent_memory.privacy.traces import Traces
 from agent_memory.text import markdown

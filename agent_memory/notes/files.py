@@ -19,7 +19,7 @@ HOT = "hot.md"
 SESSION = "session.md"
 WARM = "projects"
 KNOWLEDGE = "knowledge"
-SHELVES = (WARM, KNOWLEDGE)
+FOLDERS = (WARM, KNOWLEDGE)
 MANIFEST = "MANIFEST.md"
 GRAPH = "GRAPH.md"
 PAGES = (MANIFEST, GRAPH)  # of the knowledge shelf; Atlas's own only while they hold the next line
@@ -40,7 +40,7 @@ class Source(NamedTuple):
     imports: frozenset[str] = frozenset()  # a directive file's mentions of files that are indexed too
 
 
-def shelf_path(settings: Settings, shelf: str, slug: str) -> Path:
+def note_path(settings: Settings, shelf: str, slug: str) -> Path:
     """The real path of a note, which may not exist yet. What was written to a generated page would be lost."""
     path = file_path(settings, shelf, slug)
     if shelf == KNOWLEDGE and is_generated(path) and path.parent.samefile(settings.memory_dir / shelf):
@@ -87,7 +87,7 @@ def walk(settings: Settings, shelf: str) -> Iterator[tuple[Path, list[str]]]:
         yield Path(folder), sorted(os.path.join(inside, name) for name in names if not name.startswith("."))
 
 
-def shelved(settings: Settings, shelf: str) -> Iterator[tuple[Path, list[str]]]:
+def notes_in(settings: Settings, shelf: str) -> Iterator[tuple[Path, list[str]]]:
     """Each folder of a shelf, with the slugs of its notes."""
     for folder, names in walk(settings, shelf):
         yield folder, [name for name in names if is_note(settings, shelf, name)]
@@ -119,28 +119,28 @@ def sources(settings: Settings, projects: Projects) -> tuple[list[Source], list[
     """The memory folder's files to index, and why any file was passed over."""
     found = [Source(settings.memory_dir / name, name, GLOBAL, "section") for name in (HOT, SESSION)]
     refused = []
-    for shelf in SHELVES:
-        folders = list(shelved(settings, shelf))
+    for shelf in FOLDERS:
+        folders = list(notes_in(settings, shelf))
         links = [path for folder, _ in folders for path in folder.glob("[!.]*/") if path.is_symlink()]
         refused += [f"{link} is a link to a folder, and is not indexed. Move the folder itself here." for link in links]
         for slug in (slug for _, slugs in folders for slug in slugs):
             try:
-                found.append(shelved_source(settings, projects, f"{shelf}/{slug}"))
+                found.append(note_source(settings, projects, f"{shelf}/{slug}"))
             except InvalidInput as error:
                 refused.append(f"{shelf}/{slug} is not indexed: {error}")
     return found, refused
 
 
-def shelved_source(settings: Settings, projects: Projects, label: str) -> Source:
+def note_source(settings: Settings, projects: Projects, label: str) -> Source:
     """The note at SHELF/SLUG.md."""
     shelf, _, slug = label.partition("/")
     owner = projects.named(slug[:-3].partition("/")[0]) if shelf == WARM else None
-    return Source(shelf_path(settings, shelf, slug), label, owner.id if owner else GLOBAL, "section")
+    return Source(note_path(settings, shelf, slug), label, owner.id if owner else GLOBAL, "section")
 
 
 def label_of(settings: Settings, path: str) -> str | None:
     """SHELF/SLUG.md for a path on a shelf, whether or not it goes through a shelf that is a link."""
-    for shelf in SHELVES:
+    for shelf in FOLDERS:
         folder = settings.memory_dir / shelf
         for top in (str(folder), os.path.realpath(folder)):
             if path.startswith(f"{top}/"):
@@ -165,10 +165,10 @@ def read(path: Path) -> str:
         raise NotFound(f"{path} does not exist. Write it first.") from None
 
 
-def read_shelved(settings: Settings, shelf: str, slug: str) -> str:
+def read_note(settings: Settings, shelf: str, slug: str) -> str:
     path = file_path(settings, shelf, spelled(settings, shelf, slug))
     if not path.exists():
-        slugs = (name[: -len(".md")] for _, found in shelved(settings, shelf) for name in found)
+        slugs = (name[: -len(".md")] for _, found in notes_in(settings, shelf) for name in found)
         raise NotFound(f"{path} does not exist.{did_you_mean(slug, slugs) or ' Write it first.'}")
     return read(path)
 

@@ -14,8 +14,8 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
+from agent_memory.notes import directives
 from agent_memory.notes import files as notes
-from agent_memory.notes.directives import sources as directives
 from agent_memory.notes.files import Version
 from agent_memory.notes.sections import Slot, memories_of
 from agent_memory.storage.store import batches
@@ -122,7 +122,7 @@ class NoteIndexer(Component):
             return None
         source, version = notes.Source(settings.memory_dir / label, label, GLOBAL, "section"), None
         with suppress(InvalidInput, OSError):
-            source = notes.shelved_source(settings, self.hub.projects, label)
+            source = notes.note_source(settings, self.hub.projects, label)
             if notes.is_note(settings, shelf, name):
                 version = notes.version(source.path.stat())
         return Slot(source.project, source.category, notes.key_prefix(source.path)), source, version

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from agent_memory.notes.vault import front_matter
+from agent_memory.notes import front_matter
 from agent_memory.privacy.passages import letters_of
 from agent_memory.text import markdown
 from cortexdb.model import Memory

@@ -108,4 +108,4 @@ class NoteReader(Component):
         return await asyncio.to_thread(files.read, self.hub.settings.memory_dir / name)
 
     async def _shelved(self, shelf: str, slug: str) -> str:
-        return await asyncio.to_thread(files.read_shelved, self.hub.settings, shelf, slug)
+        return await asyncio.to_thread(files.read_note, self.hub.settings, shelf, slug)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from agent_memory.notes import files
-from agent_memory.notes.directives.imports import is_only_an_import
-from agent_memory.notes.vault import front_matter
-from agent_memory.notes.vault.front_matter import FrontMatter
+from agent_memory.notes import files, front_matter
+from agent_memory.notes.directives import is_only_an_import
+from agent_memory.notes.front_matter import FrontMatter
 from agent_memory.notes.vault.note import MOST_LABELS, label, labels, top_heading
 from agent_memory.text import markdown, private
 from agent_memory.text.names import fold

@@ -10,9 +10,8 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
+from agent_memory.notes import directives
 from agent_memory.notes import files as notes
-from agent_memory.notes.directives import places
-from agent_memory.notes.directives import sources as directives
 from agent_memory.notes.indexer import NoteIndexer
 from agent_memory.platform import file_events, files
 from agent_memory.platform.concurrency import sleep_until_woken
@@ -79,12 +78,12 @@ class FileWatcher(Component):
         sources += directives.find(settings, work_trees)
         paths = {path for source in sources for path in (source.path, Path(os.path.realpath(source.path)))}
         paths |= {settings.memory_dir / source.label for source in sources if source.category == "section"}
-        paths |= {Path(os.path.realpath(settings.memory_dir / shelf)) for shelf in notes.SHELVES}
-        paths |= {settings.memory_dir / shelf for shelf in notes.SHELVES}
-        folders = {folder for shelf in notes.SHELVES for folder, _ in notes.shelved(settings, shelf)}
+        paths |= {Path(os.path.realpath(settings.memory_dir / shelf)) for shelf in notes.FOLDERS}
+        paths |= {settings.memory_dir / shelf for shelf in notes.FOLDERS}
+        folders = {folder for shelf in notes.FOLDERS for folder, _ in notes.notes_in(settings, shelf)}
         folders.add(settings.spool_dir)
         rule_folders = set(directives.rule_folders(settings, work_trees))
-        paths |= {*rule_folders, places.ledger_file(settings)}
+        paths |= {*rule_folders, directives.connections_file(settings)}
         paths |= {folder / _ANY_NAME for folder in rule_folders}
         folders |= rule_folders
         for path in list(paths):

@@ -6,20 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from sqlite3 import Connection
 
 from agent_memory.errors import AtlasError, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
-from agent_memory.notes import erasure, merge, promoted, store, summaries
+from agent_memory.notes import erasure, hand_edits, hot_files, promoted, store
 from agent_memory.notes import files as notes
 from agent_memory.notes.indexer import NoteIndexer
 from agent_memory.notes.rewrite import rewrite
 from agent_memory.platform import files
-from agent_memory.privacy.places import Place, excerpt
+from agent_memory.privacy.erasure import Erasable, Found, Place, excerpt
 from agent_memory.privacy.traces import Traces
 from agent_memory.text import markdown
+from cortexdb import memories, search
 from cortexdb.model import Memory
 
 # From a file's text (None if it is missing) and the lines that Atlas wrote there, to both as they should become.
@@ -28,7 +30,7 @@ Change = Callable[[str | None, set[str]], tuple[str, set[str]]]
 _BOARDS = (notes.HOT, notes.SESSION)
 
 
-class NoteWriter(Component):
+class NoteWriter(Component, Erasable):
     database = "md_writer.db"
     migrations = Path(__file__).with_name("migrations")
 
@@ -73,17 +75,18 @@ class NoteWriter(Component):
 
     async def create(self, path: Path, text: str) -> None:
         """Write a note of Atlas's own, unless it is there already."""
-        first = partial(merge.around_hand_edits, text, True)
+        first = partial(hand_edits.around_hand_edits, text, True)
         await self._change(path, lambda current, marks: first(None, marks) if current is None else (current, marks))
         self.hub.bus.wake(Topic.FILES)
 
-    async def promoted_names(self, forgotten: Sequence[Memory]) -> list[str]:
+    async def names_quoting(self, forgotten: Sequence[Memory]) -> list[str]:
         """What the notes of these lessons are called, where that quotes them."""
         found = await asyncio.to_thread(self._promoted, forgotten)
         return [name for source, lesson, text in found for name in promoted.names(lesson, source.path, text)]
 
     async def erase_from_files(self, traces: Traces, forgotten: Sequence[Memory]) -> list[str]:
         """Remove the forgotten sections and promoted lessons, erase the traces from every line, and give remarks."""
+        await self.hub.bus.settle(Topic.HOT_FILES, 5)
         remarks: list[str] = []
         for source, lesson, _ in await asyncio.to_thread(self._promoted, forgotten):
             with _noting_failure(source, remarks):
@@ -98,9 +101,12 @@ class NoteWriter(Component):
             with _noting_failure(source, remarks):
                 await self._change(source.path, partial(erasure.without_text, traces))
         await self.hub.bus.settle(Topic.KNOWLEDGE, 5)
+        await self.hub.bus.settle(Topic.FILES, 5)
+        for section in (memory for memory in forgotten if memory.category == "section"):
+            await self.hub.cortex.write(partial(_forget_what_is_left, section, self.hub.clock()))
         return remarks
 
-    async def holding(self, traces: Traces, forgotten: Sequence[Memory]) -> tuple[list[Place], list[str]]:
+    async def search_files(self, found: Found, traces: Traces, forgotten: Sequence[Memory]) -> None:
         """The files that hold a trace or a line of a forgotten section, and those whose name holds a trace."""
 
         def look() -> tuple[list[Place], list[str]]:
@@ -108,7 +114,9 @@ class NoteWriter(Component):
             places = [Place("file", source.label, None, excerpt(traces.erased(text))) for source, text, _ in found]
             return places, self._names_holding(traces)
 
-        return await asyncio.to_thread(look)
+        places, named = await asyncio.to_thread(look)
+        found.places.extend(places)
+        found.out_of_reach.extend(f"It stays in the name of {label}. Rename that file." for label in named)
 
     async def _remove_sections(self, source: notes.Source, sections: Sequence[Memory]) -> list[str]:
         left = await self._change(source.path, partial(erasure.without_sections, sections))
@@ -174,9 +182,9 @@ class NoteWriter(Component):
     async def _write(self, shelf: str, slug: str, text: str, overwrite: bool) -> str:
         async with self._naming:
             slug = await asyncio.to_thread(notes.spelled, self.hub.settings, shelf, slug)
-            path = await asyncio.to_thread(notes.shelf_path, self.hub.settings, shelf, slug)
+            path = await asyncio.to_thread(notes.note_path, self.hub.settings, shelf, slug)
             text = notes.decode(path, text.encode())
-            result = await self._change(path, partial(merge.around_hand_edits, text, overwrite))
+            result = await self._change(path, partial(hand_edits.around_hand_edits, text, overwrite))
         if label := await asyncio.to_thread(notes.label_of, self.hub.settings, str(path)):
             await self.hub.custody.copy(self.hub.settings.memory_dir, label)  # the indexer may be busy or down
             with suppress_outages():
@@ -186,11 +194,11 @@ class NoteWriter(Component):
 
     async def _refresh_boards(self) -> None:
         entries = await self.hub.cortex.read(
-            lambda db: summaries.entries(db, self.hub.projects.by_id, self.hub.clock())
+            lambda db: hot_files.entries(db, self.hub.projects.by_id, self.hub.clock())
         )
         for name, sections in entries.items():
             try:
-                await self._change(self.hub.settings.memory_dir / name, partial(summaries.update, name, sections))
+                await self._change(self.hub.settings.memory_dir / name, partial(hot_files.update, name, sections))
                 self._problems.pop(name, None)
             except (AtlasError, OSError) as error:  # CortexDB has it all, so the file can catch up later
                 problem = f"{name} is not kept up to date: {error}"
@@ -211,10 +219,10 @@ class NoteWriter(Component):
     def _prepare_folders(self) -> None:
         settings = self.hub.settings
         folders = [settings.memory_dir]
-        for shelf in notes.SHELVES:
+        for shelf in notes.FOLDERS:
             if not (settings.memory_dir / shelf).is_symlink():
                 files.make_folder(settings.memory_dir / shelf)
-            folders += [folder for folder, _ in notes.shelved(settings, shelf)]
+            folders += [folder for folder, _ in notes.notes_in(settings, shelf)]
         for folder in folders:
             files.remove_temporaries(folder)
 
@@ -225,3 +233,12 @@ def _noting_failure(source: notes.Source, remarks: list[str]) -> Iterator[None]:
         yield
     except (AtlasError, OSError) as error:
         remarks.append(f"{source.label} could not be changed. {error}")
+
+
+def _forget_what_is_left(section: Memory, now: float, db: Connection) -> None:
+    """The user's lines of a section stay in its file, where they have just been indexed without Atlas's."""
+    prefix, lines = str(section.key).partition(":")[0], set(section.text.split("\n"))
+    keys = list(search.keyed(db, section.project, "section", prefix))
+    for rest in search.by_keys(db, section.project, "section", keys):
+        if rest.source == section.source and lines.issuperset(rest.text.split("\n")):
+            memories.forget(db, rest.id, now)

@@ -1,1 +1,1 @@
-"""Keeping things out of memory, and taking them out again."""
+"""Taking text out of memory again, and keeping hostile text out. To follow a `forget`, start at `forgetting.py`."""

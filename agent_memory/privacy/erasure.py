@@ -1,30 +1,37 @@
-"""One request to erase a text: what is sought, and how far the request reaches."""
+"""One request to erase a text, and the interfaces by which other features take part in it.
+
+A restore uses this with no service running, so neither it nor the `in_*` modules import `hub`.
+"""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Any, Self
+from typing import Any, NamedTuple, Protocol, Self
 
+from agent_memory.agents.events import Event, Moment
 from agent_memory.privacy import passages
-from agent_memory.privacy.fingerprints import Fingerprint
-from agent_memory.privacy.traces import Traces, is_distinctive
+from agent_memory.privacy.traces import FORGOTTEN, Fingerprint, Traces
+from cortexdb import erasure_log
 from cortexdb.erasure_log import Entry
-from cortexdb.model import FILE_COPIES, GLOBAL, Memory, Reach, digest
+from cortexdb.model import GLOBAL, Memory, Reach, digest
 
-_REQUESTS = ("Goal: ", "Then asked: ")  # the lines of an automatic summary that quote the user
-_MOST_PASSAGES = 200  # of one memory, since each is sought in every row
+_RECENT = 3600.0  # seconds for which an erased text is kept out of a conversation's new events
+_MOST_RECENT = 16
+_EXCERPT_CONTEXT = 40  # characters on each side
 _NOTHING = Traces()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Erasure:
+    """What to erase, and how far the request reaches. The erasure log keeps it with hashes in place of its texts."""
+
     id: str
     at: float
     reach: Reach
     traces: Traces
-    projects: Sequence[str] = (GLOBAL,)  # the memory's first
+    projects: Sequence[str] = (GLOBAL,)  # that it reaches, starting with the memory's own
     memories: Sequence[str] = ()  # the ids of the forgotten ones
     sessions: Sequence[str] = ()  # the keys of the automatic summaries among them, whose journals go too
     sections: Sequence[str] = ()  # digests of the sources of the sections among them
@@ -38,20 +45,21 @@ class Erasure:
         home = asked_in if project == GLOBAL else project
         # A backup may still have rows under the id of a project that has been merged into this one.
         merged = db.execute("SELECT substr(alias, 8) FROM aliases WHERE project = ? AND alias GLOB 'merged:*'", (home,))
+        summaries = filter(passages.is_automatic_summary, forgotten) if reach is Reach.PROJECT else ()
         return cls(
             id=digest(" ".join([reach, *ids])),
             at=now,
             reach=reach,
-            traces=Traces(texts_sought(forgotten)),
+            traces=Traces(passages.texts_to_erase(forgotten)),
             projects=list(dict.fromkeys([project, home, *(row[0] for row in merged)])),
             memories=ids,
-            sessions=[str(m.key) for m in forgotten if reach is Reach.PROJECT and is_automatic_summary(m)],
+            sessions=[str(summary.key) for summary in summaries],
             sections=[digest(memory.source) for memory in forgotten if memory.category == "section"],
         )
 
     @classmethod
     def from_log(cls, entries: Sequence[Entry]) -> Self:
-        """One that does the work of these, which have the same reach and projects."""
+        """One erasure that does the work of all these entries, which have the same reach and projects."""
         first, records = entries[0], [json.loads(entry.record) for entry in entries]
         reach = Reach(records[0]["reach"])
 
@@ -84,8 +92,17 @@ class Erasure:
 
     @property
     def from_writings(self) -> Traces:
-        """What to erase from the words that someone wrote separately."""
+        """What to erase from text that a person or an agent wrote, such as a note. `forget` leaves that alone."""
         return self.traces if self.reach is Reach.EVERYWHERE else _NOTHING
+
+    def erase_from_event(self, event: Event, at: float) -> None:
+        """What is said long after an erasure stays. So does a call that has yet to run, so that lessons can stop it."""
+        if at >= self.at + _RECENT:
+            return
+        event.text = self.traces.erased(event.text)
+        if (call := event.call) and event.moment is not Moment.BEFORE_TOOL:
+            call.command = self.traces.erased(call.command)
+            call.output = self.traces.erased(call.output)
 
 
 def combined(log: Iterable[Entry]) -> list[Erasure]:
@@ -97,60 +114,97 @@ def combined(log: Iterable[Entry]) -> list[Erasure]:
     return [Erasure.from_log(entries) for entries in alike.values()]
 
 
-def is_automatic_summary(memory: Memory) -> bool:
-    return memory.category == "session" and not memory.source.startswith("agent:")
+def logged_for(db: Connection, project: str) -> list[Erasure]:
+    """The past erasures that reach this project's journal, for a transcript that is imported afterwards."""
+    log = [*erasure_log.with_reach(db, Reach.PROJECT), *erasure_log.with_reach(db, Reach.EVERYWHERE)]
+    return [erasure for erasure in combined(log) if erasure.covers(project)]
 
 
-def texts_sought(forgotten: Sequence[Memory]) -> list[str]:
-    """All that would give these memories away."""
-    texts: list[str] = []
-    for memory in forgotten:
-        texts += [*texts_of(memory), *sorted(passages_of(memory), key=len)[-_MOST_PASSAGES:]]
-    return texts
+class RecentErasures:
+    """The command that erased a secret is reported only once it has run. This erases the secret from that report."""
+
+    def __init__(self) -> None:
+        self._erasures: deque[Erasure] = deque(maxlen=_MOST_RECENT)
+
+    def load(self, cortex: Connection, now: float) -> None:
+        """Those from before the store was opened, which are known by their fingerprints."""
+        log = erasure_log.with_reach(cortex, Reach.EVERYWHERE)
+        recent = [entry for entry in log if now < entry.erased_at + _RECENT]
+        self._erasures.extend(Erasure.from_log([entry]) for entry in recent[-_MOST_RECENT:])
+
+    def add(self, erasure: Erasure) -> None:
+        if erasure.reach is Reach.EVERYWHERE:
+            self._erasures.append(erasure)
+
+    def erase_from(self, event: Event, now: float) -> None:
+        for erasure in list(self._erasures):
+            erasure.erase_from_event(event, now)
 
 
-def texts_of(memory: Memory) -> Iterator[str]:
-    """Its text, and the parts that it was put together from."""
-    yield memory.text
-    details = memory.details
-    parts = [details.get("rationale", ""), *details.get("next_steps", ()), *details.get("open_questions", ())]
-    if is_automatic_summary(memory):
-        parts = _requests(memory)
-    elif memory.category == "session":
-        yield details.get("summary", "")
-    elif memory.category == "decision":
-        yield memory.text.removesuffix(f"\nWhy: {details.get('rationale')}")
-    elif memory.category == "commit":
-        parts = [memory.text.rpartition("\n\n")[0]]
-    elif memory.category in FILE_COPIES and is_distinctive(body := memory.text.partition("\n")[2]):
-        yield body
-    yield from (part for part in parts if len(part) >= passages.SHORTEST_SENTENCE and is_distinctive(part))
+class Place(NamedTuple):
+    """Where a text was found."""
+
+    kind: str  # such as "task" or "journal"
+    name: str  # an id, a name or a path; it may be empty
+    project: str | None = None
+    excerpt: str = ""  # as it reads once the text is erased
 
 
-def passages_of(memory: Memory) -> set[str]:
-    """Its lines and sentences, without the labels, headings and lists of files that Atlas put around them."""
-    details, text = memory.details, memory.text
-    if is_automatic_summary(memory) and not details.get("imported"):
-        text = "\n".join(_requests(memory))
-    elif memory.category == "session":
-        text = details.get("summary", "")
-    elif memory.category == "decision":
-        text = text.replace("\nWhy: ", "\n\n")
-    elif memory.category == "commit":
-        text = text.partition("\n")[0]  # its trailers are every commit's
-    elif memory.category == "fix":  # its commands and errors are in the journal in their own right
-        text = ""
-    elif memory.category in FILE_COPIES and ("#" in memory.source or memory.category == "directive"):
-        text = text.partition("\n")[2]
-    return set(passages.telling(text))
+def excerpt(erased: str) -> str:
+    """The words around the first place where something was erased."""
+    start = max(erased.find(FORGOTTEN), 0)
+    return " ".join(erased[max(start - _EXCERPT_CONTEXT, 0) : start + len(FORGOTTEN) + _EXCERPT_CONTEXT].split())
 
 
-def _requests(summary: Memory) -> list[str]:
-    return [line.partition(": ")[2] for line in summary.text.split("\n") if line.startswith(_REQUESTS)]
+class Found(NamedTuple):
+    """The result of a search for a text."""
+
+    places: list[Place]  # from which `erase` would take it
+    out_of_reach: list[str]  # sentences about where no erasure of this user's can
 
 
 class Erasable:
-    """A component that keeps text outside its database."""
+    """A component that holds text outside its database. Each method is optional.
+
+    Its database needs none of them: `in_databases` covers that.
+    """
 
     def on_erasure(self, erasure: Erasure) -> None:
-        """Take forgotten text out of what it holds in memory and could write again. Its database is done for it."""
+        """Take the text out of what it holds in memory and could write again. Called before any database is changed."""
+
+    async def names_quoting(self, forgotten: Sequence[Memory]) -> list[str]:
+        """The names that it made from these memories' words, such as a note's title. They are erased with them."""
+        return []
+
+    async def erase_from_files(self, traces: Traces, forgotten: Sequence[Memory]) -> list[str]:
+        """Take the traces and the forgotten memories out of the files that it keeps, and give remarks for the user."""
+        return []
+
+    async def search_files(self, found: Found, traces: Traces, forgotten: Sequence[Memory]) -> None:
+        """Add to `found` those of its files that hold a trace or a forgotten memory."""
+
+
+class TeamField(Protocol):
+    """A field of a row in Postgres that holds a trace."""
+
+    @property
+    def place(self) -> Place: ...
+    @property
+    def may_erase(self) -> bool: ...
+
+
+class TeamDatabase(Protocol):
+    """What forgetting needs of Postgres. Its coroutines raise `AtlasError` during an outage."""
+
+    def is_shared(self, project: str) -> bool: ...
+    def is_reached_by(self, erasure: Erasure) -> bool: ...
+    async def erase(self, erasure: Erasure) -> None: ...
+    async def find(self, traces: Traces, *, whole: bool) -> Sequence[TeamField]: ...
+    async def find_bridged(self, traces: Traces) -> list[Place]: ...
+
+
+class BackupLedger(Protocol):
+    """A backup is never changed. Instead, a restore repeats the erasures that were recorded after it was made."""
+
+    def has_backups(self) -> bool: ...
+    async def record_erasures(self) -> None: ...

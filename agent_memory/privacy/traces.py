@@ -1,18 +1,29 @@
-"""Recognising a forgotten text where it is quoted, whatever was done to its case, accents, spacing and punctuation."""
+"""Recognising a forgotten text where it is quoted, whatever was done to its case, accents, spacing and punctuation.
 
+Texts are compared by their letters: in lower case, without accents, spacing or punctuation. The erasure log may not
+keep a text, so it keeps a `Fingerprint`, by which the text can still be found inside longer ones.
+"""
+
+import hashlib
 import json
+import os
 import re
 import unicodedata
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agent_memory.privacy.fingerprints import HEAD, Finder, Fingerprint, fingerprint
+if TYPE_CHECKING:
+    import numpy
+    from numpy.typing import NDArray
 
 FORGOTTEN = "[FORGOTTEN]"
 FEWEST_LETTERS = 4  # of a text that is sought thoroughly
 
+_HEAD = 24  # letters by which a quotation that was cut short is known
 _FEWEST_WITHIN_A_WORD = 8
 _LETTERS = re.compile(r"\\[nrt]|([^\W_]+)")  # an escaped line break is spacing too
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -24,6 +35,9 @@ _UNACCENTED = {
 _PLAIN = re.compile("[A-Za-z0-9]{4,}")
 _FIELD_NAME = re.compile("[a-z_]{1,24}")
 _UNSPACED = "\u2e80"  # from here on, one character is about a word
+_ID = re.compile("[0-9a-f]{16}")
+_WEIGHTS = (40503, 30011, 51217, 9973, 61001, 21169, 47111, 1)  # one for each letter of an anchor's window
+_ANCHORS = 1 << 16
 
 
 def is_distinctive(text: str) -> bool:
@@ -32,7 +46,9 @@ def is_distinctive(text: str) -> bool:
     letters = "".join(words)
     if len(letters) >= 8 and not letters.isalpha() and not letters.isdigit():
         return True
-    return len(letters) + 2 * sum(c >= _UNSPACED for c in letters[:16]) >= {1: 16, 2: 12}.get(len(words), 10)
+    weight = len(letters) + 2 * sum(letter >= _UNSPACED for letter in letters[:16])
+    needed = {1: 16, 2: 12}.get(len(words), 10)
+    return weight >= needed
 
 
 def letters_in(text: str) -> str:
@@ -41,39 +57,52 @@ def letters_in(text: str) -> str:
     return _folded("".join(_words(text)))
 
 
+class Fingerprint(NamedTuple):
+    """Hashes of a text's letters."""
+
+    length: int
+    anchor: int  # a 16-bit hash of its first few letters, which is quick to compute at every position of a text
+    salt: str
+    head: str  # a salted hash of its first `_HEAD` letters
+    whole: str
+
+
 class Traces:
     """Texts to find, given as they are or by their fingerprints.
 
-    One that is not distinctive is known only right after a word that stores it, as in `remember "yes"`, and a short one
-    not inside a longer word. `thorough` is for a secret, which is sought by however few letters, and inside words too.
+    A text that is not distinctive is found only right after a word that stores it, as in `remember "yes"`. A short one
+    is not found inside a longer word. `thorough` is for a secret, and lifts both limits.
     """
 
     def __init__(
         self, texts: Iterable[str] = (), fingerprints: Collection[Fingerprint] = (), *, thorough: bool = False
     ) -> None:
         self._sought: set[str] = set()
-        self._finder = Finder(fingerprints) if fingerprints else None
-        self._fewest_within_a_word = _FEWEST_WITHIN_A_WORD if thorough else HEAD
-        # Whatever holds a trace holds one of these, in some case of ASCII. A fingerprint gives no such hint.
+        self._finder = _FingerprintFinder(fingerprints) if fingerprints else None
+        self._fewest_within_a_word = _FEWEST_WITHIN_A_WORD if thorough else _HEAD
+        # Words for a quick first test: a text that holds a trace holds one of them. Fingerprints give no such word.
         self.hints: set[str] = {""} if fingerprints else set()
         short = []
         for text in set(texts):
             if is_distinctive(text) or (thorough and len(letters_in(text)) >= FEWEST_LETTERS):
-                for form in {text, json.dumps(text)} if not text.isascii() else {text}:
-                    self._sought.add(letters_in(form))
-                    self.hints.add(_hint(form))
+                self._seek(text)
             elif text.strip():
                 short.append(re.escape(text.strip()))
                 self.hints.update(("remember", "lesson", "decide", "revise"))
         self._short = re.compile(_STORING % "|".join(short), re.IGNORECASE) if short else None
         self._folded_hints = [_folded(hint) for hint in self.hints]
 
+    def _seek(self, text: str) -> None:
+        forms = [text] if text.isascii() else [text, json.dumps(text)]  # it may have been stored with escapes
+        self._sought.update(map(letters_in, forms))
+        self.hints.update(map(_hint, forms))
+
     def fingerprints(self) -> list[Fingerprint]:
-        """Of the texts that were given, but for those that are known only after a word that stores them."""
-        return [fingerprint(letters) for letters in self._sought]
+        """Of the texts that were given, except those that are found only after a word that stores them."""
+        return [_fingerprint(letters) for letters in self._sought]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        """Where the traces are, in order and apart."""
+        """Where the traces are, in order and without overlap."""
         folded = _folded(text)
         if not any(hint in folded for hint in self._folded_hints):
             return []
@@ -102,38 +131,27 @@ class Traces:
             return {self._key(name): self.erased_within(each) for name, each in value.items()}
         return value
 
+    def erased_value(self, value: Any) -> Any:
+        """The same for the value of a database's column. JSON stays JSON, and an id stays as it is."""
+        if not isinstance(value, str) or _ID.fullmatch(value):
+            return value
+        if value.startswith(("{", "[", '"')):
+            with suppress(ValueError, RecursionError):
+                document = json.loads(value)
+                erased = self.erased_within(document)
+                return value if erased == document else json.dumps(erased, ensure_ascii=value.isascii())
+        return self.erased(value)
+
     def _key(self, name: str) -> str:
         return name if _FIELD_NAME.fullmatch(name) else self.erased(name)
 
     def _quotations(self, text: str) -> Iterator[tuple[int, int]]:
         letters = letters_in(text)
-        present = {sought for sought in self._sought if sought[:HEAD] in letters} | self._recognised(text, letters)
-        if not present:
-            return
-        words = [match.span(1) for match in _LETTERS.finditer(text) if match[1]]
-        before = [0, *accumulate(end - start for start, end in words)]
-        edges = set(before)
-
-        def place(letter: int) -> int:
-            word = bisect_right(before, letter) - 1
-            return words[word][0] + letter - before[word]
-
-        def is_edge(letter: int) -> bool:
-            return letter in edges or max(letters[letter - 1 : letter + 1]) >= _UNSPACED
-
-        for sought in present:
-            may_be_inside, end = len(sought) >= self._fewest_within_a_word, 0
-            while (start := letters.find(sought[:HEAD], end)) >= 0:
-                pairs = enumerate(zip(sought, letters[start : start + len(sought)] + " ", strict=False))
-                end = start + next((number for number, (one, other) in pairs if one != other), len(sought))
-                if end - start < len(sought) and _CUT.match(text, place(end - 1) + 1):
-                    tail = letters.find(sought[-HEAD:], end, start + len(sought))  # only its middle may be left out
-                    end = end if tail < 0 else tail + HEAD
-                    yield place(start), place(end - 1) + 1
-                elif end - start == len(sought) and (may_be_inside or (is_edge(start) and is_edge(end))):
-                    yield place(start), place(end - 1) + 1
-                else:
-                    end = start + 1
+        present = {sought for sought in self._sought if sought[:_HEAD] in letters} | self._recognised(text, letters)
+        if present:
+            searched = _SearchedText(text, letters)
+            for sought in present:
+                yield from searched.quotations_of(sought, inside_words=len(sought) >= self._fewest_within_a_word)
 
     def _recognised(self, text: str, letters: str) -> set[str]:
         """The letters of what the fingerprints find in it, whole or cut short."""
@@ -141,6 +159,45 @@ class Traces:
             return set()
         before_cuts = map(letters_in, text.split("…")[:-1])
         return self._finder.whole_in(letters).union(*map(self._finder.cut_at_end_of, before_cuts))
+
+
+class _SearchedText:
+    """A text with its letters, and the way back from a letter's position to its place in the text."""
+
+    def __init__(self, text: str, letters: str) -> None:
+        self._text = text
+        self._letters = letters
+        self._words = [match.span(1) for match in _LETTERS.finditer(text) if match[1]]
+        self._letters_before = [0, *accumulate(end - start for start, end in self._words)]  # each word
+        self._word_edges = set(self._letters_before)
+
+    def quotations_of(self, sought: str, *, inside_words: bool) -> Iterator[tuple[int, int]]:
+        """The spans that quote these letters, in full or cut short by an ellipsis."""
+        letters, end = self._letters, 0
+        while (start := letters.find(sought[:_HEAD], end)) >= 0:
+            end = start + _common_length(sought, letters[start : start + len(sought)])
+            is_whole = end - start == len(sought)
+            if not is_whole and _CUT.match(self._text, self._offset(end - 1) + 1):
+                tail = letters.find(sought[-_HEAD:], end, start + len(sought))  # only its middle may be left out
+                if tail >= 0:
+                    end = tail + _HEAD
+                yield self._offset(start), self._offset(end - 1) + 1
+            elif is_whole and (inside_words or (self._is_word_edge(start) and self._is_word_edge(end))):
+                yield self._offset(start), self._offset(end - 1) + 1
+            else:
+                end = start + 1
+
+    def _offset(self, letter: int) -> int:
+        word = bisect_right(self._letters_before, letter) - 1
+        return self._words[word][0] + letter - self._letters_before[word]
+
+    def _is_word_edge(self, letter: int) -> bool:
+        return letter in self._word_edges or max(self._letters[letter - 1 : letter + 1]) >= _UNSPACED
+
+
+def _common_length(sought: str, letters: str) -> int:
+    """How many of `letters`, which are no more than `sought`, match it from the start."""
+    return next((number for number, letter in enumerate(letters) if letter != sought[number]), len(letters))
 
 
 def _words(text: str) -> list[str]:
@@ -153,6 +210,64 @@ def _folded(text: str) -> str:
 
 
 def _hint(text: str) -> str:
-    head = " ".join(_words(unicodedata.normalize("NFC", text)))[:HEAD]
+    head = " ".join(_words(unicodedata.normalize("NFC", text)))[:_HEAD]
     word: str = max(_PLAIN.findall(head) or head.split(), key=len)
     return word if word.isascii() else word[1:]  # a sentence's first letter changes case
+
+
+def _fingerprint(letters: str) -> Fingerprint:
+    salt = os.urandom(8).hex()
+    anchor = sum(ord(letter) * weight for letter, weight in zip(letters, _WEIGHTS, strict=False)) % _ANCHORS
+    return Fingerprint(len(letters), anchor, salt, _hash(salt, letters[:_HEAD]), _hash(salt, letters))
+
+
+class _FingerprintFinder:
+    """Computes the anchor at every position in one pass, and compares the real hashes only where one matches."""
+
+    def __init__(self, fingerprints: Iterable[Fingerprint]) -> None:
+        import numpy
+
+        self._by_anchor: dict[tuple[int, int], list[Fingerprint]] = defaultdict(list)
+        self._is_anchor: dict[int, NDArray[numpy.bool_]] = defaultdict(lambda: numpy.zeros(_ANCHORS, bool))
+        for fingerprint in fingerprints:
+            width = min(fingerprint.length, len(_WEIGHTS))
+            self._by_anchor[width, fingerprint.anchor].append(fingerprint)
+            self._is_anchor[width][fingerprint.anchor] = True
+
+    def whole_in(self, letters: str) -> set[str]:
+        """The letters of each text that is quoted in full."""
+        quoted = (
+            (letters[start : start + fingerprint.length], fingerprint) for start, fingerprint in self._heads(letters)
+        )
+        return {found for found, fingerprint in quoted if _hash(fingerprint.salt, found) == fingerprint.whole}
+
+    def cut_at_end_of(self, letters: str) -> set[str]:
+        """The letters of each text that begins here and would run past the end. Only its head can be checked."""
+        return {
+            letters[start:] for start, fingerprint in self._heads(letters) if start + fingerprint.length > len(letters)
+        }
+
+    def _heads(self, letters: str) -> Iterator[tuple[int, Fingerprint]]:
+        for width, is_anchor in self._is_anchor.items():
+            if len(letters) < width:
+                continue
+            anchors = _anchors(letters, width)
+            for start in is_anchor[anchors].nonzero()[0].tolist():
+                for fingerprint in self._by_anchor[width, int(anchors[start])]:
+                    if (
+                        _hash(fingerprint.salt, letters[start : start + min(fingerprint.length, _HEAD)])
+                        == fingerprint.head
+                    ):
+                        yield start, fingerprint
+
+
+def _anchors(letters: str, width: int) -> "NDArray[numpy.int64]":
+    """What the anchor would be at each position."""
+    import numpy
+
+    codes = numpy.frombuffer(letters.encode("utf-32-le"), "<u4").astype(numpy.int64)
+    return numpy.correlate(codes, _WEIGHTS[:width]).astype(numpy.int64) % _ANCHORS
+
+
+def _hash(salt: str, letters: str) -> str:
+    return hashlib.blake2b(letters.encode(), digest_size=12, salt=salt.encode()).hexdigest()

@@ -6,15 +6,14 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
 
-from agent_memory.client.operations.memory import Erased, Forgotten, Version
 from agent_memory.client.operations.memory import Memory as MemoryResult
+from agent_memory.client.operations.memory import Version
 from agent_memory.client.operations.service import Project
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy.forgetting import ErasureRequests
 from agent_memory.recall import validity
 from agent_memory.recall.store import anchor, draft, full_text, present, present_written, relative, write
 from agent_memory.storage.store import drop_old_receipts
@@ -34,10 +33,6 @@ class Memories(Component):
         super().__init__(hub)
         self._team = team
         self._session_of = session_of
-        self._erasures = ErasureRequests(hub, self.log)
-
-    async def run(self) -> None:
-        await self._erasures.run()
 
     async def remember(self, caller: Caller, **item: Any) -> MemoryResult:
         return (await self.remember_many(caller, [item]))[0]
@@ -137,15 +132,6 @@ class Memories(Component):
             return [replace(memory, muted=muted)]
 
         return present(self.hub, (await write(self.hub, caller, work))[0])
-
-    async def forget(self, caller: Caller, id: str) -> Forgotten:
-        return await self._erasures.forget(caller, id)
-
-    async def erase_preview(self, caller: Caller, text: str | None, id: str | None) -> Erased:
-        return await self._erasures.preview(text, id)
-
-    async def erase(self, caller: Caller, text: str | None, id: str | None) -> Erased:
-        return await self._erasures.erase(caller, text, id)
 
     async def list_projects(self, caller: Caller) -> list[Project]:
         projects = self.hub.projects.by_id.values()

@@ -13,7 +13,7 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform.git import GitError, git
 from agent_memory.platform.paths import on_disk
-from agent_memory.privacy import sketches
+from agent_memory.recall import sketches
 from agent_memory.storage.store import once
 from agent_memory.team.team import Team
 from agent_memory.text import globs

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from agent_memory.platform.git import GitError, git
 from agent_memory.platform.paths import as_text
-from agent_memory.privacy import sketches
-from agent_memory.privacy.sketches import Lines
+from agent_memory.recall import sketches
+from agent_memory.recall.sketches import Lines
 from agent_memory.repository import objects
 
 _RAW = ("--stdin", "--always", "--root", "--raw", "-z", "-r", "--no-abbrev")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from agent_memory.privacy.sketches import ABSENT, Lines, is_rewritten, sketch, survives
+from agent_memory.recall.sketches import ABSENT, Lines, is_rewritten, sketch, survives
 from agent_memory.repository import changes
 from agent_memory.repository.changes import Change, Step
 from agent_memory.text import globs

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple, NoReturn
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy import copies, quotations, sweep
-from agent_memory.privacy.erasure import Erasure
-from agent_memory.privacy.places import Place, excerpt
-from agent_memory.privacy.tables import IS_HANDOFF
+from agent_memory.privacy import in_memories
+from agent_memory.privacy.erasure import Erasure, Place, excerpt
+from agent_memory.privacy.in_databases import IS_HANDOFF
 from agent_memory.privacy.traces import FORGOTTEN, Traces
+from agent_memory.team import erased_copies
 from agent_memory.team.server import TeamServer
 from agent_memory.team.team import Share
 from cortexdb.model import Reach
@@ -76,6 +76,9 @@ class SharedText:
     async def find_bridged(self, traces: Traces) -> list[Place]:
         dsn = self._hub.settings.pg_dsn
         return list(await (await _bridged_events()).find(dsn, traces)) if dsn else []
+
+    def is_shared(self, project: str) -> bool:
+        return self._hub.team.shared(project) is not None
 
     def is_reached_by(self, erasure: Erasure) -> bool:
         if erasure.reach is Reach.EVERYWHERE:
@@ -154,9 +157,9 @@ def _erased(table: str, field: str, value: str | None, traces: Traces) -> Any:
         return None
     if table == "memories":
         body = json.loads(value)
-        erased = body | {name: traces.erased_within(body[name]) for name in quotations.FIELDS if name in body}
+        erased = body | {name: traces.erased_within(body[name]) for name in in_memories.FIELDS if name in body}
         return value if erased == body else json.dumps(erased, ensure_ascii=False)
-    return sweep.erased_value(traces, value) if field == "data" else traces.erased(value)
+    return traces.erased_value(value) if field == "data" else traces.erased(value)
 
 
 def _wording(body: str) -> str:
@@ -166,5 +169,5 @@ def _wording(body: str) -> str:
 
 
 def _take(project: str, table: str, rows: Sequence[Mapping[str, Any]], db: Connection) -> bool:
-    changed = [copies.take_erasure(db, table, project, dict(row)) for row in rows]
+    changed = [erased_copies.take_erasure(db, table, project, dict(row)) for row in rows]
     return any(changed)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple, get_args
 
-from agent_memory.privacy import quotations
+from agent_memory.privacy import in_memories
 from agent_memory.text.markdown import one_line
 from agent_memory.transfer.cursors import Cursor
 from agent_memory.transfer.importers.model import Category
@@ -90,7 +90,7 @@ def redate(db: Connection, file: Cursor, times: Mapping[str, float]) -> list[str
 
 def add(db: Connection, new: list[tuple[Memory, Copy | None]], now: float) -> set[str]:
     """Store each in place of its earlier version, and give the ids of those that were not forgotten."""
-    wanted = quotations.without_secrets(db, [memory for memory, _ in new if memory.text])
+    wanted = in_memories.without_secrets(db, [memory for memory, _ in new if memory.text])
     added = {memory.id: memory for memory in memories.add_unless_forgotten(db, wanted, now)}
     for memory, old in new:
         if old and not old.replaced:

@@ -14,7 +14,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.notes import files
 from agent_memory.notes.writer import NoteWriter
-from agent_memory.privacy import quotations
+from agent_memory.privacy import in_memories
 from agent_memory.storage.store import batches
 from agent_memory.transfer import records
 from cortexdb import memories, transfer
@@ -80,7 +80,7 @@ class Importer:
 
     async def _shelve(self, index: int, shelf: str, slug: str, text: str) -> None:
         try:
-            path = await asyncio.to_thread(files.shelf_path, self._hub.settings, shelf, slug)
+            path = await asyncio.to_thread(files.note_path, self._hub.settings, shelf, slug)
             try:
                 here = await asyncio.to_thread(files.read, path)
             except NotFound:
@@ -97,7 +97,7 @@ class Importer:
 
 
 def _take(some: Sequence[dict[str, Any]], now: float, db: Connection) -> Counter[transfer.Outcome]:
-    return transfer.take_memories(db, quotations.without_secrets(db, [Memory(**fields) for fields in some]), now)
+    return transfer.take_memories(db, in_memories.without_secrets(db, [Memory(**fields) for fields in some]), now)
 
 
 def _bury(some: Sequence[dict[str, Any]], db: Connection) -> int:

@@ -13,7 +13,7 @@ from agent_memory.client.operations.transfer import Skipped, SourceImport
 from agent_memory.errors import InvalidInput, NotFound, Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
-from agent_memory.notes.files import HOT, SESSION, SHELVES
+from agent_memory.notes.files import FOLDERS, HOT, SESSION
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.recall.store import ON_BOARDS
 from agent_memory.storage.store import Store
@@ -218,7 +218,7 @@ class Sweep:
 
     def _left_out(self, path: Path) -> str | None:
         own = self._hub.settings.memory_dir
-        if path in (own / HOT, own / SESSION) or any(path.is_relative_to(own / shelf) for shelf in SHELVES):
+        if path in (own / HOT, own / SESSION) or any(path.is_relative_to(own / shelf) for shelf in FOLDERS):
             return "it is in Atlas's own folder, which is indexed already"
         return _EXCLUDED if is_excluded(self._hub.settings.exclude, str(path)) else None
 

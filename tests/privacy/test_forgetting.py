@@ -8,7 +8,7 @@ import pytest
 
 from agent_memory import InvalidInput
 from agent_memory.coordination.tasks.store import TaskDatabase
-from agent_memory.privacy.sweep import sweep
+from agent_memory.privacy.in_databases import erase_from_every_table
 from agent_memory.privacy.traces import Traces
 from cortexdb import database, memories, merging
 from tests.support.repos import Repo
@@ -371,7 +371,7 @@ def test_a_table_of_any_shape_is_swept(text, quoted, left):
     db.execute("CREATE VIRTUAL TABLE found USING fts5 (words)")
     db.execute("INSERT INTO odd VALUES (?1, 1, ?1)", (quoted,))
     db.execute("INSERT INTO found VALUES (?)", (quoted,))
-    sweep(db, Traces([text]))
+    erase_from_every_table(db, Traces([text]))
     assert db.execute("SELECT * FROM odd, found").fetchall() == [(left, 1, quoted, left)]
     db.close()
 

@@ -4,7 +4,7 @@ import pytest
 
 from agent_memory.install import doctor
 from agent_memory.lessons.fixes.excerpt import error_excerpt
-from agent_memory.notes.merge import around_hand_edits
+from agent_memory.notes.hand_edits import around_hand_edits
 from cortexdb.redact import REDACTED, scrub
 from tests.support.service import cli
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from agent_memory.coordination.events.bridge import CHANNEL
 from agent_memory.errors import Unavailable
-from agent_memory.privacy import sweep
-from agent_memory.privacy.places import Place, excerpt
+from agent_memory.privacy.erasure import Place, excerpt
 from agent_memory.privacy.traces import Traces
 from agent_memory.team import postgres
 from agent_memory.team.postgres import TROUBLE, Connection, cause
@@ -54,5 +53,5 @@ async def _holding(db: Connection, traces: Traces) -> list[Erased]:
 
 
 def _erased(rows: Sequence[Any], traces: Traces) -> list[Erased]:
-    erased = ((row, traces.erased(row["topic"]), sweep.erased_value(traces, row["data"])) for row in rows)
+    erased = ((row, traces.erased(row["topic"]), traces.erased_value(row["data"])) for row in rows)
     return [(row["id"], topic, data) for row, topic, data in erased if (topic, data) != (row["topic"], row["data"])]

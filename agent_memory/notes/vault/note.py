@@ -5,7 +5,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from agent_memory.notes.vault import front_matter, links, prose
+from agent_memory.notes import front_matter
+from agent_memory.notes.vault import links, prose
 from agent_memory.notes.vault.links import Link
 from agent_memory.notes.vault.outline import ANCHOR, MOST_PARTS, Heading, Outline
 from agent_memory.text import markdown

@@ -174,7 +174,7 @@ def _survey(settings: Settings) -> Iterator[tuple[str, shelves.Version | None]]:
             if shelves.is_note(settings, shelves.KNOWLEDGE, file):
                 with suppress(OSError, InvalidInput):  # it has just gone, or leads out, which the indexer reports
                     if os.path.islink(path := f"{top}/{file}"):
-                        shelves.shelf_path(settings, shelves.KNOWLEDGE, file)
+                        shelves.note_path(settings, shelves.KNOWLEDGE, file)
                     yield file, shelves.version(os.stat(path))
             elif file not in shelves.PAGES:
                 yield file, None

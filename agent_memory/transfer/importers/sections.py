@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from agent_memory.notes.vault import front_matter
+from agent_memory.notes import front_matter
 from agent_memory.text import markdown
 from agent_memory.text.patterns import regex
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_memory.notes.vault import front_matter
+from agent_memory.notes import front_matter
 
 
 def read(source):

@@ -1,4 +1,4 @@
-"""Erasing from the files that are neither open databases nor notes: the log, the spool and what was set aside."""
+"""Finding and erasing a text in the log, the spool and the files that were set aside."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from agent_memory.config import Settings
-from agent_memory.privacy import sweep
-from agent_memory.privacy.places import Place
+from agent_memory.privacy import in_databases
+from agent_memory.privacy.erasure import Place
 from agent_memory.privacy.traces import Traces
 from cortexdb import fulltext
 
@@ -17,12 +17,14 @@ _OVERLAP = 256 << 10  # bytes, which the longest text fits in
 
 def find(settings: Settings, traces: Traces, *, set_aside: bool) -> list[Place]:
     """The files that were set aside may be whole stores, so they are searched only if `set_aside` is set."""
-    paths = (*_logs(settings), *_under(settings.spool_dir), *(_under(settings.aside_dir) if set_aside else ()))
+    paths = [*_logs(settings), *_files_under(settings.spool_dir)]
+    if set_aside:
+        paths += _files_under(settings.aside_dir)
     return [Place("file", str(path)) for path in paths if _holds(path, traces)]
 
 
 def is_anything_set_aside(settings: Settings) -> bool:
-    return bool(_under(settings.aside_dir))
+    return bool(_files_under(settings.aside_dir))
 
 
 def erase_from_logs(settings: Settings, traces: Traces) -> None:
@@ -30,12 +32,12 @@ def erase_from_logs(settings: Settings, traces: Traces) -> None:
         _blank_out(path, traces)
 
 
-def erase_from_the_rest(settings: Settings, traces: Traces) -> None:
-    for path in _under(settings.aside_dir):
+def erase_from_spool_and_set_aside(settings: Settings, traces: Traces) -> None:
+    for path in _files_under(settings.aside_dir):
         if path.suffix == ".db" and _holds(path, traces):
             with suppress(sqlite3.Error, ValueError):  # it may well be damaged, and is then overwritten below
                 _rewrite_database(path, traces)
-    for path in (*_under(settings.spool_dir), *_under(settings.aside_dir)):
+    for path in (*_files_under(settings.spool_dir), *_files_under(settings.aside_dir)):
         _blank_out(path, traces)
 
 
@@ -43,7 +45,7 @@ def _logs(settings: Settings) -> list[Path]:
     return sorted(settings.log_file.parent.glob(f"{settings.log_file.name}*"))
 
 
-def _under(folder: Path) -> list[Path]:
+def _files_under(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
 
 
@@ -56,7 +58,7 @@ def _holds(path: Path, traces: Traces) -> bool:
     # A long value lies on several pages, so its bytes may not be together.
     uri = f"{path.as_uri()}?immutable=1"
     with suppress(sqlite3.Error, ValueError), closing(sqlite3.connect(uri, uri=True)) as db:
-        return any(sweep.matches(db, traces, table) for table in sweep.tables(db))
+        return any(in_databases.matches(db, traces, table) for table in in_databases.table_names(db))
     return False
 
 
@@ -65,8 +67,8 @@ def _rewrite_database(path: Path, traces: Traces) -> None:
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA foreign_keys = ON")
         with db:
-            sweep.sweep(db, traces)
-            if "memory_index" in sweep.tables(db):
+            in_databases.erase_from_every_table(db, traces)
+            if "memory_index" in in_databases.table_names(db):
                 fulltext.rebuild(db)
                 db.execute("INSERT INTO memory_index (memory_index) VALUES ('optimize')")
         db.execute("VACUUM")

@@ -1,15 +1,17 @@
-"""Erasing a text from the memories that quote it. Each function works inside its caller's transaction."""
+"""Finding and erasing a text in the memories that quote it. Each function works inside its caller's transaction."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
 from agent_memory.client.tags import MODEL_WRITTEN, STANDING_ORDER
-from agent_memory.privacy import sweep
-from agent_memory.privacy.erasure import Erasure, combined, is_automatic_summary
+from agent_memory.privacy import in_databases, passages
+from agent_memory.privacy.erasure import Erasure, combined
+from agent_memory.privacy.passages import is_automatic_summary
 from agent_memory.privacy.traces import FORGOTTEN, Traces
 from cortexdb import erasure_log, memories, outbox
-from cortexdb.model import FILE_COPIES, Memory, Reach
+from cortexdb.model import FILE_COPIES, Memory, Reach, digest
 
 FIELDS = ("text", "details", "tags", "key")  # that may hold prose
 
@@ -17,21 +19,28 @@ _WORD = re.compile(r"[^\W_]+")
 _FILLERS = frozenset({"always", "from", "now", "on", "please", "remember", "that", "to"})
 
 
-def quoting(db: Connection, traces: Traces, where: str = "TRUE") -> list[Memory]:
-    rows = sweep.candidates(db, traces, "SELECT * FROM memories", FIELDS, where)
+def find(db: Connection, traces: Traces, where: str = "TRUE") -> list[Memory]:
+    rows = in_databases.candidates(db, traces, "SELECT * FROM memories", FIELDS, where)
     return [Memory.from_row(row) for row in rows if any(traces.spans(row[field] or "") for field in FIELDS)]
 
 
 def erase(db: Connection, erasure: Erasure) -> None:
-    for memory in _summaries(db, erasure):
+    for memory in _forgotten_summaries(db, erasure):
         memories.forget(db, memory.id, erasure.at)
-    for memory in quoting(db, erasure.traces, sweep.within_reach(db, erasure, "project")):
-        if not memories.find(db, memory.id):  # it went with an earlier one
+    for memory in find(db, erasure.traces, in_databases.within_reach(db, erasure, "project")):
+        if not memories.find(db, memory.id):  # it was deleted along with an earlier one
             continue
         if erasure.reach is Reach.EVERYWHERE:
             _erase_from_any(db, memory, erasure)
         elif erasure.reach is Reach.PROJECT or outbox.is_shared(db, memory.id):
             _erase_from_derived(db, memory, erasure)
+
+
+def add_tombstones(db: Connection, forgotten: Sequence[Memory], now: float) -> None:
+    """One for each of their passages, so that no import brings any of those back."""
+    for memory in forgotten:
+        for mark in passages.marks_of(memory):
+            memories.bury(db, digest(memory.project + mark)[:16], memory.project, mark, now)
 
 
 def without_secrets(db: Connection, copies: list[Memory]) -> list[Memory]:
@@ -48,23 +57,23 @@ def _without(memory: Memory, traces: Traces) -> Memory:
     return erased
 
 
-def _summaries(db: Connection, erasure: Erasure) -> list[Memory]:
+def _forgotten_summaries(db: Connection, erasure: Erasure) -> list[Memory]:
     """A summary gets a new id each time it is written, so a backup may hold a forgotten one under another."""
     found = (memories.by_key(db, project, "session", key) for project in erasure.projects for key in erasure.sessions)
-    earlier = (each for each in found if each and (each.created_at or 0) <= erasure.at)
-    return [each for each in earlier if is_automatic_summary(each) and outbox.may_erase(db, each.id)]
+    earlier = (summary for summary in found if summary and (summary.created_at or 0) <= erasure.at)
+    return [summary for summary in earlier if is_automatic_summary(summary) and outbox.may_erase(db, summary.id)]
 
 
 def _erase_from_any(db: Connection, memory: Memory, erasure: Erasure) -> None:
     erased = _without(memory, erasure.traces)
-    if not _other_words(erased.text) and memory.revision_of is None and outbox.may_erase(db, memory.id):
+    if not _words_left(erased.text) and memory.revision_of is None and outbox.may_erase(db, memory.id):
         memories.forget(db, memory.id, erasure.at)
     else:
         memories.reword(db, erased)
 
 
 def _erase_from_derived(db: Connection, memory: Memory, erasure: Erasure) -> None:
-    """A memory that someone stored is theirs, and stays as it is."""
+    """Only memories that Atlas made by itself are changed. One that someone stored stays as it is."""
     traces = erasure.traces
     if is_automatic_summary(memory):
         memories.reword(db, _erased_summary(db, memory, traces))
@@ -77,10 +86,10 @@ def _erase_from_derived(db: Connection, memory: Memory, erasure: Erasure) -> Non
 def _only_repeats(memory: Memory, traces: Traces) -> bool:
     """Whether Atlas learned it by itself, from a conversation in which the same thing was said."""
     is_learned = memory.member is None and not {STANDING_ORDER, MODEL_WRITTEN}.isdisjoint(memory.tags)
-    return is_learned and _other_words(traces.erased(memory.text)) <= _FILLERS
+    return is_learned and _words_left(traces.erased(memory.text)) <= _FILLERS
 
 
-def _other_words(erased: str) -> set[str]:
+def _words_left(erased: str) -> set[str]:
     return set(_WORD.findall(erased.replace(FORGOTTEN, " ").lower()))
 
 
