@@ -11,6 +11,11 @@ def main() -> None:
         from agent_memory import hook
 
         hook.main(sys.argv[2:])
+    if sys.argv[1:] == ["mcp"]:  # every conversation keeps one running, so it must stay small
+        from agent_memory.mcp import relay
+
+        relay.main()
+        return
     os.umask(0o077)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -20,6 +20,6 @@ def hook(client: tuple[str, ...]) -> None:
 @commands.command()
 def mcp() -> None:
     """Serve the Model Context Protocol on standard input and output."""
-    from agent_memory.mcp.server import serve
+    from agent_memory.mcp import relay
 
-    serve()
+    relay.main()

@@ -9,9 +9,10 @@ from typing import Any, Self
 
 from agent_memory.client.calls import RECEIVE_SIZE, Call, Client, add_methods
 from agent_memory.client.operations import Operation
+from agent_memory.client.operations.declaration import Asynchronous, Blocking
 
 
-class MemoryAPI(Client):
+class MemoryAPI(Client, Blocking):
     """Memory and coordination for one agent in one project. Safe across threads; reconnects after a restart."""
 
     def spool(self, operation: str, /, *args: Any, **kwargs: Any) -> None:
@@ -53,7 +54,7 @@ def _exchange(call: Call) -> Any:
 add_methods(MemoryAPI, _method)
 
 
-class AsyncMemoryAPI(Client):
+class AsyncMemoryAPI(Client, Asynchronous):
     """The methods of `MemoryAPI` as coroutines. Calls may overlap, and cancelling one ends its wait in the service."""
 
     async def spool(self, operation: str, /, *args: Any, **kwargs: Any) -> None:

@@ -2,12 +2,12 @@
 
 import contextlib
 import errno
-import getpass
 import json
 import os
+import pwd
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import update_wrapper
 from typing import Any, Self
 
@@ -17,9 +17,11 @@ from agent_memory.client.operations import OPERATIONS, Operation, Operations
 from agent_memory.errors import InvalidInput, Unavailable
 
 RECEIVE_SIZE = 1 << 16
+FOLDER_DELETED = "The current folder has been deleted. Change folder, or name a project."
 
 _NOT_LISTENING = (errno.ENOENT, errno.ECONNREFUSED, errno.ENOTDIR)
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID")
+_LOGIN_VARIABLES = ("LOGNAME", "USER", "LNAME", "USERNAME")
 _MOST_IDLE = 8
 _LONGEST_WAIT = 86_400
 
@@ -51,12 +53,12 @@ class Client(Operations):
             raise InvalidInput(f"timeout must be a positive number of seconds, not {timeout!r}.")
         self.settings = settings or config.load()
         self.agent = agent or self.settings.name  # if neither, `whoami` gives the name that the service uses
-        self.login = _login_name()
-        in_environment = filter(None, map(self.settings.environ.get, _SESSION_VARIABLES))
-        self._sender = {"login": self.login, "conversations": [conversation] if conversation else [*in_environment]}
+        self.login = login_name(os.environ)
+        conversations = [conversation] if conversation else session_ids(self.settings.environ)
+        self._sender = {"login": self.login, "conversations": conversations}
         self.timeout = timeout
         self.autostart = autostart
-        self._project: dict[str, object] = {**_locate(project)}
+        self._project: dict[str, object] = {**locate(project)}
         if refuse_typos and "name" in self._project:
             self._project["typed"] = True
 
@@ -215,35 +217,46 @@ def connect(settings: config.Settings, daemon: str) -> socket.socket:
     return connection
 
 
-def add_methods(api: type[Client], method_for: Callable[[Operation[..., Any]], Callable[..., Any]]) -> None:
+def add_methods(api: type[Operations], method_for: Callable[[Operation[..., Any]], Callable[..., Any]]) -> None:
     for name, operation in OPERATIONS.items():
         method = update_wrapper(method_for(operation), operation.declaration)
         method.__qualname__ = f"{api.__name__}.{name}"
         setattr(api, name, method)
 
 
-def _absolute(path: str | os.PathLike[str]) -> str:
+def _absolute(path: str | os.PathLike[str], base: str = "") -> str:
     try:
-        return os.path.realpath(os.path.expanduser(config.CONTROL_CHARACTERS.sub("", os.fsdecode(path))))
+        expanded = os.path.expanduser(config.CONTROL_CHARACTERS.sub("", os.fsdecode(path)))
+        return os.path.realpath(os.path.join(base, expanded))
     except UnicodeEncodeError as error:
         raise InvalidInput(f"A path cannot hold {error.object[error.start]!a}. Check how it was decoded.") from None
 
 
-def _locate(project: str | os.PathLike[str] | None) -> dict[str, str]:
+def locate(project: str | os.PathLike[str] | None, base: str = "") -> dict[str, str]:
+    """How a request names a project. A relative path starts at `base`, by default the current folder."""
     if project is None:
         try:
             return {"cwd": os.getcwd()}
         except FileNotFoundError:
-            raise InvalidInput("The current folder has been deleted. Change folder, or name a project.") from None
+            raise InvalidInput(FOLDER_DELETED) from None
     if not isinstance(project, str | os.PathLike) or project == "":
         raise InvalidInput(f"project must be a folder or a name, not {project!r}.")
-    if isinstance(project, str) and "/" not in project and (project == "global" or not os.path.isdir(project)):
-        return {"name": project}
-    return {"folder": _absolute(project)}
+    is_one_word = isinstance(project, str) and "/" not in project
+    if is_one_word and (project == "global" or not os.path.isdir(os.path.join(base, project))):
+        return {"name": str(project)}
+    return {"folder": _absolute(project, base)}
 
 
-def _login_name() -> str:
+def session_ids(environ: Mapping[str, str]) -> list[str]:
+    return [environ[variable] for variable in _SESSION_VARIABLES if environ.get(variable)]
+
+
+def login_name(environ: Mapping[str, str]) -> str:
+    """As `getpass.getuser` finds it, but for any process's environment."""
+    for variable in _LOGIN_VARIABLES:
+        if name := environ.get(variable):
+            return name
     try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's uid may have no name
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # a container's uid may have no name
         return f"uid{os.getuid()}"

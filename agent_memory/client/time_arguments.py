@@ -5,7 +5,7 @@ The client does this, so a time is read in the caller's zone, and a spooled writ
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Any, get_args
 
@@ -15,20 +15,21 @@ from agent_memory.errors import InvalidInput
 from agent_memory.text import durations
 
 
-def resolved(operation: Operation[..., Any], args: Mapping[str, Any]) -> dict[str, Any]:
-    found = _resolved(operation.declaration, args)
+def resolved(operation: Operation[..., Any], args: Mapping[str, Any], zone: tzinfo | None = None) -> dict[str, Any]:
+    """`zone` is the caller's, if that is not this process."""
+    found = _resolved(operation.declaration, args, zone)
     if isinstance(items := found.get("items"), Iterable) and not isinstance(items, str | Mapping):
-        found["items"] = [_resolved(NewMemory, item) if isinstance(item, Mapping) else item for item in items]
+        found["items"] = [_resolved(NewMemory, item, zone) if isinstance(item, Mapping) else item for item in items]
     return found
 
 
-def _resolved(declaration: object, args: Mapping[str, Any]) -> dict[str, Any]:
+def _resolved(declaration: object, args: Mapping[str, Any], zone: tzinfo | None) -> dict[str, Any]:
     """What is not even of the right type is left for the service to refuse."""
     found = dict(args)
     for name, rule in _rules(declaration).items():
         value = found.get(name)
         if isinstance(rule, Moment) and isinstance(value, str | date):
-            found[name] = _moment(name, value, rule)
+            found[name] = _moment(name, value, rule, zone)
         elif isinstance(rule, Duration) and isinstance(value, str | timedelta):
             found[name] = _seconds(name, value, rule)
     return found
@@ -45,14 +46,14 @@ def _rule_in(hint: object) -> Moment | Duration | None:
     return next(filter(None, map(_rule_in, get_args(hint))), None)
 
 
-def _moment(name: str, value: str | date, rule: Moment) -> str:
+def _moment(name: str, value: str | date, rule: Moment, zone: tzinfo | None) -> str:
     from agent_memory.text import times  # most calls have no time
 
     if isinstance(value, datetime):
         with suppress(ValueError, OverflowError, OSError):
             return value.astimezone().isoformat()
     try:
-        return times.read(str(value), datetime.now(times.own_zone()), rule.meaning).isoformat()
+        return times.read(str(value), datetime.now(zone or times.own_zone()), rule.meaning).isoformat()
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error}") from None
 

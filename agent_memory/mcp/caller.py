@@ -1,8 +1,10 @@
-"""The API of the conversation that made a tool call, in the project that the call is for."""
+"""Who made a tool call, and which project it is for."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
@@ -13,9 +15,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ListRootsRequest, ListRootsResult
 from pydantic import ValidationError
 
-from agent_memory.client.api import AsyncMemoryAPI
+from agent_memory.client import calls
+from agent_memory.client.operations.coordination import Presence
+from agent_memory.client.operations.service import Identity
+from agent_memory.conversations import reservations
+from agent_memory.conversations.names import name_for
 from agent_memory.errors import AtlasError, InvalidInput
-from agent_memory.mcp.agent_names import own_name
+from agent_memory.mcp.api import HostedAPI
+from agent_memory.mcp.connection import Connection, Message
+from agent_memory.text.names import same
+
+# Set as each message is read. The SDK runs the message's handler in a copy of that context.
+received: ContextVar[tuple[Connection, Message]] = ContextVar("received")
 
 _ROOTS_TIMEOUT = 5
 _MOST_SUGGESTED = 20
@@ -23,13 +34,13 @@ _MOST_SUGGESTED = 20
 
 @dataclass(frozen=True, slots=True)
 class Sender:
-    conversation: str | None  # Codex names it only in the call
-    root: str | None = None  # the client's, if the server's own folder gives no project
+    session_id: str | None  # Codex gives it only in the call
+    root: str | None = None  # the client's, if the relay's own folder gives no project
 
 
 def sender_of(context: Context) -> Sender:
-    session = (context.request_context.meta or {}).get("sessionId")
-    return Sender(session if isinstance(session, str) and session else None)
+    session_id = (context.request_context.meta or {}).get("sessionId")
+    return Sender(session_id if isinstance(session_id, str) and session_id else None)
 
 
 async def _roots(context: Context) -> ListRoots | ListRootsResult | None:
@@ -46,11 +57,9 @@ async def _roots(context: Context) -> ListRoots | ListRootsResult | None:
     return roots
 
 
-def _sender_with_root(context: Context, roots: Annotated[ListRootsResult | None, Resolve(_roots)]) -> Sender:
-    paths = [unquote(urlsplit(str(root.uri)).path, errors="surrogateescape") for root in roots.roots] if roots else []
-    folders = (os.path.dirname(path) if os.path.isfile(path) else path for path in paths)
-    root = next((folder for folder in folders if os.path.isdir(folder) and not _is_no_workspace(folder)), None)
-    return Sender(sender_of(context).conversation, root)
+async def _sender_with_root(context: Context, roots: Annotated[ListRootsResult | None, Resolve(_roots)]) -> Sender:
+    root = await asyncio.to_thread(_first_workspace, roots) if roots else None
+    return Sender(sender_of(context).session_id, root)
 
 
 # The SDK fills in a parameter of this type, and leaves it out of the tool's schema.
@@ -58,36 +67,83 @@ Call = Annotated[Sender, Resolve(_sender_with_root)]
 
 
 @asynccontextmanager
-async def api_for(call: Sender, project: str | None = None, *, writes: bool = False) -> AsyncIterator[AsyncMemoryAPI]:
-    """One for each call, since a server outlives a conversation. A write is global only if the call says so."""
+async def api_for(call: Sender, project: str | None = None, *, writes: bool = False) -> AsyncIterator[HostedAPI]:
+    """One for each call, since a relay outlives a conversation. A write is global only if the call says so."""
     try:
-        async with AsyncMemoryAPI(
-            project=project or call.root, conversation=call.conversation, refuse_typos=True
-        ) as api:
-            identity = await api.whoami()
-            if writes and not project and identity["project"] is None:
-                raise InvalidInput(await _ask_for_project(api))
-            if identity["conversation"] is None:
-                api.agent = await own_name(api, identity)
-            yield api
+        api = await _open_api(call, project or call.root)
+        identity = await api.whoami()
+        if writes and not project and identity["project"] is None:
+            raise InvalidInput(await _ask_for_project(api))
+        if identity["conversation"] is None:
+            api.agent = await _name_without_hooks(api, identity)
+        yield api
     except AtlasError as error:
         raise ToolError(str(error)) from error
 
 
+async def _open_api(call: Sender, project: str | None) -> HostedAPI:
+    connection, message = received.get()
+    locator: dict[str, object]
+    if project:
+        if project.startswith("~/"):
+            project = connection.environment.home + project[1:]
+        locator = {**await asyncio.to_thread(calls.locate, project, message.folder or "/")}
+        if "name" in locator:
+            locator["typed"] = True
+    elif message.folder:
+        locator = {"cwd": message.folder}
+    else:
+        raise InvalidInput(calls.FOLDER_DELETED)
+    return HostedAPI(connection, message.key, locator, call.session_id)
+
+
 async def _is_in_a_project(context: Context) -> bool:
+    _, message = received.get()
+    if message.folder is None or not _is_workspace(message.folder):
+        return False
     async with api_for(sender_of(context)) as api:
-        return not _is_no_workspace(os.getcwd()) and (await api.whoami())["project"] is not None
+        return (await api.whoami())["project"] is not None
 
 
-def _is_no_workspace(folder: str) -> bool:
-    """Clients start servers in these whatever they have open."""
-    return os.path.realpath(folder) in ("/", os.path.realpath(os.path.expanduser("~")))
+def _first_workspace(roots: ListRootsResult) -> str | None:
+    """It reads the disk."""
+    for root in roots.roots:
+        path = unquote(urlsplit(str(root.uri)).path, errors="surrogateescape")
+        folder = os.path.dirname(path) if os.path.isfile(path) else path
+        if os.path.isdir(folder) and _is_workspace(os.path.realpath(folder)):
+            return folder
+    return None
 
 
-async def _ask_for_project(api: AsyncMemoryAPI) -> str:
+def _is_workspace(real_path: str) -> bool:
+    """Some clients start servers in `/` or the home folder, whatever they have open."""
+    connection, _ = received.get()
+    return real_path not in ("/", connection.environment.home)
+
+
+async def _ask_for_project(api: HostedAPI) -> str:
     names = [project["name"] for project in await api.list_projects()][-_MOST_SUGGESTED:]
     known = f" Known projects: {', '.join(names)}." if names else ""
     return (
         "Nothing was stored: which project is this for? Call again with `project`: the absolute path of its folder, "
         f'its name, or "global" for all projects.{known}'
     )
+
+
+async def _name_without_hooks(api: HostedAPI, identity: Identity) -> str:
+    """With no hook to tell conversations apart, each relay counts as one.
+
+    It is called AGENT_NAME or the login, unless another live conversation of the project had that name first.
+    """
+    connection, _ = received.get()
+    wanted = identity["agent"]
+    address = reservations.address(connection.settings.socket_dir, identity["project"], wanted)
+    if address not in connection.names:
+        is_taken = any(_is_conversation_called(wanted, present) for present in await api.coord_who())
+        await connection.settle_name(address, None if is_taken else wanted, name_for(os.urandom(8).hex()))
+    return connection.names[address]
+
+
+def _is_conversation_called(name: str, present: Presence) -> bool:
+    is_conversation = present["client"] not in (None, reservations.UNTRACEABLE_CLIENT)
+    return is_conversation and not present["member"] and same(present["agent"], name)

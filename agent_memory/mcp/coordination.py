@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 from agent_memory.client import mail
-from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.arguments import TaskStatus
 from agent_memory.client.operations.coordination import address
 from agent_memory.client.redaction import with_redaction_notice
@@ -121,7 +120,7 @@ async def messages(
                     return f"Queued as {sent['id']}, {where}. It goes out once the team's server can be reached."
                 to = address(sent["recipient"], sent["recipient_member"])
                 if warning := mail.warning(sent, await api.coord_who()):
-                    async with AsyncMemoryAPI(project="global") as everywhere:
+                    async with api_for(call, "global") as everywhere:
                         warning = mail.misdirected(sent, await everywhere.coord_who()) or warning
                 reply = f"Sent to {to} as {sent['id']}, {where}. {warning}".strip()
                 return with_redaction_notice(reply, sent["subject"], sent["body"])

@@ -7,10 +7,10 @@ from typing import Literal
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.operations.notes import NoteEntry, NoteText
 from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.mcp.api import HostedAPI
 from agent_memory.mcp.caller import api_for, sender_of
 from agent_memory.mcp.text import DATA, listing, quoted
 
@@ -42,7 +42,7 @@ async def knowledge(
         return await _write(api, name, text)
 
 
-async def _write(api: AsyncMemoryAPI, slug: str, text: str) -> str:
+async def _write(api: HostedAPI, slug: str, text: str) -> str:
     meant = None
     with suppress(NotFound, InvalidInput):
         meant = (await api.read_knowledge(slug))["slug"]

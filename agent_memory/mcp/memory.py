@@ -6,9 +6,12 @@ from mcp.server.mcpserver import Context
 
 from agent_memory.client.arguments import Kind, Scope
 from agent_memory.client.operations.memory import Memory
+from agent_memory.client.operations.recall import Depth
 from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for, sender_of
+
+_DIGEST_WAIT = 45  # seconds for a deep digest's overview; clients give up on a tool after a minute
 
 
 async def brief(call: Call, query: str | None = None, budget: int = 2000, project: str | None = None) -> str:
@@ -49,6 +52,15 @@ async def read(call: Context, id: str) -> str:
         memory = await api.get(id)
         versions = await api.history(memory["id"])
     return text.whole(memory, versions)
+
+
+async def digest(call: Call, since: str | None = None, depth: Depth = "quick", project: str | None = None) -> str:
+    """What was decided, done, learned and left open in a period, with ids for `read`.
+
+    since: Like friday, 3 days ago, dec 3. Default: 7 days.
+    """
+    async with api_for(call, project) as api:
+        return await api.digest(since, depth, wait=_DIGEST_WAIT if depth == "deep" else 0)
 
 
 async def remember(

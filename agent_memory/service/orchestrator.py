@@ -20,6 +20,9 @@ from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.component import Component
 from agent_memory.hub.daemon import State
 from agent_memory.hub.hub import Hub
+from agent_memory.mcp import relay
+from agent_memory.mcp.connection import Service
+from agent_memory.mcp.host import Host
 from agent_memory.platform import files, heap
 from agent_memory.platform.paths import as_text
 from agent_memory.platform.sd_notify import Notifier
@@ -86,10 +89,12 @@ class Orchestrator:
         self._read_clocks = read_clocks
         self._notifier = Notifier(settings.environ)
         self._later_locks = ExitStack()  # in place of those that were deleted
-        self._listeners = [
-            sockets.Listener(settings.socket_dir / file, partial(self._answerer, name), self._note_leaving)
+        mcp_host = Host(Service(settings, self._answerer, self._note_leaving))
+        self._listeners: list[sockets.Listener] = [
+            sockets.DaemonListener(settings.socket_dir / file, partial(self._answerer, name), self._note_leaving)
             for name, file in wire.SOCKETS.items()
         ]
+        self._listeners.append(sockets.StreamListener(settings.socket_dir / relay.SOCKET, mcp_host.serve))
         self._answering = asyncio.Event()
         self._refusal: Unavailable | None = None
         self.stopping = asyncio.Event()

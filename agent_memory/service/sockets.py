@@ -1,19 +1,22 @@
-"""A daemon's listening socket: private from its first moment, one line in and one line out."""
+"""The service's listening sockets, each private from its first moment."""
 
 import asyncio
 import os
 import socket
 import stat
-from collections.abc import Awaitable, Callable
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from agent_memory.client import wire
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.hub.bus import Peer
 from agent_memory.platform import files
 
-Answer = Callable[[bytes], Awaitable[bytes]]
+Answer = Callable[[bytes], Coroutine[Any, Any, bytes]]
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, int], Awaitable[None]]  # given the peer's pid
 
 _STALL = 120.0  # seconds that a client may leave a reply unread
 
@@ -49,11 +52,12 @@ class _Reader(asyncio.StreamReader):
         self._on_leaving(self.peer)
 
 
-class Listener:
-    def __init__(self, path: Path, answerer: Callable[[Peer], Answer], on_leaving: Callable[[Peer], object]) -> None:
+class Listener(ABC):
+    """Accepts connections from this user's processes only."""
+
+    def __init__(self, path: Path, on_leaving: Callable[[Peer], object]) -> None:
         self.path = path
         self._on_leaving = on_leaving
-        self._answerer = answerer
         self._server: asyncio.Server | None = None
         self._inode: int | None = None
         self._conversations: set[asyncio.Task[None]] = set()
@@ -115,39 +119,66 @@ class Listener:
         reader = _Reader(self._on_leaving)
 
         def connected(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            task = asyncio.create_task(self._converse(reader, writer), name=self.path.name)
+            task = asyncio.create_task(self._accept(reader, writer), name=self.path.name)
             self._conversations.add(task)
             task.add_done_callback(self._conversations.discard)
 
         return asyncio.StreamReaderProtocol(reader, connected)
 
-    async def _converse(self, reader: _Reader, writer: asyncio.StreamWriter) -> None:
+    async def _accept(self, reader: _Reader, writer: asyncio.StreamWriter) -> None:
+        try:
+            reader.peer.pid, uid = wire.peer(writer.get_extra_info("socket"))
+            if uid == os.geteuid():
+                with suppress(asyncio.IncompleteReadError, OSError):
+                    await self._serve(reader, writer)
+        finally:
+            writer.transport.abort()
+
+    @abstractmethod
+    async def _serve(self, reader: _Reader, writer: asyncio.StreamWriter) -> None: ...
+
+
+class DaemonListener(Listener):
+    """One line in and one line out."""
+
+    def __init__(self, path: Path, answerer: Callable[[Peer], Answer], on_leaving: Callable[[Peer], object]) -> None:
+        super().__init__(path, on_leaving)
+        self._answerer = answerer
+
+    async def _serve(self, reader: _Reader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
         assert task is not None
         writer.transport.set_write_buffer_limits(0)
+        answer = self._answerer(reader.peer)
         try:
-            reader.peer.pid, uid = wire.peer(writer.get_extra_info("socket"))
-            if uid != os.geteuid():
-                return
-            answer = self._answerer(reader.peer)
-            with suppress(asyncio.IncompleteReadError, OSError):
-                while self._server:
-                    try:
-                        line = await reader.readuntil()
-                    except asyncio.LimitOverrunError:
-                        writer.write(wire.encode_error(None, InvalidInput(wire.TOO_LARGE)))
-                        await _skip_line(reader)
-                        continue
-                    self._busy.add(task)
-                    writer.write(await answer(line))
-                    if writer.transport.get_write_buffer_size() or writer.is_closing():
-                        async with asyncio.timeout(_STALL):
-                            await writer.drain()
-                    self._busy.discard(task)
-                    await asyncio.sleep(0)  # a client that sends without waiting must not keep the loop to itself
+            while self._server:
+                try:
+                    line = await reader.readuntil()
+                except asyncio.LimitOverrunError:
+                    writer.write(wire.encode_error(None, InvalidInput(wire.TOO_LARGE)))
+                    await _skip_line(reader)
+                    continue
+                self._busy.add(task)
+                writer.write(await answer(line))
+                if writer.transport.get_write_buffer_size() or writer.is_closing():
+                    async with asyncio.timeout(_STALL):
+                        await writer.drain()
+                self._busy.discard(task)
+                await asyncio.sleep(0)  # a client that sends without waiting must not keep the loop to itself
         finally:
             self._busy.discard(task)
-            writer.transport.abort()
+
+
+class StreamListener(Listener):
+    """Hands each connection over whole, to a protocol of its own."""
+
+    def __init__(self, path: Path, serve: Serve) -> None:
+        super().__init__(path, on_leaving=lambda _: None)
+        self._serve_stream = serve
+
+    async def _serve(self, reader: _Reader, writer: asyncio.StreamWriter) -> None:
+        if self._server:
+            await self._serve_stream(reader, writer, reader.peer.pid)
 
 
 async def _skip_line(reader: asyncio.StreamReader) -> None:

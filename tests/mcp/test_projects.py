@@ -1,16 +1,15 @@
 """Which project a tool call is for, with the SDK's own client."""
 
 import json
-import os
 import subprocess
 import sys
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client
 from mcp.types import ErrorData, ListRootsResult, Root
 
-from agent_memory.mcp.server import build
+from tests.mcp.test_server import relay_in
 from tests.support.repos import Repo
 from tests.support.service import texts
 
@@ -38,7 +37,7 @@ def test_a_server_started_outside_a_project_follows_the_client_s_roots(service, 
     notes = home / "my nötes"
     notes.mkdir()
     roots = [home / "gone", repo.path]
-    server = StdioServerParameters(command=sys.executable, args=SERVER, env=dict(os.environ), cwd="/")
+    server = relay_in("/")
 
     async def converse():
         async with Client(server, mode=mode, list_roots_callback=offering(roots)) as client:
@@ -54,24 +53,22 @@ def test_a_server_started_outside_a_project_follows_the_client_s_roots(service, 
     assert service.api().list_memories() == []
 
 
-def test_a_server_started_in_a_repository_stays_there(service, repo, home, monkeypatch):
-    monkeypatch.chdir(repo.path)
-
+def test_a_server_started_in_a_repository_stays_there(service, repo, home):
     async def converse():
-        async with Client(build(), list_roots_callback=offering([Repo(home / "other").path])) as client:
+        async with Client(relay_in(repo.path), list_roots_callback=offering([Repo(home / "other").path])) as client:
             return await say(client, "close_session", summary="Half done")
 
     assert "in the project app" in anyio.run(converse)
 
 
-def test_with_no_project_a_write_asks_for_one(service, api, repo):
+def test_with_no_project_a_write_asks_for_one(service, api, repo, home):
     api.get_context()
 
     async def refuse(context):
         return ErrorData(code=-32603, message="No workspace")
 
     async def converse():
-        async with Client(build(), mode="legacy", list_roots_callback=refuse) as client:
+        async with Client(relay_in(home), mode="legacy", list_roots_callback=refuse) as client:
             for tool, arguments in {
                 "remember": {"text": "One"},
                 "lesson": {"text": "Two"},
@@ -110,8 +107,7 @@ def test_half_an_emoji_in_any_argument_is_cleaned_and_stored(api, repo):
 
 
 def test_servers_without_hooks_are_different_agents_while_both_live(service, api, repo):
-    environ = {**os.environ, "AGENT_NAME": "bo"}
-    server = StdioServerParameters(command=sys.executable, args=SERVER, env=environ, cwd=repo.path)
+    server = relay_in(repo.path, AGENT_NAME="bo")
 
     async def converse():
         async with Client(server) as first, Client(server) as second:
@@ -129,8 +125,7 @@ def test_servers_without_hooks_are_different_agents_while_both_live(service, api
 
 def test_a_server_without_hooks_and_a_conversation_with_them_do_not_share_a_name(service, api, repo, converse):
     def server(name):
-        environ = {**os.environ, "AGENT_NAME": name}
-        return Client(StdioServerParameters(command=sys.executable, args=SERVER, env=environ, cwd=repo.path))
+        return Client(relay_in(repo.path, AGENT_NAME=name))
 
     async def talk():
         async with server("bo") as first, server("cy") as second:

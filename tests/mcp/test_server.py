@@ -9,7 +9,6 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from agent_memory import NotFound
-from agent_memory.mcp.server import build
 from agent_memory.mcp.text import DATA
 from tests.support.commands import run
 from tests.support.service import cli
@@ -32,24 +31,21 @@ class Session:
         return content.text
 
 
+def relay_in(folder, **variables):
+    command = ["-P", "-m", "agent_memory", "mcp"]
+    return StdioServerParameters(command=sys.executable, args=command, env={**os.environ, **variables}, cwd=folder)
+
+
 @contextmanager
-def session_with(server):
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+def session_in(folder, **variables):
+    client = Client(relay_in(folder, **variables))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Session(portal, client)
 
 
-def session_in(folder, **variables):
-    """With the server in a process of its own."""
-    command = ["-P", "-m", "agent_memory", "mcp"]
-    env = {**os.environ, **variables}
-    return session_with(StdioServerParameters(command=sys.executable, args=command, env=env, cwd=folder))
-
-
 @pytest.fixture
-def mcp(service, repo, monkeypatch):
-    monkeypatch.chdir(repo.path)
-    monkeypatch.setenv("AGENT_NAME", "bo")
-    with session_with(build()) as session:
+def mcp(service, repo):
+    with session_in(repo.path, AGENT_NAME="bo") as session:
         yield session
 
 

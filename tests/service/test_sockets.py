@@ -10,6 +10,7 @@ import pytest
 
 from agent_memory import MemoryAPI, Unavailable
 from agent_memory.client import wire
+from agent_memory.mcp import relay
 from agent_memory.service import orchestrator
 from tests.support.service import Raw, eventually, request, texts
 
@@ -20,7 +21,7 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user n
 
 def test_sixteen_private_sockets(service):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in service.settings.socket_dir.iterdir()}
-    assert modes == dict.fromkeys(wire.SOCKETS.values(), 0o600)
+    assert modes == dict.fromkeys([*wire.SOCKETS.values(), relay.SOCKET], 0o600)
     assert service.api().ping() == dict.fromkeys(wire.SOCKETS, "running")
     assert len(modes) == 16
 
@@ -84,14 +85,14 @@ def test_deleted_sockets_come_back(services, monkeypatch):
     service = services()
     folder = service.settings.socket_dir
     shutil.rmtree(folder.rename(folder.with_name("gone")))  # at once, or the service may bind one again meanwhile
-    eventually(lambda: len(list(service.settings.socket_dir.glob("*.sock"))) == 16)
+    eventually(lambda: len(list(service.settings.socket_dir.glob("*.sock"))) == 17)
     assert service.api().recall("x") == []
 
 
 def test_a_second_store_does_not_take_the_first_ones_sockets(service, services, home):
     with pytest.raises(Unavailable, match="AGENT_SOCKET_DIR"):
         services(HOME=home / "other")
-    assert len(service.api().ping()) == len(list(service.settings.socket_dir.iterdir())) == 16
+    assert (len(service.api().ping()), len(list(service.settings.socket_dir.iterdir()))) == (16, 17)
 
 
 @pytest.mark.parametrize(("mode", "safe"), [(0o1777, True), (0o777, False)])

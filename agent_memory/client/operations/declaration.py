@@ -3,13 +3,18 @@
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
-if TYPE_CHECKING:
-    from agent_memory.client.api import AsyncMemoryAPI, MemoryAPI
-
 P = ParamSpec("P")
 R = TypeVar("R")
 
 OPERATIONS: dict[str, "Operation[..., Any]"] = {}
+
+
+class Blocking:
+    """Tells the type checker that an API's operations return their results."""
+
+
+class Asynchronous:
+    """Tells the type checker that an API's operations are coroutines."""
 
 
 class Operation(Generic[P, R]):
@@ -45,9 +50,9 @@ class Operation(Generic[P, R]):
         @overload
         def __get__(self, api: None, owner: type) -> "Operation[P, R]": ...
         @overload
-        def __get__(self, api: "MemoryAPI", owner: type) -> Callable[P, R]: ...
+        def __get__(self, api: Asynchronous, owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
         @overload
-        def __get__(self, api: "AsyncMemoryAPI", owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
+        def __get__(self, api: Blocking, owner: type) -> Callable[P, R]: ...
         def __get__(self, api: object, owner: type) -> object: ...
 
 
