@@ -1,15 +1,14 @@
 """The journal: the database of conversations and of what each one did."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
 from agent_memory.client.operations.service import Identity
-from agent_memory.client.operations.tasks import Task
 from agent_memory.conversations import store
 from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import Conversations
-from agent_memory.coordination.handoff import source
+from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.hook import SILENCE
 from agent_memory.hooks.pipeline import Hooks
 from agent_memory.hub.bus import Topic
@@ -51,6 +50,10 @@ class Journal(Component, Erasable):
 
     async def watch_clients(self) -> None:
         await self.lifecycle.watch()
+
+    async def find_latest(self, projects: Sequence[str] | None, id_or_name: str | None) -> Conversation | None:
+        """The latest saved conversation of that id or name, whether or not it has ended."""
+        return await self.store.read(lambda db: store.find(db, projects, id_or_name))
 
     async def last_seen_at(self) -> float:
         """When any conversation was last heard from, or 0."""
@@ -104,6 +107,3 @@ class Journal(Component, Erasable):
             "conversation": caller.session,
             "project": self.hub.projects.name(caller.project),
         }
-
-    async def handoff(self, caller: Caller, agent: str, to: str | None, reason: str, session_id: str | None) -> Task:
-        return await source.hand_off(self.hub, self.store, self.lifecycle, caller, agent, to, reason, session_id)

@@ -8,6 +8,7 @@ from agent_memory.conversations.notifications import Notifications
 from agent_memory.conversations.session_states import SessionStates
 from agent_memory.conversations.timelines import Timelines
 from agent_memory.conversations.transcript_import import TranscriptImporter
+from agent_memory.coordination.handoff.operation import HandoffOperation
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.team.team import Team
@@ -20,13 +21,14 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     notifications = Notifications(hub, team, conversations, journal, timelines)
     importer = TranscriptImporter(hub, team, journal)
     extractor = Extractor(hub, team, conversations, journal)
+    handoff = HandoffOperation(hub, team, conversations, journal)
     return Daemon(
         "session_journal",
         components=[journal, extractor],
         routes=[
             serve(Operations.answer_hook, journal.answer_hook),
             serve(Operations.whoami, journal.whoami),
-            serve(Operations.handoff, journal.handoff),
+            serve(Operations.handoff, handoff.handoff),
             serve(Operations.write_session, states.write_session),
             serve(Operations.get_session, states.get_session),
             serve(Operations.get_journal, timelines.get_journal),

@@ -1,4 +1,4 @@
-"""The handoffs that are open. The task is the truth, and the claims follow whoever has it."""
+"""The open handoffs. Each follows its task: whoever leases that gets the claims, and its end closes the handoff."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,9 +11,8 @@ from agent_memory.client.operations.coordination import address
 from agent_memory.conversations.history import Mark
 from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.coordination.claims.claims import ClaimMover, Claims
-from agent_memory.coordination.handoff import store, tasks, text
+from agent_memory.coordination.handoff import leases, store, text
 from agent_memory.coordination.handoff.store import Handoff, Work
-from agent_memory.coordination.handoff.tasks import holder_for
 from agent_memory.coordination.store import CoordDatabase
 from agent_memory.coordination.tasks.queue import TaskQueue
 from agent_memory.errors import AtlasError, Conflict, NotFound, Unavailable
@@ -25,14 +24,13 @@ from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.projects.lookup import Place
 from agent_memory.text import names
-from agent_memory.text.markdown import one_line
 from cortexdb import StoreUnavailable
 from cortexdb.model import new_id
 
 HANDOFF_LIFE = 30 * 86_400
 
-_HOOK_PATIENCE = 0.2
-_PATIENCE = 1.0
+_HOOK_TIMEOUT = 0.2
+_TIMEOUT = 1.0
 _CLAIM_LEASE = 900
 
 
@@ -44,30 +42,30 @@ class Handoffs(Component, ClaimMover, Erasable):
         self._claims = claims
         self._open: dict[str, Handoff] = {}  # by request
         self._lock = asyncio.Lock()
-        self._looks_asked = self._looks_taken = 0
+        self._checks_asked = self._checks_done = 0  # `settle_claims` asks, and `follow_tasks` does them
 
     async def open(self) -> None:
         self._open = {handoff.request: handoff for handoff in await self._database.store.read(store.handoffs)}
 
     async def follow_tasks(self) -> NoReturn:
-        with self.hub.bus.listen(Topic.TASKS, (self, "look")) as woken:
+        with self.hub.bus.listen(Topic.TASKS, (self, "check")) as woken:
             while True:
-                asked = self._looks_asked
+                asked = self._checks_asked
                 async with self.up_to_date():
-                    self._looks_taken = asked
-                self.hub.bus.wake((self, "looked"))
+                    self._checks_done = asked
+                self.hub.bus.wake((self, "checked"))
                 await sleep_until_woken(woken, None)
 
     @asynccontextmanager
     async def up_to_date(self) -> AsyncIterator[None]:
-        """Bring each handoff in line with its task, and let nobody else do so until the block ends."""
+        """Bring each handoff in line with its task, and keep others from changing any until the block ends."""
         async with self._lock:
-            for handoff in [each for each in reversed(self._open.values()) if each.task]:
+            for handoff in [pushed for pushed in reversed(self._open.values()) if pushed.task]:
                 try:
                     if handoff.request in self._open:  # a later one may just have closed it
                         await self._follow(handoff)
                 except (Unavailable, StoreUnavailable):
-                    continue  # the next look finds it as it is then
+                    continue  # the next check tries again
                 except AtlasError as error:
                     self.log.warning("could not pass on the claims of task %s: %s", handoff.task, error)
             yield
@@ -75,13 +73,15 @@ class Handoffs(Component, ClaimMover, Erasable):
     async def tidy(self) -> None:
         async with self.up_to_date():  # which renews the leases that they hold
             oldest = self.hub.clock.confirmed() - HANDOFF_LIFE
-            for handoff in [h for h in self._open.values() if h.at < oldest and not (h.task and h.leases)]:
-                await self._drop(handoff)
+            for handoff in list(self._open.values()):
+                if handoff.at < oldest and not (handoff.task and handoff.leases):
+                    await self._drop(handoff)
 
     def on_erasure(self, erasure: Erasure) -> None:
         for handoff in self._open.values():
             traces = erasure.within(handoff.project)
-            handoff.work, handoff.body = Work(**traces.erased_within(asdict(handoff.work))), traces.erased(handoff.body)
+            handoff.work = Work(**traces.erased_within(asdict(handoff.work)))
+            handoff.body = traces.erased(handoff.body)
             handoff.resources = {resource: traces.erased(why) for resource, why in handoff.resources.items()}
 
     async def notices(self, caller: Caller) -> list[str]:
@@ -89,59 +89,55 @@ class Handoffs(Component, ClaimMover, Erasable):
         return [text.for_brief(handoff) for handoff in self.unheard(caller)]
 
     def visible_to(self, agent: Caller) -> list[Handoff]:
-        return [each for each in self._open.values() if self.hub.projects.current_id(each.project) in agent.visible]
+        current_id = self.hub.projects.current_id
+        return [handoff for handoff in self._open.values() if current_id(handoff.project) in agent.visible]
 
     def held_by(self, agent: Caller) -> list[Handoff]:
-        return [each for each in self.visible_to(agent) if each.task and names.same(each.holder, agent.agent)]
+        return [found for found in self.visible_to(agent) if found.task and names.same(found.holder, agent.agent)]
 
     def unsettled_holders(self) -> set[str]:
         """The names that hold the claims of handoffs to the queue."""
-        return {each.holder for each in self._open.values() if each.owner is None}
+        return {handoff.holder for handoff in self._open.values() if handoff.owner is None}
 
     def unheard(self, caller: Caller) -> list[Handoff]:
-        """Those that no conversation has been told of, and those that this one has lost in a compaction."""
+        """The caller's handoffs that no conversation has been told of, or that this one has lost in a compaction."""
         conversation = self._conversations.live.get(caller.session or "")
         said = conversation.heard.said if conversation else ()
         return [
             handoff
             for handoff in self.held_by(caller)
-            if handoff.session is None or (handoff.session == caller.session and _key(handoff) not in said)
+            if handoff.session is None or (handoff.session == caller.session and _heard_key(handoff) not in said)
         ]
 
     async def mark_heard(self, conversation: Conversation, handoff: Handoff) -> None:
-        conversation.heard.said.append(_key(handoff))
+        conversation.heard.said.append(_heard_key(handoff))
         if handoff.session is None:
             handoff.session = conversation.id
             if handoff.work.goal and self.hub.projects.current_id(handoff.project) == conversation.project:
                 conversation.take_up(handoff.work.goal, handoff.at)
-            self.link(conversation.id, handoff)
+            self.note_in_timeline(conversation.id, handoff, text.took_over(handoff))
             await self.save(handoff)
 
     async def settle_claims(self, *, for_hook: bool = False) -> None:
         """Pass on the claims of any handoff that has been taken from the queue. The queue may be across a network."""
         if self.unsettled_holders():
-            asked = self._looks_asked = self._looks_asked + 1
+            asked = self._checks_asked = self._checks_asked + 1
 
             async def is_done() -> bool:
-                return self._looks_taken >= asked
+                return self._checks_done >= asked
 
-            self.hub.bus.wake((self, "look"))
-            await self.hub.bus.until((self, "looked"), is_done, _HOOK_PATIENCE if for_hook else _PATIENCE, Peer())
+            self.hub.bus.wake((self, "check"))
+            await self.hub.bus.until((self, "checked"), is_done, _HOOK_TIMEOUT if for_hook else _TIMEOUT, Peer())
 
-    def link(self, session: str, handoff: Handoff) -> None:
-        goal = f": {one_line(handoff.work.goal, 300)}" if handoff.work.goal else ""
-        self.mark(session, f"Took over from {handoff.agent}{goal}", handoff)
-
-    def mark(self, session: str | None, words: str, handoff: Handoff) -> None:
-        if session:
-            self._conversations.history.note(Mark(session, self.hub.clock(), "handoff", words, handoff.task))
+    def note_in_timeline(self, session: str, handoff: Handoff, words: str) -> None:
+        self._conversations.history.note(Mark(session, self.hub.clock(), "handoff", words, handoff.task))
 
     async def save(self, handoff: Handoff) -> None:
         self._open[handoff.request] = handoff
         await self._database.store.write(partial(store.save_handoff, handoff=replace(handoff)))
 
-    async def withdraws(self, giver: Caller, handoff: Handoff) -> bool:
-        """Take back the claims of a handoff that nobody has taken up, and say whether it is one."""
+    async def try_withdraw(self, giver: Caller, handoff: Handoff) -> bool:
+        """If nobody has started on the handoff, return its claims to the giver. Says whether it did."""
         if not handoff.task or handoff.session is not None:
             return False
         if (await self.hub.get(TaskQueue).task_get(giver, handoff.task))["status"] != "pending":
@@ -149,12 +145,12 @@ class Handoffs(Component, ClaimMover, Erasable):
         await self._pass_claims(giver, handoff, giver.agent, renew=False)
         return True
 
-    async def take_over(self, caller: Caller, handoff: Handoff) -> None:
-        """Close the handoffs that this one carries on, and hold its leases. It is cancelled once all have ended."""
+    async def absorb(self, caller: Caller, handoff: Handoff) -> None:
+        """Close the handoffs that this one replaces, and hold its leases. If those have all ended, cancel its task."""
         for earlier in filter(None, map(self._open.get, handoff.replaces)):
             await self._cancel(caller, earlier)
             await self._drop(earlier)
-        if handoff.leases and not await tasks.hold(self.hub, caller, handoff.leases, handoff.task):
+        if handoff.leases and not await leases.hold(self.hub, caller, handoff.leases, handoff.task):
             await self._cancel(caller, handoff)
 
     async def _cancel(self, caller: Caller, handoff: Handoff) -> None:
@@ -170,36 +166,38 @@ class Handoffs(Component, ClaimMover, Erasable):
             await self._drop(handoff)
             return
         if task["status"] in ("pending", "leased"):
-            await self.take_over(caller, handoff)
+            await self.absorb(caller, handoff)
         elif handoff.leases:
-            await tasks.settle(self.hub, caller, handoff.leases, task)
+            await leases.settle(self.hub, caller, handoff.leases, task)
             handoff.leases = {}
             await self.save(handoff)
-        taker = address(task["agent"] or "", task["agent_member"])
-        was_queued = handoff.holder == holder_for(handoff.task)
-        if task["status"] == "cancelled":
+
+        if task["status"] == "leased":
+            taker = address(task["agent"] or "", task["agent_member"])
+            if taker != handoff.holder:
+                await self._pass_claims(caller, handoff, taker, renew=not task["agent_member"])
+                handoff.holder, handoff.session = taker, None
+                await self.save(handoff)
+        elif task["status"] == "cancelled":
             await self._pass_claims(caller, handoff, handoff.agent, renew=False)
-        elif task["status"] == "done" and was_queued:
-            await self._claims.coord_leave(caller, handoff.holder)
-        elif task["status"] == "leased" and taker != handoff.holder:
-            await self._pass_claims(caller, handoff, taker, renew=not task["agent_member"])
-            handoff.holder, handoff.session = taker, None
-            await self.save(handoff)
-        if task["status"] in ("cancelled", "done"):
+            await self._drop(handoff)
+        elif task["status"] == "done":
+            if _is_in_queue(handoff):
+                await self._claims.coord_leave(caller, handoff.holder)
             await self._drop(handoff)
 
     async def _pass_claims(self, caller: Caller, handoff: Handoff, to: str, *, renew: bool) -> None:
-        """With `renew`, also those that have lapsed meanwhile, unless another agent has them by now."""
-        if handoff.holder == holder_for(handoff.task):
+        """With `renew`, `to` also gets those that have expired meanwhile, unless another agent has taken them."""
+        if _is_in_queue(handoff):
             moved = {claim["resource"] for claim in await self._claims.hand_over(caller, handoff.holder, to)}
-            wanted = [resource for resource in handoff.resources if renew and resource not in moved]
-        else:  # an agent keeps the claims that are not part of this work
-            wanted = []
+            to_claim = [resource for resource in handoff.resources if renew and resource not in moved]
+        else:  # one by one, since an agent keeps the claims that are not part of this work
+            to_claim = []
             for resource in handoff.resources:
                 released = (await self._claims.release(caller, handoff.holder, resource)).get("released")
                 if renew or (released and to == handoff.agent):  # nothing can be claimed in a teammate's name
-                    wanted.append(resource)
-        for resource in wanted:
+                    to_claim.append(resource)
+        for resource in to_claim:
             await self._claims.claim(caller, to, resource, _CLAIM_LEASE, handoff.resources[resource])
 
     async def _drop(self, handoff: Handoff) -> None:
@@ -207,5 +205,10 @@ class Handoffs(Component, ClaimMover, Erasable):
         await self._database.store.write(partial(store.drop_handoff, request=handoff.request))
 
 
-def _key(handoff: Handoff) -> str:
+def _is_in_queue(handoff: Handoff) -> bool:
+    """Whether it was handed to the queue, and nobody has taken it yet."""
+    return handoff.holder == leases.holder_for(handoff.task)
+
+
+def _heard_key(handoff: Handoff) -> str:
     return f"handoff:{handoff.task}"

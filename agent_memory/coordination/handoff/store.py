@@ -25,21 +25,21 @@ class Work:
 
 @dataclass(slots=True, kw_only=True)
 class Handoff:
-    request: str
+    request: str  # the id of the call that made it, under which its task is pushed only once
     project: str
     worktree: str | None
-    agent: str
-    owner: str | None
+    agent: str  # the giver
+    owner: str | None  # the receiver; None is the queue
     at: float
-    digest: str
+    digest: str  # the `identity` of the giver's own work, by which a repeat is known
     work: Work
     body: str
-    resources: dict[str, str]
-    leases: dict[str, int]
-    replaces: list[str]
-    task: str = ""
-    holder: str
-    session: str | None = None
+    resources: dict[str, str]  # the explicit claims that went with it, each with its reason
+    leases: dict[str, int]  # the leased tasks that went with it, each with its token
+    replaces: list[str]  # the requests of the earlier handoffs that it carries on
+    task: str = ""  # the id of the task that carries it, once that is pushed
+    holder: str  # who has the claims at present
+    session: str | None = None  # the holder's conversation that has been told of it
 
 
 def handoffs(db: Connection) -> list[Handoff]:

@@ -16,7 +16,9 @@ _LONGEST_TOLD = 4000  # bytes, so that it fits in a hook's answer beside a brief
 def task_in_words(task: Task, *, quote: bool) -> str:
     if not quote:
         return f"Task {task['id']}: see `agent-memory task get {task['id']}`."
-    details = [*task["body"].splitlines(), *([f"The last attempt failed: {task['error']}"] if task["error"] else [])]
+    details = task["body"].splitlines()
+    if task["error"]:
+        details.append(f"The last attempt failed: {task['error']}")
     return "\n".join((f"Task {task['id']}: {one_line(task['title'], 1000)}", *(f"> {line}" for line in details)))
 
 
@@ -24,15 +26,19 @@ def joined(own: Work, inherited: Work, giver: str, *, is_taken_up: bool) -> Work
     """An agent's work with what `giver` had handed to it. The newer comes first, since a long text loses its end."""
     goal, other = (inherited.goal, own.goal) if is_taken_up else (own.goal, inherited.goal)
     goal = goal or other
-    is_same = other in ("", goal, one_line(goal, 160)) or other.startswith(title(giver, ""))
-    states = ("" if is_same else f"Also: {other}", own.state, inherited.state and f"From {giver}: {inherited.state}")
+    is_same_goal = other in ("", goal, one_line(goal, 160)) or other.startswith(title(giver, ""))
+    states = [] if is_same_goal else [f"Also: {other}"]
+    if own.state:
+        states.append(own.state)
+    if inherited.state:
+        states.append(f"From {giver}: {inherited.state}")
     return Work(
-        goal,
-        " | ".join(filter(None, states))[: _LONGEST_STATE + 1],
-        [*dict.fromkeys((*own.next_steps, *inherited.next_steps))],
-        [*dict.fromkeys((*own.open_questions, *inherited.open_questions))],
-        [*dict.fromkeys((*own.files, *inherited.files))],
-        [*own.tasks, *inherited.tasks],
+        goal=goal,
+        state=" | ".join(states)[: _LONGEST_STATE + 1],
+        next_steps=[*dict.fromkeys((*own.next_steps, *inherited.next_steps))],
+        open_questions=[*dict.fromkeys((*own.open_questions, *inherited.open_questions))],
+        files=[*dict.fromkeys((*own.files, *inherited.files))],
+        tasks=[*own.tasks, *inherited.tasks],
     )
 
 
@@ -54,12 +60,27 @@ def body(work: Work, reason: str, claims: Sequence[str], worktree: str | None) -
     if work.tasks:
         parts.append("Leased: each task below ends with this one, so do its work and end only this one.")
         room = _LONGEST_TASKS // len(work.tasks)
-        parts += [t if len(t) <= room else f"{t[:room]}… (`agent-memory task get` has the rest)" for t in work.tasks]
-    return "\n".join([*parts, *([f"{WORK_TREE}{one_line(worktree, 4096)}"] if worktree else [])])
+        for task in work.tasks:
+            parts.append(task if len(task) <= room else f"{task[:room]}… (`agent-memory task get` has the rest)")
+    if worktree:
+        parts.append(f"{WORK_TREE}{one_line(worktree, 4096)}")
+    return "\n".join(parts)
 
 
 def heading(handoff: Handoff) -> str:
     return f"Handoff from {one_line(handoff.agent, 80)} (task {handoff.task})"
+
+
+def handed_to(handoff: Handoff, reason: str) -> str:
+    """The line in the giver's timeline."""
+    line = f"Handed to {handoff.owner or 'the queue'}"
+    return f"{line}: {reason}" if reason else line
+
+
+def took_over(handoff: Handoff) -> str:
+    """The line in the receiver's timeline."""
+    line = f"Took over from {handoff.agent}"
+    return f"{line}: {one_line(handoff.work.goal, 300)}" if handoff.work.goal else line
 
 
 def for_brief(handoff: Handoff) -> str:

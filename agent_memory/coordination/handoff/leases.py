@@ -28,14 +28,11 @@ def holder_for(carrier: str) -> str:
 
 
 async def leased_to(hub: Hub, agent: Caller) -> list[Task]:
-    """With those of its subagents."""
-    seen = {hub.projects.name(project) for project in agent.visible}
+    """The tasks that the agent and its subagents have leased."""
+    visible = {hub.projects.name(project) for project in agent.visible}
     tasks = await hub.get(TaskQueue).task_list(agent, "leased")
-    return [
-        t
-        for t in tasks
-        if names.same(main_agent(t["agent"] or ""), agent.agent) and not t["agent_member"] and t["project"] in seen
-    ]
+    own = (task for task in tasks if not task["agent_member"] and task["project"] in visible)
+    return [task for task in own if names.same(main_agent(task["agent"] or ""), agent.agent)]
 
 
 async def hold(hub: Hub, caller: Caller, leases: Mapping[str, int], carrier: str) -> Collection[str]:
@@ -53,7 +50,7 @@ async def hold(hub: Hub, caller: Caller, leases: Mapping[str, int], carrier: str
 
 
 async def settle(hub: Hub, caller: Caller, leases: Mapping[str, int], carrier: Task) -> None:
-    """End them as `carrier` has ended. If it was cancelled they return to the queue, with no attempt spent."""
+    """End these leases as `carrier` has ended. If it was cancelled they return to the queue, with no attempt spent."""
 
     def rule(task: rules.Task, now: float) -> rules.Changes:
         if carrier["status"] == "done":
