@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 from statistics import median
+from typing import cast
 
 from agent_memory import hook
 from agent_memory.backups import workspace
@@ -90,11 +91,11 @@ class _Users:
             self._open.remove(conversation)
             conversation.close()
             self._follow_up(conversation.repository)
-        more = f',"process":"{conversation.process}"' if conversation.process else ""
         began = time.monotonic()
         deadline = began + PATIENCE
-        line = hook.request(os.urandom(12).hex(), conversation.client.name, json.dumps(payload), deadline, more)
-        answer = hook.ask(str(self._service.settings.socket_dir), line, deadline)
+        request = hook.request(os.urandom(12).hex(), conversation.client.name, json.dumps(payload), deadline)
+        request["args"] = {**cast(dict[str, object], request["args"]), "process": conversation.process or None}
+        answer = hook.ask(str(self._service.settings.socket_dir), request, deadline)
         if answer is None:
             raise Failure(f"the service did not take a {payload['hook_event_name']} event")
         self.counts.update(name for name, text in _ANSWERS.items() if text in answer)

@@ -1,6 +1,5 @@
 """The journal: the database of conversations and of what each one did."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from sqlite3 import Connection
@@ -9,19 +8,15 @@ from agent_memory.client.operations.service import Identity
 from agent_memory.conversations import store
 from agent_memory.conversations.lifecycle import Lifecycle
 from agent_memory.conversations.live import Conversation, Conversations
-from agent_memory.hook import SILENCE
-from agent_memory.hooks.pipeline import Hooks
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
-from agent_memory.privacy.erasure import Erasable, Erasure
 from agent_memory.storage.timeline import Shift
 from agent_memory.team.team import Team
-from cortexdb.model import iso
 
 
-class Journal(Component, Erasable):
+class Journal(Component):
     database = "session_journal.db"
     migrations = Path(__file__).parent / "migrations/journal"
     timestamps = (
@@ -42,9 +37,6 @@ class Journal(Component, Erasable):
         await super().open()
         await self._conversations.sessions.gauges.load(self.store)
         self.lifecycle = Lifecycle(self.hub, self._team, self._conversations, self.store)
-        self._hooks = Hooks(self.hub, self.store, self.lifecycle)
-        await self.hub.cortex.read(lambda db: self._hooks.recent_erasures.load(db, self.hub.clock()))
-        self._hooks.last_fired = await self.store.read(store.last_seen)
         for conversation in await self.store.read(store.unended):
             self._conversations.live.setdefault(conversation.id, conversation)
 
@@ -80,26 +72,6 @@ class Journal(Component, Erasable):
                FROM (SELECT id AS own_id, json_extract(state, '$.work_at') AS work_at FROM conversations)
                WHERE id = own_id AND work_at"""
         )
-
-    def on_erasure(self, erasure: Erasure) -> None:
-        self._hooks.recent_erasures.add(erasure)
-
-    def facts(self) -> dict[str, object]:
-        return {"hooks": {client: iso(at) for client, at in self._hooks.last_fired.items()}}
-
-    async def answer_hook(
-        self,
-        caller: Caller,
-        client: str,
-        input: str,
-        deadline: float,
-        folder: str | None,
-        process: str | None,
-        task_title: str | None,
-    ) -> str:
-        if await self.hub.llm.set_off(caller.peer.pid, input):
-            return SILENCE
-        return json.dumps(await self._hooks.answer(caller, client, input, deadline, folder or "", process, task_title))
 
     async def whoami(self, caller: Caller) -> Identity:
         return {

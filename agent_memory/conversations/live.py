@@ -1,7 +1,6 @@
 """The conversations that are going on. Each is an agent, and so is each subagent that its client tells apart."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +16,9 @@ from agent_memory.projects.lookup import Projects
 from agent_memory.text.markdown import one_line
 from agent_memory.text.names import SUBAGENT_MARK, fold, main_agent, same
 
+Fact = str | bool
+BRIEFED = "briefed"  # the fact that the agent has had its brief
+
 _MOST_SAID = 2000
 
 
@@ -28,16 +30,18 @@ def never_block(one: str, other: str) -> bool:
 
 @dataclass(slots=True, kw_only=True)
 class Heard:
-    """What a model has been told since its context last began, by id."""
+    """What the agent has been told. `hooks/delivery.py` fills it in from the notes that a hook's steps return."""
 
-    briefed: bool = False
-    said: list[str] = field(default_factory=list)
-    fired: list[str] = field(default_factory=list)  # lessons and fixes that came with their action
-    pressure: str = "ok"
-    paused: bool = False
+    said: list[str] = field(default_factory=list)  # ids of memories and messages, and keys of what is said once
+    facts: dict[str, Fact] = field(default_factory=dict)
+    lasting_facts: dict[str, Fact] = field(default_factory=dict)
+
+    def clear(self) -> None:
+        """Its context has begun anew. Only the lasting facts stay."""
+        self.said, self.facts = [], {}
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, weakref_slot=True, eq=False, kw_only=True)
 class Conversation:
     id: str
     client: str
@@ -58,7 +62,6 @@ class Conversation:
     unsummarised: bool = False
     transcript: str = ""
     offset: int = 0
-    stopped_by: list[str] = field(default_factory=list)  # prohibitions that have had their one stop
     scheduled: list[str] = field(default_factory=list)  # fingerprints of prompts that it has written to itself
     waits_for: WaitKind | None = None
     wait_reason: str = ""
@@ -69,12 +72,8 @@ class Conversation:
     # Not saved.
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     reader: TranscriptReader | None = None
-    waiting: list[str] = field(default_factory=list)  # to say at the next moment that the client passes on
-    outcomes: deque[tuple[str, bool]] = field(default_factory=lambda: deque(maxlen=32))  # of calls, by id
-    unanswered: str = ""  # the arguments of an edit that has been announced and not reported on
+    queued_notes: list[str] = field(default_factory=list)  # to say in this turn, as soon as the model will hear it
     announced_at: float = 0.0
-    moved_at: float = 0.0  # when its latest event happened, which a spooled one may come before
-    closed_with_question: bool = False
     in_command: bool = False  # a shell command of its own is running
 
     @property
@@ -125,8 +124,11 @@ class Conversations:
             async with conversation.lock:
                 conversation.work = erased(conversation.work)
                 conversation.wait_reason = erased(conversation.wait_reason)
-                conversation.waiting[:] = map(erased, conversation.waiting)
+                conversation.queued_notes[:] = map(erased, conversation.queued_notes)
                 conversation.news[:] = map(erased, conversation.news)
+
+    def active_projects(self) -> set[str]:
+        return {conversation.project for conversation in self.live.values()}
 
     def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
         """An agent's conversations in a project, the latest first."""

@@ -12,7 +12,7 @@ from agent_memory.client.operations.conversations import TimelineEntry
 from agent_memory.conversations import entries, history_store, prompts, reduction, scope, store
 from agent_memory.conversations.history import Mark
 from agent_memory.conversations.journal import Journal
-from agent_memory.conversations.live import Conversation, Conversations
+from agent_memory.conversations.live import BRIEFED, Conversation, Conversations
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.timelines import Timelines
 from agent_memory.errors import InvalidInput
@@ -49,7 +49,7 @@ class Notifications:
         mark = Mark(conversation.id, now, "event", await asyncio.to_thread(reduction.shortened, text))
         async with conversation.lock:
             # Codex skips hooks that its user has not trusted. Then this is the only word of the turn.
-            unheard = [] if conversation.transcript or conversation.heard.briefed else turn
+            unheard = [] if conversation.transcript or conversation.heard.facts.get(BRIEFED) else turn
             own = caller.moved(hub.projects, Place(conversation.project, conversation.root))
             folder = reduction.clean_path(payloads.text(event, "cwd")) or caller.root or "/"
 

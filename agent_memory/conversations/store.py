@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from sqlite3 import Connection, Row
+from typing import Any
 
 from agent_memory.conversations import history_store
 from agent_memory.conversations.entries import Entry
@@ -15,7 +16,7 @@ MOST_ENTRIES = 200_000
 MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is harmless
 
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
-_STATE = """process working work work_at away unsummarised transcript offset stopped_by waits_for wait_reason
+_STATE = """process working work work_at away unsummarised transcript offset waits_for wait_reason
     waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
 _HEARD = [each.name for each in fields(Heard)]
 _WHOLE = f"instr(id, '{SUBAGENT_MARK}') = 0"  # not a subagent
@@ -33,7 +34,7 @@ def state_of(conversation: Conversation) -> str:
 def snapshot_of(conversation: Conversation) -> list[object]:
     """It differs whenever `state_of` does, and is much quicker to take."""
     values = [getattr(conversation, name) for name in _STATE] + [getattr(conversation.heard, name) for name in _HEARD]
-    return [list(value) if isinstance(value, list) else value for value in values]
+    return [value.copy() if isinstance(value, list | dict) else value for value in values]
 
 
 def save(db: Connection, row: tuple[object, ...]) -> None:
@@ -160,7 +161,17 @@ def prune(db: Connection, now: float, life: float) -> None:
 
 def _conversation(row: Row) -> Conversation:
     state = json.loads(row["state"])
-    return Conversation(**{name: row[name] for name in _COLUMNS}, **{**state, "heard": Heard(**state["heard"])})
+    heard = state.pop("heard")
+    if "facts" not in heard:
+        heard = _heard_from_first_release(heard, state.pop("stopped_by", []))
+    return Conversation(**{name: row[name] for name in _COLUMNS}, **state, heard=Heard(**heard))
+
+
+def _heard_from_first_release(heard: dict[str, Any], stopped_by: list[str]) -> dict[str, Any]:
+    """0.1.0 saved a field for each thing that is a fact here, under the key that its step in `hooks/steps/` uses."""
+    facts: dict[str, object] = {key: heard[key] for key in ("briefed", "pressure", "paused") if key in heard}
+    facts |= {f"fired:{id}": True for id in heard["fired"]}
+    return {"said": heard["said"], "facts": facts, "lasting_facts": {f"stopped:{id}": True for id in stopped_by}}
 
 
 def _entry(row: Row) -> Entry:

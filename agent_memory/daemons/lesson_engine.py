@@ -9,7 +9,7 @@ from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    lessons = LessonEngine(hub)
+    lessons = LessonEngine(hub, team, conversations.sessions.of, conversations.active_projects)
     return Daemon(
         "lesson_engine",
         components=[lessons],
@@ -18,5 +18,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.accept, lessons.accept),
             serve(Operations.lessons_for, lessons.lessons_for),
         ],
-        loops=[lessons.run],
+        loops=[lessons.keep_index_warm],
     )

@@ -9,6 +9,7 @@ from agent_memory.conversations.session_states import SessionStates
 from agent_memory.conversations.timelines import Timelines
 from agent_memory.conversations.transcript_import import TranscriptImporter
 from agent_memory.coordination.handoff.operation import HandoffOperation
+from agent_memory.hooks.handler import Hooks
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.team.team import Team
@@ -16,6 +17,7 @@ from agent_memory.team.team import Team
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     journal = Journal(hub, team, conversations)
+    hooks = Hooks(hub, team, conversations, journal)
     states = SessionStates(hub, conversations.sessions, journal)
     timelines = Timelines(hub, conversations, journal, states)
     notifications = Notifications(hub, team, conversations, journal, timelines)
@@ -24,9 +26,9 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     handoff = HandoffOperation(hub, team, conversations, journal)
     return Daemon(
         "session_journal",
-        components=[journal, extractor],
+        components=[journal, hooks, extractor],
         routes=[
-            serve(Operations.answer_hook, journal.answer_hook),
+            serve(Operations.answer_hook, hooks.answer_hook),
             serve(Operations.whoami, journal.whoami),
             serve(Operations.handoff, handoff.handoff),
             serve(Operations.write_session, states.write_session),

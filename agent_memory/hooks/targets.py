@@ -1,16 +1,14 @@
-"""A tool call as each project that it touches sees it."""
+"""What a tool call touches: its files and folders, as each project around them sees them."""
 
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from agent_memory.agents.events import Call
 from agent_memory.conversations import command_folders
 from agent_memory.coordination.claims.claims import Edit
-from agent_memory.hooks.occasion import Occasion
+from agent_memory.hooks.step import Context
 from agent_memory.hub.caller import Caller
 from agent_memory.lessons import shell
 from agent_memory.lessons.action import Action
@@ -24,11 +22,11 @@ _MOST_FILES = 50  # of one patch
 _MOST_FOLDERS = 50  # of one command
 _LONGEST_MATCHED = 64_000
 
-Actions = Sequence[tuple[Caller, Action]]
+Actions = list[tuple[Caller, Action]]
 
 
 class File(NamedTuple):
-    """One that a call edits. It is looked up once, for both its claim and its lessons."""
+    """A file that the call edits."""
 
     path: str
     location: nesting.Location | None  # `None` if it is excluded
@@ -38,85 +36,94 @@ class File(NamedTuple):
         return scrub_name(self.names.get(root) or await asyncio.to_thread(paths.relative, self.path, root))
 
 
-async def files(now: Occasion, call: Call) -> list[File]:
-    def look_up(path: str) -> File:
-        location = _location(now, path)
-        roots = [checkout.root for checkout in location.checkouts] if location else []
-        return File(path, location, {paths.as_text(root): paths.relative(path, root) for root in roots})
-
-    edited = call.paths[:_MOST_FILES]
-    return await asyncio.to_thread(lambda: [look_up(path) for path in edited]) if edited else []
+async def edited_files(context: Context) -> list[File]:
+    return await context.cached(_look_up_files) if context.call.paths else []
 
 
-async def edits(now: Occasion, edited: Sequence[File]) -> list[Edit]:
-    """Each file that is not excluded, in its innermost repository or else the conversation's project."""
-    projects, found = now.hub.projects, []
-    for file in edited:
+async def edits(context: Context) -> list[Edit]:
+    """Each edited file that is not excluded, in its innermost repository or else in the conversation's project."""
+    projects, found = context.hub.projects, []
+    for file in await edited_files(context):
         if file.location is None:
             continue
         if checkouts := file.location.checkouts:
-            caller = now.caller.moved(projects, await projects.of_checkout(checkouts[0]))
+            caller = context.caller.moved(projects, await projects.of_checkout(checkouts[0]))
             name = await file.name_from(caller.root)
         else:
-            caller = await now.caller_in(os.path.dirname(file.path))
+            caller = await context.caller_in(os.path.dirname(file.path))
             name = scrub_name(await asyncio.to_thread(caller.relative, file.path))
         found.append(Edit(caller, name, await nesting.projects_at(projects, file.location)))
     return found
 
 
-async def actions(now: Occasion, call: Call, edited: Sequence[File], error: str | None) -> Actions:
-    """What to match against each project's lessons."""
-    error = error and error[-_LONGEST_MATCHED:]
-    if call.command:
-        return await _of_command(now, call, error)
-    if edited:
-        return await _of_edit(now, call, edited, error)
-    places = await _places(now, await asyncio.to_thread(_location, now, now.event.cwd)) if error else []
-    return [(now.caller.moved(now.hub.projects, place), Action(error=error)) for place in places]
+async def actions(context: Context, error: str | None) -> Actions:
+    """What to match against the lessons of each project, with the conversation as a caller in that project."""
+    if error:
+        error = error[-_LONGEST_MATCHED:]
+    if context.call.command:
+        return await _actions_of_command(context, error)
+    if context.call.paths:
+        return await _actions_of_edit(context, error)
+    if not error:
+        return []
+    places = await _places(context, await asyncio.to_thread(_location, context, context.event.cwd))
+    return [(context.caller.moved(context.hub.projects, place), Action(error=error)) for place in places]
 
 
-async def _of_edit(now: Occasion, call: Call, edited: Sequence[File], error: str | None) -> Actions:
-    found = []
-    for file in edited:
-        for place in await _places(now, file.location):
-            action = Action(path=await file.name_from(place.root), content=call.content[:_LONGEST_MATCHED], error=error)
-            found.append((now.caller.moved(now.hub.projects, place), action))
+async def _look_up_files(context: Context) -> list[File]:
+    def look_up(path: str) -> File:
+        location = _location(context, path)
+        roots = [checkout.root for checkout in location.checkouts] if location else []
+        return File(path, location, {paths.as_text(root): paths.relative(path, root) for root in roots})
+
+    return await asyncio.to_thread(lambda: [look_up(path) for path in context.call.paths[:_MOST_FILES]])
+
+
+async def _actions_of_edit(context: Context, error: str | None) -> Actions:
+    content, found = context.call.content[:_LONGEST_MATCHED], []
+    for file in await edited_files(context):
+        for place in await _places(context, file.location):
+            action = Action(path=await file.name_from(place.root), content=content, error=error)
+            found.append((context.caller.moved(context.hub.projects, place), action))
     return found
 
 
-async def _of_command(now: Occasion, call: Call, error: str | None) -> Actions:
-    command = call.command[:_LONGEST_MATCHED]
-
-    def look_up() -> tuple[list[command_folders.Step], dict[str, nesting.Location | None]]:
-        steps = command_folders.steps(command, now.event.cwd, call.folder)
-        # Where its programs run comes first, in case it writes to more folders than are looked up.
-        folders = dict.fromkeys([*(step.folder for step in steps), *(each for step in steps for each in step.folders)])
-        return steps, {folder: _location(now, folder) for folder in islice(folders, _MOST_FOLDERS)}
-
-    steps, locations = await asyncio.to_thread(look_up)
-    places = {folder: await _places(now, location) for folder, location in locations.items()}
-    own = [Place(now.caller.project, now.caller.root)]
-    seen: defaultdict[Place, list[shell.Call]] = defaultdict(list)
+async def _actions_of_command(context: Context, error: str | None) -> Actions:
+    command = context.call.command[:_LONGEST_MATCHED]
+    steps, locations = await asyncio.to_thread(_look_up_command, context, command)
+    places = {folder: await _places(context, location) for folder, location in locations.items()}
+    own = [Place(context.caller.project, context.caller.root)]
+    calls: defaultdict[Place, list[shell.Call]] = defaultdict(list)
     for step in steps:
         for place in dict.fromkeys(place for folder in step.folders for place in places.get(folder, own)):
-            seen[place].append(step.seen_from(place.root))
+            calls[place].append(step.seen_from(place.root))
     return [
-        (now.caller.moved(now.hub.projects, place), Action(command=command, calls=tuple(calls), error=error))
-        for place, calls in seen.items()
+        (context.caller.moved(context.hub.projects, place), Action(command=command, calls=tuple(made), error=error))
+        for place, made in calls.items()
     ]
 
 
-def _location(now: Occasion, path: str) -> nesting.Location | None:
+def _look_up_command(
+    context: Context, command: str
+) -> tuple[list[command_folders.Step], dict[str, nesting.Location | None]]:
+    """The command's parts, and where each of their folders is. It blocks."""
+    steps = command_folders.steps(command, context.event.cwd, context.call.folder)
+    # The folders that its programs run in come first, in case it writes to more than are looked up.
+    folders = [step.folder for step in steps] + [folder for step in steps for folder in step.folders]
+    return steps, {folder: _location(context, folder) for folder in islice(dict.fromkeys(folders), _MOST_FOLDERS)}
+
+
+def _location(context: Context, path: str) -> nesting.Location | None:
     """The repository of an excluded path is not looked up. It blocks."""
-    return None if is_excluded(now.hub.settings.exclude, path) else nesting.location_of(path)
+    return None if is_excluded(context.hub.settings.exclude, path) else nesting.location_of(path)
 
 
-async def _places(now: Occasion, location: nesting.Location | None) -> list[Place]:
+async def _places(context: Context, location: nesting.Location | None) -> list[Place]:
     """The projects whose lessons apply at a path. Outside any repository, the conversation's own do too."""
-    own = Place(now.caller.project, now.caller.root)
+    own = Place(context.caller.project, context.caller.root)
     if location is None:  # a lesson still guards what is excluded
         return [own]
-    around = nesting.governing(await nesting.projects_at(now.hub.projects, location), own.project)
-    places = [Place(each.project, each.root) for each in around]
-    is_covered = any(each.is_repository or each.project == own.project for each in around)
+    around = nesting.governing(await nesting.projects_at(context.hub.projects, location), own.project)
+    places = [Place(found.project, found.root) for found in around]
+    is_covered = any(found.is_repository or found.project == own.project for found in around)
     return places if is_covered else [*places, own]

@@ -1,67 +1,73 @@
 """Each project's lessons, read once and kept ready to match."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from sqlite3 import Connection
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from agent_memory.lessons.action import Action
 from cortexdb import memories, overruled, search
-from cortexdb.model import Memory
+from cortexdb.model import Memory, digest
 from cortexdb.outbox import LOOP_SOURCE
 
-if TYPE_CHECKING:
-    from agent_memory.lessons.matching import Matcher
 
-
-def _new_matcher() -> "Matcher":
-    from agent_memory.lessons.matching import Matcher  # slow to import, so not at the service's start
-
-    return Matcher()
-
-
-@dataclass(slots=True)
-class _Shelf:
-    matcher: "Matcher" = field(default_factory=_new_matcher)
-    files: dict[str, str] = field(default_factory=dict)  # of each lesson, by its id
-    version: int = -1
+class Match(NamedTuple):
+    lesson: Memory  # or a fix
+    forbids: bool  # it clearly prohibits the action
 
 
 class LessonIndex:
-    """Used from reader threads. Nothing of a lesson changes under its id but its files, when they are renamed."""
+    """It is used from reader threads."""
 
     def __init__(self) -> None:
-        self._shelves: dict[str, _Shelf] = {}
+        self._projects: defaultdict[str, _ProjectIndex] = defaultdict(_ProjectIndex)
         self._lock = threading.Lock()
 
-    def matches(
-        self, db: Connection, projects: Iterable[str], version: int, action: Action, now: float
-    ) -> list[tuple[Memory, bool]]:
-        """Those that stop a call first, then the most important and the newest."""
+    def matches(self, db: Connection, projects: Iterable[str], version: int, action: Action, now: float) -> list[Match]:
+        """Those that forbid the action first, then the most important and the newest."""
+        hits = []
         with self._lock:
-            matches = [m for project in projects for m in self._current(db, project, version, now).match(action)]
-        found = [(lesson, match.prohibited) for match in matches if (lesson := memories.find(db, match.id))]
-        found = [pair for pair in found if pair[0].expires_at is None or pair[0].expires_at > now]
-        found = [(lesson, forbids and _has_force(lesson)) for lesson, forbids in found]
-        return sorted(found, key=lambda pair: (pair[1], pair[0].importance, pair[0].at), reverse=True)
-
-    def _current(self, db: Connection, project: str, version: int, now: float) -> "Matcher":
-        shelf = self._shelves.get(project) or self._shelves.setdefault(project, _Shelf())
-        if shelf.version < version:
-            where, values = search.Filter(now=now, projects=[project], categories=["lesson"], include_muted=False).sql()
-            files = dict(db.execute(f"SELECT id, files FROM memories WHERE {where}", values).fetchall())
-            for id in overruled.held(db, project):
-                files[id] = db.execute("SELECT files FROM memories WHERE id = ?", (id,)).fetchone()[0]
-            for id in shelf.files.keys() - files.keys():
-                shelf.matcher.remove(id)
-            for id, _ in files.items() - shelf.files.items():
-                # A loop's lesson names a command that is fine to run once.
-                if (lesson := memories.find(db, id)) and lesson.source != LOOP_SOURCE:
-                    shelf.matcher.add(id, lesson.text, lesson.details.get("when"), lesson.files)
-            shelf.files, shelf.version = files, version
-        return shelf.matcher
+            for project in projects:
+                index = self._projects[project]
+                if index.version < version:
+                    index.refresh(db, project, version, now)
+                hits += index.matcher.match(action)
+        found = []
+        for hit in hits:
+            lesson = memories.find(db, hit.id)
+            if lesson and (lesson.expires_at is None or lesson.expires_at > now):
+                found.append(Match(lesson, forbids=hit.prohibited and _may_forbid(lesson)))
+        return sorted(found, key=lambda match: (match.forbids, match.lesson.importance, match.lesson.at), reverse=True)
 
 
-def _has_force(lesson: Memory) -> bool:
+class _ProjectIndex:
+    def __init__(self) -> None:
+        from agent_memory.lessons.matching import Matcher  # slow to import, so not at the service's start
+
+        self.matcher = Matcher()
+        self.version = -1
+        self._files: dict[str, str] = {}  # by lesson. Nothing else changes under an id, and these only by a rename.
+
+    def refresh(self, db: Connection, project: str, version: int, now: float) -> None:
+        where, values = search.Filter(now=now, projects=[project], categories=["lesson"], include_muted=False).sql()
+        files = dict(db.execute(f"SELECT id, files FROM memories WHERE {where}", values).fetchall())
+        for id in overruled.held(db, project):
+            files[id] = db.execute("SELECT files FROM memories WHERE id = ?", (id,)).fetchone()[0]
+        for id in self._files.keys() - files.keys():
+            self.matcher.remove(id)
+        for id, _ in files.items() - self._files.items():
+            # A loop's lesson names a command that is fine to run once.
+            if (lesson := memories.find(db, id)) and lesson.source != LOOP_SOURCE:
+                self.matcher.add(id, lesson.text, lesson.details.get("when"), lesson.files)
+        self._files, self.version = files, version
+
+
+def was_retired_since(db: Connection, order: Memory) -> bool:
+    """A transcript that is read again must not bring back an order that has ended since it was given."""
+    query = "SELECT 1 FROM memories WHERE category = 'lesson' AND digest = ? AND project = ? AND valid_until > ?"
+    return db.execute(query, (digest(order.text), order.project, order.at)).fetchone() is not None
+
+
+def _may_forbid(lesson: Memory) -> bool:
     return lesson.accepted and not lesson.details.get("advisory")

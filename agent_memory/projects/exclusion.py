@@ -36,6 +36,11 @@ def is_excluded(entries: Sequence[str] | None, path: str) -> bool:
     return any(_covers(pattern, spelling) for pattern in _patterns(tuple(entries)) for spelling in spellings)
 
 
+def is_project_excluded(entries: Sequence[str] | None, name: str, root: str | None) -> bool:
+    """A project that is excluded by its name or its folder is so in every worktree and clone."""
+    return any(is_excluded(entries, label) for label in (name, root) if label)
+
+
 def real_path(entries: Sequence[str] | None, path: str) -> str:
     """The absolute path with its links resolved, unless that would hide that it is excluded. It reads the disk."""
     given, real = os.path.normpath(path), os.path.realpath(path)

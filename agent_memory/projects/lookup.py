@@ -16,7 +16,7 @@ from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.bus import Bus, Topic
 from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.checkout import Checkout, and_parents, locate
-from agent_memory.projects.exclusion import is_excluded
+from agent_memory.projects.exclusion import is_project_excluded
 from agent_memory.projects.registry import Registry, name_for
 from agent_memory.projects.repositories import Repositories
 from agent_memory.storage.store import Store
@@ -114,9 +114,8 @@ class Projects:
         return {place.root: project.id for place in places if place.root and (project := self.with_id(place.project))}
 
     def is_excluded(self, id: str, patterns: Sequence[str] | None) -> bool:
-        """One that is excluded by its name or its folder is so in every worktree and clone."""
         project = self.with_id(id)
-        return bool(project and any(is_excluded(patterns, each) for each in (project.name, project.root) if each))
+        return project is not None and is_project_excluded(patterns, project.name, project.root)
 
     async def receive(self, id: str, name: str, aliases: Mapping[str, str]) -> None:
         """Match another store's project to one of ours, or take it on."""

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from agent_memory import MemoryAPI, config, hook
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.client import control, spool, wire
+from agent_memory.hooks import handler
 from tests.support.clients import HOOK
 from tests.support.service import eventually, files_holding
 
@@ -145,6 +146,7 @@ def test_its_quick_reading_of_the_settings_agrees_with_the_real_one_or_gives_up(
     monkeypatch.setattr(hook, "_variable", lambda name: environ.get(name, ""))
     assert hook.socket_dir() == (str(config.load(environ).socket_dir) if plain else None)
     assert wire.SOCKETS["session_journal"] == hook.SOCKET
+    assert handler.SLOW_MARK == hook.SLOW_MARK
 
 
 def test_cursor_running_claudes_hooks_counts_once(api, converse):

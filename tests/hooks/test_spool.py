@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -13,7 +12,7 @@ import pytest
 
 from agent_memory import MemoryAPI, config, hook
 from agent_memory.client import control, lost_events, spool
-from agent_memory.hooks import moments
+from agent_memory.hooks import recording
 from agent_memory.install import doctor
 from tests.support.clients import HOOK
 from tests.support.service import eventually, files_holding
@@ -106,8 +105,7 @@ def test_what_the_first_release_spooled_is_replayed_or_set_aside_reduced(service
     use = {"tool_name": "Bash", "tool_input": {"command": "env"}, "tool_response": {"stdout": "zanzibar"}}
     payload = {"hook_event_name": "PostToolUse", "session_id": "old", "cwd": str(repo.path), **use}
     for id, deadline in (("taken", 1.0), ("refused", -1.0)):
-        line = hook.request(id, "claude-code", json.dumps(payload), deadline)
-        spool.put(service.settings.spool_dir, line.replace(b"{", b'{"spooled_at":%f,' % time.time(), 1))
+        spool.put_request(service.settings.spool_dir, hook.request(id, "claude-code", json.dumps(payload), deadline))
     api.drain_spool()
     assert [entry["text"] for entry in api.get_journal("old")] == ["env"]
     assert len(list(service.settings.spool_dir.glob("*.refused"))) == 1
@@ -132,10 +130,10 @@ def test_events_for_which_there_is_no_room_are_counted_and_told_once(down, servi
 def test_an_event_that_the_service_stores_but_answers_too_late_is_not_counted_as_lost(service, api, repo, monkeypatch):
     payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo.path), "prompt": "Hello"}
 
-    async def never(occasion):
+    async def never(context):
         await asyncio.Future()
 
-    monkeypatch.setattr(moments, "_be_present", never)  # a step that follows the write to the journal
+    monkeypatch.setattr(recording, "announce_presence", never)  # it follows the write to the journal
     with_no_room = ["sh", "-c", 'ulimit -f 0; exec "$@"', "-", *HOOK, "claude-code"]
     subprocess.check_output(with_no_room, input=json.dumps(payload), text=True)
     assert lost_events.untold(service.settings) == 0

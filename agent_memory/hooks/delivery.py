@@ -1,0 +1,81 @@
+"""Fits what the steps returned to the deadline and to the size of an answer, and records what was delivered."""
+
+from collections.abc import Sequence
+
+from agent_memory.agents.events import Reply
+from agent_memory.briefs.layout import TITLE
+from agent_memory.conversations.history import Mark
+from agent_memory.conversations.live import Heard
+from agent_memory.hooks.step import Context, Note, Stop, find_stop
+from agent_memory.hub.hub import suppress_outages
+
+LARGEST_ANSWER = 9800  # bytes; clients cut what is over 10,000, or put it in a file
+
+_BETWEEN_NOTES = "\n\n"
+
+
+async def deliver(context: Context, reactions: Sequence[Note], updates: Sequence[Note] = ()) -> Reply:
+    """Reactions are about an event that will not come again, so they wait in a queue until the model can hear them.
+
+    Updates are dropped unrecorded if the hook is late, and their steps offer them again at the next hook.
+    """
+    if stop := find_stop(reactions):
+        return await _deliver_stop(context, stop)
+
+    queue = context.conversation.queued_notes
+    for note in await _record(context, reactions):
+        queue.insert(0 if note.urgent else len(queue), note.text)
+    if context.will_be_heard():
+        queue[:0] = [note.text for note in await _record(context, updates)]
+    if not context.will_be_heard():  # recording may have used up the time
+        return Reply()
+
+    text = _take_what_fits(queue)
+    if text:
+        _add_to_timeline(context, "brief" if text.startswith(TITLE) else "told", text)
+    return Reply(context=text)
+
+
+async def _deliver_stop(context: Context, stop: Stop) -> Reply:
+    """A late stop is still sent, but the call has probably run, so a lesson that stops once keeps its stop."""
+    in_time = not context.is_late()
+    if in_time or stop.holds_offline:
+        await _record(context, [stop])
+    if in_time:
+        _add_to_timeline(context, "stopped", stop.text)
+    return Reply(stop=stop.text)
+
+
+async def _record(context: Context, notes: Sequence[Note]) -> list[Note]:
+    """Count the notes as heard, and return those that have something new to say."""
+    heard = context.conversation.heard
+    new = []
+    for note in notes:
+        if note.once and note.once in heard.said:
+            continue
+        _mark_heard(heard, note)
+        if note.on_delivery:
+            with suppress_outages():
+                await note.on_delivery()
+        if note.text:
+            new.append(note)
+    return new
+
+
+def _mark_heard(heard: Heard, note: Note) -> None:
+    keys = [*note.ids, note.once] if note.once else note.ids
+    heard.said = list(dict.fromkeys([*heard.said, *keys]))
+    heard.facts.update(note.remember)
+    heard.lasting_facts.update(note.remember_always)
+
+
+def _take_what_fits(queue: list[str]) -> str:
+    """Take as many notes as a client passes on whole. The rest go with the next hook."""
+    taken = [queue.pop(0)] if queue else []
+    while queue and len(_BETWEEN_NOTES.join([*taken, queue[0]]).encode()) <= LARGEST_ANSWER:
+        taken.append(queue.pop(0))
+    return _BETWEEN_NOTES.join(taken)
+
+
+def _add_to_timeline(context: Context, kind: str, text: str) -> None:
+    context.conversations.history.note(Mark(context.conversation.id, context.hub.clock(), kind, text))

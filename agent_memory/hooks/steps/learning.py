@@ -1,0 +1,51 @@
+"""Learns standing orders from the user's prompts, and fixes from commands that failed and then passed."""
+
+import asyncio
+
+from agent_memory.conversations import entries, store
+from agent_memory.hooks.step import Context, Note
+from agent_memory.hub.caller import Caller
+from agent_memory.lessons import fixes
+from agent_memory.lessons.engine import LessonEngine
+from agent_memory.text.names import main_agent
+
+
+async def learn_orders(context: Context) -> list[Note]:
+    conversation = context.conversation
+    if conversation.is_subagent or conversation.delegated or not context.event.by_user:
+        return []  # a model or a program wrote the prompt
+    learned = []
+    for prompt in context.entries:
+        caller = await _caller_elsewhere(context) if prompt.elsewhere else context.caller
+        if caller:
+            engine = context.hub.get(LessonEngine)
+            learned += await engine.learn_orders(caller, _source(context), prompt.text, prompt.at)
+    # The agent has just read them in the prompt.
+    return [Note(ids=[lesson.id for lesson in learned])] if learned else []
+
+
+async def learn_fix(context: Context) -> list[Note]:
+    has_passed = context.call.failed is False and any(entry.kind == "command" for entry in context.entries)
+    if not has_passed:
+        return []
+    recent = await context.journal.read(
+        lambda db: store.latest_steps(db, context.conversation.id, entries.STEPS_TO_A_FIX)
+    )
+    if not any(entry.failed for entry in recent):
+        return []
+    if fix := await asyncio.to_thread(fixes.learn, entries.as_steps(recent)):
+        caller = await context.caller_in(context.event.cwd)
+        await context.hub.get(LessonEngine).keep_fix(caller, _source(context), fix, context.entries[0].at)
+    return []
+
+
+async def _caller_elsewhere(context: Context) -> Caller | None:
+    """An order that is given outside the conversation's project holds in the project there, if there is one."""
+    caller = await context.caller_in(context.event.cwd)
+    is_excluded = context.hub.projects.is_excluded(caller.project, context.hub.settings.exclude)
+    return None if caller is context.caller or is_excluded else caller
+
+
+def _source(context: Context) -> str:
+    """How what is learned here is cited."""
+    return f"{context.dialect.name}:{main_agent(context.conversation.id)}"
