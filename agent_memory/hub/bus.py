@@ -31,7 +31,6 @@ class Topic(Enum):
     MAIL = auto()
     MEMORIES = auto()  # CortexDB was written to
     NOTES = auto()  # notes that md_indexer has been told of have changed
-    OUTBOX = auto()  # something waits to go to Postgres, or to come from it
     PROJECTS = auto()
     REPLICA = auto()  # the team's memories have changed
     REPOSITORIES = auto()

@@ -1,12 +1,11 @@
-"""A memory as it travels to and from the team: what goes into it, and what is believed of one that comes."""
+"""A memory as a row of the team's Postgres: what is sent, and how a row that arrives is checked."""
 
 import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Annotated, Any, Literal, Required, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict
 
 from agent_memory.client.arguments import (
     Between,
@@ -69,29 +68,28 @@ class _Body(TypedDict, total=False):
 _check_body = check_for(_Body)
 
 
-@dataclass(frozen=True, slots=True)
-class Parcel:
+class Outgoing(NamedTuple):
     number: int  # in the outbox
     id: str
     op: str | None  # JSON for `atlas.push_memories`, unless a later change has left nothing to say
 
 
-def waiting(db: Connection, project: str, now: float, places: Mapping[str, str], skew: float) -> list[Parcel]:
-    """The next batch. `places` has this machine's folders, each with what to call it.
+def next_batch(db: Connection, project: str, now: float, places: Mapping[str, str], skew: float) -> list[Outgoing]:
+    """The oldest changes in the outbox. `places` maps this machine's folders to what replaces them in a text.
 
-    Times go by the team's clock, of which this one is `skew` ahead.
+    Times are converted to the team's clock. This machine's is `skew` seconds ahead of it.
     """
-    parcels, room = [], _BATCH_BYTES
+    batch, room = [], _BATCH_BYTES
     for number, id, act in outbox.oldest(db, project, BATCH):
         op = _op(db, id, act, now, places, skew)
-        parcels.append(Parcel(number, id, json.dumps(op, ensure_ascii=False) if op else None))
-        if (room := room - len(parcels[-1].op or "")) < 0:
+        batch.append(Outgoing(number, id, json.dumps(op, ensure_ascii=False) if op else None))
+        if (room := room - len(batch[-1].op or "")) < 0:
             break
-    return parcels
+    return batch
 
 
-def opened(record: Mapping[str, Any], me: str | None) -> tuple[Row, str | None]:
-    """With the reason, if its contents cannot be taken: any member can write a row with psql."""
+def parse(record: Mapping[str, Any], me: str | None) -> tuple[Row, str | None]:
+    """The row, and what is wrong with its body, if anything: any member can write one with psql."""
     names = (record["member"], record["ended_by"], record["forgotten_by"])
     member, ended_by, forgotten_by = (None if name == me else name for name in names)
     memory = fault = None
@@ -108,25 +106,35 @@ def opened(record: Mapping[str, Any], me: str | None) -> tuple[Row, str | None]:
 def _op(db: Connection, id: str, act: str, now: float, places: Mapping[str, str], skew: float) -> dict[str, Any] | None:
     memory = memories.find(db, id)
     if act in ("drop", "forget"):
-        return {"act": act, "id": id} if act == "forget" or memory is None else None
-    if memory is None:
-        return None
+        is_back = act == "drop" and memory is not None
+        return None if is_back else {"act": act, "id": id}
+    return _put_or_mark(db, memory, act, now, places, skew) if memory else None
+
+
+def _put_or_mark(
+    db: Connection, memory: Memory, act: str, now: float, places: Mapping[str, str], skew: float
+) -> dict[str, Any]:
+    """A "mark" sends only how a memory has ended. A "carry" is a "put" of one from before the project was shared."""
     if abs(skew) > TOLERANCE:
         memory, now = retimed(memory, -skew), now - skew
     if act != "carry":  # not even the id of a private memory leaves
-        links = (memory.revision_of, memory.superseded_by)
-        memory.revision_of, memory.superseded_by = (id if id and outbox.is_shared(db, id) else None for id in links)
+        memory.revision_of = _if_shared(db, memory.revision_of)
+        memory.superseded_by = _if_shared(db, memory.superseded_by)
     op = {
         "act": "mark" if act == "mark" else "put",
-        "id": id,
+        "id": memory.id,
         "valid_until": memory.valid_until,
         "superseded_by": memory.superseded_by,
         "merged": memory.details.get(MERGED) or None,
-        "apart": is_kept_apart(db, id) or None,
+        "apart": is_kept_apart(db, memory.id) or None,
         "age": now - (memory.created_at or now) if act == "carry" else None,
         "body": None if act == "mark" else _body(memory, places),
     }
     return {name: value for name, value in op.items() if value is not None}
+
+
+def _if_shared(db: Connection, id: str | None) -> str | None:
+    return id if id and outbox.is_shared(db, id) else None
 
 
 def _body(memory: Memory, places: Mapping[str, str]) -> dict[str, Any]:
@@ -135,16 +143,17 @@ def _body(memory: Memory, places: Mapping[str, str]) -> dict[str, Any]:
     body["details"] = {name: value for name, value in memory.details.items() if name in _Details.__annotations__}
     if memory.category == "session" and not is_saved_by_hand(memory):
         places = {memory.details.get("worktree") or "/": ".", **places}
-        body["text"], body["details"] = _unplaced(memory.text, places), _unplaced(body["details"], places)
-    body["source"] = _unplaced(memory.source, places)
+        body["text"] = _without_local_paths(memory.text, places)
+        body["details"] = _without_local_paths(body["details"], places)
+    body["source"] = _without_local_paths(memory.source, places)
     return {name: value for name, value in body.items() if value not in (None, [], (), {})}
 
 
-def _unplaced(value: Any, places: Mapping[str, str]) -> Any:
+def _without_local_paths(value: Any, places: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
-        return {name: _unplaced(each, places) for name, each in value.items()}
+        return {name: _without_local_paths(item, places) for name, item in value.items()}
     if isinstance(value, list):
-        return [_unplaced(each, places) for each in value]
+        return [_without_local_paths(item, places) for item in value]
     for folder, name in places.items():
         if isinstance(value, str) and folder in value and folder != "/":
             value = re.sub(rf"(?<![\w.]){re.escape(folder)}(?![\w-])", name, value)
@@ -152,7 +161,7 @@ def _unplaced(value: Any, places: Mapping[str, str]) -> Any:
 
 
 def _memory(id: str, member: str | None, body: dict[str, Any]) -> Memory:
-    """Fields that this release does not know may be a later one's, and are passed over."""
+    """Fields that this release does not know may be a later one's, and are ignored."""
     body = {name: value for name, value in body.items() if name in _Body.__annotations__}
     if isinstance(details := body.get("details"), dict):
         body["details"] = {name: value for name, value in details.items() if name in _Details.__annotations__}

@@ -1,4 +1,4 @@
-"""The part of memory_sync that keeps shared projects in step with the team."""
+"""Replication of memories: it keeps a `Replica` for each shared project, and runs them."""
 
 import asyncio
 import math
@@ -15,8 +15,9 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Observer
+from agent_memory.team.membership import Share
 from agent_memory.team.shareable import Shareable
-from agent_memory.team.team import Share, Team
+from agent_memory.team.team import Team
 from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
@@ -34,14 +35,15 @@ class Replication(Component, Shareable):
         super().__init__(hub)
         self._team = team
         self._replicas: dict[str, Replica] = {}
-        self._troubles: dict[str, str] = {}
+        self._failures: dict[str, str] = {}
         self._attached: Mapping[str, Share] | None = None
         self._attaching = asyncio.Lock()
 
     def problems(self) -> list[str]:
-        own = [problem for replica in self._replicas.values() for problem in replica.problems()]
-        troubles = [why for project, why in self._troubles.items() if project in self._replicas and self._team.online]
-        return [*own, *troubles]
+        problems = [problem for replica in self._replicas.values() for problem in replica.problems()]
+        if self._team.online:  # otherwise the link reports the cause
+            problems += [failure for project, failure in self._failures.items() if project in self._replicas]
+        return problems
 
     async def notices(self, caller: Caller) -> list[str]:
         return [notice] if (notice := self.hub.team.read_only_notice(caller.project)) else []
@@ -53,10 +55,10 @@ class Replication(Component, Shareable):
     async def on_share(self, project: str) -> None:
         await self._attach()
         if (share := self._team.shared(project)) and not share.read_only:
-            await self._carry_over(project)
+            await self._queue_private(project)
 
     async def on_unshare(self, project: str) -> None:
-        """At once, so that nothing written from now on can leave."""
+        """Detach at once, so that nothing written from now on can leave."""
         self._replicas.pop(project, None)
         await self.hub.cortex.write(partial(mirror.detach, project=project))
 
@@ -71,14 +73,15 @@ class Replication(Component, Shareable):
                 async with self._team.connection() as db:
                     await db.execute("SELECT atlas.prune_memories($1)", replica.share.id)
 
-    async def _carry_over(self, project: str, since: float = -math.inf) -> None:
+    async def _queue_private(self, project: str, since: float = -math.inf) -> None:
+        """Put the memories that were private until now into the outbox."""
         after: int | None = 0
         while after is not None:
             page = partial(mirror.carry_over, project=project, after=after, now=self.hub.clock(), since=since)
             after = await self.hub.cortex.write(page)
 
     async def follow_shares(self) -> NoReturn:
-        """Apart from the exchange, which may be waiting for the network."""
+        """A loop of its own, since `replicate` may be waiting for the network."""
         with self.hub.bus.listen(Topic.TEAM, Topic.PROJECTS) as woken:
             while True:
                 await self._attach()
@@ -90,22 +93,26 @@ class Replication(Component, Shareable):
             shares = dict(team.shares)
             if shares == self._attached and shares.keys() == self._replicas.keys():
                 return
-            # Before the write below, so that any write that it misses has committed when a new replica first looks.
+            # Set before the write below, so that a write which it misses has committed when a new replica first looks.
             self.hub.cortex.observer = Observer(outbox.projects_waiting, self._note_unsent) if shares else None
             if not shares and not await self.hub.cortex.read(mirror.attached):
                 self._attached, self._replicas = shares, {}
                 return
-            if team.membership is None and team.trouble:  # its record cannot be read, which ends no sharing
+            if team.membership is None and team.trouble:  # team.json cannot be read, which does not end any share
                 return
 
             def work(db: Connection) -> list[Share]:
                 for project in mirror.attached(db) - shares.keys():
                     mirror.detach(db, project)
-                return [s for s in shares.values() if mirror.attach(db, s.project, s.since, not s.read_only)]
+                return [
+                    share
+                    for share in shares.values()
+                    if mirror.attach(db, share.project, share.since, not share.read_only)
+                ]
 
             for share in await self.hub.cortex.write(work):
                 if not share.read_only:  # what was written between joining and now
-                    await self._carry_over(share.project, since=share.since)
+                    await self._queue_private(share.project, since=share.since)
             replica_class = await asyncio.to_thread(_import_replica)
             self._attached = shares
             self._replicas = {
@@ -122,34 +129,35 @@ class Replication(Component, Shareable):
     async def replicate(self) -> NoReturn:
         bus = self.hub.bus
         with bus.listen(Topic.REPLICA, Topic.TEAM, _UNSENT) as woken:
-            retry, seen = _FIRST_RETRY, -1
+            retry, team_version = _FIRST_RETRY, -1
             while True:
-                if seen != (seen := bus.version(Topic.TEAM)):
+                if team_version != bus.version(Topic.TEAM):
+                    team_version = bus.version(Topic.TEAM)
                     for replica in self._replicas.values():
-                        replica.doubt()
+                        replica.reset()
                 woken.clear()
                 online = list(self._replicas.values()) if self._team.online else []
                 if any([await self._step(replica) for replica in online]):
                     continue
-                failed = any(replica.share.project in self._troubles for replica in online)
+                failed = any(replica.share.project in self._failures for replica in online)
                 await sleep_until_woken(woken, retry if failed else None)
                 retry = min(2 * retry, _LONGEST_RETRY) if failed else _FIRST_RETRY
 
     async def _step(self, replica: "Replica") -> bool:
-        """One project's trouble must hold up neither the others nor the spool."""
+        """One project's failure must hold up no other project."""
         project = replica.share.project
         try:
             more = await replica.step()
         except Exception as error:
-            replica.doubt()
+            replica.reset()
             cause = scrub(str(error).partition("\n")[0])
-            trouble = f"The memories of {replica.share.name} wait to be exchanged with the team. {cause}"
-            if self._troubles.get(project) != trouble:
-                self.log.warning("%s", trouble, exc_info=not isinstance(error, AtlasError))
-            self._troubles[project] = trouble
+            failure = f"The memories of {replica.share.name} wait to be exchanged with the team. {cause}"
+            if self._failures.get(project) != failure:
+                self.log.warning("%s", failure, exc_info=not isinstance(error, AtlasError))
+            self._failures[project] = failure
             await asyncio.sleep(_FIRST_RETRY)  # a failed write to CortexDB wakes this loop too
             return False
-        self._troubles.pop(project, None)
+        self._failures.pop(project, None)
         return more
 
 

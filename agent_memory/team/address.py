@@ -51,7 +51,7 @@ class Address:
 
     @property
     def server(self) -> str:
-        """Fit to be shown."""
+        """For messages: it has no user and no password."""
         return f"{self._bracketed or 'localhost'}:{self.port}/{self.dbname}"
 
     @property
@@ -79,21 +79,28 @@ def parse(dsn: str) -> Address:
     dsn = dsn.strip()
     given = _from_url(dsn) if dsn.startswith(("postgres://", "postgresql://")) else _from_keywords(dsn)
     given = checked_options({name: value for name, value in given.items() if value})
-    known = [each.name for each in fields(Address)]
+    known = [keyword.name for keyword in fields(Address)]
     if unknown := sorted(given.keys() - known):
         which = f"the option {unknown[0]}, which" if _WELL_KNOWN.fullmatch(unknown[0]) else "an option that"
         raise InvalidInput(f"The DSN has {which} Atlas does not know. It takes: {', '.join(known)}.")
     if given.get("sslrootcert") == SYSTEM_ROOTS:
         given.setdefault("sslmode", "verify-full")
     address = Address(**{"dbname": given.get("user", ""), **given})
+    _check_values(address)
+    return address
+
+
+def _check_values(address: Address) -> None:
     if not re.fullmatch("[0-9]{1,5}", address.port) or not 0 < int(address.port) < 65_536 or "," in address.host:
         raise InvalidInput(f"The DSN's host or port is not valid. {_FORM}.")
     if address.sslmode not in _MODES:
         raise InvalidInput(f"The DSN's sslmode must be one of {', '.join(_MODES)}.")
-    for option in ("sslrootcert", "sslcert", "sslkey"):
-        if not given.get(option, "/").startswith("/") and (option, given[option]) != ("sslrootcert", SYSTEM_ROOTS):
+    paths = {"sslrootcert": address.sslrootcert, "sslcert": address.sslcert, "sslkey": address.sslkey}
+    if address.sslrootcert == SYSTEM_ROOTS:
+        del paths["sslrootcert"]
+    for option, path in paths.items():
+        if path and not path.startswith("/"):
             raise InvalidInput(f"The DSN's {option} must be an absolute path, since the service reads it.")
-    return address
 
 
 def checked_options(options: dict[str, str]) -> dict[str, str]:

@@ -37,8 +37,8 @@ def save(settings: Settings, credentials: Credentials) -> None:
     files.write(path, json.dumps({"dsn": credentials.login.url, **admin}, indent=2).encode() + b"\n")
 
 
-def trusting(settings: Settings, login: Address, roots: str) -> Address:
-    """The login, with `roots` in a file of its own."""
+def with_roots(settings: Settings, login: Address, roots: str) -> Address:
+    """Save the root certificates in a file, and return the login that trusts them."""
     if not roots:
         return login
     path = file_for(settings, login.role).with_suffix(".crt")
@@ -59,10 +59,10 @@ def file_for(settings: Settings, role: str) -> Path:
 def files_of_membership(settings: Settings) -> list[Path]:
     """All that this store keeps of its team, whether or not each exists. Another store's credentials are not."""
     try:
-        standing = membership.load(settings)
+        joined = membership.load(settings)
     except Unavailable:
-        standing = None
-    return [membership.file_for(settings), *(_files(settings, standing.role) if standing else ())]
+        joined = None
+    return [membership.file_for(settings), *(_files(settings, joined.role) if joined else ())]
 
 
 def _files(settings: Settings, role: str) -> list[Path]:

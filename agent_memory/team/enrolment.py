@@ -13,17 +13,17 @@ import asyncpg
 from agent_memory.client.operations.team import Granted, Invitation, Revoked
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
-from agent_memory.team import address, credentials, invites, pooling, postgres, roles, roster, schema
+from agent_memory.team import address, credentials, invites, postgres, roles, roster, schema
 from agent_memory.team.address import SYSTEM_ROOTS, Address
 from agent_memory.team.credentials import Credentials
 from agent_memory.team.invites import Invite
-from agent_memory.team.postgres import Connection, Refused, Retired, WrongPassword
+from agent_memory.team.postgres import Connection, Refused, RoleRetired, WrongPassword
 from agent_memory.team.roles import Access
 from agent_memory.team.roster import Roster
 from cortexdb.model import iso
 
-_PATIENCE = 20.0
-_LONG_PATIENCE = 540.0  # for work that grows with the team's data
+_TIMEOUT = 20.0
+_LONG_TIMEOUT = 540.0  # for work that grows with the team's data
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 _REVOKED = "This invite has been revoked, or replaced by a newer one. Ask for a new one."
 _USED = (
@@ -32,7 +32,7 @@ _USED = (
 
 
 async def with_defaults(settings: Settings, admin: Address) -> Address:
-    """Make plain whom the DSN trusts, since members must trust the same."""
+    """Spell out the DSN's TLS settings, since invites pass them on to the members."""
     if overruled := [name for name in postgres.SESSION if name in admin.options.lower().replace("-", "_")]:
         raise InvalidInput(f"The DSN's options set {overruled[0]}, which Atlas sets itself. Take it out.")
     if admin.sslrootcert and admin.sslmode in ("allow", "prefer", "require"):
@@ -40,13 +40,13 @@ async def with_defaults(settings: Settings, admin: Address) -> Address:
     if admin.sslmode.startswith("verify") and not admin.sslrootcert:
         usual = settings.home / ".postgresql/root.crt"
         admin = replace(admin, sslrootcert=str(usual) if await asyncio.to_thread(usual.exists) else SYSTEM_ROOTS)
-    await asyncio.to_thread(_roots, admin)
+    await asyncio.to_thread(_read_roots, admin)
     return admin
 
 
 async def migrate(admin: Address, role: str | None) -> tuple[list[str], bool]:
     """The migrations that were applied, and whether `role` is still a member's. It must be of this team."""
-    async with postgres.session(admin, _LONG_PATIENCE) as db, db.transaction():
+    async with postgres.session(admin, _LONG_TIMEOUT) as db, db.transaction():
         applied = await schema.migrate(db)
         if role and not role.startswith(f"{await roles.group(db)}_"):
             raise Conflict("This machine is in another team. Run `agent-memory team leave` first.")
@@ -66,13 +66,13 @@ async def found(settings: Settings, admin: Address, name: str) -> tuple[Address,
         await roles.make_founder(db, role)
         return role
 
-    async with _administering(admin) as db:
-        role = await roles.setting_password(db, admin, password, enrol)
-        invite = await _invite(db, admin, role, password)
+    async with _admin_session(admin) as db:
+        role = await roles.with_password(db, admin, password, enrol)
+        invite = await _make_invite(db, admin, role, password)
         remedy = await _how_to_admit_members(db, admin)
     try:
         return await _join(settings, invite, admin)
-    except (WrongPassword, Retired):  # neither is so: the role and its password were made a moment ago
+    except (WrongPassword, RoleRetired):  # neither can be true: the role and its password were made a moment ago
         raise InvalidInput(f"Postgres at {admin.server} lets the DSN's role in, but no member. {remedy}") from None
     except Refused as error:
         raise InvalidInput(f"{error} {remedy}") from None
@@ -81,10 +81,10 @@ async def found(settings: Settings, admin: Address, name: str) -> tuple[Address,
 async def renew(settings: Settings, admin: Address, role: str) -> Address:
     """Save the founder's login afresh, since the server may have moved or the credentials been lost."""
     password = roles.new_password()
-    async with _administering(admin) as db:
-        invite = await _invite(db, admin, role, password)
-        await roles.setting_password(db, admin, password, partial(roles.change_password, db, role))
-    login = await asyncio.to_thread(credentials.trusting, settings, invite.login, invite.roots)
+    async with _admin_session(admin) as db:
+        invite = await _make_invite(db, admin, role, password)
+        await roles.with_password(db, admin, password, partial(roles.change_password, db, role))
+    login = await asyncio.to_thread(credentials.with_roots, settings, invite.login, invite.roots)
     await asyncio.to_thread(credentials.save, settings, Credentials(login, admin))
     return login
 
@@ -94,14 +94,14 @@ async def accept(settings: Settings, invite: Invite) -> tuple[Address, Roster]:
         raise InvalidInput(_USED)
     try:
         return await _join(settings, invite, None)
-    except Retired:
+    except RoleRetired:
         raise InvalidInput(_REVOKED) from None
     except WrongPassword:
         raise InvalidInput(_USED) from None
 
 
 async def _join(settings: Settings, invite: Invite, admin: Address | None) -> tuple[Address, Roster]:
-    """The password is changed, so that the token is of no use to whoever finds it later."""
+    """Accept the invite and change its password, so that the token is of no use to whoever finds it later."""
 
     async def take_over(secret: str) -> Roster:
         try:
@@ -113,16 +113,16 @@ async def _join(settings: Settings, invite: Invite, admin: Address | None) -> tu
         if not await db.fetchval("SELECT atlas.accept_invite()"):
             raise InvalidInput(_USED if await db.fetchval("SELECT atlas.me()") else _REVOKED)
         await roles.change_password(db, login.role, secret)
-        seen = await roster.read(db)
+        current = await roster.read(db)
         await asyncio.to_thread(credentials.save, settings, Credentials(own, admin))
-        return seen
+        return current
 
     try:
-        login = await asyncio.to_thread(credentials.trusting, settings, invite.login, invite.roots)
+        login = await asyncio.to_thread(credentials.with_roots, settings, invite.login, invite.roots)
         own = replace(login, password=roles.new_password())
-        async with postgres.session(login, _PATIENCE) as db:
+        async with postgres.session(login, _TIMEOUT) as db:
             await postgres.require_role(db, login)
-            return own, await roles.setting_password(db, login, own.password, take_over)
+            return own, await roles.with_password(db, login, own.password, take_over)
     except (AtlasError, OSError):
         await asyncio.to_thread(credentials.drop, settings, invite.login.role)
         raise
@@ -134,16 +134,18 @@ async def invite(admin: Address, name: str, access: Access, host: str | None) ->
     async def enrol(secret: str) -> tuple[str, list[str], Invite]:
         member, role = await roles.enrol(db, name, secret)
         projects = await roles.allow(db, member, access)
-        made = await _invite(db, admin, role, password)
-        return member, projects, replace(made, login=_at(made.login, host)) if host else made
+        invitation = await _make_invite(db, admin, role, password)
+        if host:
+            invitation = replace(invitation, login=_with_host(invitation.login, host))
+        return member, projects, invitation
 
-    async with _administering(admin) as db:
-        before = await roles.role_of(db, name)
-        name, projects, made = await roles.setting_password(db, admin, password, enrol)
-        login = made.login
-        ends = await roles.valid_until(db, login.role)
-        if before:
-            await roles.hang_up(db, before)
+    async with _admin_session(admin) as db:
+        earlier_role = await roles.role_of(db, name)
+        name, projects, invitation = await roles.with_password(db, admin, password, enrol)
+        login = invitation.login
+        expires_at = await roles.valid_until(db, login.role)
+        if earlier_role:
+            await roles.end_connections(db, earlier_role)
     warnings = []
     if not projects and not access.everywhere:
         warnings.append("No project is shared yet, so it covers none. Run `team share` in one, and then `team grant`.")
@@ -151,24 +153,24 @@ async def invite(admin: Address, name: str, access: Access, host: str | None) ->
         warnings.append(f"{login.server} can be reached only from this machine. For another, invite with --host.")
     elif not login.sslmode.startswith("verify"):
         warnings.append("The server's certificate is not checked. Run `team init` with sslmode=verify-full in the DSN.")
-    token = invites.encode(made)
+    token = invites.encode(invitation)
     return {
         **_granted(name, projects, access),
         "token": token,
-        "expires_at": iso(ends),
+        "expires_at": iso(expires_at),
         "server": login.server,
         "warnings": warnings,
     }
 
 
 async def grant(admin: Address, name: str, access: Access) -> Granted:
-    async with _administering(admin) as db, db.transaction():
+    async with _admin_session(admin) as db, db.transaction():
         name, _ = await roles.find(db, name)
         return _granted(name, await roles.allow(db, name, access), access)
 
 
 async def revoke(admin: Address, name: str, own_role: str) -> Revoked:
-    async with postgres.session(admin, _PATIENCE) as db:  # whatever the schema's version: this cannot wait
+    async with postgres.session(admin, _TIMEOUT) as db:  # whatever the schema's version: this cannot wait
         name, role = await roles.find(db, name)
         if role == own_role:
             raise InvalidInput(f"{name} is this machine. Run `agent-memory team leave` instead.")
@@ -176,19 +178,19 @@ async def revoke(admin: Address, name: str, own_role: str) -> Revoked:
 
 
 async def erase(admin: Address, project: str) -> None:
-    async with _administering(admin, _LONG_PATIENCE) as db:
+    async with _admin_session(admin, _LONG_TIMEOUT) as db:
         await db.execute("DELETE FROM atlas.projects WHERE id = $1", project)
 
 
 @asynccontextmanager
-async def _administering(admin: Address, patience: float = _PATIENCE) -> AsyncIterator[Connection]:
-    async with postgres.session(admin, patience) as db:
+async def _admin_session(admin: Address, timeout: float = _TIMEOUT) -> AsyncIterator[Connection]:
+    async with postgres.session(admin, timeout) as db:
         await schema.check(db)
         yield db
 
 
-async def _invite(db: Connection, admin: Address, role: str, password: str) -> Invite:
-    """Of the founder's DSN, only the server's place, how to reach it and how to trust it travel."""
+async def _make_invite(db: Connection, admin: Address, role: str, password: str) -> Invite:
+    """An invite takes the server's address and TLS settings from the founder's DSN, and nothing of its login."""
     ((database, admin_role),) = await db.fetch("SELECT current_database(), session_user")
     tenant = re.fullmatch(rf"{re.escape(admin_role)}(\W.*)", admin.user)  # as in ROLE.PROJECT, which a pooler takes off
     login = replace(
@@ -201,12 +203,12 @@ async def _invite(db: Connection, admin: Address, role: str, password: str) -> I
         sslcert="",
         sslkey="",
     )
-    return Invite(login, await asyncio.to_thread(_roots, admin))
+    return Invite(login, await asyncio.to_thread(_read_roots, admin))
 
 
 async def _how_to_admit_members(db: Connection, admin: Address) -> str:
     database, group = await db.fetchval("SELECT current_database()"), await roles.group(db)
-    if await pooling.is_pooled(db):
+    if await postgres.is_pooled(db):
         return (
             "Each member gets a new role, so the pooler must look roles up in Postgres: in PgBouncer, set `auth_user`. "
             f"The server's pg_hba.conf must let the group {group} in from the pooler. Then try again."
@@ -218,8 +220,8 @@ async def _how_to_admit_members(db: Connection, admin: Address) -> str:
     )
 
 
-def _roots(admin: Address) -> str:
-    """Only certificates: the file may hold a key as well."""
+def _read_roots(admin: Address) -> str:
+    """The certificates in the DSN's sslrootcert, without any key that the file may also hold."""
     if admin.sslrootcert in ("", SYSTEM_ROOTS):
         return ""
     try:
@@ -237,7 +239,7 @@ def _roots(admin: Address) -> str:
     return roots
 
 
-def _at(login: Address, host: str) -> Address:
+def _with_host(login: Address, host: str) -> Address:
     if not (place := re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+))(?::([0-9]+))?", host)):
         raise InvalidInput(f"host must be HOST or HOST:PORT, with an IPv6 address in brackets, not {host!r}.")
     return address.parse(replace(login, host=place[1] or place[2], port=place[3] or login.port).url)

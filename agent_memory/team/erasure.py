@@ -20,8 +20,9 @@ from agent_memory.privacy.erasure import Erasure, Place, excerpt
 from agent_memory.privacy.in_databases import IS_HANDOFF
 from agent_memory.privacy.traces import FORGOTTEN, Traces
 from agent_memory.team import erased_copies
+from agent_memory.team.changes import BEGINNING, Cursor
+from agent_memory.team.membership import Share
 from agent_memory.team.server import TeamServer
-from agent_memory.team.team import Share
 from cortexdb.model import Reach
 
 _PAGE = 200
@@ -66,7 +67,8 @@ class SharedText:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._server = TeamServer(hub, hub.team)
-        self._positions: dict[str, str] = {}  # not saved: reading them all again changes nothing
+        self._feed = self._server.feed("erased_rows", "relation, id")
+        self._cursors: dict[str, Cursor] = {}  # not saved: reading them all again changes nothing
 
     async def find(self, traces: Traces, *, whole: bool) -> list[Field]:
         """In every shared project; unless `whole` is set, only in tasks, of which this machine has no full copy."""
@@ -98,7 +100,7 @@ class SharedText:
 
     async def follow(self) -> NoReturn:
         async def drop_unshared() -> None:
-            self._positions = {id: each for id, each in self._positions.items() if self._hub.team.with_id(id)}
+            self._cursors = {id: each for id, each in self._cursors.items() if self._hub.team.with_id(id)}
 
         await self._server.follow(Topic.ERASURES, self._update_copies, drop_unshared)
 
@@ -127,12 +129,11 @@ class SharedText:
         return found
 
     async def _update_copies(self, share: Share) -> None:
-        async for page in self._server.changes(share, "erased_rows", "relation, id", self._positions.get(share.id)):
+        async for page in self._feed.pages(share.id, self._cursors.get(share.id, BEGINNING)):
             for table in _KEEPERS:
                 if keys := [row["id"] for row in page.rows if row["relation"] == table]:
                     await self._copy_again(share, table, keys)
-            if page.position:
-                self._positions[share.id] = page.position
+            self._cursors[share.id] = page.cursor
 
     async def _copy_again(self, share: Share, table: str, keys: Sequence[str]) -> None:
         daemon = self._hub.daemons[_KEEPERS[table]]

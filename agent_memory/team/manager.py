@@ -18,7 +18,6 @@ from agent_memory.client.operations.team import (
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.team import status
 from agent_memory.team.team import Team
 
 if TYPE_CHECKING:
@@ -48,7 +47,10 @@ class TeamManager(Component):
     def facts(self) -> dict[str, object]:
         if not (joined := self._team.membership):
             return {}
-        state = self._member.state(answers=self._team.online) if self._member else status.unreached(self._team)["state"]
+        if self._member:
+            state = self._member.state(is_online=self._team.online)
+        else:
+            state = self._team.offline_status()["state"]
         return {"team": f"{joined.member} at {joined.server}, {state}"}
 
     async def team_init(self, caller: Caller, dsn: str | None, name: str | None) -> TeamFounded:
@@ -89,7 +91,7 @@ class TeamManager(Component):
 
     async def team_status(self, caller: Caller) -> TeamStatus:
         if not self._team.membership:
-            return status.unreached(self._team)
+            return self._team.offline_status()
         member = await self._load()
         return await member.status(caller)
 

@@ -1,4 +1,4 @@
-"""A member's standing in its team, as it is kept in the store's folder."""
+"""This machine's membership of a team and the projects that it shares, as saved in team.json."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -17,20 +17,20 @@ class Share:
     read_only: bool
     since: float  # when it was shared or joined here, by this service's clock
     whole: bool = False  # the user has shared what was stored before then, too
-    carrying: bool = False  # and not every daemon has carried that over yet
+    carrying: bool = False  # some of that has still to be uploaded
     origin: str | None = None  # the remote by which members know it
 
 
 @dataclass(frozen=True, slots=True)
 class Membership:
-    """Holds no secret."""
+    """Holds no secret: the login is in `credentials`."""
 
     member: str
     role: str
     server: str
     shares: tuple[Share, ...] = ()
     revoked: bool = False
-    members: tuple[str, ...] = ()  # as last heard, this one too
+    members: tuple[str, ...] = ()  # the team's members as last read, including this one
 
     def member_in(self, agent: str) -> str | None:
         """The member whose agent this name means, if it is an address."""
@@ -38,7 +38,7 @@ class Membership:
         return next((name for name in self.members if at and name.lower() == member), None)
 
     def check_own(self, agent: str) -> None:
-        """For the name under which one of this machine's agents acts."""
+        """Refuse a name for one of this machine's agents that ends in @MEMBER."""
         if member := self.member_in(agent):
             raise InvalidInput(
                 f"{agent} is how the team addresses an agent of {member}'s, so none can act as that. "
@@ -58,11 +58,11 @@ def load(settings: Settings) -> Membership | None:
         raise Unavailable(f"{path} cannot be read. Put back a copy, or run `agent-memory team leave`.") from None
 
 
-def save(settings: Settings, standing: Membership | None) -> None:
+def save(settings: Settings, membership: Membership | None) -> None:
     path = file_for(settings)
     try:
-        if standing:
-            files.write(path, json.dumps(asdict(standing), indent=2).encode() + b"\n")
+        if membership:
+            files.write(path, json.dumps(asdict(membership), indent=2).encode() + b"\n")
         else:
             path.unlink(missing_ok=True)
     except OSError as error:

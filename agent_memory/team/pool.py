@@ -1,4 +1,4 @@
-"""A member's working connections.
+"""A member's pool of connections for queries.
 
 asyncpg's own pool waits for the server as it takes a connection back, which a silent server turns into a hang.
 """
@@ -15,57 +15,56 @@ from agent_memory.team import postgres
 from agent_memory.team.address import Address
 from agent_memory.team.postgres import Connection
 
-_SIZE = 4
-_IDLE_LIFE = 60.0
-_HUNG_UP = 0.0  # a deadline long past
-# SQLSTATEs that are the server's state and not the statement's fault: connection, standby, deadlock, resources, lock,
-# shutdown, disk.
-_PASSING = ("08", "25006", "25P03", "40", "53", "55P03", "57", "58")
+_SIZE = postgres.CONNECTIONS_PER_MEMBER - 1
+_IDLE_TIMEOUT = 60.0
+_EXPIRED = 0.0  # a deadline long past
+# SQLSTATEs that are not the statement's fault: connection, standby, deadlock, resources, lock, shutdown and disk.
+_TRANSIENT = ("08", "25006", "25P03", "40", "53", "55P03", "57", "58")
 
 
 class Pool:
-    def __init__(self, login: Address, suspect: Callable[[], object]) -> None:
-        """`suspect` is called when the server or this member's access may have changed."""
+    def __init__(self, login: Address, check_link: Callable[[], object]) -> None:
+        """`check_link` is called when the server or this member's access may have changed."""
         self.login = login
-        self._suspect = suspect
+        self._check_link = check_link
         self._free = asyncio.Semaphore(_SIZE)
         self._idle: dict[Connection, float] = {}
         self._deadlines: set[asyncio.Timeout] = set()
 
     @asynccontextmanager
-    async def connection(self, patience: float) -> AsyncIterator[Connection]:
+    async def connection(self, timeout: float) -> AsyncIterator[Connection]:
         try:
-            async with asyncio.timeout(patience) as deadline, self._lent(deadline) as db:
+            async with asyncio.timeout(timeout) as deadline, self._borrow(deadline) as db:
                 yield db
         except asyncpg.InsufficientPrivilegeError as error:
-            self._suspect()
+            self._check_link()
             raise InvalidInput(
                 f"The team's server does not allow this ({postgres.cause(error)}): your access to the project is "
                 "read-only or has ended, or it is a teammate's. See `agent-memory team status`."
             ) from None
         except TimeoutError as error:
-            raise self._lost(error) from None
+            raise self._unavailable(error) from None
         except asyncpg.PostgresError as error:
-            if (error.sqlstate or "").startswith(_PASSING):
-                raise self._lost(error) from None
+            if (error.sqlstate or "").startswith(_TRANSIENT):
+                raise self._unavailable(error) from None
             raise
 
-    def trim(self) -> None:
+    def close_unused(self) -> None:
         for db, since in list(self._idle.items()):
-            if time.monotonic() - since > _IDLE_LIFE:
+            if time.monotonic() - since > _IDLE_TIMEOUT:
                 del self._idle[db]
                 db.terminate()
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         """Close what is idle, and end the wait of whoever holds or wants a connection."""
         while self._idle:
             self._idle.popitem()[0].terminate()
         for deadline in self._deadlines:
             if not deadline.expired():
-                deadline.reschedule(_HUNG_UP)
+                deadline.reschedule(_EXPIRED)
 
     @asynccontextmanager
-    async def _lent(self, deadline: asyncio.Timeout) -> AsyncIterator[Connection]:
+    async def _borrow(self, deadline: asyncio.Timeout) -> AsyncIterator[Connection]:
         self._deadlines.add(deadline)
         try:
             async with self._free:
@@ -78,10 +77,10 @@ class Pool:
                 except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
                     if db.is_closed() or isinstance(error, ConnectionError | TimeoutError):
                         db.terminate()
-                        raise self._lost(error) from None
+                        raise self._unavailable(error) from None
                     raise
                 finally:
-                    if db.is_closed() or db.is_in_transaction() or deadline.when() == _HUNG_UP:
+                    if db.is_closed() or db.is_in_transaction() or deadline.when() == _EXPIRED:
                         db.terminate()
                     else:
                         self._idle[db] = time.monotonic()
@@ -94,12 +93,12 @@ class Pool:
                 return db
         try:
             return await postgres.connect(self.login, check_pooler=False)  # the link does that
-        except postgres.TROUBLE as error:
-            self._suspect()
+        except postgres.ERRORS as error:
+            self._check_link()
             raise Unavailable(str(postgres.cannot_connect(self.login, error))) from None
 
-    def _lost(self, error: BaseException) -> Unavailable:
-        self._suspect()
+    def _unavailable(self, error: BaseException) -> Unavailable:
+        self._check_link()
         return Unavailable(
             f"A request to the team's Postgres at {self.login.server} failed: {postgres.cause(error)}. "
             "Try again; if that fails too, check the server and the network."

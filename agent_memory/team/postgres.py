@@ -1,7 +1,8 @@
-"""Connections that never hold up their owner, and their failures in plain words."""
+"""Opening connections to Postgres, checking a pooler in front of it, and explaining what went wrong."""
 
 import asyncio
 import os
+import secrets
 import socket
 import ssl
 from collections.abc import AsyncIterator
@@ -12,11 +13,26 @@ from urllib.parse import parse_qsl, urlencode
 import asyncpg
 
 from agent_memory.errors import AtlasError, InvalidInput, Unavailable
-from agent_memory.team import pooling
 from agent_memory.team.address import SYSTEM_ROOTS, Address, checked_options
-from agent_memory.team.pooling import SharedSessions
 
-TROUBLE = (
+
+class SharedSessions(Exception):
+    """A pooler lends out server connections by the transaction, so notifications and settings are lost."""
+
+
+class Refused(InvalidInput):
+    """The server answered, and would not let the role in."""
+
+
+class WrongPassword(Refused):
+    pass
+
+
+class RoleRetired(Refused):
+    """The role may no longer log in, or is gone."""
+
+
+ERRORS = (
     OSError,
     ValueError,
     asyncpg.PostgresError,
@@ -24,7 +40,10 @@ TROUBLE = (
     asyncpg.InternalClientError,
     SharedSessions,
 )
-CONNECT_PATIENCE = 5.0
+_CONNECT_TIMEOUT = 5.0
+_POOLER_PROBES = 3  # for a pooler that picks its server connections at random
+_POOLER_TIMEOUT = 2.0
+CONNECTIONS_PER_MEMBER = 5  # the link, and the pool when it is full
 SESSION_MODE = (
     "Connect directly, or in session mode: `pool_mode = session` in PgBouncer, port 5432 at Supabase, "
     "or the host without `-pooler` at Neon."
@@ -46,7 +65,7 @@ class Connection(asyncpg.Connection):
 
     @property
     def is_encrypted(self) -> bool:
-        """On this machine's end. Behind a pooler, the server knows only of the pooler's connection to it."""
+        """At this machine's end. Behind a pooler, the server knows only of the pooler's connection to it."""
         return self._transport.get_extra_info("ssl_object") is not None
 
     async def execute(self, query: str, *args: Any, timeout: float | None = None) -> str:
@@ -61,7 +80,7 @@ async def connect(login: Address, *, check_pooler: bool = True) -> Connection:
     """A session with the team's settings. They are set after the login, because poolers refuse them as part of it."""
     db = await connect_to_url(login.url)
     try:
-        async with asyncio.timeout(CONNECT_PATIENCE):
+        async with asyncio.timeout(_CONNECT_TIMEOUT):
             if check_pooler:  # first, or the settings would stay on server connections that other programs use
                 await require_session(db, login.url)
             await db.execute("; ".join(f"SET {name} = {value}" for name, value in SESSION.items()))
@@ -75,11 +94,11 @@ async def connect_to_url(url: str, command_timeout: float | None = None) -> Conn
     """asyncpg takes an option of libpq's that it does not know for a server setting, so those are applied here."""
     place, _, query = url.partition("?")
     options = {"application_name": "atlas", **checked_options(dict(parse_qsl(query)))}
-    timeout = int(options.pop("connect_timeout", 0)) or CONNECT_PATIENCE
+    timeout = int(options.pop("connect_timeout", 0)) or _CONNECT_TIMEOUT
     trust = None
     if options.get("sslrootcert") == SYSTEM_ROOTS:
         del options["sslrootcert"]
-        trust = await asyncio.to_thread(_trusting_the_system, options)
+        trust = await asyncio.to_thread(_system_trust, options)
     elif "sslrootcert" in options:
         options.setdefault("sslmode", "verify-ca")
     return await asyncpg.connect(
@@ -92,7 +111,38 @@ async def connect_to_url(url: str, command_timeout: float | None = None) -> Conn
 
 
 async def require_session(db: Connection, url: str) -> None:
-    await pooling.require_session(db, lambda: connect_to_url(url))
+    """Raise `SharedSessions` unless this client keeps one server session to itself.
+
+    It marks the session, and checks that it always sees the mark and that a second client never does.
+    """
+    if not await is_pooled(db):
+        return
+    mark = secrets.token_hex(8)
+    is_marked = f"current_setting('atlas.session_mark', true) = '{mark}'"
+    other = await connect_to_url(url)
+    try:
+        await db.execute(f"SET atlas.session_mark = '{mark}'")
+        for _ in range(_POOLER_PROBES):
+            if not await _is_true(db, is_marked):
+                raise SharedSessions
+            try:
+                async with asyncio.timeout(_POOLER_TIMEOUT):
+                    if await _is_true(other, is_marked):
+                        raise SharedSessions
+            except TimeoutError:
+                return  # the pool is used up, and still does not lend out the first client's idle session
+    finally:
+        other.terminate()
+
+
+async def is_pooled(db: Connection) -> bool:
+    """A pooler makes up the process id that it tells its client."""
+    return not await _is_true(db, f"pg_backend_pid() = {db.get_server_pid()}")
+
+
+async def _is_true(db: Connection, condition: str) -> bool:
+    """Sent as a simple query: a prepared statement would stay on a server connection that others use next."""
+    return await db.execute(f"SELECT WHERE {condition}") == "SELECT 1"
 
 
 async def require_role(db: Connection, login: Address) -> None:
@@ -104,7 +154,7 @@ async def require_role(db: Connection, login: Address) -> None:
         )
 
 
-def _trusting_the_system(options: dict[str, str]) -> ssl.SSLContext:
+def _system_trust(options: dict[str, str]) -> ssl.SSLContext:
     context = ssl.create_default_context()
     if "sslcert" in options:
         context.load_cert_chain(options["sslcert"], options.get("sslkey"))
@@ -112,14 +162,14 @@ def _trusting_the_system(options: dict[str, str]) -> ssl.SSLContext:
 
 
 @asynccontextmanager
-async def session(login: Address, patience: float) -> AsyncIterator[Connection]:
+async def session(login: Address, timeout: float) -> AsyncIterator[Connection]:
     """A connection for one job."""
     try:
         db = await connect(login)
-    except TROUBLE as error:
+    except ERRORS as error:
         raise cannot_connect(login, error) from None
     try:
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(timeout):
             yield db
     except (TimeoutError, ConnectionError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
         raise Unavailable(f"Postgres at {login.server} did not finish the job: {cause(error)}.") from None
@@ -148,18 +198,6 @@ def cause(error: BaseException) -> str:
     return str(error).partition("\n")[0].rstrip(".") or type(error).__name__
 
 
-class Refused(InvalidInput):
-    """The server answered, and would not let the role in."""
-
-
-class WrongPassword(Refused):
-    pass
-
-
-class Retired(Refused):
-    """The role may no longer log in, or is gone."""
-
-
 def cannot_connect(login: Address, error: BaseException) -> AtlasError:
     refusal = f"Postgres at {login.server} refused the login: {cause(error)}."
     if isinstance(error, SharedSessions):
@@ -172,7 +210,7 @@ def cannot_connect(login: Address, error: BaseException) -> AtlasError:
     if getattr(error, "server_source_function", None) == "InitializeSessionUserId" and isinstance(
         error, asyncpg.InvalidAuthorizationSpecificationError
     ):
-        return Retired(f"{refusal} Check the user.")
+        return RoleRetired(f"{refusal} Check the user.")
     if isinstance(error, asyncpg.InvalidAuthorizationSpecificationError):
         return Refused(f"{refusal} Its pg_hba.conf must let this role in from here, by password.")
     if isinstance(error, asyncpg.InvalidCatalogNameError | asyncpg.InsufficientPrivilegeError):
@@ -181,14 +219,17 @@ def cannot_connect(login: Address, error: BaseException) -> AtlasError:
     if isinstance(error, ssl.SSLError) or "SSL" in str(error):
         remedy = "Check its TLS set-up against the DSN's host, sslmode and sslrootcert."
     elif isinstance(error, asyncpg.TooManyConnectionsError):
-        remedy = "Raise its max_connections."
+        remedy = (
+            f"A member needs up to {CONNECTIONS_PER_MEMBER} connections: raise the server's max_connections to "
+            f"{CONNECTIONS_PER_MEMBER} for each member and 20 to spare, and restart it."
+        )
     return Unavailable(f"Cannot reach Postgres at {login.server}: {cause(error)}. {remedy}")
 
 
 def _refused_by_pooler(refusal: str, message: str) -> Refused | None:
     """PgBouncer gives every error the same SQLSTATE, and does not translate its messages."""
     if message.startswith("no such user"):  # its auth_query finds only roles that may log in
-        return Retired(f"{refusal} Check the user.")
+        return RoleRetired(f"{refusal} Check the user.")
     if message.startswith("server login failed"):  # it let the client in, and was then refused itself
         return Refused(
             f"{refusal} The pooler cannot log in to Postgres as this role. "

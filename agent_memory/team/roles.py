@@ -17,11 +17,11 @@ from agent_memory.team.postgres import Connection, cause
 
 T = TypeVar("T")
 
-_MOST_CONNECTIONS = 20  # well above what a service opens, since dead ones count until the server notices
+_CONNECTION_LIMIT = 20  # well above what a service opens, since dead ones count until the server notices
 _RETIRED_DAYS = 90
 _SCRAM_ROUNDS = 4096
 _REVOKE_TRIES = 10
-_EXIT_PATIENCE_MS = 500
+_EXIT_TIMEOUT_MS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ def new_password() -> str:
     return secrets.token_hex(24)
 
 
-async def setting_password(db: Connection, server: Address, password: str, change: Callable[[str], Awaitable[T]]) -> T:
+async def with_password(db: Connection, server: Address, password: str, change: Callable[[str], Awaitable[T]]) -> T:
     """Run `change` in a transaction, with the password in the form that the server takes.
 
     That is its hash where possible, since a server's log may keep the statement. Some hosts take only the password
@@ -57,7 +57,7 @@ async def setting_password(db: Connection, server: Address, password: str, chang
 
 
 async def group(db: Connection) -> str:
-    """The role that all members are in. Roles are the whole server's, so it bears the team's id."""
+    """The role that all members are in. Roles are the whole server's, so its name has the team's id."""
     return str(await db.fetchval("SELECT 'atlas_' || id FROM atlas.team"))
 
 
@@ -84,7 +84,7 @@ async def enrol(db: Connection, name: str, secret: str) -> tuple[str, str]:
         await db.execute("SELECT atlas.retire($1)", known["role"])
     team = await group(db)
     role = f"{team}_{secrets.token_hex(6)}"
-    creation = f"CREATE ROLE %I LOGIN CONNECTION LIMIT {_MOST_CONNECTIONS} PASSWORD %L IN ROLE %I"
+    creation = f"CREATE ROLE %I LOGIN CONNECTION LIMIT {_CONNECTION_LIMIT} PASSWORD %L IN ROLE %I"
     await _run(db, creation, role, secret, team)
     await _run(db, "GRANT %I TO CURRENT_USER", role)  # or only a superuser could end its connections
     await db.execute(
@@ -139,21 +139,21 @@ async def make_founder(db: Connection, role: str | None) -> bool:
 
 
 async def revoke(db: Connection, role: str) -> int:
-    """Returns how many connections it ended. They go first too, since one could hold a lock against this."""
+    """Returns how many connections it ended. They are also ended between tries, since one may hold a lock."""
     ended = 0
     for _ in range(_REVOKE_TRIES):
         with suppress(asyncpg.LockNotAvailableError):
             async with db.transaction():
                 await db.execute("SET LOCAL lock_timeout = '500ms'")
                 await db.execute("SELECT atlas.retire($1)", role)
-            ended += await hang_up(db, role)
+            ended += await end_connections(db, role)
             await _end_work(db, role)
             return ended
-        ended += await hang_up(db, role)
+        ended += await end_connections(db, role)
     raise Unavailable("Another session holds a lock on the member's row or role. Find it in pg_locks, and try again.")
 
 
-async def hang_up(db: Connection, role: str, wait_ms: int = 0) -> int:
+async def end_connections(db: Connection, role: str, wait_ms: int = 0) -> int:
     if not await _exists(db, role):
         return 0
     async with db.transaction():
@@ -163,7 +163,7 @@ async def hang_up(db: Connection, role: str, wait_ms: int = 0) -> int:
 
 
 async def change_password(db: Connection, role: str, secret: str) -> None:
-    """A role may change its own. `secret` is what `setting_password` gives."""
+    """A role may change its own. `secret` is what `with_password` gives."""
     await _run(db, "ALTER ROLE %I PASSWORD %L", role, secret)
 
 
@@ -176,8 +176,8 @@ async def has_expired(db: Connection, role: str) -> bool:
 
 
 async def _end_work(db: Connection, role: str) -> None:
-    """Retiring did this already, but not to what the role's connections had locked, or were just then taking."""
-    await hang_up(db, role, _EXIT_PATIENCE_MS)
+    """End the role's claims and leases. `atlas.retire` misses those that its connections had locked or were taking."""
+    await end_connections(db, role, _EXIT_TIMEOUT_MS)
     with suppress(asyncpg.UndefinedFunctionError):  # revoking works on a schema of any version
         await db.execute("SELECT atlas.end_work()")
 
@@ -207,7 +207,7 @@ async def _run(db: Connection, template: str, *values: str) -> None:
 
 
 def _verifier(password: str) -> str:
-    """What the server stores (RFC 5802)."""
+    """The SCRAM verifier that the server stores (RFC 5802)."""
     salt = secrets.token_bytes(16)
     salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, _SCRAM_ROUNDS)
     stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()

@@ -1,7 +1,7 @@
 """The team's members and projects, as one member may see them."""
 
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.client.operations.team import TeamMember
 from agent_memory.config import CONTROL_CHARACTERS
@@ -9,14 +9,13 @@ from agent_memory.team.postgres import Connection
 from cortexdb.model import iso
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
-    """A project that is open to this member."""
+class OpenProject(NamedTuple):
+    """A project of the team that this member may read."""
 
     id: str
     name: str
-    origin: str
-    stamp: str
+    origin: str  # the alias by which members recognise it
+    stamp: str  # tells apart two repositories at the same path
     read_only: bool
 
     @property
@@ -24,15 +23,14 @@ class Offer:
         return remote_in(self.origin)
 
 
-@dataclass(frozen=True, slots=True)
-class Roster:
+class Roster(NamedTuple):
     me: str | None  # None once revoked
-    may_add: bool  # projects
-    offers: list[Offer]
+    may_add_projects: bool
+    projects: list[OpenProject]
     members: list[TeamMember]
     encrypted: bool
     round_trip: float
-    asked_at: float  # monotonic
+    asked_at: float  # by the monotonic clock
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,7 +66,7 @@ async def read(db: Connection) -> Roster:
     return Roster(
         session["me"],
         session["everywhere"] == "write",
-        [Offer(id, CONTROL_CHARACTERS.sub("", name), *rest) for id, name, *rest in projects],
+        [OpenProject(id, CONTROL_CHARACTERS.sub("", name), *rest) for id, name, *rest in projects],
         [
             {
                 "name": row["name"],

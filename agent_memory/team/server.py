@@ -1,4 +1,4 @@
-"""How the daemons that coordinate agents talk to the team's Postgres, and keep their copies of what it has decided."""
+"""Queries to the team's Postgres, which decides claims, tasks and messages, and local copies of what it holds."""
 
 import asyncio
 import json
@@ -6,39 +6,22 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, ClassVar, NamedTuple, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.platform.concurrency import sleep_until_woken
-from agent_memory.team.team import Share, Team
+from agent_memory.team.changes import ChangeFeed
+from agent_memory.team.membership import Share
+from agent_memory.team.team import Team
 
-_PATIENCE = 4.0
-_GLANCE = 2.5
+_TIMEOUT = 4.0
+_REFRESH_TIMEOUT = 2.5
 _RETRY = 2.0
-_PAGE = 100
 _LONGEST_REST = 10.0
 
-# Rows commit out of order, so a position is a snapshot: what is new is what that snapshot could not see. It means
-# nothing in a table that was restored from a dump, or on a server that has been put back to an earlier state.
-_CHANGES = """
-    SELECT head.*, page.* FROM
-        (SELECT atlas.now() AS now, 'atlas.{table}'::regclass::oid || '/' || pg_current_snapshot() AS position) head
-        LEFT JOIN (SELECT seq, {columns} FROM atlas.{table}
-                   WHERE project = $1 AND xid >= pg_snapshot_xmin($2::text::pg_snapshot) AND seq > $3
-                     AND NOT pg_visible_in_snapshot(xid, $2::text::pg_snapshot)
-                   ORDER BY seq LIMIT {page}) page ON true
-    ORDER BY seq"""
-_BEGINNING = "1:1:"
-
 Sync = Callable[[Share], Awaitable[float | None]]
-
-
-class Page(NamedTuple):
-    rows: list[Any]
-    skew: float  # how far the server's clock is ahead of this service's
-    position: str | None  # on the last page: where to go on from
 
 
 class TeamServer:
@@ -73,13 +56,13 @@ class TeamServer:
         while True:
             connected = False
             try:
-                async with self._team.connection(_PATIENCE) as db:
+                async with self._team.connection(_TIMEOUT) as db:
                     connected, sent = True, sent + 1
                     return await db.fetchval(query, *values)
             except Unavailable as error:
                 if not sent:
                     raise
-                if sent > 1 or not connected or time.monotonic() - began > _PATIENCE / 2:
+                if sent > 1 or not connected or time.monotonic() - began > _TIMEOUT / 2:
                     raise Unavailable(f"{error}{doubt}") from None
 
     async def now(self) -> float:
@@ -97,28 +80,15 @@ class TeamServer:
             choices = " or ".join(f"{agent}@{member}" for member in members)
             raise InvalidInput(f"Several teammates have an agent named {agent}. Say which: {choices}.")
 
-    async def changes(self, share: Share, table: str, columns: str, position: str | None) -> AsyncIterator[Page]:
-        """The rows that have been written since `position`. A row may come twice, but none is passed over."""
-        query = _CHANGES.format(table=table, columns=columns, page=_PAGE)
-        reached, after = None, 0
-        while True:
-            async with self._team.connection(_PATIENCE * (2 if after else 1)) as db:
-                rows = await db.fetch(query, share.id, position.partition("/")[2] if position else _BEGINNING, after)
-            if position and not _follows(rows[0]["position"], position):
-                position, reached, after = None, None, 0
-                continue
-            reached, is_last = reached or rows[0]["position"], len(rows) < _PAGE
-            found = [row for row in rows if row["seq"] is not None]
-            yield Page(found, rows[0]["now"] - self._hub.clock(), reached if is_last else None)
-            if is_last:
-                return
-            after = rows[-1]["seq"]
+    def feed(self, table: str, columns: str) -> ChangeFeed:
+        """The changes of one of the team's tables. Its `pages` takes a share's id."""
+        return ChangeFeed(self._team.connection, self._hub.clock, f"atlas.{table}", columns)
 
     @asynccontextmanager
     async def locked(self, lock: asyncio.Lock) -> AsyncIterator[None]:
         """Hold a lock whose other holders wait on the server."""
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT):
                 await lock.acquire()
         except TimeoutError:
             raise Unavailable("The team's Postgres is slow to answer. See `agent-memory team status`.") from None
@@ -187,13 +157,8 @@ class Mirror(ABC):
         """Sync now if the team answers soon, and else leave it to `follow`."""
         if shares := self.server.shares(projects):
             try:
-                async with asyncio.timeout(_GLANCE):
+                async with asyncio.timeout(_REFRESH_TIMEOUT):
                     for share in shares:
                         await self.sync(share)
             except (Unavailable, InvalidInput, TimeoutError):
                 self._hub.bus.wake(self.topic)
-
-
-def _follows(position: str, earlier: str) -> bool:
-    (table, snapshot), (earlier_table, earlier_snapshot) = position.split("/"), earlier.split("/")
-    return table == earlier_table and int(snapshot.split(":")[1]) >= int(earlier_snapshot.split(":")[1])

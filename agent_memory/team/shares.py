@@ -1,4 +1,7 @@
-"""Which projects this machine shares. Only a command given here adds one; the server can only take one away."""
+"""Which projects this machine shares, and how a project here is matched with one of the team's.
+
+Only a command given on this machine adds a share. The server can only take one away.
+"""
 
 import asyncio
 import logging
@@ -6,213 +9,289 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from agent_memory.client.operations.team import CarriedClaim
-from agent_memory.client.operations.team import Sharing as SharingResult
-from agent_memory.coordination.claims.claims import Claims
+from agent_memory.client.operations.team import CarriedClaim, Sharing
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform.concurrency import sleep_until_woken
-from agent_memory.team import project_keys, roster
+from agent_memory.projects.checkout import local_path, locate, origin_url
+from agent_memory.projects.lookup import Projects
+from agent_memory.team import roster
 from agent_memory.team.membership import Membership, Share
-from agent_memory.team.roster import Offer, Roster
-from agent_memory.team.shareable import Shareable
+from agent_memory.team.roster import OpenProject, Roster
+from agent_memory.team.shareable import ClaimUploader, Shareable
 from agent_memory.team.team import Team
 from cortexdb import CortexError
 from cortexdb.projects import Project
 
-_RETRY = 30.0
+_UPLOAD_RETRY = 30.0
 
 
-class Sharing:
+class _Identity(NamedTuple):
+    """What the team knows a project by."""
+
+    origin: str
+    stamp: str = ""
+
+
+class Shares:
     def __init__(self, hub: Hub, team: Team, log: logging.Logger) -> None:
         self._hub = hub
         self._team = team
         self._log = log
-        self.saving = asyncio.Lock()  # held while the standing changes
-        self._carrying = asyncio.Lock()
-        self._taken_up_at = 0.0
-        self._stuck: dict[str, str] = {}  # why a project has not been carried over
+        self.saving = asyncio.Lock()  # held while team.json changes
+        self._uploading = asyncio.Lock()
+        self._last_shared_at = 0.0  # by the monotonic clock
+        self._upload_failures: dict[str, str] = {}  # by the share's id
 
     def problems(self) -> list[str]:
-        return [self._stuck[s.id] for s in self._team.shares.values() if s.carrying and s.id in self._stuck]
+        unfinished = [share.id for share in self._team.shares.values() if share.carrying]
+        return [self._upload_failures[id] for id in unfinished if id in self._upload_failures]
 
-    async def share(self, id: str, server: str, dry_run: bool, new_only: bool, into: str | None) -> SharingResult:
-        project = self._shareable(id)
-        origin, stamp = await project_keys.known_as(project)
-        async with self._team.connection() as db:
-            seen = await roster.read(db)
-        offer = self._offer_for(project, seen, into, (origin, stamp))
-        read_only = bool(offer and offer.read_only)
-        others = [member for member in seen.members if member["name"] != seen.me]
-        twin = self._twin(project, offer)
-        leaving: Counter[str] = Counter()
-        for each in () if read_only else filter(None, (project, twin)):
-            if new_only:
-                leaving["claims"] += await self._hub.get(Claims).count_to_carry(each.id)
-            for component in () if new_only else self._hub.every(Shareable):
-                leaving.update(await component.share_preview(each.id))
-        result: SharingResult = {
+    async def share(self, id: str, server: str, dry_run: bool, new_only: bool, into: str | None) -> Sharing:
+        project = self._project(id)
+        identity = await _identify(project)
+        current = await self._read_roster()
+        target = self._named(project, current, into) if into else self._matching(project, current, identity)
+        read_only = target is not None and target.read_only
+        local_ids = self._ids_to_merge(project, target)
+        result: Sharing = {
             "project": project.name,
-            "name": offer.name if offer else project.name,
+            "name": target.name if target else project.name,
             "server": server,
-            "origin": offer.remote if offer else roster.remote_in(origin),
-            "readers": [
-                m["name"] for m in others if m["all_projects"] or (offer and offer.name in m["writes"] + m["reads"])
-            ],
+            "origin": target.remote if target else roster.remote_in(identity.origin),
+            "readers": _readers(current, target),
             "read_only": read_only,
-            "leaving": dict(+leaving),
+            "leaving": {} if read_only else await self._count_leaving(local_ids, new_only),
             "shared": not dry_run,
             "claims": [],
         }
-        if not dry_run:
-            offer = offer or await self._add(project, origin, stamp)
-            result["name"] = offer.name
-            await self._take_up(project, offer, whole=not (new_only or read_only))
-            result["claims"] = await self.carry_claims(filter(None, [self._team.with_id(offer.id)]))
-        return result
+        if dry_run:
+            return result
+        if target is None:
+            target = await self._add_to_team(project, identity)
+        await self._begin(project, target, whole=not (new_only or read_only))
+        share = self._team.with_id(target.id)
+        return {**result, "name": target.name, "claims": await self.upload_claims([share] if share else [])}
 
-    async def carry_claims(self, shares: Iterable[Share]) -> list[CarriedClaim]:
-        carried: list[CarriedClaim] = []
-        with suppress_outages():  # agent_coord does it as it comes back
+    async def upload_claims(self, shares: Iterable[Share]) -> list[CarriedClaim]:
+        uploaded: list[CarriedClaim] = []
+        with suppress_outages():  # agent_coord uploads them itself when it is back
             for share in list(shares):
-                carried += await self._hub.get(Claims).carry(share.project)
-        return carried
+                for claims in self._hub.every(ClaimUploader):
+                    uploaded += await claims.carry(share.project)
+        return uploaded
 
-    async def joined(self, offer: Offer) -> Share:
-        return self._from_now(await project_keys.take_on(self._hub.projects, offer), offer)
+    async def on_joining(self, target: OpenProject) -> Share:
+        return self._new_share(await _find_or_create(self._hub.projects, target), target)
 
-    async def once_shared_as(self, id: str) -> str:
-        project = self._shareable(id)
-        async with self._team.connection() as db:
-            seen = await roster.read(db)
-        if not (offer := self._offer_for(project, seen, None, await project_keys.known_as(project))):
+    async def former_team_id(self, id: str) -> str:
+        """The team's id for a project that this machine does not share at present."""
+        project = self._project(id)
+        target = self._matching(project, await self._read_roster(), await _identify(project))
+        if not target:
             raise NotFound(f"The team's server holds nothing of {project.name}.")
-        return offer.id
+        return target.id
 
-    async def follow(self, seen: Roster) -> None:
-        """Take in what the server now allows."""
-        offers = {offer.id: offer for offer in seen.offers}
-        if seen.asked_at > self._taken_up_at:  # or else it may be older than a share
-            await self.end([share for share in self._shares() if share.id not in offers])
-        await self._change(lambda s: replace(s, read_only=offers[s.id].read_only) if s.id in offers else s)
-        await self.restate(members=seen.names)
+    async def apply_roster(self, current: Roster) -> None:
+        """End the shares that the server has closed to this member, and note which are read-only."""
+        read_only = {project.id: project.read_only for project in current.projects}
+        membership = self._team.membership
+        if membership and current.asked_at > self._last_shared_at:  # an older roster may lack a new share
+            await self.end([share for share in membership.shares if share.id not in read_only])
+        await self._change_shares(lambda share: replace(share, read_only=read_only.get(share.id, share.read_only)))
+        await self.update_membership(members=current.names)
 
     async def end(self, shares: Iterable[Share]) -> None:
-        """It must not depend on the server, so a daemon that cannot say its farewells does not stop it."""
+        """This must work without the server, so a component that fails to wind up its part does not stop it."""
         ending = {share.id for share in shares}
-        local = [share.project for share in self._team.shares.values() if share.id in ending]
-        farewells = [daemon.on_unshare(project) for project in local for daemon in self._hub.running(Shareable)]
-        for outcome in await asyncio.gather(*farewells, return_exceptions=True):
+        projects = [share.project for share in self._team.shares.values() if share.id in ending]
+        calls = [component.on_unshare(project) for project in projects for component in self._hub.running(Shareable)]
+        for outcome in await asyncio.gather(*calls, return_exceptions=True):
             if outcome is not None:
                 self._warn("while unsharing", outcome)
-        await self._change(lambda share: None if share.id in ending else share)
+        await self._change_shares(lambda share: None if share.id in ending else share)
 
-    async def keep_carrying(self) -> NoReturn:
-        """Finish what an outage or a restart cut short."""
+    async def resume_uploads(self) -> NoReturn:
+        """Finish the uploads that an outage or a restart cut short."""
         with self._hub.bus.listen(Topic.TEAM, Topic.STATES) as woken:
             while True:
                 for share in list(self._team.shares.values()):
                     if share.carrying and not share.read_only and self._team.online:
-                        await self._carry(share.id)
-                await sleep_until_woken(woken, _RETRY)
+                        await self._upload(share.id)
+                await sleep_until_woken(woken, _UPLOAD_RETRY)
 
-    async def restate(self, **changes: Any) -> None:
-        await self._amend(lambda standing: replace(standing, **changes))
+    async def update_membership(self, **changes: Any) -> None:
+        await self._change_membership(lambda membership: replace(membership, **changes))
 
-    def _shareable(self, id: str) -> Project:
+    def _project(self, id: str) -> Project:
         if not (project := self._hub.projects.with_id(id)):
             raise InvalidInput("Global memories are never shared. Run this in a repository, or give --project.")
         return project
 
-    def _offer_for(self, project: Project, seen: Roster, into: str | None, known_as: tuple[str, str]) -> Offer | None:
+    async def _read_roster(self) -> Roster:
+        async with self._team.connection() as db:
+            return await roster.read(db)
+
+    def _named(self, project: Project, current: Roster, name: str) -> OpenProject:
+        """The team's project that `--into` names."""
+        by_name = {target.name: target for target in current.projects}
+        if name not in by_name:
+            names = ", ".join(by_name) or "none"
+            raise NotFound(f"No project of the team's named {name!r} is open to you. These are: {names}.")
         share = self._team.shared(project.id)
-        if into:
-            if not (named := next((offer for offer in seen.offers if offer.name == into), None)):
-                names = ", ".join(offer.name for offer in seen.offers) or "none"
-                raise NotFound(f"No project of the team's named {into!r} is open to you. These are: {names}.")
-            if share and share.id != named.id:
-                raise Conflict(f"{project.name} is shared as {share.name}. Run `agent-memory team unshare` first.")
-            return named
-        matches = [
-            *(offer for offer in seen.offers if share and offer.id == share.id),
-            *(offer for offer in seen.offers if (offer.origin, offer.stamp) == known_as),
-            *(offer for offer in seen.offers if self._hub.projects.with_id(offer.id) == project),
+        if share and share.id != by_name[name].id:
+            raise Conflict(f"{project.name} is shared as {share.name}. Run `agent-memory team unshare` first.")
+        return by_name[name]
+
+    def _matching(self, project: Project, current: Roster, identity: _Identity) -> OpenProject | None:
+        """The team's project that this one is. None if the team has none yet, and this member may add it."""
+        share = self._team.shared(project.id)
+        rules: list[Callable[[OpenProject], bool]] = [
+            lambda target: share is not None and target.id == share.id,
+            lambda target: (target.origin, target.stamp) == identity,
+            lambda target: self._hub.projects.with_id(target.id) == project,
         ]
-        if matches:
-            return matches[0]
-        if not seen.may_add:
-            founders = " or ".join(member["name"] for member in seen.members if member["founder"]) or "a founder"
+        for matches in rules:
+            if target := next(filter(matches, current.projects), None):
+                return target
+        if not current.may_add_projects:
+            founders = " or ".join(member["name"] for member in current.members if member["founder"]) or "a founder"
             raise InvalidInput(
                 f"{project.name} is not one of the team's projects that are open to you. Ask {founders} to share it "
                 "and `team grant` it to you. If it is one of them under another origin, name that with --into."
             )
         return None
 
-    def _twin(self, project: Project, offer: Offer | None) -> Project | None:
-        """The project that joining made for the team's, which this one is to be merged with."""
-        twin = self._hub.projects.with_id(offer.id) if offer else None
-        if not twin or twin.id == project.id:
-            return None
-        if twin.root and project.root:  # a merge cannot be undone
-            raise Conflict(f"Here, the team's project is {twin.root}. Give this copy the same origin, or work there.")
-        return twin
+    def _ids_to_merge(self, project: Project, target: OpenProject | None) -> list[str]:
+        """This project, and any other that joining created here for the team's. Sharing makes them one."""
+        other = self._hub.projects.with_id(target.id) if target else None
+        if not other or other.id == project.id:
+            return [project.id]
+        if other.root and project.root:  # a merge cannot be undone
+            raise Conflict(f"Here, the team's project is {other.root}. Give this copy the same origin, or work there.")
+        return [project.id, other.id]
 
-    async def _add(self, project: Project, origin: str, stamp: str) -> Offer:
+    async def _count_leaving(self, projects: list[str], new_only: bool) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for project in projects:
+            if new_only:
+                for claims in self._hub.every(ClaimUploader):
+                    counts["claims"] += await claims.count_to_carry(project)
+            else:
+                for component in self._hub.every(Shareable):
+                    counts.update(await component.share_preview(project))
+        return {noun: count for noun, count in counts.items() if count}
+
+    async def _add_to_team(self, project: Project, identity: _Identity) -> OpenProject:
         async with self._team.connection() as db:
-            id = await db.fetchval("SELECT atlas.add_project($1, $2, $3)", project.name, origin, stamp)
+            id = await db.fetchval("SELECT atlas.add_project($1, $2, $3)", project.name, *identity)
             name = await db.fetchval("SELECT name FROM atlas.projects WHERE id = $1", id)
-        return Offer(id, name, origin, stamp, read_only=False)
+        return OpenProject(id, name, identity.origin, identity.stamp, read_only=False)
 
-    async def _take_up(self, project: Project, offer: Offer, whole: bool) -> None:
+    async def _begin(self, project: Project, target: OpenProject, whole: bool) -> None:
         projects = self._hub.projects
-        if projects.with_id(offer.id):
-            await projects.unite(project.id, offer.id)
+        if projects.with_id(target.id):
+            await projects.unite(project.id, target.id)
         else:
-            await projects.add_id(project.id, offer.id)
-        fresh = self._from_now(project.id, offer)
+            await projects.add_id(project.id, target.id)
+        new = self._new_share(project.id, target)
 
-        def with_it(standing: Membership) -> Membership:
-            share = next((share for share in standing.shares if share.id == offer.id), fresh)
-            share = replace(share, whole=True, carrying=True) if whole else share
-            return replace(standing, shares=(*(other for other in standing.shares if other.id != offer.id), share))
+        def add(membership: Membership) -> Membership:
+            by_id = {share.id: share for share in membership.shares}
+            share = by_id.pop(target.id, new)
+            if whole:
+                share = replace(share, whole=True, carrying=True)
+            return replace(membership, shares=(*by_id.values(), share))
 
-        self._taken_up_at = time.monotonic()
-        await self._amend(with_it)
-        await self._carry(offer.id)
-        if problem := self._stuck.get(offer.id):
-            raise Unavailable(problem)
+        self._last_shared_at = time.monotonic()
+        await self._change_membership(add)
+        await self._upload(target.id)
+        if failure := self._upload_failures.get(target.id):
+            raise Unavailable(failure)
 
-    async def _carry(self, id: str) -> None:
-        async with self._carrying:
-            self._stuck.pop(id, None)
-            if not (share := self._team.with_id(id)) or not share.carrying:
+    async def _upload(self, id: str) -> None:
+        """Have every component send what it stored before the project was shared."""
+        async with self._uploading:
+            self._upload_failures.pop(id, None)
+            share = self._team.with_id(id)
+            if not share or not share.carrying:
                 return
             try:
                 for component in self._hub.every(Shareable):
                     await component.on_share(share.project)
-            except Exception as error:  # another daemon's fault must not take the connection down
+            except Exception as error:  # another daemon's fault must not take the link down
                 self._warn("while sharing", error)
-                self._stuck[id] = f"{share.name} is shared, but not all that it held has gone yet; it will. {error}"
+                failure = f"{share.name} is shared, but not all that it held has gone yet; it will. {error}"
+                self._upload_failures[id] = failure
             else:
-                await self._change(lambda each: replace(each, carrying=False) if each.id == id else each)
+                await self._change_shares(lambda saved: replace(saved, carrying=False) if saved.id == id else saved)
 
     def _warn(self, when: str, error: BaseException) -> None:
-        explained = isinstance(error, AtlasError | CortexError)
-        self._log.warning("%s: %s", when, error, exc_info=None if explained else error)
+        is_expected = isinstance(error, AtlasError | CortexError)
+        self._log.warning("%s: %s", when, error, exc_info=None if is_expected else error)
 
-    def _from_now(self, project: str, offer: Offer) -> Share:
-        return Share(offer.id, project, offer.name, offer.read_only, self._hub.clock(), origin=offer.remote)
+    def _new_share(self, project: str, target: OpenProject) -> Share:
+        return Share(target.id, project, target.name, target.read_only, since=self._hub.clock(), origin=target.remote)
 
-    def _shares(self) -> tuple[Share, ...]:
-        return self._team.membership.shares if self._team.membership else ()
+    async def _change_shares(self, change: Callable[[Share], Share | None]) -> None:
+        """`change` gives None for a share that is to go."""
 
-    async def _change(self, change: Callable[[Share], Share | None]) -> None:
-        await self._amend(lambda standing: replace(standing, shares=tuple(filter(None, map(change, standing.shares)))))
+        def apply(membership: Membership) -> Membership:
+            changed = [change(share) for share in membership.shares]
+            return replace(membership, shares=tuple(share for share in changed if share))
 
-    async def _amend(self, change: Callable[[Membership], Membership]) -> None:
+        await self._change_membership(apply)
+
+    async def _change_membership(self, change: Callable[[Membership], Membership]) -> None:
         async with self.saving:
-            if (standing := self._team.membership) and (changed := change(standing)) != standing:
-                await self._team.record(changed)
+            if (before := self._team.membership) and (after := change(before)) != before:
+                await self._team.save(after)
+
+
+def _readers(current: Roster, target: OpenProject | None) -> list[str]:
+    """The other members who could read the project."""
+    readers = []
+    for member in current.members:
+        is_granted = target is not None and target.name in member["writes"] + member["reads"]
+        if member["name"] != current.me and (member["all_projects"] or is_granted):
+            readers.append(member["name"])
+    return readers
+
+
+async def _identify(project: Project) -> _Identity:
+    """By its latest origin, or else by the repository on this disk, or else by its id or name."""
+    if origins := [alias for alias in project.aliases if alias.startswith("origin:")]:
+        return _Identity(origins[-1])
+    if not project.root:
+        return _Identity(f"name:{project.name}")
+    checkout = await asyncio.to_thread(locate, project.root)
+    if not checkout:
+        return _Identity(f"id:{project.id}")
+    if url := await origin_url(checkout):  # it is a clone of another folder
+        upstream = await asyncio.to_thread(local_path, url, checkout)
+        checkout = await asyncio.to_thread(locate, upstream) or checkout
+    return _Identity(checkout.alias, checkout.stamp)
+
+
+async def _find_or_create(projects: Projects, target: OpenProject) -> str:
+    """This store's id for one of the team's projects."""
+    aliases = {target.origin: target.stamp} if await _is_alias_here(projects, target) else {}
+    await projects.receive(target.id, target.name, aliases)
+    project = projects.with_id(target.id)
+    assert project
+    return project.id
+
+
+async def _is_alias_here(projects: Projects, target: OpenProject) -> bool:
+    """Whether the team's alias for a project means the same project on this machine."""
+    kind, _, value = target.origin.partition(":")
+    if kind == "git":  # on another machine, the same path may well be another repository
+        checkout = await asyncio.to_thread(locate, value)
+        return checkout is not None and (checkout.alias, checkout.stamp) == (target.origin, target.stamp)
+    if kind == "name":
+        namesake = projects.named(value)
+        return not (namesake and namesake.root)
+    return kind == "origin"

@@ -1,4 +1,4 @@
-"""The team as every daemon sees it. `pg_broadcast` keeps it up to date."""
+"""The team as every feature sees it: the shared projects, and a connection. `LinkKeeper` keeps it up to date."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from agent_memory.client.operations.team import TeamState, TeamStatus
 from agent_memory.config import Settings
 from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Bus, Topic
@@ -17,12 +18,10 @@ if TYPE_CHECKING:
     from agent_memory.team.pool import Pool
     from agent_memory.team.postgres import Connection
 
-__all__ = ["NO_TEAM", "Share", "Team"]
-
 NO_TEAM = "This machine is in no team. Run `agent-memory team init DSN`, or `agent-memory team join TOKEN`."
 
-_PATIENCE = 8.0  # less than a client's, so that it hears the cause
-_FIRST_CONTACT = 2.0
+_TIMEOUT = 8.0  # shorter than a client's, so that the client is told the cause
+_LINK_TIMEOUT = 2.0
 
 READ_ONLY = "You may only read the team's memory of this project, so what you store or change stays on this machine."
 
@@ -33,8 +32,9 @@ class Team:
         self._projects = projects
         self._bus = bus
         self._pool: Pool | None = None
-        self._settled = asyncio.Event()
-        self._local: tuple[int, Membership | None, dict[str, Share]] = (-1, None, {})
+        self._link_decided = asyncio.Event()
+        self._shares: dict[str, Share] = {}
+        self._shares_from: tuple[int, Membership | None] = (-1, None)  # the projects' version, and the membership
         self.membership: Membership | None = None
         self.trouble: str | None = None  # why it is not online, with the remedy
         try:  # here, so that no daemon ever takes a shared project for a private one
@@ -54,13 +54,19 @@ class Team:
     @property
     def shares(self) -> Mapping[str, Share]:
         """By the ids of this store's projects."""
-        if self._local[0] != self._projects.version or self._local[1] is not self.membership:
-            found = {}
-            for share in reversed(self.membership.shares if self.membership else ()):  # of two that merged, the first
-                if project := self._projects.with_id(share.project):
-                    found[project.id] = replace(share, project=project.id)
-            self._local = (self._projects.version, self.membership, found)
-        return self._local[2]
+        version, joined = self._shares_from
+        if version != self._projects.version or joined is not self.membership:
+            self._shares = self._resolve_shares()
+            self._shares_from = (self._projects.version, self.membership)
+        return self._shares
+
+    def _resolve_shares(self) -> dict[str, Share]:
+        shares: dict[str, Share] = {}
+        for share in self.membership.shares if self.membership else ():
+            project = self._projects.with_id(share.project)
+            if project and project.id not in shares:  # of two projects that were merged, the first share counts
+                shares[project.id] = replace(share, project=project.id)
+        return shares
 
     def shared(self, project: str) -> Share | None:
         return self.shares.get(project) if self.membership else None
@@ -76,26 +82,26 @@ class Team:
         return share.since if share and not share.whole else 0.0
 
     def with_id(self, id: str) -> Share | None:
-        """The way back from the team's id. Its `project` exists here, even if no folder of it does yet."""
+        """The share with the team's id for a project. That project exists here, even if it has no folder yet."""
         return next((share for share in self.shares.values() if share.id == id), None)
 
     def check_name(self, project: str, agent: str) -> None:
-        """For the name under which one of this machine's agents acts, where teammates will see it."""
+        """In a shared project, refuse an agent's name that reads as the address of a member's agent."""
         if self.membership and self.shared(project):
             self.membership.check_own(agent)
 
     @asynccontextmanager
-    async def connection(self, patience: float = _PATIENCE) -> AsyncIterator["Connection"]:
-        """A connection as this member, for a block that is cancelled after `patience` seconds.
+    async def connection(self, timeout: float = _TIMEOUT) -> AsyncIterator["Connection"]:
+        """A connection as this member, for a block that is cancelled after `timeout` seconds.
 
         Outages are `Unavailable`, and what Postgres does not permit is `InvalidInput`. Its other errors pass through.
         Do not ask for a second while holding one.
         """
         if not self._pool:
-            await self.settle()
+            await self.wait_for_link()
         if not self._pool:
             raise Unavailable(self.why_offline)
-        async with self._pool.connection(patience) as db:
+        async with self._pool.connection(timeout) as db:
             yield db
 
     @property
@@ -104,24 +110,43 @@ class Team:
             return self.trouble or NO_TEAM
         return self.trouble or f"The team's Postgres at {self.membership.server} has not answered yet. Try again."
 
-    async def settle(self, patience: float = _FIRST_CONTACT) -> None:
-        """Give an attempt to connect a moment, unless the last one failed."""
+    def offline_status(self) -> TeamStatus:
+        """As much of `team status` as is known without the server."""
+        joined = self.membership
+        state: TeamState = "none"
+        if joined:
+            state = "revoked" if joined.revoked else "offline"
+        return {
+            "member": joined.member if joined else None,
+            "server": joined.server if joined else None,
+            "state": state,
+            "encrypted": None,
+            "round_trip": None,
+            "lag": 0.0,
+            "backlog": 0,
+            "members": [],
+            "projects": [],
+            "problems": [self.trouble] if self.trouble else [],
+        }
+
+    async def wait_for_link(self, timeout: float = _LINK_TIMEOUT) -> None:
+        """Wait for the outcome of an attempt to connect, unless the last one failed."""
         if self.member and not self.trouble:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._settled.wait(), patience)
+                await asyncio.wait_for(self._link_decided.wait(), timeout)
 
-    def reached(self, pool: "Pool | None", trouble: str | None = None) -> None:
-        """With neither, an attempt to connect is under way."""
+    def set_link_state(self, pool: "Pool | None", trouble: str | None) -> None:
+        """Online with a pool, and offline with the trouble. With neither, an attempt to connect is under way."""
         if pool or trouble:
-            self._settled.set()
+            self._link_decided.set()
         else:
-            self._settled.clear()
+            self._link_decided.clear()
         if (pool, trouble) != (self._pool, self.trouble):
             self._pool, self.trouble = pool, trouble
             self._bus.wake(Topic.TEAM)
 
-    async def record(self, standing: Membership | None) -> None:
-        await asyncio.to_thread(membership.save, self._settings, standing)
-        self.membership = standing
+    async def save(self, changed: Membership | None) -> None:
+        await asyncio.to_thread(membership.save, self._settings, changed)
+        self.membership = changed
         for topic in (Topic.TEAM, Topic.REPLICA, Topic.MAIL, Topic.TASKS, Topic.EVENTS, Topic.CLAIMS):
             self._bus.wake(topic)

@@ -20,7 +20,7 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.projects import nesting
 from agent_memory.projects.exclusion import is_excluded
-from agent_memory.team.shareable import Shareable
+from agent_memory.team.shareable import ClaimUploader, Shareable
 from agent_memory.team.team import Team
 from agent_memory.text import globs, names
 from agent_memory.text.names import main_agent
@@ -45,7 +45,7 @@ class ClaimMover:
         raise NotImplementedError
 
 
-class Claims(Component, Shareable, ConversationObserver):
+class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
     def __init__(self, hub: Hub, team: Team, database: CoordDatabase, shared: SharedClaims) -> None:
         super().__init__(hub)
         self._team = team

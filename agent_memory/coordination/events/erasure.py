@@ -10,7 +10,7 @@ from agent_memory.errors import Unavailable
 from agent_memory.privacy.erasure import Place, excerpt
 from agent_memory.privacy.traces import Traces
 from agent_memory.team import postgres
-from agent_memory.team.postgres import TROUBLE, Connection, cause
+from agent_memory.team.postgres import ERRORS, Connection, cause
 from cortexdb.redact import scrub
 
 Erased = tuple[str, str, str]  # an event's id, and its topic and data without the text
@@ -40,7 +40,7 @@ async def _connected(dsn: str) -> AsyncIterator[Connection]:
             yield db
         finally:
             db.terminate()
-    except TROUBLE as error:
+    except ERRORS as error:
         raise Unavailable(scrub(f"The Postgres of AGENT_PG_DSN does not answer: {cause(error)}.")) from None
 
 

@@ -3,19 +3,23 @@
 import asyncio
 import json
 import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import TYPE_CHECKING, Any
 
 from agent_memory.client.operations.coordination import Event
 from agent_memory.coordination.events import store
-from agent_memory.coordination.events.shared import SharedEvents
+from agent_memory.coordination.events.store import Envelope
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.storage.store import once
+from agent_memory.storage.store import Store, once
+from agent_memory.team.membership import Share
+from agent_memory.team.server import Mirror
 from agent_memory.team.shareable import Shareable
 from agent_memory.team.team import Team
 from cortexdb.model import iso, new_id
@@ -23,7 +27,7 @@ from cortexdb.model import iso, new_id
 if TYPE_CHECKING:
     from agent_memory.coordination.events.bridge import Bridge
 
-_CURSOR = re.compile(r"e([0-9]{12,18})")
+_EVENT_ID = re.compile(r"e([0-9]{12,18})")
 
 
 class EventFeed(Component, Shareable):
@@ -34,7 +38,7 @@ class EventFeed(Component, Shareable):
     def __init__(self, hub: Hub, team: Team) -> None:
         super().__init__(hub)
         self._team = team
-        self._shared = SharedEvents(self, team)
+        self._shared = SharedEvents(hub, team, lambda: self.store)
         self._bridge: Bridge | None = None
 
     async def open(self) -> None:
@@ -74,10 +78,7 @@ class EventFeed(Component, Shareable):
     async def publish(self, caller: Caller, topic: str, data: Any) -> Event:
         now, for_team = self.hub.clock(), self._shared.server.writable(caller.project) is not None
         bridged = self.hub.settings.pg_dsn is not None and not for_team
-        # Other services know a project by its latest origin, and otherwise by the first alias that it had.
-        origins = [alias for alias in caller.aliases if alias.startswith("origin:")]
-        audience = origins[-1] if origins else next(iter(caller.aliases), caller.project)
-        event = store.Envelope(new_id(), audience, topic, json.dumps(data), caller.agent, now)
+        event = Envelope(new_id(), _audience(caller), topic, json.dumps(data), caller.agent, now)
 
         def work(db: Connection) -> Row:
             seq = once(db, caller.request, now, lambda: store.append(db, event, caller.project, bridged, for_team))
@@ -85,12 +86,13 @@ class EventFeed(Component, Shareable):
 
         row = await self.store.write(work)
         self.hub.bus.wake(Topic.EVENTS)
-        self.hub.bus.wake(Topic.OUTBOX)
+        if self._bridge:
+            self._bridge.wake()
         await self._shared.refresh([caller.project])
         return self._present(caller, row)
 
     async def events(self, caller: Caller, after: str | None, wait: float, limit: int) -> list[Event]:
-        cursor = _CURSOR.fullmatch(after or "")
+        cursor = _EVENT_ID.fullmatch(after or "")
         if after and not cursor:
             raise InvalidInput(f"after must be the id of an event, not {after!r}. Leave it out to read from the start.")
 
@@ -111,6 +113,61 @@ class EventFeed(Component, Shareable):
             "at": iso(row["at"]),
             "member": row["member"],
         }
+
+
+class SharedEvents(Mirror):
+    """The events of shared projects. They pass through the local feed both ways, so an outage only delays them."""
+
+    topic = Topic.EVENTS
+
+    def __init__(self, hub: Hub, team: Team, local: Callable[[], Store]) -> None:
+        super().__init__(hub, team)
+        self._local = local  # a function, since the store is opened anew each time the daemon starts
+        self._feed = self.server.feed("events", "id, member, topic, data, author, at")
+
+    async def sync(self, share: Share) -> None:
+        async with self.server.locked(self._lock):
+            if not share.read_only:
+                await self._send(share)
+            await self._receive(share)
+
+    async def drop_unshared(self) -> None:
+        for project in await self._local().read(store.waiting_for_team):
+            if not self._team.shared(project):
+                await self._local().write(partial(store.keep_private, project=project))
+
+    async def _send(self, share: Share) -> None:
+        local = self._local()
+        while events := await local.read(partial(store.for_team, project=share.project)):
+            batch = await asyncio.to_thread(json.dumps, [event._asdict() for event in events])
+            await self.server.change(share, "SELECT atlas.publish($1, $2, $3)", self._hub.clock(), batch)
+            await local.write(partial(store.mark_with_team, events=events))
+
+    async def _receive(self, share: Share) -> None:
+        local = self._local()
+        cursor = await local.read(partial(store.team_cursor, share=share.id))
+        received = False
+        async for page in self._feed.pages(share.id, cursor):
+            if page.rows:
+                events = self._checked(page.rows)
+                await local.write(partial(store.receive_from_team, project=share.project, events=events))
+                self._hub.bus.wake(Topic.EVENTS)
+                received = True
+            cursor = page.cursor
+        if received:
+            await local.write(partial(store.set_team_cursor, share=share.id, cursor=cursor))
+
+    def _checked(self, rows: list[Any]) -> Iterator[tuple[Envelope, str | None]]:
+        for row in rows:
+            if event := Envelope(row["id"], "team", row["topic"], row["data"], row["author"], row["at"]).checked():
+                yield event, self.server.teammate(row["member"])
+
+
+def _audience(caller: Caller) -> str:
+    """Other services know a project by its latest origin, or else by the first alias that it had."""
+    if origins := [alias for alias in caller.aliases if alias.startswith("origin:")]:
+        return origins[-1]
+    return next(iter(caller.aliases), caller.project)
 
 
 def _import_bridge() -> type["Bridge"]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_memory.errors import InvalidInput
 from agent_memory.storage.store import among, drop_old_receipts, insert
+from agent_memory.team.changes import BEGINNING, Cursor
 from cortexdb.redact import scrub_all, scrub_name
 
 EVENT_LIFE = 7 * 86_400
@@ -14,7 +15,7 @@ _LARGEST_PAGE = 8 << 20  # characters of data
 
 
 class Envelope(NamedTuple):
-    """An event as it crosses between services."""
+    """An event as it travels between services."""
 
     id: str
     audience: str
@@ -24,7 +25,7 @@ class Envelope(NamedTuple):
     at: float
 
     def checked(self) -> "Envelope | None":
-        """As it is kept when another has sent it; None for a row that Atlas did not write."""
+        """An event from another service with its secrets redacted, or None if it is malformed."""
         try:
             data = json.dumps(scrub_all(json.loads(self.data)), allow_nan=False)
         except (ValueError, RecursionError):
@@ -33,7 +34,7 @@ class Envelope(NamedTuple):
         return self._replace(topic=topic, data=data, author=author) if self.at < 1e11 else None
 
 
-_COLUMNS = ", ".join(Envelope._fields)
+COLUMNS = ", ".join(Envelope._fields)
 
 
 def number_from_the_clock(db: Connection, now: float) -> None:
@@ -66,7 +67,7 @@ def after(db: Connection, seq: int, projects: Sequence[str], aliases: Collection
 
 
 def unsent(db: Connection) -> list[Envelope]:
-    rows = _page(db.execute(f"SELECT {_COLUMNS} FROM events WHERE unsent ORDER BY seq LIMIT 500"))
+    rows = _page(db.execute(f"SELECT {COLUMNS} FROM events WHERE unsent ORDER BY seq LIMIT 500"))
     return [Envelope(*row) for row in rows]
 
 
@@ -75,22 +76,22 @@ def mark_sent(db: Connection, events: Iterable[Envelope]) -> None:
 
 
 def receive(db: Connection, events: Iterable[Envelope]) -> None:
-    """One that is here already changes only if more has been erased from it there than here."""
+    """An event that is here already is replaced only by a copy from which more has been erased."""
     left = "length(replace({0}.topic || {0}.data, '[FORGOTTEN]', ''))"
     db.executemany(
-        f"""INSERT INTO events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)
+        f"""INSERT INTO events ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)
             ON CONFLICT (id) DO UPDATE SET topic = excluded.topic, data = excluded.data
             WHERE {left.format("excluded")} < {left.format("events")}""",
         events,
     )
 
 
-def position(db: Connection, server: str) -> int:
+def bridge_position(db: Connection, server: str) -> int:
     row = db.execute("SELECT position FROM cursors WHERE server = ?", (server,)).fetchone()
     return int(row[0]) if row else 0
 
 
-def set_position(db: Connection, server: str, position: int) -> None:
+def set_bridge_position(db: Connection, server: str, position: int) -> None:
     db.execute("REPLACE INTO cursors VALUES (?, ?)", (server, position))
 
 
@@ -112,7 +113,7 @@ def waiting_for_team(db: Connection) -> list[str]:
 
 
 def for_team(db: Connection, project: str) -> list[Envelope]:
-    query = f"SELECT {_COLUMNS} FROM events WHERE project = ? AND place = 'outbox' ORDER BY seq LIMIT 500"
+    query = f"SELECT {COLUMNS} FROM events WHERE project = ? AND place = 'outbox' ORDER BY seq LIMIT 500"
     return [Envelope(*row) for row in _page(db.execute(query, (project,)))]
 
 
@@ -121,19 +122,19 @@ def mark_with_team(db: Connection, events: Iterable[Envelope]) -> None:
 
 
 def receive_from_team(db: Connection, project: str, events: Iterable[tuple[Envelope, str | None]]) -> None:
-    """Each comes with its teammate."""
-    query = f"""INSERT INTO events ({_COLUMNS}, member, project, place) SELECT ?, ?, ?, ?, ?, ?, ?, ?, 'team'
+    """Each event comes with the teammate who published it, or None if it is this member's."""
+    query = f"""INSERT INTO events ({COLUMNS}, member, project, place) SELECT ?, ?, ?, ?, ?, ?, ?, ?, 'team'
                 WHERE NOT EXISTS (SELECT 1 FROM events WHERE id = ?1)"""
     db.executemany(query, ((*event, member, project) for event, member in events))
 
 
-def team_position(db: Connection, share: str) -> str | None:
+def team_cursor(db: Connection, share: str) -> Cursor:
     row = db.execute("SELECT position FROM team_cursors WHERE share = ?", (share,)).fetchone()
-    return str(row[0]) if row else None
+    return Cursor.parse(row[0]) if row else BEGINNING
 
 
-def set_team_position(db: Connection, share: str, position: str) -> None:
-    db.execute("REPLACE INTO team_cursors VALUES (?, ?)", (share, position))
+def set_team_cursor(db: Connection, share: str, cursor: Cursor) -> None:
+    db.execute("REPLACE INTO team_cursors VALUES (?, ?)", (share, cursor.format()))
 
 
 def prune(db: Connection, now: float) -> None:

@@ -9,8 +9,9 @@ from agent_memory.coordination.messages import store
 from agent_memory.coordination.messages.store import MailDatabase
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
+from agent_memory.team.changes import BEGINNING, Cursor, Page
 from agent_memory.team.membership import Share
-from agent_memory.team.server import Mirror, Page
+from agent_memory.team.server import Mirror
 from agent_memory.team.team import Team
 from cortexdb.redact import scrub
 
@@ -23,7 +24,8 @@ class SharedMail(Mirror):
     def __init__(self, hub: Hub, team: Team, database: MailDatabase) -> None:
         super().__init__(hub, team)
         self._database = database
-        self._positions: dict[str, str] = {}  # not saved: mail is short-lived, so a start reads it all again
+        self._feed = self.server.feed("messages", _COLUMNS)
+        self._cursors: dict[str, Cursor] = {}  # not saved: mail is short-lived, so a start reads it all again
         self._skews: dict[str, float] = {}
 
     async def sync(self, share: Share) -> None:
@@ -34,15 +36,14 @@ class SharedMail(Mirror):
                     share, "SELECT atlas.post($1, $2, $3)", self._hub.clock(), json.dumps(messages)
                 )
                 await database.write(partial(store.mark_sent, messages=messages))
-            async for page in self.server.changes(share, "messages", _COLUMNS, self._positions.get(share.id)):
+            async for page in self._feed.pages(share.id, self._cursors.get(share.id, BEGINNING)):
                 if page.rows:
                     await database.write(partial(store.receive, messages=self._messages(share, page)))
                     self._hub.bus.wake(Topic.MAIL)
                 if share.id not in self._skews or abs(page.skew - self._skews[share.id]) > 1:
                     await database.write(partial(store.set_skew, project=share.project, skew=page.skew))
                     self._skews[share.id] = page.skew
-                if page.position:
-                    self._positions[share.id] = page.position
+                self._cursors[share.id] = page.cursor
 
     def _messages(self, share: Share, page: Page) -> Iterator[dict[str, Any]]:
         teammate = self.server.teammate
@@ -59,7 +60,7 @@ class SharedMail(Mirror):
             }
 
     async def drop_unshared(self) -> None:
-        self._positions = {id: position for id, position in self._positions.items() if self._team.with_id(id)}
+        self._cursors = {id: cursor for id, cursor in self._cursors.items() if self._team.with_id(id)}
         for project in await self._database.store.read(store.team_projects):
             if not self._team.shared(project):
                 await self._database.store.write(partial(store.keep_private, project=project))
