@@ -80,7 +80,7 @@ def _ablations(corpora: list[Corpus]) -> Iterator[tuple[str, float]]:
     model = embedding_model.on_disk(settings)
     assert model
     encoder = Encoder(*model)
-    encoder.read_query = cache(encoder.read_query)  # type: ignore[method-assign]
+    encoder.embed_query = cache(encoder.embed_query)  # type: ignore[method-assign]
     projects = {project["name"]: project["id"] for project in corpora[0].api.list_projects()}
 
     def score(index: Index, db: Connection) -> float:

@@ -1,4 +1,4 @@
-"""How far something outside the store has been read. Each function works inside its caller's transaction."""
+"""Bookmarks: how far an outside source has been read. Each function works inside its caller's transaction."""
 
 import json
 from sqlite3 import Connection

@@ -1,4 +1,4 @@
-"""Pages of memories whose cost does not grow with the store, however deep or narrow they are."""
+"""Paging through memories, at a cost that does not grow with the store, whatever the page and the filters."""
 
 import heapq
 import json
@@ -16,9 +16,10 @@ from cortexdb.errors import InvalidMemory
 from cortexdb.model import Memory
 from cortexdb.terms import facet, query_phrases
 
-MOST_EXAMINED = 4000  # holders of a search's words, for one page
-MOST_RANKED = 2000  # holders of each word
+MOST_EXAMINED = 4000  # memories with all of a search's words, for one page
+MOST_RANKED = 2000  # memories for each word
 
+# A run is the part of an index with one value for each of these. It is in order, so a page is a merge of runs.
 _RUN = ("project", "category", "kind")
 _UNEXPIRED = "(expires_at IS NULL OR expires_at > ?)"
 _CURRENT = "(valid_until IS NULL) = 1"  # as the indexes spell it

@@ -1,4 +1,4 @@
-"""A store, opened directly."""
+"""`Cortex`, the library's public class: a store that is opened directly, with no service."""
 
 import os
 import time

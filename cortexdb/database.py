@@ -22,7 +22,7 @@ Work = Callable[[sqlite3.Connection], T]
 
 _IDLE_READERS = 2
 _LARGEST_GROUP = 64
-_PATIENCE = 5  # seconds for which a statement waits for another connection
+_BUSY_TIMEOUT = 5  # seconds for which a statement waits for another connection
 _TRUNCATION_RETRY = 1.0
 _IDLE = 1.0  # seconds without a write, after which the WAL is folded into the file
 
@@ -168,7 +168,9 @@ class Database:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         uri = f"{self.path.absolute().as_uri()}?mode={mode}"
-        connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=_PATIENCE)
+        connection = sqlite3.connect(
+            uri, uri=True, isolation_level=None, check_same_thread=False, timeout=_BUSY_TIMEOUT
+        )
         connection.row_factory = sqlite3.Row
         for name, compare in self._collations.items():
             connection.create_collation(name, compare)
@@ -218,17 +220,15 @@ class Database:
     def _write_forever(self, files: OpenFiles) -> None:
         with closing(self._connection) as connection:
             with self._writing, files.writing():
-                self._truncate_log(connection, patience=0)  # a crash may have come between an erasure and this
+                self._truncate_log(connection, timeout=0)  # a crash may have come between an erasure and this
             has_written = False
             while True:
-                group = self._next_group(
-                    _TRUNCATION_RETRY if self.path in _held_logs else _IDLE if has_written else None
-                )
+                group = self._next_group(self._idle_timeout(has_written))
                 jobs = [job for job in group if job and job.future.set_running_or_notify_cancel()]
                 with self._writing, files.writing():
                     self._commit(connection, jobs)
                     if self.path in _held_logs:
-                        self._truncate_log(connection, patience=0)
+                        self._truncate_log(connection, timeout=0)
                     elif not group and not self.harm():
                         with suppress(sqlite3.Error):  # so that a WAL which is lost after a crash holds next to nothing
                             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
@@ -238,9 +238,15 @@ class Database:
                 has_written = bool(group)
                 del group, jobs  # an idle writer must not keep the last results alive
 
-    def _next_group(self, patience: float | None) -> list[_Job | None]:
+    def _idle_timeout(self, has_written: bool) -> float | None:
+        """How long the writer waits for a job before it looks after the WAL."""
+        if self.path in _held_logs:
+            return _TRUNCATION_RETRY
+        return _IDLE if has_written else None
+
+    def _next_group(self, timeout: float | None) -> list[_Job | None]:
         try:
-            group = [self._jobs.get(timeout=patience)]
+            group = [self._jobs.get(timeout=timeout)]
         except queue.Empty:
             return []
         while len(group) < _LARGEST_GROUP and not self._jobs.empty():
@@ -250,23 +256,9 @@ class Database:
     def _commit(self, connection: sqlite3.Connection, jobs: list[_Job]) -> None:
         if not jobs:
             return
-        done: list[tuple[_Job, Any]] = []
-        refused: list[tuple[_Job, Exception]] = []
         try:
             connection.execute("BEGIN IMMEDIATE")
-            for job in jobs:
-                if len(jobs) == 1:  # the transaction can undo it, and a savepoint would copy each page that it changes
-                    done.append((job, job.work(connection)))
-                    break
-                connection.execute("SAVEPOINT job")
-                try:
-                    done.append((job, job.work(connection)))
-                except Exception as error:
-                    if not connection.in_transaction:  # a full disk or an I/O error undid the whole group
-                        raise
-                    connection.execute("ROLLBACK TO job")
-                    refused.append((job, error))
-                connection.execute("RELEASE job")
+            done, refused = _run_jobs(connection, jobs)
             connection.execute("COMMIT")
             self._require_unharmed()
         except Exception as error:
@@ -275,7 +267,7 @@ class Database:
                 connection.rollback()
         if any(job.then_truncate_log for job, _ in done):
             self._rewrite(connection)
-            self._truncate_log(connection, patience=_PATIENCE)
+            self._truncate_log(connection, timeout=_BUSY_TIMEOUT)
         for job, result in done:
             job.future.set_result(result)
         for job, cause in refused:
@@ -288,14 +280,17 @@ class Database:
             with suppress(sqlite3.Error):  # a full disk must not keep the WAL from being emptied
                 connection.execute(statement)
 
-    def _truncate_log(self, connection: sqlite3.Connection, patience: int) -> None:
-        connection.execute(f"PRAGMA busy_timeout = {patience * 1000}")
+    def _truncate_log(self, connection: sqlite3.Connection, timeout: int) -> None:
+        connection.execute(f"PRAGMA busy_timeout = {timeout * 1000}")
         try:
             held = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         except sqlite3.Error:
             held = True
-        connection.execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
-        (_held_logs.add if held else _held_logs.discard)(self.path)
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000}")
+        if held:
+            _held_logs.add(self.path)
+        else:
+            _held_logs.discard(self.path)
 
     def _unavailable(self, error: Exception) -> StoreUnavailable:
         remedy = (
@@ -305,6 +300,26 @@ class Database:
             else "Check the free space and the permissions of its folder."
         )
         return StoreUnavailable(f"Cannot use {self.path}: {error}. {remedy}")
+
+
+def _run_jobs(
+    connection: sqlite3.Connection, jobs: list[_Job]
+) -> tuple[list[tuple[_Job, Any]], list[tuple[_Job, Exception]]]:
+    """The jobs that succeeded, with their results, and those that raised and were undone, with their errors."""
+    if len(jobs) == 1:  # the transaction can undo it, and a savepoint would copy each page that it changes
+        return [(jobs[0], jobs[0].work(connection))], []
+    done, refused = [], []
+    for job in jobs:
+        connection.execute("SAVEPOINT job")
+        try:
+            done.append((job, job.work(connection)))
+        except Exception as error:
+            if not connection.in_transaction:  # a full disk or an I/O error undid the whole group
+                raise
+            connection.execute("ROLLBACK TO job")
+            refused.append((job, error))
+        connection.execute("RELEASE job")
+    return done, refused
 
 
 def _copy(source: sqlite3.Connection, path: Path) -> None:

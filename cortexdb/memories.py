@@ -20,7 +20,7 @@ _PLAIN_FIELDS = [name for name in FIELDS if name not in JSON_FIELDS]
 _COLUMNS = ", ".join(f'"{name}"' for name in ("digest", *JSON_FIELDS, *_PLAIN_FIELDS))
 # OR FAIL spares SQLite a statement journal for each row; the unit of work is undone as a whole anyway.
 _INSERT = f"INSERT OR FAIL INTO memories ({_COLUMNS}) VALUES (?{', ?' * len(FIELDS)})"
-_FOLLOW = "INSERT OR IGNORE INTO subjects (seq, project, path, since) VALUES (?, ?, ?, ?)"
+_INSERT_SUBJECT = "INSERT OR IGNORE INTO subjects (seq, project, path, since) VALUES (?, ?, ?, ?)"
 _plain = attrgetter(*_PLAIN_FIELDS)
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 _LATEST_FIRST = "at DESC, created_at DESC, valid_until IS NULL DESC, seq DESC"
@@ -40,7 +40,7 @@ def add(db: Connection, memory: Memory, now: float) -> Memory:
 
 
 def add_many(db: Connection, new: list[Memory], now: float) -> list[Memory]:
-    """Store and index memories, which are completed in place. One that has a `created_at` is being put back."""
+    """Store and index memories, which are completed in place. One with a `created_at` is being restored."""
     for memory in new:
         _scrub(memory)
         if memory.created_at is not None:
@@ -75,6 +75,8 @@ def get(db: Connection, id: str, now: float) -> Memory:
            ORDER BY id LIMIT 2""",
         (id, last, now),
     ).fetchall()
+    if not rows and len(id) < SHORTEST_ID_PREFIX:
+        raise UnknownMemory(f"The id {id!r} is too short. Give at least its first {SHORTEST_ID_PREFIX} characters.")
     if not rows:
         raise UnknownMemory(f"No memory has the id {id!r}; it may have expired or been forgotten. `recall` finds ids.")
     if len(rows) > 1 and rows[0]["id"] != id:
@@ -206,13 +208,13 @@ def forget(db: Connection, id: str, now: float) -> list[Memory]:
 def queue_erasure(
     db: Connection, forgotten: Iterable[Memory], reach: Reach = Reach.PROJECT, asked_in: str = GLOBAL
 ) -> None:
-    """Leave word for the service, which erases their text from its records, and then from the files' free pages."""
+    """Queue them for the service, which erases their text from its records and then from the files' free pages."""
     listed = _to_json([asdict(memory) for memory in forgotten])
     db.execute("INSERT INTO erasures (memories, reach, asked_in) VALUES (?, ?, ?)", (listed, reach, asked_in))
 
 
 def queued_erasures(db: Connection) -> tuple[int, list[Queued]]:
-    """The number of the last, or 0, and the memories of all."""
+    """The id of the last queued erasure, or 0, and the memories of all of them."""
     rows = db.execute("SELECT * FROM erasures ORDER BY id").fetchall()
     queued = [
         Queued(Reach(row["reach"]), row["asked_in"], Memory(**fields))
@@ -244,7 +246,11 @@ def delete(db: Connection, ids: Iterable[str]) -> None:
 
 
 def delete_expired(db: Connection, now: float, age: Callable[[float], float]) -> int:
-    """Those that have also had their whole life. `age` gives the seconds that have surely passed since a time."""
+    """Delete the expired memories, and say how many.
+
+    `now` may be wrong, so one goes only if its lifetime has also passed by `age`, which gives the seconds that have
+    surely passed since a time.
+    """
     query = "SELECT id, project, category, key, created_at, expires_at FROM memories WHERE expires_at <= ?"
     rows = db.execute(query, (now,))
     expired = [
@@ -268,7 +274,7 @@ def compact_index(db: Connection) -> None:
 
 
 def insert(db: Connection, new: list[Memory], now: float, *, as_they_are: bool = False) -> None:
-    """Store and index memories that are already redacted. `as_they_are` leaves others with their keys alone."""
+    """Store and index memories that are already redacted. With `as_they_are`, none supersedes another by its key."""
     indexed: list[tuple[int, Memory]] = []
     subjects: list[tuple[object, ...]] = []
     for memory in new:
@@ -280,14 +286,20 @@ def insert(db: Connection, new: list[Memory], now: float, *, as_they_are: bool =
             memory.created_at = now
         if latest is not None:
             _take_place_in_history(db, memory)
-        lists = (_to_json(list(values)) if values else "[]" for values in (memory.tags, memory.files))
-        values = (digest(memory.text), *lists, _to_json(memory.details) if memory.details else "{}", *_plain(memory))
-        seq = db.execute(_INSERT, values).lastrowid or 0
+        seq = _insert_row(db, memory)
         indexed.append((seq, memory))
         if memory.files and memory.category not in RECORDS and memory.project != GLOBAL:
             subjects += [(seq, memory.project, path, min(memory.at, memory.created_at)) for path in memory.files]
-    db.executemany(_FOLLOW, subjects)
+    db.executemany(_INSERT_SUBJECT, subjects)
     fulltext.add(db, indexed)
+
+
+def _insert_row(db: Connection, memory: Memory) -> int:
+    """Gives its seq. Empty labels skip the JSON encoder, for the sake of bulk inserts."""
+    tags = _to_json(list(memory.tags)) if memory.tags else "[]"
+    files = _to_json(list(memory.files)) if memory.files else "[]"
+    details = _to_json(memory.details) if memory.details else "{}"
+    return db.execute(_INSERT, (digest(memory.text), tags, files, details, *_plain(memory))).lastrowid or 0
 
 
 def _take_place_in_history(db: Connection, memory: Memory) -> None:
@@ -308,10 +320,10 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
         in_its_place = after and before["superseded_by"] == after["id"]
         successor = memory.id if in_its_place else before["superseded_by"] or memory.id
         retire(db, before["id"], before["valid_until"], by=successor)
-        # An earlier value may have come back then, as a private one does when the team's ends.
-        query = f"SELECT id FROM memories WHERE {SAME_KEY} AND (at, created_at) <= (?, ?) AND valid_until IS NULL"
-        for (id,) in () if after else db.execute(query, place).fetchall():
-            retire(db, id, memory.at, by=memory.id)
+        if not after:  # an earlier value may be current again, as a private one is once the team's has ended
+            query = f"SELECT id FROM memories WHERE {SAME_KEY} AND (at, created_at) <= (?, ?) AND valid_until IS NULL"
+            for (id,) in db.execute(query, place).fetchall():
+                retire(db, id, memory.at, by=memory.id)
     if after:
         memory.valid_until, memory.superseded_by = after["at"], after["id"]
 

@@ -1,6 +1,6 @@
-"""Merging copies of a statement into one memory, and parting them again. All works inside the caller's transaction.
+"""Merging duplicates into one memory, the keeper, and undoing that.
 
-A keeper can later become the copy of another, so merges form trees.
+A keeper can later be merged into another, so merges form trees. Each function works inside its caller's transaction.
 """
 
 import json
@@ -20,9 +20,9 @@ def merge(db: Connection, keeper_id: str, copy_ids: Sequence[str], consolidation
     keeper = memories.find(db, keeper_id)
     if keeper is None or keeper.valid_until is not None:
         return 0
-    found = (memories.find(db, id) for id in copy_ids)
-    copies = [copy for copy in found if copy and copy.valid_until is None and copy.muted == keeper.muted]
-    if not (copies := [copy for copy in copies if may_merge(db, keeper, copy)]):
+    found = filter(None, (memories.find(db, id) for id in copy_ids))
+    copies = [copy for copy in found if _is_still_a_copy(db, keeper, copy)]
+    if not copies:
         return 0
     lengths = [len(keeper.tags), len(keeper.files), *(len(keeper.details.get(name, ())) for name in PROVENANCE)]
     db.execute("INSERT OR IGNORE INTO keepers VALUES (?, ?, ?, ?, ?, ?)", (keeper.id, *lengths, keeper.importance))
@@ -34,8 +34,13 @@ def merge(db: Connection, keeper_id: str, copy_ids: Sequence[str], consolidation
         db.execute("REPLACE INTO merges VALUES (?, ?, ?)", (copy.id, keeper.id, consolidation))
         db.execute("DELETE FROM kept_apart WHERE id = ?", (copy.id,))
     db.execute("UPDATE memories SET fired = fired + ? WHERE id = ?", (sum(copy.fired for copy in copies), keeper.id))
-    _save(db, keeper, _absorbing(keeper, copies))
+    _save(db, keeper, _combined(keeper, copies))
     return len(copies)
+
+
+def _is_still_a_copy(db: Connection, keeper: Memory, copy: Memory) -> bool:
+    """It may have been retired, muted or shared since the merge was planned."""
+    return copy.valid_until is None and copy.muted == keeper.muted and may_merge(db, keeper, copy)
 
 
 def may_merge(db: Connection, keeper: Memory, copy: Memory) -> bool:
@@ -48,13 +53,13 @@ def may_merge(db: Connection, keeper: Memory, copy: Memory) -> bool:
     return keeper.member is None or not (adds or copy.importance > keeper.importance)  # only its author adds to it
 
 
-def part(db: Connection, copy_ids: Sequence[str], unfinished: str | None = None) -> int:
+def unmerge(db: Connection, copy_ids: Sequence[str], unfinished: str | None = None) -> int:
     """Make copies current again, for good, and take what they brought from their keepers.
 
-    The keeper `unfinished` is about to lose more copies, and is not worked out again until then.
+    The keeper `unfinished` is about to lose more copies, and is not rebuilt until then.
     """
     keepers: dict[str, None] = {}
-    parted = 0
+    count = 0
     for id in copy_ids:
         if not (above := _keepers_above(db, id)):
             continue
@@ -69,11 +74,11 @@ def part(db: Connection, copy_ids: Sequence[str], unfinished: str | None = None)
         db.execute("DELETE FROM merges WHERE copy = ?", (id,))
         db.execute("INSERT OR IGNORE INTO kept_apart VALUES (?)", (id,))
         keepers[above[0]] = None
-        parted += 1
+        count += 1
     for keeper in keepers.keys() - {unfinished}:
         for id in (keeper, *_keepers_above(db, keeper)):
             _rebuild(db, id)
-    return parted
+    return count
 
 
 def is_kept_apart(db: Connection, id: str) -> bool:
@@ -118,13 +123,13 @@ def _rebuild(db: Connection, id: str) -> None:
         alone.tags, alone.importance = keeper.tags[: own["tags"]], own["importance"]
     query = "SELECT memories.* FROM merges JOIN memories ON id = copy WHERE keeper = ? ORDER BY merges.rowid"
     if copies := [Memory.from_row(row) for row in db.execute(query, (id,))]:
-        _save(db, keeper, _absorbing(alone, copies))
+        _save(db, keeper, _combined(alone, copies))
     else:
         _save(db, keeper, alone)
         db.execute("DELETE FROM keepers WHERE id = ?", (id,))
 
 
-def _absorbing(keeper: Memory, copies: Sequence[Memory]) -> Memory:
+def _combined(keeper: Memory, copies: Sequence[Memory]) -> Memory:
     everyone = (keeper, *copies)
     details = dict(keeper.details)
     for name, field in zip(PROVENANCE, ("source", "author"), strict=True):

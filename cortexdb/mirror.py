@@ -22,6 +22,8 @@ _PRIVATE = f"""project = ? AND category IN {outbox.CATEGORIES} AND member IS NUL
 
 @dataclass(slots=True)
 class Row:
+    """A memory as the team's server has it. `member` is `None` for one of this member's own."""
+
     id: str
     member: str | None
     memory: Memory | None  # its contents, unless they are gone or cannot be read
@@ -107,44 +109,68 @@ def start_over(db: Connection, project: str, server: str, *, resend: bool) -> No
 
 
 def take(db: Connection, project: str, rows: Sequence[Row], now: float) -> bool:
-    """Says whether anything has changed but for new facts and decisions."""
-    ids = json.dumps([row.id for row in rows])
-    listed = "id IN (SELECT value FROM json_each(?))"
-    here = {row["id"]: Memory.from_row(row) for row in db.execute(f"SELECT * FROM memories WHERE {listed}", (ids,))}
-    buried = {row[0] for row in db.execute(f"SELECT id FROM tombstones WHERE {listed} AND project = ?", (ids, project))}
-    # A member can claim any id by forgetting it first, which says nothing of another's memory that has that id.
-    rows = [row for row in rows if not (row.is_forgotten and row.id in here and here[row.id].member != row.member)]
+    """Apply a page of the server's rows. Says whether anything has changed, other than by new facts and decisions."""
+    local = _local_copies(db, rows)
+    rows = [row for row in rows if not _is_foreign(project, row, local.get(row.id))]
+    forgotten_here = _with_tombstones(db, project, rows)
+    _note_forgotten_lessons(db, rows, local)
     new: list[tuple[Row, Memory]] = []
-    any_forgotten = False
     changed = False
-    for row in rows:  # first, since whether a lesson had force may depend on another that goes with it
-        if row.is_forgotten and (known := here.get(row.id)) and known.project == project:
-            overruled.note(db, known, row.forgotten_by, forgotten=True)
     for row in rows:
-        known = here.get(row.id)
-        if known and (known.project != project or known.category not in outbox.CATEGORIES):
-            continue
+        known = local.get(row.id)
         if row.is_forgotten:
-            any_forgotten |= _forget(db, project, row, known, now)
-        elif row.id in buried:
-            if row.member is None or outbox.is_founder(db, project):
-                outbox.note_forgotten(db, row.id, project)
-        elif known and row.is_gone:
-            db.execute("DELETE FROM replicas WHERE id = ?", (row.id,))
-            memories.delete(db, [row.id])
-            changed = True
+            changed |= _forget(db, project, row, known, now)
+        elif row.id in forgotten_here:
+            _ask_server_to_forget(db, project, row)
         elif known:
             changed |= _update(db, row, known)
-        elif row.memory and (row.memory.category != "session" or not outbox.waits(db, row.id, "drop")):
+        elif row.memory and not _is_being_dropped(db, row.id, row.memory):
             new.append((row, row.memory))
     _add(db, project, new, now)
-    overlay.settle(db, overlay.keys_of([*here.values(), *(memory for _, memory in new)]))
-    return changed or any_forgotten or any(memory.category in ("lesson", "session") for _, memory in new)
+    added = [memory for _, memory in new]
+    overlay.settle(db, overlay.keys_of([*local.values(), *added]))
+    return changed or any(memory.category in ("lesson", "session") for memory in added)
 
 
 def prune(db: Connection) -> None:
     db.execute("DELETE FROM replicas WHERE NOT EXISTS (SELECT 1 FROM memories WHERE memories.id = replicas.id)")
     overruled.prune(db)
+
+
+def _local_copies(db: Connection, rows: Sequence[Row]) -> dict[str, Memory]:
+    query = "SELECT * FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+    return {found["id"]: Memory.from_row(found) for found in db.execute(query, (json.dumps([row.id for row in rows]),))}
+
+
+def _with_tombstones(db: Connection, project: str, rows: Sequence[Row]) -> set[str]:
+    query = "SELECT id FROM tombstones WHERE id IN (SELECT value FROM json_each(?)) AND project = ?"
+    return {id for (id,) in db.execute(query, (json.dumps([row.id for row in rows]), project))}
+
+
+def _is_foreign(project: str, row: Row, known: Memory | None) -> bool:
+    """Whether the row has the id of a local memory that it has no right to change."""
+    if known is None:
+        return False
+    if row.is_forgotten and known.member != row.member:  # a member can take any id on the server by forgetting it first
+        return True
+    return known.project != project or known.category not in outbox.CATEGORIES
+
+
+def _note_forgotten_lessons(db: Connection, rows: Sequence[Row], local: dict[str, Memory]) -> None:
+    """Before any is deleted, since whether a lesson applied may depend on another that is forgotten with it."""
+    for row in rows:
+        if row.is_forgotten and row.id in local:
+            overruled.note(db, local[row.id], row.forgotten_by, forgotten=True)
+
+
+def _ask_server_to_forget(db: Connection, project: str, row: Row) -> None:
+    """It was forgotten here, but the server still has it. Only its author or a founder may erase it there."""
+    if row.member is None or outbox.is_founder(db, project):
+        outbox.note_forgotten(db, row.id, project)
+
+
+def _is_being_dropped(db: Connection, id: str, memory: Memory) -> bool:
+    return memory.category == "session" and outbox.waits(db, id, "drop")
 
 
 def _add(db: Connection, project: str, new: list[tuple[Row, Memory]], now: float) -> None:
@@ -155,7 +181,7 @@ def _add(db: Connection, project: str, new: list[tuple[Row, Memory]], now: float
         if row.merged:
             memory.details = {**memory.details, merging.MERGED: True}
         if memory.category == "session" and memory.key is not None and memory.valid_until is None:
-            # The server knows nothing of private summaries, nor for ever of redrawn ones.
+            # The server knows nothing of private summaries, and forgets rewritten ones after a while.
             db.execute(
                 """UPDATE memories INDEXED BY memories_by_key SET valid_until = ?4, superseded_by = ?5, ended_by = ?6
                    WHERE project = ?1 AND category = ?2 AND key = ?3 AND at < ?4 AND valid_until IS NULL
@@ -169,7 +195,7 @@ def _add(db: Connection, project: str, new: list[tuple[Row, Memory]], now: float
 
 
 def _needs_no_accepting(db: Connection, memory: Memory) -> bool:
-    """A lesson that has its force here already keeps it when a teammate's copy takes its place."""
+    """A teammate's lesson counts as accepted if the same lesson already applies here."""
     if memory.category != "lesson" or memory.member is None:
         return True
     rows = db.execute(
@@ -181,35 +207,56 @@ def _needs_no_accepting(db: Connection, memory: Memory) -> bool:
 
 
 def _update(db: Connection, row: Row, known: Memory) -> bool:
-    (edition,) = db.execute("SELECT edition FROM replicas WHERE id = ?", (row.id,)).fetchone() or (0,)
-    is_the_original = row.member is None and known.member is None and (edition == 0 or outbox.waits(db, row.id, "put"))
-    changed = False
-    if row.memory and edition != row.edition and not is_the_original:
-        _amend(db, known, row.memory, row.member)
-        changed = True
-    if edition != row.edition:
-        db.execute("REPLACE INTO replicas VALUES (?, ?, ?)", (row.id, known.project, row.edition))
-    if outbox.waits(db, row.id, "mark"):
-        return changed
+    """Bring a local copy into line with its row, and say whether it has changed."""
+    if row.is_gone:
+        db.execute("DELETE FROM replicas WHERE id = ?", (row.id,))
+        memories.delete(db, [row.id])
+        return True
+    amended = _update_contents(db, row, known)
+    if outbox.waits(db, row.id, "mark"):  # a local change to its validity has yet to reach the server
+        return amended
     if row.apart:
         db.execute("INSERT OR IGNORE INTO kept_apart VALUES (?)", (row.id,))
-    mark = (row.valid_until, row.superseded_by, row.ended_by)
-    if (*mark, row.merged) == (known.valid_until, known.superseded_by, known.ended_by, _is_merged(known)):
-        return changed
-    if row.valid_until is None and not _is_merged(known) and overlay.is_private(db, known.superseded_by):
-        return changed
+    if not _validity_differs(db, row, known):
+        return amended
+    _update_validity(db, row, known)
+    return True
+
+
+def _update_contents(db: Connection, row: Row, known: Memory) -> bool:
+    (edition,) = db.execute("SELECT edition FROM replicas WHERE id = ?", (row.id,)).fetchone() or (0,)
+    if edition == row.edition:
+        return False
+    is_own = row.member is None and known.member is None
+    is_the_original = is_own and (edition == 0 or outbox.waits(db, row.id, "put"))
+    latest = None if is_the_original else row.memory
+    if latest:
+        _amend(db, known, latest, row.member)
+    db.execute("REPLACE INTO replicas VALUES (?, ?, ?)", (row.id, known.project, row.edition))
+    return latest is not None
+
+
+def _validity_differs(db: Connection, row: Row, known: Memory) -> bool:
+    """It is no difference that a private memory, of which the server knows nothing, has replaced it here."""
+    theirs = (row.valid_until, row.superseded_by, row.ended_by, row.merged)
+    if theirs == (known.valid_until, known.superseded_by, known.ended_by, _is_merged(known)):
+        return False
+    return row.valid_until is not None or _is_merged(known) or not overlay.is_private(db, known.superseded_by)
+
+
+def _update_validity(db: Connection, row: Row, known: Memory) -> None:
     if row.valid_until is not None:
         overruled.note(db, known, row.ended_by)
     if _is_merged(known) and not (row.merged and row.superseded_by == known.superseded_by):
-        merging.part(db, [row.id])  # if it was merged here, its keeper gives back what it brought
+        merging.unmerge(db, [row.id])  # if it was merged here, its keeper gives back what it brought
         db.execute("DELETE FROM outbox WHERE id = ? AND act = 'mark'", (row.id,))
-    flagged = "json_set(details, '$.merged', json('true'))" if row.merged else "json_remove(details, '$.merged')"
-    query = f"UPDATE memories SET valid_until = ?, superseded_by = ?, ended_by = ?, details = {flagged} WHERE id = ?"
-    db.execute(query, (*mark, row.id))
-    keeper = memories.find(db, row.superseded_by or "") if row.merged and known.category == "lesson" else None
-    if keeper and known.accepted and memories.same_lesson(keeper, known):
-        memories.accept(db, keeper.id)
-    return True
+    details = "json_set(details, '$.merged', json('true'))" if row.merged else "json_remove(details, '$.merged')"
+    query = f"UPDATE memories SET valid_until = ?, superseded_by = ?, ended_by = ?, details = {details} WHERE id = ?"
+    db.execute(query, (row.valid_until, row.superseded_by, row.ended_by, row.id))
+    if row.merged and known.category == "lesson" and known.accepted:
+        keeper = memories.find(db, row.superseded_by or "")
+        if keeper and memories.same_lesson(keeper, known):
+            memories.accept(db, keeper.id)
 
 
 def _amend(db: Connection, known: Memory, latest: Memory, member: str | None) -> None:
@@ -229,7 +276,7 @@ def _amend(db: Connection, known: Memory, latest: Memory, member: str | None) ->
 
 
 def _forget(db: Connection, project: str, row: Row, known: Memory | None, now: float) -> bool:
-    """Only this one: the server names each of its wordings, and a private one is not a teammate's to erase."""
+    """Erase only this memory: the server lists each shared wording, and a teammate may not erase a private one."""
     found, text_digest = ([known], digest(known.text)) if known else ([], digest(row.id))
     if row.id.startswith(outbox.COMMIT):
         text_digest = row.id.removeprefix(outbox.COMMIT)

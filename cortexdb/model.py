@@ -1,4 +1,4 @@
-"""What a memory is."""
+"""The `Memory` record, with its ids, times and limits."""
 
 import hashlib
 import json

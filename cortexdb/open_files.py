@@ -1,4 +1,4 @@
-"""Telling whether the files that a writer has open are still the ones that their names lead to.
+"""Detects that a database's files were deleted, replaced or overwritten while its writer had them open.
 
 SQLite goes on committing to a file that has been deleted, and all of it is gone when the last connection closes.
 """

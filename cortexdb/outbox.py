@@ -1,7 +1,8 @@
-"""Which memories go to a team, and noting what happens to those. Each function works inside its caller's transaction.
+"""The outbox: changes to shared memories that wait to be sent to the team, and which memories are shared at all.
 
 The acts: `put` sends a memory's contents, and `carry` those of one that was private; `mark` sends whether it holds
-and what replaced it; `drop` removes a summary that has been redrawn; `forget` erases.
+and what replaced it; `drop` removes a summary that has been rewritten; `forget` erases.
+Each function works inside its caller's transaction.
 """
 
 import json
@@ -83,7 +84,7 @@ def share(db: Connection, private: Iterable[Memory], act: str) -> None:
 
 
 def note(db: Connection, id: str, act: str) -> None:
-    """Of a private memory, nothing is noted."""
+    """Queue an act, if the memory is shared and this member may write."""
     db.execute(f"{_NOTE} SELECT id, ?, project FROM replicas WHERE id = ? AND {_WRITABLE}", (act, id))
 
 
@@ -93,7 +94,7 @@ def note_amended(db: Connection, memory: Memory) -> None:
 
 
 def note_deleted(db: Connection, ids: list[str]) -> None:
-    """Before they go. What expires does so at each member and on the server."""
+    """Call it before they are deleted. Only summaries need an act: other memories expire everywhere by themselves."""
     # The plus keeps SQLite from starting with all the summaries.
     db.execute(
         f"""{_NOTE} SELECT id, 'drop', replicas.project FROM replicas JOIN memories USING (id)

@@ -1,4 +1,4 @@
-"""Lessons that had force here until a teammate ended them. Each function works inside its caller's transaction."""
+"""Lessons that applied here until a teammate ended them. Each function works inside its caller's transaction."""
 
 from collections.abc import Iterable
 from sqlite3 import Connection, Row
@@ -21,7 +21,7 @@ class Overruled(NamedTuple):
 
 
 def note(db: Connection, lesson: Memory, member: str | None, *, forgotten: bool = False) -> None:
-    """Before the change is made. `member` is None for one's own doing."""
+    """Record that `member` is about to end this lesson. `None` is this machine's user, of whom nothing is recorded."""
     if lesson.category != "lesson" or not lesson.accepted or lesson.muted or member is None:
         return
     if lesson.valid_until is not None and not (forgotten and lesson.id in held(db, lesson.project)):
@@ -34,11 +34,11 @@ def note(db: Connection, lesson: Memory, member: str | None, *, forgotten: bool 
 
 def of_project(db: Connection, project: str) -> list[Overruled]:
     rows = db.execute("SELECT * FROM overruled WHERE project = ? ORDER BY rowid", (project,)).fetchall()
-    return [found for row in rows if (found := _standing(db, row))]
+    return [found for row in rows if (found := _current_state(db, row))]
 
 
 def held(db: Connection, project: str) -> list[str]:
-    """One's own lessons keep their force until the wording that replaced them is accepted."""
+    """The user's own lessons that a teammate has revised. They still apply until the revision is accepted."""
     return [each.id for each in of_project(db, project) if each.own and each.fate == "revised"]
 
 
@@ -52,8 +52,8 @@ def prune(db: Connection) -> None:
     db.execute("DELETE FROM overruled WHERE NOT forgotten AND id NOT IN (SELECT id FROM memories)")
 
 
-def _standing(db: Connection, row: Row) -> Overruled | None:
-    """Nothing, once the lesson is back or muted, or one that followed it has been accepted or ended here."""
+def _current_state(db: Connection, row: Row) -> Overruled | None:
+    """`None` once the lesson is current again or muted, or its successor has been accepted or ended here."""
 
     def found(fate: Fate, member: str, revision: str | None = None) -> Overruled:
         return Overruled(row["id"], member, fate, bool(row["own"]), row["reach"], revision, row["told"] != fate)
@@ -64,11 +64,13 @@ def _standing(db: Connection, row: Row) -> Overruled | None:
     if last is None or last.valid_until is None or last.muted:
         return None
     seen = {last.id}
-    while (heir := memories.find(db, last.superseded_by or "")) and heir.category == "lesson" and heir.id not in seen:
-        if heir.accepted:
+    while successor := memories.find(db, last.superseded_by or ""):
+        if successor.category != "lesson" or successor.id in seen:
+            break
+        if successor.accepted:
             return None
-        last = heir
-        seen.add(heir.id)
+        last = successor
+        seen.add(successor.id)
     if last.valid_until is None:
         return found("revised", row["member"], last.id)
     return found("retired", last.ended_by) if last.ended_by else None

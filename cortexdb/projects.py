@@ -45,7 +45,7 @@ def named(db: Connection, name: str) -> str | None:
 
 
 def id_for(alias: str, stamp: str = "") -> str:
-    """The same whenever the project is made, so that what names it outlasts a store's being put back to before that.
+    """An id that is the same each time the project is created, so that references to it survive a restore.
 
     Not for a plain folder: it has no stamp, and the same path on a teammate's machine is another project.
     """

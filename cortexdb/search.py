@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -13,7 +13,7 @@ from cortexdb.terms import facet, query_phrases
 _COMMON = 200  # a word that so many memories hold says nothing about any of them
 _STALE = 0.7
 # What a memory's match is multiplied by, whatever the query. Only episodes fade.
-STANDING = f"""(0.9 + 0.2 * importance) * iif(stale_commit IS NULL, 1, {_STALE})
+RANK_FACTOR = f"""(0.9 + 0.2 * importance) * iif(stale_commit IS NULL, 1, {_STALE})
     * iif(kind = 'episodic', 1 - 0.3 * ifnull((SELECT fade FROM usage WHERE usage.seq = memories.seq), 0), 1)"""
 _OF_WORKTREE = "(category != 'directive' OR project = '' OR json_extract(details, '$.worktree') = ?)"
 
@@ -62,23 +62,39 @@ class Filter:
         return " AND ".join(clauses), values
 
 
+class Own(Filter):
+    """Only the memories that were stored on this machine."""
+
+    def sql(self) -> tuple[str, list[object]]:
+        where, values = super().sql()
+        return f"{where} AND member IS NULL", values
+
+
+class Teammates(Filter):
+    """Only the memories that came from teammates."""
+
+    def sql(self) -> tuple[str, list[object]]:
+        where, values = super().sql()
+        return f"{where} AND member IS NOT NULL", values
+
+
 @dataclass(frozen=True, slots=True)
 class Hit:
     memory: Memory
     score: float  # the sum of its signals, times its factors
     signals: dict[str, float]
     factors: dict[str, float]
-    telling: bool = False  # it surely bears on the query; keywords alone cannot say so
+    confident: bool = False  # it is close enough to offer unasked; only a hybrid search can tell
 
 
-def standing_of(memory: Memory, standing: float) -> dict[str, float]:
-    """The factors of `STANDING`."""
+def rank_factors(memory: Memory, factor: float) -> dict[str, float]:
+    """`RANK_FACTOR`, taken apart for an explanation."""
     importance, stale = 0.9 + 0.2 * memory.importance, _STALE if memory.stale_commit else 1
-    return {"importance": importance, "stale": stale, "faded": standing / importance / stale}
+    return {"importance": importance, "stale": stale, "faded": factor / importance / stale}
 
 
 def recall(db: Connection, query: str, among: Filter, limit: int) -> list[Hit]:
-    """The best matches by BM25 and their standing. Ties go to the newest."""
+    """The best matches by BM25 times `RANK_FACTOR`. Ties go to the newest."""
     return recall_phrases(db, query_phrases(query), among, limit)
 
 
@@ -87,15 +103,15 @@ def recall_phrases(db: Connection, phrases: Sequence[str], among: Filter, limit:
         return []
     where, values = among.sql()
     rows = db.execute(
-        f"""SELECT memories.*, best.score, {STANDING} AS standing FROM (
-                SELECT seq, -bm25(memory_index) * {STANDING} AS score
+        f"""SELECT memories.*, best.score, {RANK_FACTOR} AS factor FROM (
+                SELECT seq, -bm25(memory_index) * {RANK_FACTOR} AS score
                 FROM memory_index CROSS JOIN memories ON seq = memory_index.rowid
                 WHERE memory_index MATCH ? AND {where} ORDER BY score DESC, at DESC LIMIT ?
             ) AS best JOIN memories USING (seq) ORDER BY best.score DESC, at DESC""",
         (" OR ".join(phrases), *values, limit),
     )
-    found = ((Memory.from_row(row), row["score"], row["standing"]) for row in rows)
-    return [Hit(m, score, {"keywords": score / standing}, standing_of(m, standing)) for m, score, standing in found]
+    found = ((Memory.from_row(row), row["score"], row["factor"]) for row in rows)
+    return [Hit(m, score, {"keywords": score / factor}, rank_factors(m, factor)) for m, score, factor in found]
 
 
 def sharing_rare_words(db: Connection, text: str, category: str, among: Filter, limit: int) -> list[Memory]:
@@ -144,6 +160,28 @@ def count(db: Connection, among: Filter) -> int:
     return int(db.execute(f"SELECT count(*) FROM memories WHERE {where}", values).fetchone()[0])
 
 
+def ended_decisions(db: Connection, period: Filter, limit: int) -> tuple[list[Memory], int]:
+    """The latest decisions that ended in the period, and how many did in all. Merged duplicates do not count."""
+    rows = db.execute(
+        """SELECT * FROM memories WHERE category = 'decision' AND valid_until >= :since AND NOT muted
+             AND (expires_at IS NULL OR expires_at > :now)
+             AND coalesce(json_extract(details, '$.merged'), 0) IN (0, '[]')
+             AND (:projects = 'null' OR project IN (SELECT value FROM json_each(:projects)))
+           ORDER BY valid_until DESC""",
+        {"since": period.since, "now": period.now, "projects": json.dumps(period.projects)},
+    ).fetchall()
+    return [Memory.from_row(row) for row in rows[:limit]], len(rows)
+
+
+def ids_by_author(db: Connection, among: Filter) -> dict[str, list[str]]:
+    """Each author's ids, newest first."""
+    where, values = among.sql()
+    ids = defaultdict(list)
+    for id, author in db.execute(f"SELECT id, author FROM memories WHERE {where} ORDER BY at DESC, seq DESC", values):
+        ids[author or "Someone"].append(id)
+    return ids
+
+
 def keyed(db: Connection, project: str, category: str, prefix: str = "") -> dict[str, tuple[str, bool]]:
     """For each key that starts with `prefix` and is not superseded: its memory's id, and whether it is current."""
     rows = db.execute(
@@ -166,7 +204,7 @@ def by_keys(db: Connection, project: str, category: str, keys: Sequence[str]) ->
 
 
 def drop_old_changes(db: Connection) -> None:
-    """Those of deleted memories, but for the latest. Whoever misses one finds that the memory is gone."""
+    """Trim table `changes` of old rows about deleted memories. An index that missed one drops the hit when it reads."""
     db.execute(
         """DELETE FROM changes WHERE number < (SELECT max(number) FROM changes) - 1000
            AND NOT EXISTS (SELECT 1 FROM memories WHERE memories.seq = changes.seq)"""

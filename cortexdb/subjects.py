@@ -1,4 +1,7 @@
-"""The files that memories are about, as table `subjects` describes them. Each function works inside a transaction."""
+"""Subjects: the files that memories are about, tracked so that a commit can mark a memory stale.
+
+The migrations describe the columns. Each function works inside its caller's transaction.
+"""
 
 import json
 from collections.abc import Collection, Iterable, Mapping
@@ -29,7 +32,7 @@ class Subject:
 
 
 class Group(NamedTuple):
-    """Those of a project's subjects that are checked, or those that are not, as far as they are stored by now."""
+    """A project's checked or unchecked subjects, up to the id `last`. Later ones wait for the next round."""
 
     project: str
     unchecked: bool
@@ -60,7 +63,7 @@ def mark_checked(db: Connection, among: Group) -> None:
 def anchor(
     db: Connection, about: Iterable[Memory], sketches: Mapping[str, bytes | None], head: str | None, now: float
 ) -> None:
-    """These memories hold for their files as they are now."""
+    """Record that these memories are true of their files as they are now."""
     db.executemany(
         """UPDATE subjects SET since = ?, head = ?, sketch = ?, base = NULL, outdated_by = NULL, unchecked = 0
            WHERE seq = (SELECT seq FROM memories WHERE id = ?) AND path = ?""",

@@ -1,4 +1,4 @@
-"""Reading a store out in pages, and taking in another's memories. Both work inside the caller's transaction."""
+"""Exporting a store in pages, and importing another's. Each function works inside its caller's transaction."""
 
 from collections import Counter
 from sqlite3 import Connection, Row

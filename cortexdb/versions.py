@@ -1,4 +1,4 @@
-"""Memories that follow one another, by a key or as wordings. Each function works inside its caller's transaction."""
+"""A memory's versions, linked by a key or by revision. Each function works inside its caller's transaction."""
 
 from collections.abc import Mapping
 from sqlite3 import Connection

@@ -8,7 +8,6 @@ from datetime import datetime
 from itertools import zip_longest
 from sqlite3 import Connection
 
-from agent_memory.briefs import store
 from agent_memory.briefs.digest_page import Depth, Item, Section, plain
 from agent_memory.briefs.layout import sentence
 from agent_memory.briefs.same_work import Work, any_speaks_of, tells_of, words_of
@@ -66,7 +65,7 @@ class Happenings:
     def _decisions(self) -> Section:
         """Each is followed by those that it replaced in the period."""
         section = self._listed("Decisions", decision="decision")
-        ended, total = store.ended_decisions(self.db, self.period, self.depth.most)
+        ended, total = search.ended_decisions(self.db, self.period, self.depth.most)
         items = list(section.items)
         for old in ended:
             new = memories.find(self.db, old.superseded_by or "")
@@ -108,7 +107,7 @@ class Happenings:
 
     def _commits(self) -> tuple[Counter[str], dict[str, list[Memory]]]:
         """How many each author made, and the latest of those who made most."""
-        ids = store.ids_by_author(self.db, self._among("commit"))
+        ids = search.ids_by_author(self.db, self._among("commit"))
         made = Counter({author: len(theirs) for author, theirs in ids.items()})
         authors = [author for author, _ in made.most_common(self.depth.authors)]
         each = min(self.depth.most, _MOST_COMMITS // max(len(authors), 1))

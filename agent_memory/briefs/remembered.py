@@ -16,8 +16,8 @@ from agent_memory.notes.directives import Client, loaded_by
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.names import main_agent
 from cortexdb import search
-from cortexdb.authorship import Own, Teammates
 from cortexdb.model import GLOBAL, Memory
+from cortexdb.search import Own, Teammates
 
 _ORDERS = re.compile(r"\b(?:never|always|must|do not|don't|avoid|important|critical|required?|before)\b", re.IGNORECASE)
 _ITEM_START = re.compile(r"\n(?:\s*\n)*+(?:[-*+]|\d{1,3}[.)]) |\n\s*\n")

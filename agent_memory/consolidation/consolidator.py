@@ -124,7 +124,7 @@ class Consolidator(Component):
                 lambda db: once(db, caller.request, now, lambda: changes.to_undo(db, projects, id, now))
             )
             if copy:
-                await cortex.write(partial(merging.part, copy_ids=[copy]))
+                await cortex.write(partial(merging.unmerge, copy_ids=[copy]))
             elif change["finding"]:
                 await cortex.write(lambda db: findings.unsettle(db, change["id"]))
             else:
@@ -132,7 +132,7 @@ class Consolidator(Component):
                 steps = list(batches(pairs, MERGES_AT_ONCE))
                 for step, following in zip_longest(steps, steps[1:]):
                     unfinished = following[0][0] if following else None
-                    await cortex.write(partial(merging.part, copy_ids=[id for _, id in step], unfinished=unfinished))
+                    await cortex.write(partial(merging.unmerge, copy_ids=[id for _, id in step], unfinished=unfinished))
                 for record in await cortex.read(lambda db: changes.fadings(db, projects, change["id"])):
                     await cortex.write(partial(fading.restore, record=record, now=now))
         await self.hub.bus.settle(Topic.HOT_FILES)

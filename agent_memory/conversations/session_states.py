@@ -13,8 +13,8 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.recall.store import draft, full_text, headline, relative, write
 from cortexdb import StoreUnavailable, memories, search
-from cortexdb.authorship import Own
 from cortexdb.model import Memory, iso
+from cortexdb.search import Own
 
 
 class SessionStates:

@@ -23,9 +23,9 @@ from agent_memory.recall.store import draft, present, present_written, relative,
 from agent_memory.team.team import Team
 from agent_memory.text.markdown import one_line
 from cortexdb import memories, search
-from cortexdb.authorship import Own
 from cortexdb.model import GLOBAL, Memory
 from cortexdb.outbox import LOOP_SOURCE
+from cortexdb.search import Own
 
 LOOP_LESSON_LIFE = 7 * 86_400
 RECURRING_LOOP_LESSON_LIFE = 90 * 86_400

@@ -13,9 +13,9 @@ from agent_memory.recall.store import headline
 from agent_memory.text import markdown
 from agent_memory.text.markdown import Section
 from cortexdb import search
-from cortexdb.authorship import Own
 from cortexdb.model import Memory, digest
 from cortexdb.projects import GLOBAL_NAME, Project
+from cortexdb.search import Own
 
 MOST_ENTRIES = 15
 MOST_SESSIONS = 5

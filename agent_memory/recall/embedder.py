@@ -19,7 +19,7 @@ from agent_memory.recall.embedding_model import ModelFiles
 from cortexdb import CortexError, StoreUnavailable
 
 if TYPE_CHECKING:
-    from cortexdb.hybrid.encoder import Reading
+    from cortexdb.hybrid.encoder import Embedding
     from cortexdb.hybrid.index import Index, Unembedded
 
 # Not 19: the thread sometimes holds the GIL, and the whole service would starve with it on a busy machine.
@@ -32,7 +32,7 @@ _FIRST_RETRY, _SLOWEST_RETRY = 2.0, 900.0
 _FETCH_TIMEOUT = 1800.0
 
 
-class Embedding:
+class Embedder:
     def __init__(self, hub: Hub, log: logging.Logger) -> None:
         self._hub = hub
         self._log = log
@@ -157,12 +157,12 @@ def _open(model: ModelFiles) -> "Index":
     return Index(Encoder(*model))
 
 
-def _embed(index: "Index", waiting: list["Unembedded"]) -> list[tuple["Unembedded", "Reading"]]:
+def _embed(index: "Index", waiting: list["Unembedded"]) -> list[tuple["Unembedded", "Embedding"]]:
     """As many as a moment allows, so that a new memory never waits behind long ones."""
     deadline = time.monotonic() + _BATCH_SECONDS
     embedded = []
     for memory in waiting:
-        embedded.append((memory, index.encoder.read_memory(memory.text)))
+        embedded.append((memory, index.encoder.embed_memory(memory.text)))
         if time.monotonic() > deadline:
             break
     return embedded

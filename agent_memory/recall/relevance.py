@@ -47,7 +47,7 @@ def _bearing_on(prompt: str, hits: Sequence[search.Hit]) -> list[Memory]:
     found = []
     for hit in hits:
         codes = {code for code in _CODE.findall(hit.memory.text) if code[0] in series}
-        if codes & asked if codes else hit.telling and hit.score >= 0.4 * hits[0].score:
+        if codes & asked if codes else hit.confident and hit.score >= 0.4 * hits[0].score:
             found.append(hit.memory)
     return found
 
@@ -57,7 +57,7 @@ def _by_keywords(db: Connection, words: Sequence[str], among: search.Filter) -> 
     needed = 1 if len(words) <= 2 else 2 if len(words) <= 10 else 3
     for hit in search.recall_phrases(db, words, among, CONSIDERED):
         chatty = hit.memory.category in ("commit", "session")  # there are many, so one matches by chance more often
-        yield replace(hit, telling=search.phrases_in(db, words, hit.memory.id) >= max(needed, 2 * chatty))
+        yield replace(hit, confident=search.phrases_in(db, words, hit.memory.id) >= max(needed, 2 * chatty))
 
 
 def chosen(db: Connection, prompt: str, among: search.Filter, hits: Sequence[search.Hit] | None) -> list[Memory]:

@@ -11,11 +11,11 @@ from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
-from agent_memory.recall.embedder import Embedding
+from agent_memory.recall.embedder import Embedder
 from agent_memory.recall.store import present
 from agent_memory.text import times
 from agent_memory.text.times import zone_of
-from cortexdb import search, usage
+from cortexdb import fading, search
 from cortexdb.search import Hit
 
 
@@ -24,21 +24,21 @@ class Search(Component):
         """`mark_read` is told which memories a session has found, so that its hooks do not repeat them."""
         super().__init__(hub)
         self._mark_read = mark_read
-        self._embedding = Embedding(hub, self.log)
+        self._embedder = Embedder(hub, self.log)
         self._used: set[str] = set()
 
     async def keep_embedding(self) -> None:
-        await self._embedding.run()
+        await self._embedder.run()
 
     async def close(self) -> None:
         with suppress_outages():
             await self.save_uses()
 
     async def backlog(self) -> int:
-        return await self._embedding.backlog()
+        return await self._embedder.backlog()
 
     def facts(self) -> dict[str, object]:
-        why = self._embedding.why_keywords()
+        why = self._embedder.why_keywords()
         return {"search": "keyword" if why else "hybrid", "why_keyword": why}
 
     async def recall(
@@ -49,7 +49,7 @@ class Search(Component):
             now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
             filters["since"] = times.read(since, now).timestamp()
         among = search.Filter(now=self.hub.clock(), **filters | where)
-        index = await self._embedding.loaded()
+        index = await self._embedder.loaded()
 
         def work(db: Connection) -> list[HitResult]:
             hits = index.search(db, query, among, limit, _zone(caller)) if index else None
@@ -63,9 +63,9 @@ class Search(Component):
 
     async def by_meaning(self, caller: Caller, query: str, among: search.Filter, limit: int) -> list[Hit] | None:
         """For hooks, which wait for nothing: `None` if only keywords can answer now."""
-        if not (index := self._embedding.index):
+        if not (index := self._embedder.index):
             return None
-        return await self.hub.cortex.read(lambda db: index.search(db, query, among, limit, _zone(caller), hasty=True))
+        return await self.hub.cortex.read(lambda db: index.search(db, query, among, limit, _zone(caller), no_wait=True))
 
     def note_uses(self, ids: Iterable[str]) -> None:
         """What is given to a reader stops fading. That is saved now and then, so that a read costs no commit."""
@@ -74,7 +74,7 @@ class Search(Component):
     async def save_uses(self) -> None:
         if used := self._used:
             self._used = set()
-            await self.hub.cortex.write(lambda db: usage.note(db, used, self.hub.clock()))
+            await self.hub.cortex.write(lambda db: fading.note_use(db, used, self.hub.clock()))
 
     async def tidy(self) -> None:
         await self.save_uses()

@@ -18,8 +18,8 @@ Mask = NDArray[np.bool_]
 NOWHERE = 0  # a row that no filter allows, which stands for a missing neighbour
 
 _BATCH = 1000
-_TURNS = 3
-_MOST_GONE = 1000  # rows of deleted memories, beyond a quarter of the others
+_TURNS = 3  # that a label must take in a dialogue to count as a speaker
+_MOST_GONE = 1000  # rows of deleted memories that are tolerated, on top of a quarter of the live rows
 _SPEAKER = re.compile(r"([^\W\d_][\w'.-]{1,24}(?: [^\W\d_][\w'.-]{1,24})?): ")
 _SELECT = """
     SELECT memories.seq, project, category, kind, at, ifnull(valid_until, 9e999), ifnull(expires_at, 9e999), muted,
@@ -84,7 +84,7 @@ class Catalog:
         return True
 
     def allowed(self, among: Filter) -> Mask:
-        """`Filter.sql` on the columns. What is found is checked by that as well."""
+        """The rows that pass the filter. This mirrors `Filter.sql`, which checks the final hits again."""
         mask: Mask = self["exists"] & (self["expires_at"] > among.now)
         kinds = None if among.kind is None else [among.kind]
         trees = None if among.worktree is None else [None, among.worktree]
@@ -117,8 +117,8 @@ class Catalog:
     def unembedded(self) -> Rows:
         return np.flatnonzero(self["exists"] & ~self["embedded"])
 
-    def is_littered(self) -> bool:
-        """A deleted memory keeps its row, and a conversation's summary is deleted and stored anew after every turn."""
+    def needs_rebuilding(self) -> bool:
+        """Whether too many rows are of deleted memories. A conversation's summary leaves one after every turn."""
         existing = int(np.count_nonzero(self["exists"]))
         return self._size - existing > _MOST_GONE + existing // 4
 
@@ -167,6 +167,9 @@ class Catalog:
         self.people.update((name, self._codes[name]) for name in set(author) if name)
         self._labels.update((self._codes[name], name) for name in set(speaker) if name)
         self["exists"][rows] = True
+        self._fill_embeddings(rows, vector, tokens)
+
+    def _fill_embeddings(self, rows: Rows, vector: Sequence[bytes | None], tokens: Sequence[bytes | None]) -> None:
         first_seen = [ids for ids, known in zip(tokens, self["embedded"][rows], strict=True) if ids and not known]
         np.add.at(self._token_uses, np.frombuffer(b"".join(first_seen), TOKEN_ID), 1)
         self._counted += len(first_seen)

@@ -1,4 +1,4 @@
-"""What a query says beyond its subject: whose words it is after, and from when."""
+"""The people and the dates that a query names, which rank memories by their author and their time."""
 
 import calendar
 import re
@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from cortexdb.calendar_names import MONTHS, WEEKDAYS
-
 Period = tuple[datetime, datetime]
+
+# Spelled out, since the standard library's names follow the locale.
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _MONTH = "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)])
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
@@ -88,15 +90,21 @@ def _day(now: datetime, year: int, month: int, day: int) -> datetime:
 
 
 def _written(text: str, now: datetime) -> Iterator[Period]:
+    for year, month, day in _date_parts(text):
+        years = [int(year)] if year else range(now.year - _YEARS_BACK, now.year + 1)
+        for candidate in years:
+            with suppress(ValueError):  # no such day
+                start = _day(now, candidate, month, int(day or 1))
+                yield start, start + timedelta(days=1 if day else calendar.monthrange(candidate, month)[1])
+
+
+def _date_parts(text: str) -> list[tuple[str, int, str]]:
+    """The year, month and day of each date in the text. The year and the day may be blank."""
     dates = [(year, int(month), day) for year, month, day in _ISO.findall(text)]
     for lead, day_before, name, day_after, year in _WRITTEN.findall(text):
         if lead or day_before or day_after or year:  # "may" and "march" are verbs too
             dates.append((year, [month[:3] for month in MONTHS].index(name[:3]) + 1, day_before or day_after))
-    for year, month, day in dates:
-        for each in [int(year)] if year else range(now.year - _YEARS_BACK, now.year + 1):
-            with suppress(ValueError):
-                start = _day(now, each, month, int(day or 1))
-                yield start, start + timedelta(days=1 if day else calendar.monthrange(each, month)[1])
+    return dates
 
 
 def _relative(text: str, now: datetime) -> Iterator[Period]:
@@ -106,13 +114,15 @@ def _relative(text: str, now: datetime) -> Iterator[Period]:
         "month": midnight.replace(day=1),
         "year": _day(now, now.year, 1, 1),
     }
-    for today, yesterday, which, span, count, unit, weekday in _RELATIVE.findall(text):
+    for _, yesterday, which, span, count, unit, weekday in _RELATIVE.findall(text):
         if which:
             start = starts[span]
             yield (start, now) if which == "this" else (start - timedelta(_DAYS[span]), start)
             continue
         if count:
             back, slack = (_COUNTS.get(count) or int(count)) * _DAYS[unit], _DAYS[unit] // 2
+        elif weekday:
+            back, slack = (now.weekday() - WEEKDAYS.index(weekday) - 1) % 7 + 1, 0
         else:
-            back, slack = 0 if today else 1 if yesterday else (now.weekday() - WEEKDAYS.index(weekday) - 1) % 7 + 1, 0
+            back, slack = (1 if yesterday else 0), 0
         yield midnight - timedelta(back + slack), midnight - timedelta(back - slack - 1)

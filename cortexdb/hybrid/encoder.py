@@ -39,7 +39,7 @@ _UNRELATED = (
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Embedding:
     """A text as the model sees it. Stop words and punctuation have no rows."""
 
     whole: Floats  # of unit length, as are the rows of `tokens`
@@ -73,7 +73,7 @@ class Encoder:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
             self._only_latin = len(self._tokenizer.encode(_RUSSIAN, add_special_tokens=False)) > len(_RUSSIAN) / 2
             self._inputs = [each.name for each in self._session.get_inputs()]
-            samples = [self.read_memory(text) for text in _UNRELATED]
+            samples = [self.embed_memory(text) for text in _UNRELATED]
             self.fingerprint = _fingerprint(model)
         except Exception as error:  # both libraries raise plain exceptions
             raise BadModel(f"{model} is not a usable embedding model ({str(error).strip()[:200]}).") from error
@@ -84,13 +84,13 @@ class Encoder:
         self.chance_match = float(np.mean([(np.sign(a.tokens) @ b.tokens.T).max(axis=0).mean() for a, b in pairs]))
         self.full_match = float(np.mean([np.abs(sample.tokens).sum(axis=1).mean() for sample in samples]))
 
-    def read_memory(self, text: str) -> Reading:
-        return self._read(text, _MEMORY_TOKENS)
+    def embed_memory(self, text: str) -> Embedding:
+        return self._embed(text, _MEMORY_TOKENS)
 
-    def read_query(self, text: str) -> Reading:
-        return self._read(text, _QUERY_TOKENS)
+    def embed_query(self, text: str) -> Embedding:
+        return self._embed(text, _QUERY_TOKENS)
 
-    def _read(self, text: str, most: int) -> Reading:
+    def _embed(self, text: str, most: int) -> Embedding:
         text = split_identifiers(text[: most * 8])
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         encoding.truncate(most)
@@ -103,8 +103,9 @@ class Encoder:
             states = self._run(window)
             totals.append(states.sum(axis=0))
             rows.append(states[np.array(window.special_tokens_mask) == 0])
-        return Reading(
-            unit(np.sum(totals, axis=0) * bool(chosen)),
+        whole = unit(np.sum(totals, axis=0)) if chosen else np.zeros_like(totals[0])
+        return Embedding(
+            whole,
             unit(np.concatenate(rows)[chosen]),
             ids,
             [words[n] for n in chosen],

@@ -10,20 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cortexdb.hybrid import bearing
 from cortexdb.hybrid.catalog import Catalog
-from cortexdb.hybrid.encoder import TOKEN_ID, Encoder, Reading
-from cortexdb.hybrid.keywords import Postings
-from cortexdb.hybrid.matching import match
-from cortexdb.hybrid.shortlist import shortlist, top
-from cortexdb.hybrid.signals import WEIGHTS, taken, weigh
+from cortexdb.hybrid.encoder import TOKEN_ID, Embedding, Encoder
+from cortexdb.hybrid.matching import is_confident, is_related, match
+from cortexdb.hybrid.shortlist import Postings, shortlist, top
+from cortexdb.hybrid.signals import WEIGHTS, values_at, weigh
 from cortexdb.model import Memory
-from cortexdb.search import STANDING, Filter, Hit, standing_of
+from cortexdb.search import RANK_FACTOR, Filter, Hit, rank_factors
 from cortexdb.terms import query_phrases
 
 _ROWS_AT_ONCE = 1000  # that are read into the catalog while a search waits
-_HASTY_WAIT = 0.03
-_LONGEST_LIST = 1000  # a closer look at more would take memory and change nothing that anyone reads
+_SHORT_LOCK_TIMEOUT = 0.03
+_LONGEST_LIST = 1000  # a search for more hits than this is left to keywords, which need less memory
 
 
 class Unembedded(NamedTuple):
@@ -48,8 +46,8 @@ class Index:
 
     def unembedded(self, db: Connection, most: int) -> list[Unembedded]:
         """The newest first, and what has been superseded last."""
-        with self._lock:  # here, since whoever embeds has the time to read the catalog again
-            if self._catalog.is_littered():
+        with self._lock:  # rebuilt here, since the embedder has the time and a search has not
+            if self._catalog.needs_rebuilding():
                 self._catalog, self._postings = Catalog(self.encoder), Postings()
         with self._current(db):
             catalog = self._catalog
@@ -60,66 +58,66 @@ class Index:
         query = "SELECT seq, digest, substr(text, 1, 10000) FROM json_each(?) CROSS JOIN memories ON seq = value"
         return [Unembedded(*row) for row in db.execute(query, (json.dumps(seqs),))]
 
-    def save(self, db: Connection, embedded: Sequence[tuple[Unembedded, Reading]]) -> None:
+    def save(self, db: Connection, embedded: Sequence[tuple[Unembedded, Embedding]]) -> None:
         """In a transaction. A memory that was erased or changed meanwhile is passed over."""
-        for (seq, digest, _), reading in embedded:
+        for (seq, digest, _), embedding in embedded:
             if db.execute("SELECT 1 FROM memories WHERE seq = ? AND digest = ?", (seq, digest)).fetchone():
-                row = (seq, self.encoder.fingerprint, reading.vector(), reading.token_ids())
+                row = (seq, self.encoder.fingerprint, embedding.vector(), embedding.token_ids())
                 db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", row)
-                db.execute("INSERT OR REPLACE INTO token_signs VALUES (?, ?)", (seq, reading.signs()))
+                db.execute("INSERT OR REPLACE INTO token_signs VALUES (?, ?)", (seq, embedding.signs()))
 
     def search(
-        self, db: Connection, query: str, among: Filter, limit: int, zone: tzinfo, *, hasty: bool = False
+        self, db: Connection, query: str, among: Filter, limit: int, zone: tzinfo, *, no_wait: bool = False
     ) -> list[Hit] | None:
-        """The best first. `None` leaves it to keywords alone.
+        """The best matches first, or `None` if the caller should search by keywords instead.
 
-        That is for a query that the model cannot read, and for a hasty caller while the index is far behind.
+        That happens if the model cannot read the query, or if the index is far behind and `no_wait` is set.
         """
-        phrases, reading = query_phrases(query), self.encoder.read_query(query)
-        if not phrases or not reading.legible or limit > _LONGEST_LIST:
+        phrases, embedding = query_phrases(query), self.encoder.embed_query(query)
+        if not phrases or not embedding.legible or limit > _LONGEST_LIST:
             return None
-        with self._current(db, hasty) as current:
+        with self._current(db, no_wait) as current:
             if not current:
                 return None
             catalog = self._catalog
             allowed = catalog.allowed(among)
             keywords = self._postings.search(db, catalog, allowed, phrases)
             now = datetime.fromtimestamp(among.now, zone)
-            found = shortlist(catalog, allowed, query, reading, keywords, now, limit)
+            found = shortlist(catalog, allowed, query, embedding, keywords, now, limit)
         if not found.seqs:
             return []
         rows = db.execute(
             f"""SELECT ifnull(substr(text, 1, 2000), ''), ifnull(signs, x''), ifnull(tokens, x''),
-                       ifnull({STANDING}, 0), ifnull(at, 0)
+                       ifnull({RANK_FACTOR}, 0), ifnull(at, 0)
                 FROM json_each(?) LEFT JOIN memories ON memories.seq = value
                 LEFT JOIN vectors ON vectors.seq = value AND model = ?
                 LEFT JOIN token_signs ON token_signs.seq = vectors.seq""",
             (json.dumps(found.seqs), self.encoder.fingerprint),
         ).fetchall()
-        texts, signs, tokens, standing, at = zip(*rows, strict=True)
+        texts, signs, tokens, factor, at = zip(*rows, strict=True)
         rarity = catalog.token_rarity(np.frombuffer(b"".join(tokens), TOKEN_ID))
-        matched = match(self.encoder, reading, keywords, found, signs, rarity)
+        matched = match(self.encoder, embedding, keywords, found, signs, rarity)
         evidence = weigh(query, found, matched, texts)
         parts = {name: evidence.signals[name] * weight for name, weight in self._weights.items()}
-        scores = (np.sum([*parts.values()], axis=0).clip(0.01) * standing).round(4)
-        related, telling = bearing.is_related(matched), bearing.is_telling(matched, found, keywords)
-        related |= taken(telling, evidence.asked) > 0
+        scores = (np.sum([*parts.values()], axis=0).clip(0.01) * factor).round(4)
+        confident = is_confident(matched, found, keywords)
+        related = is_related(matched) | (values_at(confident, evidence.asked) > 0)  # or it replies to a close question
         where, values = among.sql()
         hits: list[Hit] = []
         wanted = f"SELECT * FROM memories WHERE seq = ? AND {where}"
         for place in filter(related.item, np.lexsort((found.seqs, at, scores))[::-1].tolist()):
             if len(hits) < limit and (row := db.execute(wanted, (found.seqs[place], *values)).fetchone()):
                 memory, signals = Memory.from_row(row), {name: part.item(place) for name, part in parts.items()}
-                factors = standing_of(memory, standing[place])
-                hits.append(Hit(memory, scores.item(place), signals, factors, telling.item(place)))
+                factors = rank_factors(memory, factor[place])
+                hits.append(Hit(memory, scores.item(place), signals, factors, confident.item(place)))
         return hits
 
     @contextmanager
-    def _current(self, db: Connection, hasty: bool = False) -> Iterator[bool]:
+    def _current(self, db: Connection, no_wait: bool = False) -> Iterator[bool]:
         """Hold the catalog, up to date. The lock is let go between portions, so that nobody waits for long."""
-        while self._lock.acquire(timeout=_HASTY_WAIT if hasty else -1):
+        while self._lock.acquire(timeout=_SHORT_LOCK_TIMEOUT if no_wait else -1):
             try:
-                if (current := self._catalog.refresh(db, _ROWS_AT_ONCE)) or hasty:
+                if (current := self._catalog.refresh(db, _ROWS_AT_ONCE)) or no_wait:
                     yield current
                     return
             finally:

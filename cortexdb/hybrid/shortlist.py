@@ -1,7 +1,8 @@
-"""From all memories to the few that are worth a close look, by what the catalog alone can tell."""
+"""The first stage of a search: from all memories to the few that are worth ranking, without reading their text."""
 
 from dataclasses import dataclass
 from datetime import datetime
+from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,69 @@ from numpy.typing import NDArray
 
 from cortexdb.hybrid import cues
 from cortexdb.hybrid.catalog import NOWHERE, Catalog, Mask, Rows, packed_signs
-from cortexdb.hybrid.encoder import Floats, Reading, unit
-from cortexdb.hybrid.keywords import Keywords
+from cortexdb.hybrid.encoder import Embedding, Floats, unit
+
+_SHORTEST_CACHED = 2000  # memories in the list of one word
+_MOST_CACHED = 64
+_K1, _B = 1.2, 0.5
 
 AROUND = (-2, -1, 1, 2)  # the neighbours that lend a memory context, by their place in its thread
 
 _NEAR = 1000  # how many of the nearest by their vectors' signs are compared exactly
 _SEEDS = 150
 _WITH_NEIGHBOURS = 25
-_LATE_DAYS, _EARLY_DAYS = 7, 2  # things are told after they happen, and seldom before
+_LATE_DAYS, _EARLY_DAYS = 7, 2  # an event is usually recorded after its date, seldom before
+
+
+@dataclass(frozen=True, slots=True)
+class Keywords:
+    searched: int  # how many memories
+    phrases: list[str]
+    holders: list[Rows]  # for each phrase, in order
+    rarity: Floats  # each phrase's IDF
+    bm25: Floats  # for each row of the catalog; a word counts once
+
+    def held_by(self, rows: Rows) -> Floats:
+        """For each of the rows and each phrase, 1 or 0."""
+        held = np.zeros((len(rows), len(self.phrases)), np.float32)
+        for column, holders in enumerate(self.holders):
+            if len(holders):
+                held[:, column] = holders[np.searchsorted(holders, rows).clip(max=len(holders) - 1)] == rows
+        return held
+
+
+class Postings:
+    """Lists the memories that hold each word, and scores them by BM25.
+
+    FTS5's own BM25 costs several times as much for each row, and would weigh a word by its rarity in the whole store,
+    not among the memories searched. The lists of common words are cached: new memories only add to their ends.
+    """
+
+    def __init__(self) -> None:
+        self._cached: dict[str, NDArray[np.int32]] = {}
+
+    def search(self, db: Connection, catalog: Catalog, allowed: Mask, phrases: list[str]) -> Keywords:
+        holders = [rows[allowed[rows]] for rows in (catalog.rows_of(self._seqs(db, phrase)) for phrase in phrases)]
+        total, counts = int(np.count_nonzero(allowed)), np.array([len(rows) for rows in holders])
+        rarity = np.log1p((total - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+        bm25 = np.zeros(len(allowed), np.float32)
+        for rows, weight in zip(holders, rarity, strict=True):
+            bm25[rows] += weight
+        lengths = catalog["length"].astype(np.float32)
+        usual = max(float(lengths @ allowed) / max(total, 1), 1)
+        bm25 *= (_K1 + 1) / (1 + _K1 * (1 - _B) + lengths * (_K1 * _B / usual))
+        return Keywords(total, phrases, holders, rarity, bm25)
+
+    def _seqs(self, db: Connection, phrase: str) -> NDArray[np.int32]:
+        known = self._cached.pop(phrase, np.zeros(0, np.int32))
+        query = "SELECT group_concat(rowid) FROM memory_index WHERE memory_index MATCH ? AND rowid > ?"
+        listed = db.execute(query, (phrase, int(known[-1]) if len(known) else 0)).fetchone()[0]
+        seqs = np.concatenate([known, np.fromstring(listed, np.int32, sep=",")]) if listed else known
+        if len(seqs) >= _SHORTEST_CACHED:
+            self._cached[phrase] = seqs
+            if len(self._cached) > _MOST_CACHED:
+                del self._cached[next(iter(self._cached))]
+        return seqs
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +83,7 @@ class Shortlist:
     bm25: Floats
     held: Floats  # a column for each of the query's phrases
     embedded: Mask
-    weights: Floats  # but this has one for each of the query's tokens
+    weights: Floats  # the exception: one for each of the query's tokens
     gist: Floats
     vectors: Floats
     date: Floats
@@ -39,11 +94,11 @@ class Shortlist:
 
 
 def shortlist(
-    catalog: Catalog, allowed: Mask, query: str, reading: Reading, keywords: Keywords, now: datetime, limit: int
+    catalog: Catalog, allowed: Mask, query: str, embedding: Embedding, keywords: Keywords, now: datetime, limit: int
 ) -> Shortlist:
     wanted = max(_SEEDS, limit)
-    rarity = catalog.token_rarity(np.array(reading.ids))
-    gist = unit(rarity @ reading.tokens)  # a question's own vector is half about its being a question
+    rarity = catalog.token_rarity(np.array(embedding.ids))
+    gist = unit(rarity @ embedding.tokens)  # the whole vector of a question mostly says that it is one
     periods, people = cues.periods(query, now), cues.person(query, catalog.people)
     by_person = catalog.holds("speaker", people) | catalog.holds("author", people)
     pool = [_nearest(catalog, allowed, gist, max(_NEAR, wanted)), top(keywords.bm25, 3 * wanted)]
@@ -111,8 +166,11 @@ def _timeliness(at: NDArray[np.float64], periods: list[cues.Period], now: dateti
     """1 within a period, and less with distance: within hours for what is recent, and days for what is long ago."""
     distance = np.full(len(at), np.inf)
     for start, end in periods[:24]:
-        haze = min(max((now - start).days / 30, 0.05), 1) * 86_400
-        early, late = (start.timestamp() - at) / (_EARLY_DAYS * haze), (at - end.timestamp()) / (_LATE_DAYS * haze)
+        tolerance = min(max((now - start).days / 30, 0.05), 1) * 86_400
+        early, late = (
+            (start.timestamp() - at) / (_EARLY_DAYS * tolerance),
+            (at - end.timestamp()) / (_LATE_DAYS * tolerance),
+        )
         distance = np.minimum(distance, np.maximum(early, late).clip(0))
     return np.asarray(np.exp(-distance), np.float32)
 

@@ -49,9 +49,7 @@ def scrub_name(name: str) -> str:
 def scrub_all(value: Any, key: str = "", scrub_text: Callable[[str], str] = scrub) -> Any:
     """A JSON value with all its text scrubbed. Each value is judged by the key that it lies under."""
     if isinstance(value, dict):
-        outer = key if names.kind_of(key) in (names.Kind.PASSWORD, names.Kind.SECRET, names.Kind.TOKEN) else ""
-        keys = {name: _key_of(name, value) for name in value}
-        return {scrub_name(name): scrub_all(item, outer or keys[name], scrub_text) for name, item in value.items()}
+        return _scrub_object(value, key, scrub_text)
     if isinstance(value, list | tuple):
         return [scrub_all(item, key, scrub_text) for item in value]
     if value and type(value) in (str, int) and named.is_secret_under(key, str(value)):
@@ -59,6 +57,15 @@ def scrub_all(value: Any, key: str = "", scrub_text: Callable[[str], str] = scru
     if not isinstance(value, str):
         return value
     return scrub_name(value) if names.is_identifier(key) and " " not in value else scrub_text(value)
+
+
+def _scrub_object(entries: dict[str, Any], key: str, scrub_text: Callable[[str], str]) -> dict[str, Any]:
+    """Under a credential's key, every value is judged by that key and not by its own."""
+    is_credential = names.kind_of(key) in (names.Kind.PASSWORD, names.Kind.SECRET, names.Kind.TOKEN)
+    return {
+        scrub_name(name): scrub_all(item, key if is_credential else _key_of(name, entries), scrub_text)
+        for name, item in entries.items()
+    }
 
 
 def _key_of(key: str, entries: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Passwords that are known by being built as people build them: a word, then digits, then perhaps a symbol.
+"""Passwords that look like those that people choose: a word, then digits, then perhaps a symbol.
 
 Versions and examples are built so too (`Python311`, `user123`). So one counts only if a symbol makes it a password, or
 if its sentence or command is about logging in.

@@ -114,22 +114,35 @@ def _kind_at(text: str, start: int, end: int) -> Kind | None:
 
 
 def _secret_after(text: str, start: int, end: int, kind: Kind) -> Span | None:
+    """The secret that follows the name at `start:end`, by the first form of link that leads to one."""
     name = text[start:end]
     if text.endswith("${", 0, start) and not text.startswith((":-", ":=", "-", "="), end):
         return None
     for form, pattern in _LINKS.items():
         if not (link := re.compile(pattern).match(text, end)):
             continue
-        is_option = name.startswith("-") or text.endswith(("ENV ", "setenv ", "setx "), 0, start)
-        form = Form.ASSIGNED if form is Form.ADJACENT and is_option and link[0] == " " else form
-        if kind is Kind.PASSWORD and form is not Form.ADJACENT and (phrase := _passphrase(text, link.end(), name)):
-            return phrase
-        if found := _value_at(text, link.end(), form, link[0]):
-            (first, last), is_quoted = found
-            after = text[last + is_quoted : last + 60].partition("\n")[0].rstrip("\r")
-            if _is_secret(form, Candidate(name, kind, link[0], text[first:last], is_quoted, after)):
-                return first, last if is_quoted or last - first < _LONGEST_JUDGED - 5 else _end_of_word(text, last)
+        assigns = form is Form.ADJACENT and link[0] == " " and _is_option(text, start)
+        if span := _linked_secret(text, name, kind, Form.ASSIGNED if assigns else form, link):
+            return span
     return None
+
+
+def _is_option(text: str, start: int) -> bool:
+    """After `--password` or `ENV PASSWORD`, a space assigns."""
+    return text.startswith("-", start) or text.endswith(("ENV ", "setenv ", "setx "), 0, start)
+
+
+def _linked_secret(text: str, name: str, kind: Kind, form: Form, link: re.Match[str]) -> Span | None:
+    if kind is Kind.PASSWORD and form is not Form.ADJACENT and (phrase := _passphrase(text, link.end(), name)):
+        return phrase
+    if not (found := _value_at(text, link.end(), form, link[0])):
+        return None
+    (first, last), is_quoted = found
+    after = text[last + is_quoted : last + 60].partition("\n")[0].rstrip("\r")
+    if not _is_secret(form, Candidate(name, kind, link[0], text[first:last], is_quoted, after)):
+        return None
+    is_whole = is_quoted or last - first < _LONGEST_JUDGED - 5
+    return first, last if is_whole else _end_of_word(text, last)
 
 
 def _end_of_word(text: str, start: int) -> int:
@@ -162,25 +175,50 @@ def _value_at(text: str, start: int, form: Form, link: str) -> tuple[Span, bool]
 
 
 def _is_secret(form: Form, candidate: Candidate) -> bool:
-    name, kind, link, value, is_quoted, _ = candidate
-    if values.is_stand_in(value) or _is_everyday_word(candidate):
-        return False
-    if form is Form.ADJACENT and not is_quoted and re.match(r"--|[\w-]+=[^=]", value):  # the next option or setting
+    kind, value = candidate.kind, candidate.value
+    if values.is_stand_in(value) or _is_everyday_word(candidate) or _is_next_setting(form, candidate):
         return False
     if kind is Kind.PASS:
-        is_setting = is_quoted and form is Form.ASSIGNED and name.lower() == "pass"
-        return form is not Form.ADJACENT and (is_setting or values.looks_like_password(value))
+        return _is_secret_pass(form, candidate)
     if kind is Kind.RELATED:
-        return form is Form.ASSIGNED and not names.is_identifier(name) and _is_password_beyond_doubt(value)
+        return form is Form.ASSIGNED and not names.is_identifier(candidate.name) and _is_password_beyond_doubt(value)
     if kind is Kind.KEY:
-        return len(value) >= 12 and values.looks_generated(value) and _is_random_key(form, candidate)
-    if name.isupper() and link in ("=", ":-", "-") and (kind is not Kind.TOKEN or "TOKEN" in name):
+        return _is_random_key(form, candidate)
+    if _is_shell_variable(candidate):
         return _is_variables_secret(kind, value)
     if kind is Kind.TOKEN:
-        return values.looks_generated(value) and (form is Form.ASSIGNED or len(value) >= 10)
+        return _is_secret_token(form, value)
+    return _is_password_or_secret(form, candidate)
+
+
+def _is_next_setting(form: Form, candidate: Candidate) -> bool:
+    """What follows the name is not its value, but the next option or setting."""
+    if form is not Form.ADJACENT or candidate.is_quoted:
+        return False
+    return re.match(r"--|[\w-]+=[^=]", candidate.value) is not None
+
+
+def _is_secret_pass(form: Form, candidate: Candidate) -> bool:
+    is_setting = candidate.is_quoted and form is Form.ASSIGNED and candidate.name.lower() == "pass"
+    return form is not Form.ADJACENT and (is_setting or values.looks_like_password(candidate.value))
+
+
+def _is_shell_variable(candidate: Candidate) -> bool:
+    if candidate.kind is Kind.TOKEN and "TOKEN" not in candidate.name:
+        return False
+    return candidate.name.isupper() and candidate.link in ("=", ":-", "-")
+
+
+def _is_secret_token(form: Form, value: str) -> bool:
+    return values.looks_generated(value) and (form is Form.ASSIGNED or len(value) >= 10)
+
+
+def _is_password_or_secret(form: Form, candidate: Candidate) -> bool:
     if form is Form.ASSIGNED:
         return _is_assigned_secret(candidate)
-    return _is_stated_secret(candidate) if form is Form.STATED else _is_adjacent_secret(candidate)
+    if form is Form.STATED:
+        return _is_stated_secret(candidate)
+    return _is_adjacent_secret(candidate)
 
 
 def _is_everyday_word(candidate: Candidate) -> bool:
@@ -199,27 +237,32 @@ def _is_variables_secret(kind: Kind, value: str) -> bool:
 
 
 def _is_password_beyond_doubt(value: str) -> bool:
-    is_name = re.fullmatch(
-        r"(?:[A-Z]+\d?[A-Z]?[a-z]{2,}+\d?){2,}+(?:[A-Z]+\d*)?|.*[./:].*", value
-    )  # such as Argon2PasswordHasher
+    # Such as Argon2PasswordHasher.
+    is_name = re.fullmatch(r"(?:[A-Z]+\d?[A-Z]?[a-z]{2,}+\d?){2,}+(?:[A-Z]+\d*)?|.*[./:].*", value)
     return not is_name and values.looks_like_strong_password(value)
 
 
 def _is_random_key(form: Form, candidate: Candidate) -> bool:
     """Hashes and UUIDs are common as the keys of maps, so those need a variable's name, or a sentence, to count."""
+    if len(candidate.value) < 12 or not values.looks_generated(candidate.value):
+        return False
     if re.fullmatch(r"[0-9a-fA-F-]+", candidate.value):
         return form is Form.STATED or len(names.words_of(candidate.name)) > 1 or candidate.link == "="
     return values.looks_random(candidate.value) or candidate.link == "="
 
 
 def _is_assigned_secret(candidate: Candidate) -> bool:
-    name, _, link, value, is_quoted, after = candidate
+    value = candidate.value
     if values.is_location(value) or _repeats_name(value):
         return False
-    if is_quoted:
-        return (
-            not values.is_ordinary_word(value) or value in ("secret", "password") or values.looks_like_password(value)
-        )
+    if not candidate.is_quoted:
+        return _is_bare_secret(candidate)
+    return not values.is_ordinary_word(value) or value in ("secret", "password") or values.looks_like_password(value)
+
+
+def _is_bare_secret(candidate: Candidate) -> bool:
+    """For an assigned value without quotes, which may as well be code, an option or the start of a sentence."""
+    link, value, after = candidate.link, candidate.value, candidate.after
     if values.is_code(value) or value.startswith("--") or (link == " " and value.startswith("-")):
         return False
     word = value.rstrip(f"{_CLOSERS}.!?:>")
@@ -227,8 +270,12 @@ def _is_assigned_secret(candidate: Candidate) -> bool:
         return False
     if not re.fullmatch(r"[^\W\d]+(?:[-'/][^\W\d]+)*", word):
         return values.looks_like_password(value) or not re.match(r"[ ][a-z]", after) or link in ("=", " ")
-    if values.looks_random(word):
-        return True
+    return values.looks_random(word) or _is_secret_word(candidate, word)
+
+
+def _is_secret_word(candidate: Candidate, word: str) -> bool:
+    """For a bare value that has only letters."""
+    name, link, after = candidate.name, candidate.link, candidate.after
     is_argument = after.startswith((",", ")"))  # as in `connect(password=password)`
     if word in ("secret", "password") and not is_argument and link != " ":
         return link == "=" or not after.strip()
@@ -247,20 +294,25 @@ def _repeats_name(value: str) -> bool:
 
 
 def _is_stated_secret(candidate: Candidate) -> bool:
-    _, kind, link, value, is_quoted, after = candidate
+    _, kind, link, value, is_quoted, _ = candidate
     if values.looks_like_password(value) or values.looks_generated(value):
         return kind is Kind.PASSWORD or values.looks_generated(value) or values.looks_like_strong_password(value)
     if kind is not Kind.PASSWORD or values.is_location(value) or values.is_code(value) or _repeats_name(value):
         return False
     if is_quoted:
         return not values.is_ordinary_word(value) and "\n" not in link
+    return _is_stated_number_or_word(candidate)
+
+
+def _is_stated_number_or_word(candidate: Candidate) -> bool:
+    """As in "the password is 4711" or "my password is swordfish"."""
+    link, value, after = candidate.link, candidate.value, candidate.after
     if re.fullmatch(r"\d{4,}", value):
         return True
-    is_word = re.fullmatch(r"[A-Za-z]{4,}(?:[-_][A-Za-z]+)*!?", value) and not values.is_ordinary_word(
-        value.rstrip("!")
-    )
+    if not re.fullmatch(r"[A-Za-z]{4,}(?:[-_][A-Za-z]+)*!?", value) or values.is_ordinary_word(value.rstrip("!")):
+        return False
     says_is = re.search(rf"(?i)\b(?:{_IS})\b|['’]s|[は是]", link) and "\n" not in link
-    return bool(is_word and says_is and re.match(_CLAUSE_END, after))
+    return bool(says_is and re.match(_CLAUSE_END, after))
 
 
 def _is_adjacent_secret(candidate: Candidate) -> bool:

@@ -103,9 +103,7 @@ def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
 
 def _is_secret(text: str, run: re.Match[str]) -> bool:
     value = run[0]
-    if not _COULD_BE_RANDOM.search(value):
-        return False
-    if re.search(_PATH, value) or re.fullmatch(_IDENTIFIER, value) or _is_alphabet(value):
+    if not _COULD_BE_RANDOM.search(value) or _has_public_form(value):
         return False
     before = text[max(0, run.start() - _CONTEXT) : run.start()]
     after = text[run.end() : run.end() + _CONTEXT].partition("\n")[0]
@@ -114,6 +112,15 @@ def _is_secret(text: str, run: re.Match[str]) -> bool:
     if re.fullmatch(_UUID, value):
         mention = _subject(before)
         return mention == "credential" or (mention is None and re.search(_SOMEONES_KEY, before) is not None)
+    return _is_random_secret(value, before, after)
+
+
+def _has_public_form(value: str) -> bool:
+    return bool(re.search(_PATH, value) or re.fullmatch(_IDENTIFIER, value) or _is_alphabet(value))
+
+
+def _is_random_secret(value: str, before: str, after: str) -> bool:
+    """It is a long hexadecimal number that is no hash, or other random text that is no digest or id."""
     parts = _ALPHANUMERIC.findall(re.sub(_UUID, "-", value))
     hexadecimal = {part for part in parts if len(part) >= 4 and re.fullmatch(_HEX, part)}
     digits = max(hexadecimal, key=len, default="").removeprefix("0x")

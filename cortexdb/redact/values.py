@@ -113,14 +113,15 @@ def looks_random(value: str) -> bool:
 def _surprise(pair: tuple[str, str]) -> float:
     """About the log of how much likelier two neighbouring characters are in random text than in a name."""
     first, second = pair
-    if not (first.isalnum() and second.isalnum() and first.isascii() and second.isascii()):
+    both = first + second
+    if not (both.isalnum() and both.isascii()):
         return 1.0 if first in "!#$%&*+@^" else 0.0
     if first == second:  # as in yyyyMMdd
         return -0.5
     if first.isdigit() or second.isdigit():
-        return 0.0 if first.isdigit() and second.isdigit() else 1.5
+        return 0.0 if both.isdigit() else 1.5
     if first.islower() and second.isupper():
         return 0.7
-    if (first + second).lower() not in _COMMON_PAIRS:
+    if both.lower() not in _COMMON_PAIRS:
         return 2.0
     return -0.5 if second.isupper() else -1.2

@@ -178,3 +178,10 @@ def test_a_newer_store_is_refused_untouched(home):
     with pytest.raises(StoreUnavailable, match="Update Atlas"):
         Cortex(file)
     assert file.read_bytes() == before
+
+
+def test_an_id_prefix_that_is_too_short_says_so(cortex):
+    id = cortex.remember("A fact")["id"]
+    with pytest.raises(UnknownMemory, match=r"too short.* 6 characters"):
+        cortex.get(id[:5])
+    assert cortex.get(id[:6])["id"] == id

@@ -339,7 +339,7 @@ def test_a_daemon_that_is_down_is_named_and_its_database_is_done_when_it_is_back
 
 
 def test_a_reader_that_holds_the_log_is_named_and_outlasted(service, api, monkeypatch):
-    monkeypatch.setattr(database, "_PATIENCE", 0)
+    monkeypatch.setattr(database, "_BUSY_TIMEOUT", 0)
     monkeypatch.setattr(database, "_TRUNCATION_RETRY", 0.02)
     id = api.remember(TEXT)["id"]
     script = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN');"

@@ -180,15 +180,15 @@ def test_a_small_project_in_a_large_store_loses_no_hits(services, model, home):
 
 def test_embedding_follows_writes_newest_first_and_holds_up_no_recall(service, api):
     store(api, NOTES)
-    encoder = service.get(Search)._embedding.index.encoder
-    read, order, go_on = encoder.read_memory, [], threading.Event()
+    encoder = service.get(Search)._embedder.index.encoder
+    read, order, go_on = encoder.embed_memory, [], threading.Event()
 
     def held(text):
         order.append((text, os.getpriority(os.PRIO_PROCESS, threading.get_native_id())))
         go_on.wait(30)
         return read(text)
 
-    encoder.read_memory = held
+    encoder.embed_memory = held
     api.remember_many([{"text": f"backup drill of {year}", "at": f"{year}-01-01"} for year in (2021, 2023, 2022)])
     eventually(lambda: order)
     assert api.status()["pending_index"] == 3

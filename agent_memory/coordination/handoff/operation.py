@@ -26,9 +26,9 @@ from agent_memory.team.team import Team
 from agent_memory.text import names
 from agent_memory.text.names import SUBAGENT_MARK, main_agent
 from cortexdb import memories, search
-from cortexdb.authorship import Own
 from cortexdb.model import Memory, digest
 from cortexdb.projects import GLOBAL_NAME
+from cortexdb.search import Own
 
 _GOAL = "Goal: "
 _STATES_SEARCHED = 200
