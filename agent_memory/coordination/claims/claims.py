@@ -1,4 +1,8 @@
-"""Deciding claims: on this machine, or with the team if the project is shared."""
+"""Granting, releasing and listing claims.
+
+An explicit claim is one that an agent asks for; in a shared project the team's Postgres grants it. An automatic claim
+is taken by a hook on a file that is about to be edited. It is decided on this machine, and lasts until the turn ends.
+"""
 
 import asyncio
 import os
@@ -80,6 +84,13 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
         await self._settle_moves()
         return await self._current(caller)
 
+    async def coord_leave(self, caller: Caller, agent: str) -> list[ClaimResult]:
+        held = await self._database.change(lambda db: store.leave(db, caller.project, agent, self.hub.clock()))
+        if share := self._team.shared(caller.project):
+            held += await self._shared.release(share, agent, None)
+            await self._shared.refresh([caller.project])
+        return [{**self._result(claim, granted=False), "released": True} for claim in held]
+
     async def claim_for_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
         """Take a short, automatic claim on each file. Gives each wanted claim that has a rival, with that rival."""
         clashes = await self._try_edit(files, reason)
@@ -91,6 +102,7 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
         return clashes
 
     async def claim(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> ClaimResult:
+        """Unlike `coord_claim` it does not wait for a `ClaimMover`, so one may call it. The same goes for `release`."""
         self._team.check_name(caller.project, agent)
         wanted = await asyncio.to_thread(self._wanted, caller, agent, resource, ttl, reason)
         wanted = replace(wanted, enclosing=await self._enclosing(caller, wanted.resource))
@@ -98,7 +110,7 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
             claim = await self._shared.claim(share, wanted, ttl)
         else:
             claim = await self._database.change(lambda db: store.claim(db, wanted, self.hub.clock()))
-        return {**self._present(claim, granted=claim.is_held_by(agent)), "resource": wanted.resource}
+        return {**self._result(claim, granted=claim.is_held_by(agent)), "resource": wanted.resource}
 
     async def release(self, caller: Caller, agent: str, resource: str) -> ClaimResult:
         wanted = await asyncio.to_thread(self._wanted, caller, agent, resource, 0, "")
@@ -106,36 +118,18 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
         with_team = await self._shared.release(share, agent, wanted.resource) if share else []
 
         def work(db: Connection) -> ClaimResult:
-            if own := store.release(db, wanted, self.hub.clock()) or next(iter(with_team), None):
-                return {**self._present(own, granted=False), "released": True}
+            released = store.release(db, wanted, self.hub.clock())
+            if not released and with_team:
+                released = with_team[0]
+            if released:
+                return {**self._result(released, granted=False), "released": True}
             if rival := store.in_the_way(db, wanted, self.hub.clock()):
-                return {**self._present(rival, granted=False), "resource": wanted.resource, "released": False}
-            unheld = self._present(wanted, granted=False)
+                return {**self._result(rival, granted=False), "resource": wanted.resource, "released": False}
+            unheld = self._result(wanted, granted=False)
             unheld["holder"] = unheld["held"] = unheld["worktree"] = unheld["machine"] = unheld["expires_at"] = None
             return {**unheld, "released": False}
 
         return await self._database.change(work)
-
-    async def coord_leave(self, caller: Caller, agent: str) -> list[ClaimResult]:
-        held = await self._database.change(lambda db: store.leave(db, caller.project, agent, self.hub.clock()))
-        if share := self._team.shared(caller.project):
-            held += await self._shared.release(share, agent, None)
-            await self._shared.refresh([caller.project])
-        return [{**self._present(claim, granted=False), "released": True} for claim in held]
-
-    async def _try_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
-        """A short, automatic claim on each file. A file's name is never a glob, whatever it holds."""
-        wanted = [
-            replace(
-                self._new(caller, caller.agent, path, globs.escape(path), EDIT_LEASE, reason),
-                automatic=True,
-                offline=not self._team.online,
-                enclosing=tuple((each.project, each.root) for each in around),
-            )
-            for caller, path, around in files
-        ]
-        insist = self.hub.settings.claim_mode == "warn"
-        return await self._database.change(lambda db: store.claim_for_edit(db, wanted, insist, self.hub.clock()))
 
     async def release_automatic(self, agent: str, spared_projects: Collection[str] = ()) -> None:
         await self._database.change(lambda db: store.release_automatic(db, agent, spared_projects))
@@ -146,38 +140,41 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
         moved = [claim for share in shares for claim in await self._shared.hand_over(share, agent, to)]
         membership = self._team.membership
         member = membership.member_in(to) if membership and shares else None
-        if member and member != self._team.member:  # what is decided here cannot be a teammate's
+        if member and member != self._team.member:  # a teammate's agent cannot hold this machine's automatic claims
             await self.release_automatic(agent)
         else:
-            heir = to.rpartition("@")[0] if member else to
+            local_name = to.rpartition("@")[0] if member else to
             moved += await self._database.change(
-                lambda db: store.hand_over(db, caller.overseen, agent, heir, self.hub.clock())
+                lambda db: store.hand_over(db, caller.overseen, agent, local_name, self.hub.clock())
             )
-        return [self._present(claim, granted=True) for claim in moved]
-
-    async def _current(self, caller: Caller) -> list[ClaimResult]:
-        await self._shared.refresh(caller.overseen)
-        return await self.known(caller)
+        return [self._result(claim, granted=True) for claim in moved]
 
     async def known(self, caller: Caller) -> list[ClaimResult]:
-        """It never waits on the network."""
-        return [self._present(claim, granted=True) for claim in await self.held_in(caller.overseen)]
+        """The claims as far as this machine knows. It never waits on the network."""
+        return [self._result(claim, granted=True) for claim in await self.held_in(caller.overseen)]
 
     async def held_in(self, projects: Sequence[str] | None) -> list[Claim]:
         return await self._database.store.read(lambda db: store.claims(db, projects, self.hub.clock()))
 
     async def held_by(self, agent: Caller) -> list[ClaimResult]:
-        """With those of its subagents."""
-        claims = [claim for claim in await self._current(agent) if not claim["member"]]
-        seen = {self.hub.projects.name(project) for project in agent.visible}
-        own = (c for c in claims if names.find(agent.agent, (str(c["holder"]), main_agent(str(c["holder"])))))
-        return [claim for claim in own if claim["project"] in seen]
+        """The claims of one of this member's agents and of its subagents."""
+        visible = {self.hub.projects.name(project) for project in agent.visible}
+        held = []
+        for claim in await self._current(agent):
+            holder = str(claim["holder"])
+            is_its_name = names.same(agent.agent, holder) or names.same(agent.agent, main_agent(holder))
+            if is_its_name and not claim["member"] and claim["project"] in visible:
+                held.append(claim)
+        return held
 
     async def count_to_carry(self, project: str) -> int:
         return len(await self._database.store.read(lambda db: store.granted_here(db, project, self.hub.clock())))
 
     async def carry(self, project: str) -> list[CarriedClaim]:
-        """Claims cannot be kept back as memories can, or two machines would hold one file. An outage only delays it."""
+        """Move a newly shared project's claims to the team, and say what became of each. An outage only delays it.
+
+        Claims cannot stay private as memories can, or two machines could hold one file.
+        """
         if not (share := self._team.shared(project)):
             return []
         with suppress_outages():
@@ -193,23 +190,48 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
             for own, rival in self._shared.carried(share)
         ]
 
+    async def _try_edit(self, files: Sequence[Edit], reason: str) -> list[tuple[Claim, Claim]]:
+        """A file's name is escaped, so that it is never taken for a glob."""
+        wanted = [
+            replace(
+                self._new(caller, caller.agent, path, globs.escape(path), EDIT_LEASE, reason),
+                automatic=True,
+                offline=not self._team.online,
+                enclosing=tuple((outer.project, outer.root) for outer in around),
+            )
+            for caller, path, around in files
+        ]
+        insist = self.hub.settings.claim_mode == "warn"
+        return await self._database.change(lambda db: store.claim_for_edit(db, wanted, insist, self.hub.clock()))
+
+    async def _current(self, caller: Caller) -> list[ClaimResult]:
+        await self._shared.refresh(caller.overseen)
+        return await self.known(caller)
+
     async def _settle_moves(self) -> None:
         for mover in self.hub.running(ClaimMover):
             await mover.settle_claims()
 
     async def _enclosing(self, caller: Caller, path: str) -> tuple[tuple[str, str], ...]:
+        """Each project whose work tree holds the path, with its root."""
         absolute = os.path.join(caller.root or "", path)
         if not os.path.isabs(absolute) or is_excluded(self.hub.settings.exclude, absolute):
             return ()
         around = await nesting.enclosing(self.hub.projects, os.path.dirname(absolute))
-        return tuple((each.project, each.root) for each in around)
+        return tuple((outer.project, outer.root) for outer in around)
 
     def _wanted(self, caller: Caller, agent: str, resource: str, ttl: float, reason: str) -> Claim:
+        """The explicit claim that a request asks for. It reads the disk."""
         path = caller.relative(resource)
         on_disk = os.path.join(caller.root or "", path)
         is_folder = resource.endswith("/") or (os.path.isabs(on_disk) and os.path.isdir(on_disk))
-        pattern = "**" if path == "." else f"{path.rstrip('/')}/**" if is_folder else path
-        overlap.alternatives(pattern)  # refused now if it is past the limit, and not when it meets another claim
+        if path == ".":
+            pattern = "**"
+        elif is_folder:
+            pattern = f"{path.rstrip('/')}/**"
+        else:
+            pattern = path
+        overlap.alternatives(pattern)  # refuses a glob that is past the limits, before it is stored
         return self._new(caller, agent, path, pattern, ttl, reason)
 
     def _new(self, caller: Caller, agent: str, path: str, pattern: str, ttl: float, reason: str) -> Claim:
@@ -224,7 +246,7 @@ class Claims(Component, Shareable, ClaimUploader, ConversationObserver):
             expires_at=self.hub.clock() + ttl,
         )
 
-    def _present(self, claim: Claim, *, granted: bool) -> ClaimResult:
+    def _result(self, claim: Claim, *, granted: bool) -> ClaimResult:
         return {
             "granted": granted,
             "resource": claim.resource,

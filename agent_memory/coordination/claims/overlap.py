@@ -53,15 +53,22 @@ def _holds_folder_of(holder: Segments, inner: Segments) -> bool:
 
 
 def _intersect(a: Segments, b: Segments) -> bool:
-    if "**" not in a:
-        a, b = b, a
-    if "**" not in a:
-        return len(a) == len(b) and all(map(_segments_meet, a, b))
-    if "**" in b:  # each can take in the other's middle, so only their ends must agree
-        return all(
-            all(map(_segments_meet, x[: x.index("**")], y[: y.index("**")])) for x, y in ((a, b), (a[::-1], b[::-1]))
-        )
-    # The usual wildcard match, over segments: on a mismatch, let the last ** take one more.
+    """Whether some path matches both."""
+    if "**" in a and "**" in b:  # each can take in the other's middle, so only their ends must agree
+        return _starts_agree(a, b) and _starts_agree(a[::-1], b[::-1])
+    if "**" in a:
+        return _spans(a, b)
+    if "**" in b:
+        return _spans(b, a)
+    return len(a) == len(b) and all(map(_segments_meet, a, b))
+
+
+def _starts_agree(a: Segments, b: Segments) -> bool:
+    return all(map(_segments_meet, a[: a.index("**")], b[: b.index("**")]))
+
+
+def _spans(a: Segments, b: Segments) -> bool:
+    """The usual wildcard match, over segments, where only `a` has `**`. On a mismatch, the last `**` takes one more."""
     i = j = 0
     star: tuple[int, int] | None = None
     while j < len(b):

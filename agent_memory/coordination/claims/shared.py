@@ -31,8 +31,8 @@ class SharedClaims(Mirror):
         self._carrying = asyncio.Lock()
         self._carried: dict[str, list[tuple[Claim, Claim | None]]] = {}  # each with the claim that it was lost to
         self._ending: dict[str, float] = {}  # the `since` of each share whose claims have been taken back
-        self._published: dict[str, object] = {}
-        self._copied: dict[str, tuple[object, float]] = {}
+        self._published: dict[str, object] = {}  # what was last sent, by share
+        self._copied: dict[str, tuple[object, float]] = {}  # what was last received, with the clock's skew
 
     async def claim(self, share: Share, wanted: Claim, ttl: float) -> Claim:
         """The claim as granted or renewed, or the one that is in its way.
@@ -41,13 +41,13 @@ class SharedClaims(Mirror):
         """
         write = self._database.store.write
 
-        def judge(db: Connection) -> tuple[Claim | None, int]:
+        def check(db: Connection) -> tuple[Claim | None, int]:
             return store.in_the_way(db, wanted, self._hub.clock()), wanted.token or store.last_token(db) + 1
 
-        def settle(db: Connection) -> Claim | None:
+        def recheck(db: Connection) -> Claim | None:
             """A hook may have taken the file meanwhile, not knowing of this claim."""
             rivals = store.rivals(db, wanted, self._hub.clock())
-            if rival := next((each for each in rivals if wanted.yields_to(each) and not each.remote), None):
+            if rival := next((other for other in rivals if wanted.yields_to(other) and not other.remote), None):
                 return rival
             store.release(db, wanted, self._hub.clock())
             return None
@@ -56,7 +56,7 @@ class SharedClaims(Mirror):
             granted = None
             while not granted:
                 revision = await self._copy(share)
-                rival, token = await write(judge)
+                rival, token = await write(check)
                 if rival:
                     return rival
                 given = json.dumps(asdict(replace(wanted, token=token)))
@@ -65,12 +65,12 @@ class SharedClaims(Mirror):
                     return self._claim(share, granted["refused"])
             with suppress_outages():
                 await self._copy(share)
-            if rival := await write(settle):
+            if rival := await write(recheck):
                 await self._change(share, "SELECT atlas.release($1, $2, $3)", wanted.holder, wanted.resource)
             return rival or self._claim(share, granted)
 
     async def release(self, share: Share, agent: str | None, resource: str | None) -> list[Claim]:
-        """`None` is any."""
+        """An `agent` or `resource` of `None` matches any."""
         if not await self._may_hold(share, agent, resource):
             return []
         async with self.server.locked(self._lock):
@@ -88,11 +88,11 @@ class SharedClaims(Mirror):
         await self.sync(share)
 
     def carried(self, share: Share) -> list[tuple[Claim, Claim | None]]:
-        """Since this was last asked. Whoever follows the team may have come to them before `carry` did."""
+        """The claims moved to the team since the last call, whether by `carry` or in the background."""
         return self._carried.pop(share.id, [])
 
     async def take_back(self, share: Share) -> None:
-        """This member's claims go on here, whether or not the team can be told."""
+        """On unsharing: keep this member's claims on this machine, whether or not the team can be told."""
         self._ending[share.id] = share.since
         async with self._carrying:
             await self._database.store.write(lambda db: store.adopt(db, share.project, self._hub.clock()))
@@ -102,7 +102,7 @@ class SharedClaims(Mirror):
                 await self._set_activity(share, [], [])
 
     async def _may_hold(self, share: Share, agent: str | None, resource: str | None) -> bool:
-        """Offline, an agent that is not known to hold anything with the team need not be refused."""
+        """Whether the team must be asked. Offline, an agent that is known to hold nothing there is not refused."""
         if share.read_only:
             return False
         if self._team.online:
@@ -121,10 +121,13 @@ class SharedClaims(Mirror):
         await self._exchange(share)
         if await self._next_to_carry(share):
             async with self._carrying:
-                await (self._give_way if share.read_only else self._carry_over)(share)
+                if share.read_only:
+                    await self._give_way(share)
+                else:
+                    await self._carry_over(share)
 
     async def _next_to_carry(self, share: Share) -> Claim | None:
-        """However a claim of a shared project came to be decided here alone, a teammate could be given its file."""
+        """An explicit claim that only this machine knows of. Until it has moved, a teammate could get the same file."""
         own = await self._database.store.read(lambda db: store.granted_here(db, share.project, self._hub.clock()))
         is_shared = self._team.with_id(share.id) and self._ending.get(share.id) != share.since
         return own[0] if own and is_shared else None
@@ -137,10 +140,9 @@ class SharedClaims(Mirror):
             self._note(share, own, None if held.is_held_by(own.holder) else held)
 
     async def _give_way(self, share: Share) -> None:
-        """A read-only member's claims cannot go to the team."""
-        for own, rival in await self._database.store.write(
-            lambda db: store.give_way(db, share.project, self._hub.clock())
-        ):
+        """A read-only member's claims cannot go to the team, so those that clash with a teammate's are dropped."""
+        lost = await self._database.store.write(lambda db: store.give_way(db, share.project, self._hub.clock()))
+        for own, rival in lost:
             self._note(share, own, rival)
 
     def _note(self, share: Share, own: Claim, rival: Claim | None) -> None:
@@ -149,6 +151,7 @@ class SharedClaims(Mirror):
             self._database.log.warning("%s lost %s to %s on sharing", own.holder, own.resource, rival.address)
 
     async def _exchange(self, share: Share) -> None:
+        """Send this machine's presence and automatic claims if they have changed, and copy the team's."""
         async with self.server.locked(self._lock):
             if share.read_only:
                 self._published.pop(share.id, None)  # the server has dropped it
@@ -168,7 +171,7 @@ class SharedClaims(Mirror):
         await self.server.change(share, call, self._hub.clock(), json.dumps(agents), json.dumps(edits))
 
     async def _copy(self, share: Share) -> int:
-        """Gives the revision of the claims that it has copied."""
+        """Copy the team's presence and claims into SQLite. Gives the revision of those claims."""
         seen = json.loads(await self.server.value("SELECT atlas.activity($1)", share.id))
         skew = seen.pop("now") - self._hub.clock()
         before, skew_before = self._copied.get(share.id, (None, 0.0))

@@ -46,24 +46,28 @@ class Claim:
 
     @property
     def key(self) -> tuple[str, str, str]:
-        """A claim with the same key renews it."""
+        """A new claim with the same key renews this one."""
         return self.project, self.resource, names.fold(self.holder)
 
     def row(self, but: Sequence[str] = ()) -> dict[str, object]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in (*_NOT_STORED, *but)}
+        left_out = (*_NOT_STORED, *but)
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in left_out}
 
     def is_held_by(self, agent: str) -> bool:
         return names.same(self.holder, agent) and not self.member
 
     def yields_to(self, other: "Claim") -> bool:
-        """An automatic claim is about one copy of a file, so it is in nobody's way in another worktree."""
+        """Whether an overlapping claim stops this one.
+
+        An automatic claim is about one copy of a file, so it stops nobody in another worktree.
+        """
         if self.doubts(other):
             return False
         is_same_copy = other.worktree == self.worktree or other.project != self.project or other.pattern.startswith("/")
         return not other.automatic or (is_same_copy and not other.remote)
 
     def doubts(self, other: "Claim") -> bool:
-        """A teammate may have released theirs since the team was last heard from."""
+        """Whether `other` is a teammate's that may have been released since the team was last heard from."""
         return self.offline and other.member is not None
 
     @property
@@ -78,7 +82,7 @@ class Claim:
         return overlap(self.pattern, other.pattern)
 
     def _overlaps_across_projects(self, other: "Claim") -> bool:
-        """As with a submodule and its superproject, whose claims hold in all its worktrees and teammates' clones."""
+        """For nested projects, such as a submodule. The outer one's claims hold in all its worktrees and clones."""
         ours, theirs = self.absolute_pattern, other.absolute_pattern
         if (root := dict(self.enclosing).get(other.project)) and not other.pattern.startswith("/"):
             return overlap(ours.removeprefix(f"{globs.escape(root)}/"), other.pattern)
@@ -97,7 +101,7 @@ def claims(db: Connection, projects: Sequence[str] | None, now: float) -> list[C
 
 
 def _claims_near(db: Connection, wanted: Claim, now: float) -> list[Claim]:
-    """All that it could overlap. Another project's can only if it is absolute, or one work tree lies in the other."""
+    """The claims that could overlap: another project's only if it is absolute, or if the work trees are nested."""
     if wanted.project == GLOBAL or wanted.pattern.startswith("/"):
         return claims(db, None, now)
     own, projects = among([wanted.project, GLOBAL, *dict(wanted.enclosing)])
@@ -120,10 +124,11 @@ def granted_here(db: Connection, project: str, now: float) -> list[Claim]:
 
 
 def give_way(db: Connection, project: str, now: float) -> list[tuple[Claim, Claim]]:
-    """Drop each claim that was granted here and that a teammate's is in the way of. Gives them, each with that one."""
+    """Drop each claim granted here that a teammate's stops. Gives the pairs of dropped claim and teammate's claim."""
     lost = []
     for own in granted_here(db, project, now):
-        if rival := next((each for each in rivals(db, own, now) if each.member and own.yields_to(each)), None):
+        teammates = (other for other in rivals(db, own, now) if other.member)
+        if rival := next(filter(own.yields_to, teammates), None):
             release(db, own, now)
             lost.append((own, rival))
     return lost
@@ -138,7 +143,10 @@ def rivals(db: Connection, wanted: Claim, now: float) -> list[Claim]:
 
 
 def _intrudes(claim: Claim, held: Sequence[Claim]) -> bool:
-    """Postgres cannot compare globs, so a claim that a teammate made by hand over one of ours counts for nothing."""
+    """Whether a teammate's claim overlaps an earlier one of ours, and so does not count.
+
+    Atlas never asks for such a claim, but Postgres cannot compare globs, and would grant one to direct SQL.
+    """
     if claim.automatic or not claim.member:
         return False
     ours = (own for own in held if own.remote and not own.member and own.project == claim.project)
@@ -150,18 +158,21 @@ def in_the_way(db: Connection, wanted: Claim, now: float) -> Claim | None:
 
 
 def claim_for_edit(db: Connection, wanted: list[Claim], insist: bool, now: float) -> list[tuple[Claim, Claim]]:
-    """Each wanted claim that has a rival, with it. If any is in the way, none is taken, unless the edit goes ahead."""
-    clashes = [(each, found[0]) for each in wanted if (found := rivals(db, each, now))]
-    blocked = [each for each, rival in clashes if each.yields_to(rival)]
-    if insist or not blocked:
-        for each in wanted:
-            if each not in blocked and not _is_held_already(db, each, now):
-                _grant(db, each, now)
+    """Gives each wanted claim that has a rival, with that rival.
+
+    If any claim is stopped, none is granted, unless `insist` says that the edit goes ahead: then the others are.
+    """
+    clashes = [(edit, found[0]) for edit in wanted if (found := rivals(db, edit, now))]
+    stopped = [edit for edit, rival in clashes if edit.yields_to(rival)]
+    if insist or not stopped:
+        for edit in wanted:
+            if edit not in stopped and not _is_held_already(db, edit, now):
+                _grant(db, edit, now)
     return clashes
 
 
 def _is_held_already(db: Connection, wanted: Claim, now: float) -> bool:
-    """Explicitly, or by the same automatic claim from a moment ago, as when an edit's second hook follows its first."""
+    """Whether the agent has the file by an explicit claim, or by an automatic one from this edit's first hook."""
     held = _live_claims(db, "project = ? AND resource = ?", (wanted.project, wanted.resource), now)
     own = (claim for claim in held if claim.key == wanted.key and not claim.member)
     return any(not claim.automatic or _is_fresh(claim, wanted) for claim in own)
@@ -173,7 +184,7 @@ def _is_fresh(held: Claim, wanted: Claim) -> bool:
 
 
 def hand_over(db: Connection, projects: Sequence[str] | None, agent: str, to: str, now: float) -> list[Claim]:
-    """Each is a new grant, so its token fences the former holder."""
+    """Each claim is granted anew, so that its token is higher than the former holder's."""
     moved = []
     for held in claims(db, projects, now):
         if names.same(held.holder, agent) and not held.remote:
@@ -209,7 +220,7 @@ def _grant(db: Connection, wanted: Claim, now: float) -> Claim:
 
 
 def _drop_lapsed_rivals(db: Connection, wanted: Claim, now: float) -> None:
-    """If a wrong clock made them lapse, they must not come back beside the new claim."""
+    """Delete expired claims that overlap. If a wrong clock expired them, they must not return when it is set."""
     query = "SELECT * FROM claims WHERE expires_at <= ? AND (?2 = '' OR project IN (?2, ''))"
     for row in db.execute(query, (now, wanted.project)).fetchall():
         if wanted.overlaps(Claim(**row)):
@@ -233,7 +244,7 @@ def replace_copies(
 ) -> None:
     drop_copies(db, project)
     for claim in (claim for claim in claims if len(claim.pattern) <= _LONGEST_PATTERN):
-        with suppress(InvalidInput):  # a glob that Atlas did not write
+        with suppress(InvalidInput):  # a glob past the limits, which Atlas would not have written
             alternatives(claim.pattern)
             insert(db, "team_claims", claim.row())
     db.executemany(f"INSERT INTO team_presence VALUES (:{', :'.join(_PRESENCE)})", present)
@@ -256,12 +267,12 @@ def last_token(db: Connection) -> int:
 
 
 def _raise_tokens(db: Connection, token: int) -> None:
-    """So that they go on rising if the project is unshared."""
+    """Keep the local counter at least at the team's, so that tokens go on rising if the project is unshared."""
     db.execute("UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'claims' AND seq < ?1", (token,))
 
 
 def own_activity(db: Connection, project: str, since: float, now: float) -> tuple[list[Any], list[Any]]:
-    """The presence and automatic claims that the team is to hear of: not those from before the project was shared."""
+    """The presence and automatic claims to send to the team, without those from before the project was shared."""
     live = "project = ? AND expires_at > ?"
     agents = db.execute(f"SELECT * FROM presence WHERE {live} AND at >= ?", (project, now, since)).fetchall()
     edits = db.execute(

@@ -123,15 +123,15 @@ class Mailboxes(Component, Shareable):
     async def _delivered(self, row: Row) -> Message:
         """The message as it stands once the team has been told, if it can be."""
         if row["place"] == "local":
-            return self._present(row)
+            return self._result(row)
         await self._shared.refresh([row["project"]])
         self.hub.bus.wake(Topic.MAIL)
-        return self._present(await self._database.store.read(lambda db: store.get(db, row["id"])))
+        return self._result(await self._database.store.read(lambda db: store.get(db, row["id"])))
 
     async def _read(self, select: Callable[[Connection, float], list[Row]]) -> list[Message]:
-        return await self._database.store.read(lambda db: [self._present(row) for row in select(db, self.hub.clock())])
+        return await self._database.store.read(lambda db: [self._result(row) for row in select(db, self.hub.clock())])
 
-    def _present(self, row: Row) -> Message:
+    def _result(self, row: Row) -> Message:
         acks = json.loads(row["acked_by"])
         names = [row["sender"], *(agent for agent, _ in acks)]
         return {

@@ -80,11 +80,11 @@ class TaskQueue(Component, ConversationObserver):
         else:
             task["interval"] = None if every is None else float(every)
         if share := self._sync.server.writable(caller.project):
-            return self._present(await self._sync.push(share, caller, task, after))
+            return self._result(await self._sync.push(share, caller, task, after))
         if run_at is not None:
             first_run = run_at
         task.update(created_at=now, run_at=first_run, scheduled_at=first_run)
-        return self._present(await self._change(caller, lambda db, _: store.push(db, task, after, caller.overseen)))
+        return self._result(await self._change(caller, lambda db, _: store.push(db, task, after, caller.overseen)))
 
     async def task_next(
         self, caller: Caller, agent: str, lease: float, wait: float, teammates: bool
@@ -98,7 +98,7 @@ class TaskQueue(Component, ConversationObserver):
             return None
         if conversation := self._leasing_conversation(caller, agent):
             await self._database.store.write(lambda db: store.note_lease(db, conversation, task, self.hub.clock()))
-        return self._present(task)
+        return self._result(task)
 
     async def task_done(self, caller: Caller, agent: str, id: str, result: str, token: int | None) -> TaskResult:
         return await self.apply_rule(
@@ -130,13 +130,13 @@ class TaskQueue(Component, ConversationObserver):
         await self._return_lapsed()
         tasks = await self._list(caller, status, limit, offset)
         if len(tasks) > _OFF_THE_LOOP:
-            return await asyncio.to_thread(lambda: [self._present(task) for task in tasks])
-        return [self._present(task) for task in tasks]
+            return await asyncio.to_thread(lambda: [self._result(task) for task in tasks])
+        return [self._result(task) for task in tasks]
 
     async def task_get(self, caller: Caller, id: str) -> TaskResult:
         await self._return_lapsed()
         own = await self._database.store.read(lambda db: store.find(db, id, caller.overseen))
-        return self._present(own or await self._sync.find(caller, id))
+        return self._result(own or await self._sync.find(caller, id))
 
     async def due(self, caller: Caller) -> tuple[list[TaskResult], int]:
         """The first tasks that the caller could take now, and how many there are. It never waits on the network."""
@@ -146,7 +146,7 @@ class TaskQueue(Component, ConversationObserver):
         )
         theirs, more = self._sync.known_due(caller)
         first = sorted(own + theirs, key=rules.queue_order)[: store.MOST_DUE]
-        return [self._present(task) for task in first], total + more
+        return [self._result(task) for task in first], total + more
 
     async def on_conversation_end(self, conversation: Conversation, spared: Collection[str]) -> None:
         """Return the tasks of a conversation that has ended. If the team cannot be told, that lease runs out."""
@@ -161,17 +161,17 @@ class TaskQueue(Component, ConversationObserver):
             await self._database.store.write(lambda db: store.drop_leases(db, conversation.id))
 
     async def apply_rule(self, caller: Caller, id: str, rule: Rule) -> TaskResult:
-        """Change a task wherever it lies. One that was leased from the team is not looked for here first."""
+        """Change a task wherever it is stored. One that was leased from the team is not looked for here first."""
         share = self._team.shared(caller.project)
         if not (share and self._sync.shared.has_leased(share, id)):
             with suppress(NotFound):
                 own = await self._change(
                     caller, lambda db, now: store.change(db, id, rule(store.get(db, id, caller.overseen), now))
                 )
-                return self._present(own)
+                return self._result(own)
             if not (share := self._team.shared((await self._sync.find(caller, id))["project"])):
                 raise rules.missing(id)
-        return self._present(await self._sync.shared.edit(share, caller.request, id, rule))
+        return self._result(await self._sync.shared.edit(share, caller.request, id, rule))
 
     async def _list(self, caller: Caller, status: str | None, limit: int | None, offset: int) -> list[Task]:
         read, shares = self._database.store.read, self._sync.server.shares(caller.overseen)
@@ -208,7 +208,7 @@ class TaskQueue(Component, ConversationObserver):
         self.hub.bus.wake(Topic.TASKS)
         return task
 
-    def _present(self, task: Task) -> TaskResult:
+    def _result(self, task: Task) -> TaskResult:
         return {
             "id": task["id"],
             "title": task["title"],

@@ -67,7 +67,8 @@ def finish(task: Task, result: str, now: float) -> Changes:
 
 
 def fail(task: Task, error: str, now: float) -> Changes:
-    delay = min(task["backoff"] * 2 ** min(max(task["attempts"] - 1, 0), 30), max(LONGEST_BACKOFF, task["backoff"]))
+    doublings = min(max(task["attempts"] - 1, 0), 30)
+    delay = min(task["backoff"] * 2**doublings, max(LONGEST_BACKOFF, task["backoff"]))
     return {"error": error, "lease_until": None, **_after_failure(task, now, now + delay)}
 
 

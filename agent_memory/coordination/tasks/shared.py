@@ -1,4 +1,4 @@
-"""The tasks of shared projects, which Postgres decides. Leasing one and finishing it take one round trip each."""
+"""The team's queue in Postgres. Leasing a task and finishing it take one round trip each."""
 
 import asyncio
 import json
@@ -19,7 +19,7 @@ from agent_memory.team.team import Team
 _MOST_LEASES = 1000
 _BATCH = 200
 _NOTE_EVERY = 600.0
-_SAME_CLOCK = 2.0  # seconds by which two clocks may seem to differ only because of the way between them
+_SAME_CLOCK = 2.0  # seconds by which two clocks may seem to differ only because of network delay
 
 _SELECT = "SELECT *, atlas.now() AS now FROM atlas.tasks WHERE withdrawn IS NULL AND project = ANY ($1)"
 _LAPSED = "status = 'leased' AND lease_until <= atlas.now()"
@@ -38,7 +38,7 @@ _NEXT_CHANGE = f"""
 
 
 class _Seen(NamedTuple):
-    """A task as it was read, with how far the server's clock then stood from the monotonic one."""
+    """A task as it was last read. The server's time is `time.monotonic() + offset`."""
 
     task: Task
     offset: float
@@ -50,7 +50,7 @@ class SharedTasks:
         self._team = team
         self._hub = hub
         self._changed = changed
-        self._leases: dict[tuple[str, str], _Seen] = {}
+        self._leases: dict[tuple[str, str], _Seen] = {}  # by share and task, so that a change needs no read first
         self._noted: dict[tuple[str, str], float] = {}  # until when a worker's name need not be told to the team again
 
     def has_leased(self, share: Share, id: str) -> bool:
@@ -69,7 +69,7 @@ class SharedTasks:
     async def lease(
         self, share: Share, request: str, agent: str, seconds: float, before: Task | None, teammates: bool
     ) -> tuple[Task | None, float | None]:
-        """The next task, unless `before` goes first; or else the seconds until there may be one."""
+        """Lease the next task, unless the local task `before` goes first. With no task, also gives the wait for one."""
         bound = rules.queue_order(before) if before else (None, None)
         call = "SELECT atlas.task_next($1, $2, $3, $4, $5, $6, $7, $8)"
         is_new = self._noted.get(worker := (share.id, agent), 0) < time.monotonic()
@@ -78,13 +78,19 @@ class SharedTasks:
             await self.lapse([share])
         if reply.get("task"):
             if is_new:
-                self._noted = {each: until for each, until in self._noted.items() if until > time.monotonic()}
+                self._noted = {other: until for other, until in self._noted.items() if until > time.monotonic()}
                 self._noted[worker] = time.monotonic() + _NOTE_EVERY
             return self._report(share, self._see(share, reply), reply), None
-        return None, reply["next_change"] - reply["now"] if reply.get("next_change") else None
+        if reply.get("next_change"):
+            return None, reply["next_change"] - reply["now"]
+        return None, None
 
     async def edit(self, share: Share, request: str | None, id: str, rule: Rule) -> Task:
-        """Postgres takes the rule's changes only for the task and the time as they are, and else says what they are."""
+        """Apply a rule, with optimistic locking.
+
+        The rule runs here, on the task as last seen. Postgres applies its changes only if that version and the time
+        are still current. If not, it sends the task back, and the rule runs again.
+        """
         seen, is_fresh = self._leases.get((share.id, id)), False
         while True:
             proposal: tuple[Any, ...] = (None, None, None)
@@ -112,7 +118,10 @@ class SharedTasks:
                 return self._report(share, seen, reply)
 
     async def lapse(self, shares: Sequence[Share]) -> None:
-        for share in (share for share in shares if not share.read_only):
+        """Requeue the tasks whose lease has run out. `edit` does that before any rule, even an empty one."""
+        for share in shares:
+            if share.read_only:
+                continue
             for row in await self._server.rows(
                 f"SELECT id FROM atlas.tasks WHERE project = $1 AND {_LAPSED}", share.id
             ):
@@ -126,7 +135,8 @@ class SharedTasks:
         await self.lapse(shares)
         rest = f"""AND (status::text = coalesce($2, status::text) OR {_LAPSED})
                    ORDER BY {rules.order_by(status)} LIMIT $3 OFFSET $4"""
-        return [t for t in await self._read(shares, rest, status, limit, offset) if status in (None, t["status"])]
+        tasks = await self._read(shares, rest, status, limit, offset)
+        return [task for task in tasks if status in (None, task["status"])]
 
     async def due(self, share: Share) -> tuple[list[Task], float | None]:
         """The first due tasks of each owner and of none, each with their `total`; and the seconds to a change."""
@@ -135,7 +145,7 @@ class SharedTasks:
         return [self._task(share, dict(row)) for row in rows], await self._server.value(_NEXT_CHANGE, share.id)
 
     async def own_open(self, share: Share) -> set[str] | None:
-        """None once access has ended, when row-level security would make it seem that there are none."""
+        """The ids of this member's open tasks. None once access has ended, when they would all seem to be gone."""
         query = """SELECT ARRAY(SELECT id::text FROM atlas.tasks
                                 WHERE project = $1 AND member = $2 AND status::text = ANY ($3))
                    WHERE atlas.can_read($1)"""
@@ -145,15 +155,16 @@ class SharedTasks:
     async def announce(self, share: Share) -> None:
         await self._server.value("SELECT atlas.wake($1, 'tasks')", share.id)
 
-    async def carry(self, share: Share, tasks: Sequence[tuple[Task, list[str]]]) -> None:
+    async def move_in(self, share: Share, tasks: Sequence[tuple[Task, list[str]]]) -> None:
         skew = await self._skew()
 
         def arguments(batch: Sequence[tuple[Task, list[str]]]) -> list[tuple[Any, ...]]:
-            zones = {t["timezone"]: schedule.portable(t["timezone"]) for t, _ in batch if t["cron"]}
-            moved = (
-                ({**rules.on_other_clock(t, skew), "timezone": zones.get(t["timezone"])}, sent) for t, sent in batch
-            )
-            return [(share.id, requests, json.dumps(task)) for task, requests in moved]
+            zones = {task["timezone"]: schedule.portable(task["timezone"]) for task, _ in batch if task["cron"]}
+            rows = []
+            for task, requests in batch:
+                moved = rules.on_other_clock(task, skew) | {"timezone": zones.get(task["timezone"])}
+                rows.append((share.id, requests, json.dumps(moved)))
+            return rows
 
         for start in range(0, len(tasks), _BATCH):
             batch = await asyncio.to_thread(arguments, tasks[start : start + _BATCH])
@@ -161,6 +172,7 @@ class SharedTasks:
                 await db.executemany("SELECT atlas.task_push($1, $2, $3)", batch)
 
     async def withdraw(self, share: Share, received: Sequence[str] = ()) -> list[Task]:
+        """Take this member's tasks out of the queue. Call it again with their ids once they are stored here."""
         skew = await self._skew()
         tasks = await self._server.change(share, "SELECT atlas.task_withdraw($1, $2)", received)
         return [

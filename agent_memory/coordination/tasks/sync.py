@@ -94,15 +94,15 @@ class TaskSync(Component, Shareable):
         async with self.server.locked(self._move_lock):
             for share in self.server.shares(list(self._frozen)):
                 tasks = await self._database.store.write(partial(store.frozen_tasks, project=share.project))
-                await self.shared.carry(share, tasks)
+                await self.shared.move_in(share, tasks)
                 await self._database.store.write(
-                    partial(store.replace_with_copies, project=share.project, tasks=[t for t, _ in tasks])
+                    partial(store.replace_with_copies, project=share.project, tasks=[task for task, _ in tasks])
                 )
                 self._frozen.discard(share.project)
                 self.hub.bus.wake(Topic.TASKS)
 
     async def has_local(self, projects: Sequence[str]) -> bool:
-        """Whether any of them has open tasks on this machine. Mostly it has none, which is then known at no cost."""
+        """Whether any of the projects has open tasks in SQLite. It is cached, since a shared one mostly has none."""
         if self._local[0] != (revision := self._database.store.revision):
             self._local = (revision, await self._database.store.read(store.open_projects))
         return not self._local[1].isdisjoint(projects)
@@ -130,8 +130,9 @@ class TaskSync(Component, Shareable):
     def known_due(self, caller: Caller) -> tuple[list[Task], int]:
         """The team's first due tasks for the caller, and their total. Offline there are none, as none can be taken."""
         share = self._team.shared(caller.project)
-        if not (share and not share.read_only and self._team.online and (due := self._due.get(share.id))):
+        if not share or share.read_only or not self._team.online:
             return [], 0
+        due = self._due.get(share.id, _Due())
 
         def may_take(owner: str | None) -> bool:
             return owner is None or names.same(owner, caller.agent)
@@ -173,7 +174,8 @@ class TaskSync(Component, Shareable):
             await self.shared.announce(share)
         tasks, due_in = await self.shared.due(share)
         totals = Counter({task["owner"]: task["total"] for task in tasks})
-        self._due[share.id] = _Due({task["id"]: task for task in tasks}, totals - Counter(t["owner"] for t in tasks))
+        listed = Counter(task["owner"] for task in tasks)
+        self._due[share.id] = _Due({task["id"]: task for task in tasks}, totals - listed)
         await self._copy_own(share)
         return due_in
 
