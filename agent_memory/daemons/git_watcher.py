@@ -9,7 +9,7 @@ from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    watcher = GitWatcher(hub)
+    watcher = GitWatcher(hub, team)
     return Daemon(
         "git_watcher",
         components=[watcher],
@@ -18,5 +18,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.git_unwatch, watcher.git_unwatch),
             serve(Operations.git_status, watcher.git_status),
         ],
-        loops=[watcher.run],
+        loops=[watcher.keep_polling],
     )

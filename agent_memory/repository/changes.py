@@ -1,40 +1,40 @@
-"""What git says of the files that commits changed."""
+"""Reading which files commits changed, and what was in them."""
 
 import asyncio
-import os
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from agent_memory.platform.git import GitError, git
-from agent_memory.platform.paths import as_text
 from agent_memory.recall import sketches
 from agent_memory.recall.sketches import Lines
-from agent_memory.repository import objects
+from agent_memory.repository import history
+from agent_memory.storage.store import batches
 
 _RAW = ("--stdin", "--always", "--root", "--raw", "-z", "-r", "--no-abbrev")
 _RENAMES = ("-M", "-l1000")
 _EXACT_RENAMES = ("-M100%",)  # which are found without reading any file
 _SUBMODULE = "160000"
 _MOST_RETRIED = 20
-_TRUNKS = ("refs/heads/main", "refs/heads/master")
-_AT_ONCE = 16 << 20  # bytes of files that are read in one go
+_MOST_FILES = 100  # of one commit; a vendored tree is not worth more
+_PATHS_AT_ONCE = 200
+_BYTES_AT_ONCE = 16 << 20
 
 
-class Branch(NamedTuple):
-    name: str
-    tip: str
-    worktree: str  # where it is checked out, if anywhere
-
-    @property
-    def is_in_use(self) -> bool:
-        return bool(self.worktree) or self.name in _TRUNKS
+class Commit(NamedTuple):
+    sha: str
+    author: str
+    at: float
+    message: str
+    files: list[str]
+    more_files: int
 
 
 class Change(NamedTuple):
     path: str
-    new_path: str  # another if it was renamed
+    new_path: str  # differs from `path` if it was renamed
     old: str | None  # its blob; `None` if it was added
     new: str | None
     is_submodule: bool = False
@@ -44,7 +44,7 @@ class Span(NamedTuple):
     """A commit, and the one to compare it with."""
 
     sha: str
-    base: str | None = None  # for a first commit
+    base: str | None = None  # none for a first commit
 
 
 class Step(NamedTuple):
@@ -57,33 +57,38 @@ class Step(NamedTuple):
     changes: list[Change]
 
 
-async def branches(path: str) -> list[Branch]:
-    """The trunk first."""
-    output = await git(path, "for-each-ref", "--format=%(refname)%00%(objectname)%00%(worktreepath)%00", "refs/heads")
-    found = [Branch(*record.split("\0")) for record in os.fsdecode(output).split("\0\n") if record]
-    found = [branch._replace(name=as_text(branch.name)) for branch in found]
-    return sorted(found, key=lambda branch: (branch.name not in _TRUNKS, not branch.worktree))
+async def commits(path: str, shas: Sequence[str]) -> list[Commit]:
+    """A merge lists no files, and neither does a commit whose changes this clone lacks."""
+    described = await history.describe(path, shas, "%P", "%an", "%at", "%B")
+    parents = {sha: fields[0].split() for sha, fields in described.items()}
+    cut_off = await history.cut_off(path, [sha for sha in parents if not parents[sha]])
+    own = [Span(sha, *some) for sha, some in parents.items() if len(some) <= 1 and sha not in cut_off]
+    changed = await within(path, own)
+    found = []
+    for sha, (_, author, at, message) in described.items():
+        seconds = float(at) if at.isdecimal() and len(at) < 12 else 0.0
+        files = [change.path for change in changed.get(sha, ())]
+        more = max(0, len(files) - _MOST_FILES)
+        found.append(Commit(sha, author, seconds, message.strip(), files[:_MOST_FILES], more))
+    return found
 
 
-async def leading_to(path: str, tip: str, read: Collection[str], since: float) -> list[str]:
-    """A branch's own line of commits, oldest first, without those that `read` lead to."""
-    options = ("--first-parent", "--reverse", "--ignore-missing", f"--max-age={max(0, int(since))}", "--stdin")
-    return (await git(path, "rev-list", *options, stdin=[tip, *(f"^{sha}" for sha in read)])).decode().split()
+async def spans(path: str, line: Sequence[str], old_tip: str | None) -> list[Span]:
+    """Pair each of a branch's commits with the one before, which is `old_tip` if a shallow clone hides the first's.
 
-
-async def spans(path: str, line: Sequence[str], stood: str | None) -> list[Span]:
-    """How to go along a branch's line of commits, which follows on `stood` if a shallow clone hides its start.
-
-    A commit of which this clone lacks something is passed over, so that its changes count as the next one's.
+    A commit whose trees or files this clone lacks is skipped, so that its changes count as the next one's.
     """
     if not line:
         return []
     first, *rest = line
-    start = next(iter((await objects.headers(path, [first]))[first].parents), None)
-    if start is None and await objects.cut_off(path, [first]):
-        start, line = (stood, line) if stood and await objects.present(path, [stood]) else (first, rest)
-    if await objects.is_partial(path):
-        listable = await objects.with_trees(path, [*filter(None, [start]), *line])
+    start = next(iter((await history.headers(path, [first]))[first].parents), None)
+    if start is None and await history.cut_off(path, [first]):
+        if old_tip and await history.present(path, [old_tip]):
+            start = old_tip
+        else:
+            start, line = first, rest
+    if await history.is_partial(path):
+        listable = await history.with_trees(path, [*filter(None, [start]), *line])
         line = [sha for sha in line if sha in listable]
         if start and start not in listable and line:
             start, *line = line
@@ -98,13 +103,15 @@ def _pairs(start: str | None, line: Sequence[str]) -> list[Span]:
 async def _with_their_files(path: str, line: Sequence[Span]) -> list[str]:
     """The commits after which this clone has every file that the line has changed; and the last in any case."""
     changed = await within(path, line)
-    stored = await objects.present(path, {change.new for some in changed.values() for change in some if change.new})
+    stored = await history.present(path, {change.new for some in changed.values() for change in some if change.new})
     lacking: set[str] = set()
     complete = []
     for span in line:
         for change in changed.get(span.sha, ()):
-            is_lacking = change.new and change.new not in stored and not change.is_submodule
-            (lacking.add if is_lacking else lacking.discard)(change.path)
+            if change.new and change.new not in stored and not change.is_submodule:
+                lacking.add(change.path)
+            else:
+                lacking.discard(change.path)
         if not lacking or span is line[-1]:
             complete.append(span.sha)
     return complete
@@ -112,7 +119,7 @@ async def _with_their_files(path: str, line: Sequence[Span]) -> list[str]:
 
 async def steps(path: str, line: Sequence[Span]) -> list[Step]:
     shas = [span.sha for span in line]
-    headers = await objects.headers(path, shas)
+    headers = await history.headers(path, shas)
     changed = await _with_renames(path, line)
     return [
         Step(sha, base, headers[sha].committed_at, frozenset(shas[number:]), changed.get(sha, []))
@@ -125,10 +132,10 @@ async def between(path: str, old: str, new: str) -> list[Change]:
 
 
 async def within(path: str, some: Sequence[Span]) -> dict[str, list[Change]]:
-    """Each commit's changes, with a rename as two. One is left out if this clone lacks its trees."""
-    if not await objects.is_partial(path):
+    """Each commit's changes, if this clone has its trees. A rename counts as a deletion and an addition."""
+    if not await history.is_partial(path):
         return await _diff(path, some)
-    listable = await objects.with_trees(path, {sha for span in some for sha in span if sha})
+    listable = await history.with_trees(path, {sha for span in some for sha in span if sha})
     some = [span for span in some if listable.issuperset(filter(None, span))]
     with suppress(GitError):
         return await _diff(path, some)
@@ -144,7 +151,7 @@ async def _with_renames(path: str, some: Sequence[Span]) -> dict[str, list[Chang
     try:
         return await _diff(path, some, *_RENAMES)
     except GitError:
-        if not await objects.is_partial(path):
+        if not await history.is_partial(path):
             raise
     if len(some) > 1:
         middle = len(some) // 2
@@ -161,17 +168,17 @@ async def _diff(path: str, some: Sequence[Span], *options: str) -> dict[str, lis
     return await asyncio.to_thread(_parse, output)
 
 
-async def renames_undone(path: str, stood: str, tip: str) -> list[Step]:
+async def renames_undone(path: str, old_tip: str, tip: str) -> list[Step]:
     """A branch that is reset takes back its renames without any commit to say so."""
-    if not await leading_to(path, stood, [tip], 0):
+    if not await history.leading_to(path, old_tip, [tip], 0):
         return []
-    moves = [c._replace(old=c.new) for c in await between(path, stood, tip) if c.path != c.new_path]
-    return [Step(tip, stood, int(time.time()), frozenset(), moves)] if moves else []
+    moves = [c._replace(old=c.new) for c in await between(path, old_tip, tip) if c.path != c.new_path]
+    return [Step(tip, old_tip, int(time.time()), frozenset(), moves)] if moves else []
 
 
 async def files_in(path: str, commit: str) -> list[str]:
-    """None if git has dropped the commit since a rebase, or never fetched its tree."""
-    if not await objects.with_trees(path, [commit]):
+    """Empty if git has dropped the commit since a rebase, or never fetched its tree."""
+    if not await history.with_trees(path, [commit]):
         return []
     output = await git(path, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
     return output.decode(errors="replace").split("\0")[:-1]
@@ -183,9 +190,25 @@ async def contents(path: str, names: Collection[str]) -> dict[str, Lines | None]
     A name is a blob's hash, or `COMMIT:PATH`.
     """
     hashes = {name: name for name in names if ":" not in name}
-    hashes |= await objects.resolve(path, [name for name in names if ":" in name])
-    lines = await _read(path, await objects.present(path, set(hashes.values())))
+    hashes |= await resolve(path, [name for name in names if ":" in name])
+    lines = await _read(path, await history.present(path, set(hashes.values())))
     return {name: lines.get(blob) for name, blob in hashes.items()}
+
+
+async def resolve(path: str, names: Collection[str]) -> dict[str, str]:
+    """The hash for each `COMMIT:PATH` that exists."""
+    by_commit = defaultdict(list)
+    for commit, _, file in (name.partition(":") for name in names):
+        by_commit[commit].append(file)
+    found = {}
+    for commit in await history.with_trees(path, by_commit):
+        for files in batches(by_commit[commit], _PATHS_AT_ONCE):
+            literals = [f":(literal){file}" for file in files]
+            listing = await git(path, "ls-tree", "-z", "-t", "--full-tree", commit, "--", *literals)
+            for entry in listing.decode(errors="replace").split("\0")[:-1]:
+                about, _, file = entry.partition("\t")
+                found[f"{commit}:{file}"] = about.split()[2]
+    return {name: found[name] for name in names if name in found}
 
 
 async def _read(path: str, blobs: Collection[str]) -> dict[str, Lines | None]:
@@ -203,7 +226,7 @@ async def _read(path: str, blobs: Collection[str]) -> dict[str, Lines | None]:
 
     while waiting:
         batch, total = [], 0
-        while waiting and total < _AT_ONCE:
+        while waiting and total < _BYTES_AT_ONCE:
             batch.append(waiting.pop())
             total += known[batch[-1]]
         await asyncio.to_thread(split, await git(path, "cat-file", "--batch", stdin=batch), batch)

@@ -13,7 +13,7 @@ Stage = Literal["commits", "staleness"]
 
 class Repository(NamedTuple):
     id: int
-    path: str  # stored as `as_text` writes it, like the next
+    path: str  # this and `git_dir` are stored as `as_text` writes them
     git_dir: str
     stamp: str
     project: str
@@ -21,7 +21,7 @@ class Repository(NamedTuple):
     missing_since: float | None
 
     def bookmark(self, stage: Stage) -> str:
-        """The name under which CortexDB keeps where its branches stood when they were last read for this."""
+        """The name of the bookmark in CortexDB that holds the tips at which this stage last read its branches."""
         return f"git {stage} {digest(as_text(self.git_dir))}"
 
 

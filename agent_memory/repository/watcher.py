@@ -1,4 +1,4 @@
-"""Each commit on a watched repository's branches or their upstreams is one memory. Local ones may make others stale."""
+"""The git watcher: which repositories are watched, and when each is read for new commits."""
 
 import asyncio
 import os
@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
-from typing import get_args
+from typing import Literal, get_args
 
 from agent_memory.client.operations.service import Repository as RepositoryResult
 from agent_memory.errors import AtlasError, InvalidInput, NotFound
@@ -18,9 +18,11 @@ from agent_memory.hub.hub import Hub
 from agent_memory.platform.git import GitError
 from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.checkout import Checkout, locate
-from agent_memory.repository import staleness, store
-from agent_memory.repository.intake import Progress, take_in
+from agent_memory.repository import store
+from agent_memory.repository.commits import CommitIndexer, Progress
+from agent_memory.repository.staleness import StalenessCheck
 from agent_memory.repository.store import Repository
+from agent_memory.team.team import Team
 from cortexdb import StoreUnavailable, bookmarks
 
 MISSING_LIFE = 90 * 86_400  # every throwaway clone that a conversation was in gets watched
@@ -31,11 +33,12 @@ class GitWatcher(Component):
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("repositories.watched_at", "repositories.missing_since")
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, team: Team) -> None:
         super().__init__(hub)
+        self._team = team
         self._progress: defaultdict[int, Progress] = defaultdict(Progress)
 
-    async def run(self) -> None:
+    async def keep_polling(self) -> None:
         await self.hub.bus.follow(Topic.REPOSITORIES, self._poll, every=self.hub.settings.git_poll_interval)
 
     async def tidy(self) -> None:
@@ -66,15 +69,15 @@ class GitWatcher(Component):
         if self.hub.projects.is_excluded(project, self.hub.settings.exclude):
             raise InvalidInput(f"AGENT_EXCLUDE covers {path}. Take it out of that setting to have it watched.")
         repository = await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
-        await self._look_briefly([repository], patience=5)
+        await self._update_briefly([repository], timeout=5)
         return await self._present(repository)
 
     async def git_unwatch(self, caller: Caller, path: str) -> RepositoryResult:
         repositories = await self.store.read(store.watched)
         checkout = await asyncio.to_thread(locate, path)
-        matches = [r for r in repositories if r.path == path] or [
-            r for r in repositories if checkout and r.git_dir == as_text(checkout.git_dir)
-        ]
+        matches = [r for r in repositories if r.path == path]
+        if checkout and not matches:
+            matches = [r for r in repositories if r.git_dir == as_text(checkout.git_dir)]
         if not matches:
             raise NotFound(f"{path} is not watched. `agent-memory git status` lists what is.")
         last = await self._present(matches[0])
@@ -83,7 +86,7 @@ class GitWatcher(Component):
         return {**last, "state": "unwatched", "pending": 0}
 
     async def git_status(self, caller: Caller) -> list[RepositoryResult]:
-        await self._look_briefly(await self.store.read(store.watched), patience=1)
+        await self._update_briefly(await self.store.read(store.watched), timeout=1)
         return [await self._present(repository) for repository in await self.store.read(store.watched)]
 
     async def adopt(self, root: str) -> None:
@@ -96,25 +99,25 @@ class GitWatcher(Component):
     async def refresh(self, project: str) -> None:
         """Take in the project's latest commits now, if that is quick."""
         repositories = await self.store.read(store.watched)
-        await self._look_briefly([r for r in repositories if r.project == project], patience=0.5)
+        await self._update_briefly([r for r in repositories if r.project == project], timeout=0.5)
 
-    async def _look_briefly(self, repositories: list[Repository], patience: float) -> None:
+    async def _update_briefly(self, repositories: list[Repository], timeout: float) -> None:
         """Whatever this leaves undone goes on in the background."""
         for repository in repositories:
             self._progress[repository.id].asked += 1
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 for repository in repositories:
                     if not self._progress[repository.id].pending:
-                        await self._look(repository.id, only_newest=True)
+                        await self._update(repository.id, only_newest=True)
         if any(self._pending(repository) for repository in repositories):
             self.hub.bus.wake(Topic.REPOSITORIES)
 
     async def _poll(self) -> None:
         for repository in await self.store.read(store.watched):
-            await self._look(repository.id, only_newest=False)
+            await self._update(repository.id, only_newest=False)
 
-    async def _look(self, id: int, *, only_newest: bool) -> None:
+    async def _update(self, id: int, *, only_newest: bool) -> None:
         progress = self._progress[id]
         async with progress.lock:
             before, asked = progress.error, progress.asked
@@ -128,22 +131,22 @@ class GitWatcher(Component):
                 progress.error = None
             except StoreUnavailable:
                 raise
-            except Exception as error:  # one repository's trouble is not the others'
+            except Exception as error:  # one broken repository must not stop the others
                 progress.error, progress.pending = as_text(f"Cannot read a watched repository: {error}"), 0
                 if progress.error != before:
                     self.log.warning("%s", progress.error, exc_info=not isinstance(error, GitError | AtlasError))
             progress.answered = asked
 
     async def _read(self, repository: Repository, progress: Progress, *, only_newest: bool) -> None:
-        """Marks come first, so that they are in place once a commit is no longer pending."""
-        trouble = None
+        """Staleness comes first, so that memories are marked by the time that their commit stops being pending."""
+        failure = None
         try:
-            await staleness.check(self.hub, self.store, repository, progress)
+            await StalenessCheck(self.hub, self.store, repository, progress).run()
         except GitError as error:  # a damaged repository may lack the files, and still have the commits
-            trouble = error
-        await take_in(self.hub, self.store, repository, progress, only_newest=only_newest)
-        if trouble:
-            raise trouble
+            failure = error
+        await CommitIndexer(self.hub, self._team, self.store, repository, progress).run(only_newest=only_newest)
+        if failure:
+            raise failure
 
     async def _find(self, id: int) -> Repository | None:
         """The repository as it is now: it may have been deleted, moved, or replaced by another."""
@@ -161,7 +164,9 @@ class GitWatcher(Component):
             await self.store.write(lambda db: store.watch(db, checkout, project, self.hub.clock()))
             self.hub.bus.wake(Topic.REPOSITORIES)
         found = await self.store.read(lambda db: store.get(db, id))
-        return found and found._replace(path=await asyncio.to_thread(on_disk, found.path), git_dir=checkout.git_dir)
+        if found is None:
+            return None
+        return found._replace(path=await asyncio.to_thread(on_disk, found.path), git_dir=checkout.git_dir)
 
     def _locate(self, repository: Repository) -> Checkout | None:
         if (checkout := locate(repository.path)) and as_text(checkout.git_dir) == repository.git_dir:
@@ -173,9 +178,11 @@ class GitWatcher(Component):
         return None
 
     def _pending(self, repository: Repository) -> int:
-        """At least one while a look is owed, which may find any number."""
+        """At least one while a pass is owed, which may find any number."""
         progress = self._progress[repository.id]
-        return progress.pending or int(progress.pending is None or progress.answered < progress.asked)
+        if progress.pending:
+            return progress.pending
+        return 1 if progress.pending is None or progress.answered < progress.asked else 0
 
     async def _present(self, repository: Repository) -> RepositoryResult:
         progress, pending = self._progress[repository.id], self._pending(repository)
@@ -185,9 +192,15 @@ class GitWatcher(Component):
             "project": self.hub.projects.name(repository.project),
             "commits": max(0, listed - (progress.pending or 0)),
             "pending": pending,
-            "state": "missing" if progress.missing else "error" if progress.error else "ok",
+            "state": _state(progress),
             "error": progress.error,
         }
+
+
+def _state(progress: Progress) -> Literal["missing", "error", "ok"]:
+    if progress.missing:
+        return "missing"
+    return "error" if progress.error else "ok"
 
 
 def _move_bookmarks(repository: Repository, checkout: Checkout, db: Connection) -> None:
