@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from agent_memory import MemoryAPI
-from agent_memory.client import calls, control, wire
+from agent_memory.client import control, wire
 from agent_memory.config import Settings
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import repository, sentences
@@ -117,7 +117,7 @@ def start() -> Iterator[Figure]:
             began = time.perf_counter()
             with control.child_service(settings):
                 for daemon in wire.SOCKETS:
-                    with calls.connect(settings, daemon) as connection:
+                    with wire.connect(settings.socket_dir, daemon) as connection:
                         connection.setblocking(True)
                         connection.sendall(wire.encode({"v": 1, "id": "1", "op": "ping", "agent": "bench"}))
                         if wire.result_of(connection.recv(65_536))[daemon] != "running":

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from agent_memory import MemoryAPI, config
 from agent_memory.client import control
-from agent_memory.platform import files
 from benchmarks.harness import scratch
+from cortexdb.lock import locked
 from faults.harness import PATIENCE, Failure, eventually
 
 ROOT = Path(__file__).parent.parent
@@ -99,5 +99,5 @@ def throwaway(*, started: bool = True, **variables: str) -> Iterator[Service]:
             yield service
         finally:
             service.kill()
-            with files.locked(settings.cortex_dir / control.STARTER_LOCK, PATIENCE):
+            with locked(settings.cortex_dir / control.STARTER_LOCK, PATIENCE):
                 control.stop(settings)  # one that a hook or a command has started

@@ -3,7 +3,7 @@
 import socket
 from contextlib import ExitStack, suppress
 
-from agent_memory.client import calls, wire
+from agent_memory.client import wire
 from benchmarks.harness import resident_megabytes
 from faults import audit
 from faults.harness import PATIENCE, Trial, require
@@ -22,7 +22,7 @@ def run(trial: Trial) -> str:
         before = resident_megabytes(service.pid)
 
         def connect() -> socket.socket:
-            connection = stack.enter_context(calls.connect(service.settings, "context_recall"))
+            connection = stack.enter_context(wire.connect(service.settings.socket_dir, "context_recall"))
             connection.settimeout(PATIENCE)
             return connection
 

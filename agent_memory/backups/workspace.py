@@ -10,6 +10,7 @@ from pathlib import Path
 from agent_memory.config import Settings
 from agent_memory.errors import Unavailable
 from agent_memory.platform import files
+from cortexdb.lock import locked
 
 _PATIENCE = 1800
 
@@ -25,8 +26,8 @@ def restoring(settings: Settings) -> Path:
 @contextmanager
 def exclusively(settings: Settings, patience: float = _PATIENCE) -> Iterator[None]:
     """One backup, restore or purge at a time."""
-    with files.locked(settings.cortex_dir / "backup.lock", patience) as descriptor:
-        if descriptor is None:
+    with locked(settings.cortex_dir / "backup.lock", patience) as lock:
+        if lock is None:
             raise Unavailable("A backup or a restore is in progress. Try again when it has ended.")
         yield
 

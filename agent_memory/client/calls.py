@@ -93,15 +93,19 @@ class Client(Operations):
 
     def _spool(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         from agent_memory.client import control, spool
-        from agent_memory.conversations.spooled_requests import storable
+        from agent_memory.client.redaction import redacted_arguments
 
         declared = OPERATIONS.get(operation)
         if declared is None or not declared.spoolable:
             allowed = ", ".join(name for name, other in OPERATIONS.items() if other.spoolable)
             raise InvalidInput(f"{operation!r} cannot be spooled. These can: {allowed}.")
         request = json.loads(wire.encode_request(self._request(declared, declared.bind(*args, **kwargs))))
-        if kept := storable(request, self.settings.exclude):
-            spool.put_request(self.settings.spool_dir, kept)
+        if operation == "answer_hook":
+            storable = control.reduce_hook_input(self.settings, request["args"])
+        else:
+            storable = redacted_arguments(declared.declaration, request["args"])
+        if storable is not None:
+            spool.put_request(self.settings.spool_dir, {**request, "args": storable})
         if self.autostart:
             control.start_in_background(self.settings)
 
@@ -194,27 +198,13 @@ class Call:
 
     def _connect(self) -> socket.socket:
         try:
-            return connect(self._client.settings, self.daemon)
+            return wire.connect(self._client.settings.socket_dir, self.daemon)
         except OSError:
             for daemon in wire.SOCKETS if self._anywhere else ():
                 with contextlib.suppress(OSError):
-                    connection, self.daemon = connect(self._client.settings, daemon), daemon
+                    connection, self.daemon = wire.connect(self._client.settings.socket_dir, daemon), daemon
                     return connection
             raise
-
-
-def connect(settings: config.Settings, daemon: str) -> socket.socket:
-    """A non-blocking connection to a daemon of this user's."""
-    path = f"{settings.socket_dir}/{wire.SOCKETS[daemon]}"
-    connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
-    try:
-        connection.connect(path)
-        if (uid := wire.peer(connection)[1]) != os.geteuid():
-            raise Unavailable(f"{path} belongs to another user (uid {uid}). Set AGENT_SOCKET_DIR to your own folder.")
-    except BaseException:
-        connection.close()
-        raise
-    return connection
 
 
 def add_methods(api: type[Operations], method_for: Callable[[Operation[..., Any]], Callable[..., Any]]) -> None:

@@ -1,5 +1,6 @@
 """Starting and stopping the service: through systemd where it has a unit, and detached elsewhere."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,11 +10,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any, cast
 
-from agent_memory.client import calls, systemd, wire
+from agent_memory.client import systemd, wire
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Unavailable
-from agent_memory.platform import files
+from cortexdb.lock import LOCK_NAME, locked
 
 ALREADY_RUNNING = 3  # the service's exit status when another holds the store
 STARTER_LOCK = "starter.lock"
@@ -31,20 +33,20 @@ def answering(settings: Settings) -> bool:
     """Whether any of the sockets takes a connection."""
     for daemon in wire.SOCKETS:
         with suppress(OSError):
-            calls.connect(settings, daemon).close()
+            wire.connect(settings.socket_dir, daemon).close()
             return True
     return False
 
 
 def service_pid(settings: Settings) -> int | None:
     """The pid of the service that holds this store, even if it is frozen or has lost its sockets."""
-    lock = settings.cortex_dir / "writer.lock"
+    lock = settings.cortex_dir / LOCK_NAME
     with suppress(OSError, ValueError):
         pid = int(lock.read_text(encoding="ascii").removeprefix(PID_NOTE))
         if _has_open(pid, str(lock)):  # after a crash the pid may be another process's
             return pid
     # Its folder may have been deleted a moment ago.
-    with suppress(OSError, AtlasError), calls.connect(settings, "context_recall") as connection:
+    with suppress(OSError, AtlasError), wire.connect(settings.socket_dir, "context_recall") as connection:
         pid, _ = wire.peer(connection)
         if _has_open(pid, f"{lock} (deleted)"):
             return pid
@@ -86,12 +88,12 @@ def start_in_background(settings: Settings) -> None:
     """Have the service started without waiting for it. The starter outlives this process, and there is only one."""
     if answering(settings):
         return
-    with files.locked(settings.cortex_dir / STARTER_LOCK) as descriptor:
-        if descriptor is not None:
+    with locked(settings.cortex_dir / STARTER_LOCK) as lock:
+        if lock is not None:
             starter = subprocess.Popen(
                 [python, "-P", "-m", "agent_memory", "start"],
                 env=settings.for_service(),
-                stdin=descriptor,  # so that it holds the lock until it ends
+                stdin=lock,  # so that it holds the lock until it ends
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
@@ -118,13 +120,13 @@ def exclusively(settings: Settings, timeout: float = 30) -> Iterator[None]:
     """Keep other processes from starting the service meanwhile."""
     with ExitStack() as stack:
         try:
-            descriptor = stack.enter_context(files.locked(settings.cortex_dir / "start.lock", timeout))
+            lock = stack.enter_context(locked(settings.cortex_dir / "start.lock", timeout))
         except OSError as error:
             raise Unavailable(
                 f"Cannot use {settings.cortex_dir}: {error}. "
                 "Check its free space and permissions, or set AGENT_CORTEX_DIR."
             ) from None
-        if descriptor is None:
+        if lock is None:
             raise Unavailable("Another process is still starting, updating or restoring Atlas. Try again shortly.")
         yield
 
@@ -145,6 +147,23 @@ def child_service(settings: Settings) -> Iterator["subprocess.Popen[str]"]:
         if (greeting := process.stdout.readline()) != "ready\n":
             raise AtlasError((greeting + process.stdout.read()).strip() or "The service ended as it started.")
         yield process
+
+
+def reduce_hook_input(settings: Settings, args: dict[str, Any]) -> dict[str, Any] | None:
+    """The arguments of `answer_hook` as the spool may hold them, or `None` if there is no event in them.
+
+    Reading a client's input takes code and libraries that only the service has, so its program does it.
+    """
+    done = subprocess.run(
+        service_command("--reduce-hook-input"),
+        env=settings.for_service(),
+        input=json.dumps(args),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise Unavailable(f"Cannot prepare the hook's input for the spool. {done.stderr.strip()[-2000:]}")
+    return cast(dict[str, Any] | None, json.loads(done.stdout))
 
 
 def _start_detached(settings: Settings, timeout: float) -> None:

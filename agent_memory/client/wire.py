@@ -13,6 +13,7 @@ import socket
 import struct
 from collections.abc import Iterable, Mapping
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, NotFound, Unavailable
@@ -96,3 +97,17 @@ def peer(connection: socket.socket) -> tuple[int, int]:
     """The pid and uid at the other end, as the kernel knows them."""
     pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     return pid, uid
+
+
+def connect(socket_dir: Path, daemon: str) -> socket.socket:
+    """A non-blocking connection to a daemon of this user's."""
+    path = f"{socket_dir}/{SOCKETS[daemon]}"
+    connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+    try:
+        connection.connect(path)
+        if (uid := peer(connection)[1]) != os.geteuid():
+            raise Unavailable(f"{path} belongs to another user (uid {uid}). Set AGENT_SOCKET_DIR to your own folder.")
+    except BaseException:
+        connection.close()
+        raise
+    return connection

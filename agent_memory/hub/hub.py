@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
@@ -27,6 +28,8 @@ def suppress_outages() -> AbstractContextManager[None]:
 
 
 class Hub:
+    perform_spooled: Callable[[bytes], Awaitable[None]]  # as if it had come over a socket; the orchestrator sets it
+
     def __init__(self, settings: Settings, cortex: Store, clock: Clock) -> None:
         self.settings = settings
         self.cortex = cortex

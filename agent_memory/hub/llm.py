@@ -3,23 +3,27 @@
 import asyncio
 import json
 from contextlib import suppress
+from typing import Protocol
 
 from agent_memory.config import Settings
 from agent_memory.platform import commands, files, processes
-from agent_memory.privacy.traces import Traces
 from cortexdb.redact import scrub
 
 PROMPT_MARK = "[An automatic request from Atlas, not from a person.]"  # by which a run's transcript is known
 
 
+class _Eraser(Protocol):
+    def erased(self, text: str, /) -> str: ...
+
+
 class LlmFailed(Exception):
-    """Its message goes on from "AGENT_LLM_COMMAND". It may quote the prompt, so keep it off the disk."""
+    """Its message ends a sentence that begins "AGENT_LLM_COMMAND". It may quote the prompt, so never store it."""
 
     def __init__(self, what: str, remedy: str = "Check that it answers a prompt on its standard input") -> None:
         super().__init__(what)
         self.remedy = remedy
 
-    def erase(self, traces: Traces) -> None:
+    def erase(self, traces: _Eraser) -> None:
         self.args = (traces.erased(str(self)),)
 
 

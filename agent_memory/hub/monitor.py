@@ -1,7 +1,8 @@
-"""What the dashboard shows of the service itself: its overview, its log, and what has changed."""
+"""What the service reports of itself: its status, its log, and in which areas something has changed."""
 
 import asyncio
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -47,18 +48,46 @@ class Monitor:
         return await _wait_for_change(self.hub, after, wait, caller.peer)
 
     async def overview(self, caller: Caller) -> Overview:
-        hub = self.hub
-        is_hybrid = any(daemon.facts().get("search") == "hybrid" for daemon in hub.running(Component))
-        return {
-            "version": __version__,
-            "started_at": iso(hub.started_at),
-            "memories": await hub.cortex.read(lambda db: browsing.count_current(db, hub.clock())),
-            "search": "hybrid" if is_hybrid else "keyword",
-            "problems": [problem for daemon in hub.running(Component) for problem in daemon.problems()],
-        }
+        return await _overview(self.hub)
 
     async def log_tail(self, caller: Caller, limit: int) -> list[str]:
         return (await asyncio.to_thread(_last_lines, self.hub.settings.log_file))[-limit:]
+
+
+async def status(hub: Hub, caller: Caller) -> dict[str, object]:
+    """The operation `status`. It belongs to no daemon, so that it is answered whichever of them are down."""
+    pending_index = sum([await component.backlog() for component in hub.running(Component)])
+    overview = await _overview(hub)
+    report: dict[str, object] = {  # in the order in which `agent-memory status` shows them
+        "pid": os.getpid(),
+        "version": overview["version"],
+        "started_at": overview["started_at"],
+        "pending_index": pending_index,
+        "memories": overview["memories"],
+        "memory_dir": str(hub.settings.memory_dir),
+        "search": overview["search"],
+        "why_keyword": "context_recall is not running.",
+        "tokens": "tiktoken" if await asyncio.to_thread(hub.tokens.has_vocabulary) else "estimate",
+        "project": hub.projects.name(caller.project),
+        "problems": overview["problems"],
+        "hooks": {},
+    }
+    for component in hub.running(Component):
+        report.update(component.facts())
+    return report
+
+
+async def _overview(hub: Hub) -> Overview:
+    memories = await hub.cortex.read(lambda db: browsing.count_current(db, hub.clock()))
+    components = hub.running(Component)
+    is_hybrid = any(component.facts().get("search") == "hybrid" for component in components)
+    return {
+        "version": __version__,
+        "started_at": iso(hub.started_at),
+        "memories": memories,
+        "search": "hybrid" if is_hybrid else "keyword",
+        "problems": [problem for component in components for problem in component.problems()],
+    }
 
 
 async def _wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer) -> Changes:
@@ -71,12 +100,12 @@ async def _wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer)
         for area in _AREAS:
             for store in _stores(hub, area):
                 stack.enter_context(store.announcing_changes(woken))
-        while not (changes := _since(hub, after))["areas"] and not peer.gone and now() < deadline:
+        while not (changes := _changes_since(hub, after))["areas"] and not peer.gone and now() < deadline:
             await sleep_until_woken(woken, deadline - now())
         return changes
 
 
-def _since(hub: Hub, after: str | None) -> Changes:
+def _changes_since(hub: Hub, after: str | None) -> Changes:
     # A daemon that restarts opens its database again, so no earlier count can be compared with a later one.
     epoch = f"{hub.started_at:.6f}.{hub.bus.version(Topic.STATES)}"
     versions = {area: str(_version(hub, area)) for area in _AREAS}

@@ -13,7 +13,7 @@ from pathlib import Path
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict, NotFound, Unavailable
 from agent_memory.install import prerequisites, record
-from agent_memory.platform import files
+from cortexdb.lock import locked
 
 Say = Callable[[str], None]
 
@@ -73,7 +73,7 @@ def _keep_only(settings: Settings, installations: list[record.Installation | Non
 
 @contextmanager
 def _one_at_a_time(settings: Settings) -> Iterator[None]:
-    with files.locked(folder(settings) / _LOCK) as descriptor:
-        if descriptor is None:
+    with locked(folder(settings) / _LOCK) as lock:
+        if lock is None:
             raise Conflict("Another install or update is in progress. Wait for it to end.")
         yield

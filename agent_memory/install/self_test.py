@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_memory import config
-from agent_memory.client import calls, control, wire
+from agent_memory.client import control, wire
 from agent_memory.client.api import MemoryAPI
 from agent_memory.config import Settings
 from agent_memory.install.checks import CHECKS, Scratch, expect
@@ -68,7 +68,7 @@ def _attempt(daemon: str, name: str, check: Callable[[], None]) -> Outcome:
 
 def _answers(settings: Settings, daemon: str) -> None:
     expect(oct(stat.S_IMODE((settings.socket_dir / wire.SOCKETS[daemon]).stat().st_mode)), "0o600")
-    with calls.connect(settings, daemon) as connection, connection.makefile("rb") as replies:
+    with wire.connect(settings.socket_dir, daemon) as connection, connection.makefile("rb") as replies:
         connection.settimeout(30)
         connection.sendall(wire.encode({"v": wire.VERSION, "id": "self-test", "op": "ping", "agent": "self-test"}))
         expect(json.loads(replies.readline())["result"][daemon], "running")

@@ -1,6 +1,5 @@
 """Private folders and files, written so that a crash leaves the old text or the new."""
 
-import fcntl
 import os
 import stat
 import tempfile
@@ -76,23 +75,3 @@ def remove_temporaries(folder: Path, older_than: float = 0) -> None:
         with suppress(FileNotFoundError):
             if time.time() - leftover.stat().st_mtime >= older_than:
                 leftover.unlink()
-
-
-@contextmanager
-def locked(path: Path, patience: float = 0) -> Iterator[int | None]:
-    """The descriptor of an exclusive `flock` on the file, or `None` if another process holds it for all that time."""
-    make_folder(path.parent)
-    descriptor, deadline = os.open(path, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + patience
-    try:
-        while not (held := _locks(descriptor)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        yield descriptor if held else None
-    finally:
-        os.close(descriptor)
-
-
-def _locks(descriptor: int) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False

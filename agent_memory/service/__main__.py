@@ -1,7 +1,8 @@
 """`python -m agent_memory.service`: the process around the orchestrator.
 
 With no option it runs in the foreground. With `--detach` it goes into the background, and the command ends once it is
-ready. With `--child` it prints `ready`, and stops when its standard input closes.
+ready. With `--child` it prints `ready`, and stops when its standard input closes. With `--reduce-hook-input` it starts
+no service, and only does the work of `control.reduce_hook_input`.
 """
 
 import gc
@@ -28,6 +29,8 @@ def main(options: list[str]) -> int:
     except InvalidInput as error:
         print(error, file=sys.stderr)
         return BAD_SETTING
+    if "--reduce-hook-input" in options:
+        return _reduce_hook_input(settings)
     os.chdir("/")
     with suppress(ValueError, OSError):  # so that clients that stall cannot use up the descriptors
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -35,8 +38,11 @@ def main(options: list[str]) -> int:
     heap.use_one_arena()
     if settings.cortex_root:
         _load_cortexdb(settings.cortex_root)
-    ready = _detach() if "--detach" in options else _announce if "--child" in options else lambda: None
-    return _serve(settings, ready, foreground=not options, child="--child" in options)
+    if "--detach" in options:
+        return _serve(settings, _detach(), foreground=False, child=False)
+    if "--child" in options:
+        return _serve(settings, _announce, foreground=False, child=True)
+    return _serve(settings, lambda: None, foreground=True, child=False)
 
 
 def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: bool, child: bool) -> int:
@@ -48,7 +54,8 @@ def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: 
 
     # Only now, since AGENT_CORTEX_ROOT decides which cortexdb these import.
     from agent_memory.service import logs
-    from agent_memory.service.orchestrator import Orchestrator, holding_store
+    from agent_memory.service.orchestrator import Orchestrator
+    from agent_memory.service.store_guard import holding_store
     from cortexdb import CortexError
 
     gc.freeze()
@@ -60,12 +67,12 @@ def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: 
         for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(ending, orchestrator.stopping.set)
 
-        def orphaned() -> None:
+        def on_stdin_closed() -> None:
             loop.remove_reader(0)
             orchestrator.stopping.set()
 
         if child:
-            loop.add_reader(0, orphaned)
+            loop.add_reader(0, on_stdin_closed)
         await orchestrator.run(ready)
 
     try:
@@ -81,12 +88,21 @@ def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: 
                 return 1
     except Conflict as error:
         print(error, file=sys.stderr)
-        return control.ALREADY_RUNNING if not foreground else 1
+        return 1 if foreground else control.ALREADY_RUNNING
     except OSError as error:
         print(
             f"{error}. Check the free space and permissions of AGENT_CORTEX_DIR and AGENT_MEMORY_DIR.", file=sys.stderr
         )
         return 1
+    return 0
+
+
+def _reduce_hook_input(settings: config.Settings) -> int:
+    import json
+
+    from agent_memory.conversations.hook_input import for_spool
+
+    json.dump(for_spool(json.load(sys.stdin), settings.exclude), sys.stdout)
     return 0
 
 
@@ -108,7 +124,7 @@ def _detach() -> Callable[[], None]:
     os.setsid()
 
     def ready() -> None:
-        _let_go_of_output()
+        _detach_output()
         with suppress(BrokenPipeError):  # it gave up waiting
             os.write(writing, b".")
         os.close(writing)
@@ -118,10 +134,10 @@ def _detach() -> Callable[[], None]:
 
 def _announce() -> None:
     print("ready", flush=True)
-    _let_go_of_output()
+    _detach_output()
 
 
-def _let_go_of_output() -> None:
+def _detach_output() -> None:
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), 1)
         os.dup2(nowhere.fileno(), 2)

@@ -1,24 +1,102 @@
 """The service's listening sockets, each private from its first moment."""
 
 import asyncio
+import logging
 import os
 import socket
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agent_memory.client import wire
-from agent_memory.errors import InvalidInput, Unavailable
+from agent_memory.errors import AtlasError, InvalidInput, Unavailable
 from agent_memory.hub.bus import Peer
 from agent_memory.platform import files
+from agent_memory.platform.concurrency import wait_for_event
+from agent_memory.text.words import counted
+
+log = logging.getLogger("orchestrator")
 
 Answer = Callable[[bytes], Coroutine[Any, Any, bytes]]
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, int], Awaitable[None]]  # given the peer's pid
 
-_STALL = 120.0  # seconds that a client may leave a reply unread
+CHECK_INTERVAL = 5.0  # seconds between looks at the sockets' files
+_STALL_TIMEOUT = 120.0  # seconds that a client may leave a reply unread
+
+
+class Sockets:
+    """All of them. They stay open while the store is reopened, and requests wait meanwhile."""
+
+    def __init__(
+        self, folder: Path, answerer: Callable[[str, Peer], Answer], on_leaving: Callable[[Peer], object]
+    ) -> None:
+        """`answerer` gets a daemon's name and a new connection's peer, and returns what answers that connection."""
+        self._folder = folder
+        self._answerer = answerer
+        self._listeners: list[Listener] = [
+            DaemonListener(folder / file, partial(self.gated_answerer, daemon), on_leaving)
+            for daemon, file in wire.SOCKETS.items()
+        ]
+        self._gate = asyncio.Event()  # requests wait while it is clear
+        self._refusal: Unavailable | None = None
+
+    def add_stream(self, file: str, serve: Serve) -> None:
+        """One more socket, which belongs to no daemon and has a protocol of its own."""
+        self._listeners.append(StreamListener(self._folder / file, serve))
+
+    async def open(self) -> None:
+        for listener in self._listeners:
+            await listener.open()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(listener.close() for listener in self._listeners))
+
+    def admit_requests(self) -> None:
+        self._gate.set()
+
+    async def hold_requests(self) -> None:
+        """New ones wait. Those in progress are cut off, so that their clients send them again."""
+        self._gate.clear()
+        self._refusal = None
+        await asyncio.gather(*(listener.hang_up() for listener in self._listeners))
+
+    def refuse_requests(self, refusal: Unavailable) -> None:
+        """Answer every request with this error, until `hold_requests`."""
+        if str(refusal) != str(self._refusal):
+            log.error("%s", refusal)
+        self._refusal = refusal
+        self._gate.set()
+
+    async def keep_bound(self, stopping: asyncio.Event) -> None:
+        """Bind again any socket whose file has gone. Cleaners of /tmp remove such files."""
+        while not await wait_for_event(stopping, CHECK_INTERVAL):
+            if lost := [listener for listener in self._listeners if not listener.in_place()]:
+                log.warning("%s went missing; binding again", counted(len(lost), "socket"))
+                try:
+                    prepare_folder(self._folder)
+                    for listener in lost:
+                        await listener.open()
+                except (AtlasError, OSError) as error:
+                    log.error("%s", error)
+
+    def gated_answerer(self, daemon: str, peer: Peer) -> Answer:
+        """What answers one connection, but waits while requests are held."""
+        answer: Answer | None = None
+
+        async def gated(line: bytes) -> bytes:
+            nonlocal answer
+            await self._gate.wait()
+            if self._refusal:
+                return wire.encode_error(None, self._refusal)
+            if answer is None:  # not sooner, since the store may have been reopened while the connection waited
+                answer = self._answerer(daemon, peer)
+            return await answer(line)
+
+        return gated
 
 
 def prepare_folder(folder: Path) -> None:
@@ -60,11 +138,11 @@ class Listener(ABC):
         self._on_leaving = on_leaving
         self._server: asyncio.Server | None = None
         self._inode: int | None = None
-        self._conversations: set[asyncio.Task[None]] = set()
+        self._connections: set[asyncio.Task[None]] = set()
         self._busy: set[asyncio.Task[None]] = set()
 
     def in_place(self) -> bool:
-        """Whether the socket's file is still ours. Cleaners of /tmp remove such files."""
+        """Whether the socket's file is still ours."""
         try:
             return self.path.lstat().st_ino == self._inode
         except OSError:
@@ -97,9 +175,9 @@ class Listener(ABC):
 
     async def hang_up(self) -> None:
         """End every connection. A client then sends its request again."""
-        for task in self._conversations:
+        for task in self._connections:
             task.cancel()
-        await asyncio.gather(*self._conversations, return_exceptions=True)
+        await asyncio.gather(*self._connections, return_exceptions=True)
 
     def _remove_stale(self) -> None:
         if not os.path.lexists(self.path):
@@ -120,8 +198,8 @@ class Listener(ABC):
 
         def connected(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             task = asyncio.create_task(self._accept(reader, writer), name=self.path.name)
-            self._conversations.add(task)
-            task.add_done_callback(self._conversations.discard)
+            self._connections.add(task)
+            task.add_done_callback(self._connections.discard)
 
         return asyncio.StreamReaderProtocol(reader, connected)
 
@@ -161,7 +239,7 @@ class DaemonListener(Listener):
                 self._busy.add(task)
                 writer.write(await answer(line))
                 if writer.transport.get_write_buffer_size() or writer.is_closing():
-                    async with asyncio.timeout(_STALL):
+                    async with asyncio.timeout(_STALL_TIMEOUT):
                         await writer.drain()
                 self._busy.discard(task)
                 await asyncio.sleep(0)  # a client that sends without waiting must not keep the loop to itself

@@ -1,12 +1,15 @@
-"""Each daemon has its own restart loop, so that one's crash leaves the others alone."""
+"""Supervision: each daemon has its own restart loop, so that one's crash leaves the others alone."""
 
 import asyncio
 import logging
 from collections import deque
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 
 from agent_memory.errors import AtlasError
 from agent_memory.hub.bus import Bus, Topic
 from agent_memory.hub.daemon import Daemon, State, current_daemon
+from agent_memory.platform.concurrency import cancel_all
 from cortexdb.errors import CortexError
 from cortexdb.redact import scrub
 
@@ -14,6 +17,19 @@ CRASHES_TO_FAIL = 5
 CRASH_WINDOW = 30.0
 FIRST_BACKOFF = 0.05
 SLOW_RETRY = 30.0
+
+
+@asynccontextmanager
+async def supervising(daemons: Iterable[Daemon], bus: Bus) -> AsyncIterator[None]:
+    """Start the daemons, keep them running for the length of the block, and then close them."""
+    supervisors = [Supervisor(daemon, bus) for daemon in daemons]
+    tasks = [asyncio.create_task(each.keep_running(), name=each.daemon.name) for each in supervisors]
+    try:
+        yield
+    finally:
+        for supervisor in supervisors:
+            supervisor.retire()
+        await cancel_all(tasks)
 
 
 class Supervisor:

@@ -158,3 +158,12 @@ class Custody:
     def release(self) -> None:
         """The service is closing its files, and nothing is to wait any more."""
         self._released.set()
+
+    async def close(self) -> None:
+        """Close the databases that are still open: CortexDB, and any whose daemon was cut off as it closed."""
+        self.release()
+        try:
+            for database in self.databases:
+                await asyncio.to_thread(database.close)
+        finally:
+            self.copies.clear()

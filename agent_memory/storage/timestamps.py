@@ -4,9 +4,6 @@ import re
 from dataclasses import replace
 from sqlite3 import Connection
 
-from agent_memory.config import Settings
-from agent_memory.storage.timeline import Shift
-from agent_memory.team import membership
 from cortexdb.model import Memory
 
 # Columns that hold a time, each as "table.column". A deadline moves with the time at which it was set:
@@ -67,24 +64,7 @@ def retimed(memory: Memory, seconds: float) -> Memory:
     )
 
 
-def move_cortex(settings: Settings, db: Connection, shift: Shift) -> None:
-    _move_shares(settings, db, shift)
+def move_cortex(db: Connection) -> None:
     move(db, CORTEX)
     db.execute(_MOVE_ENDS)
     db.execute(_MOVE_MEMORIES)
-
-
-def _move_shares(settings: Settings, db: Connection, shift: Shift) -> None:
-    """When a project was shared divides private work from the team's, so it moves with that work.
-
-    CortexDB has the same time, and a share that differs from it has been moved already.
-    """
-    unmoved = dict(db.execute("SELECT project, since FROM shared_projects").fetchall())
-    if unmoved and (standing := membership.load(settings)):
-        shares = tuple(
-            replace(share, since=share.since + shift.of(share.since))
-            if unmoved.get(share.project) == share.since
-            else share
-            for share in standing.shares
-        )
-        membership.save(settings, replace(standing, shares=shares))

@@ -1,12 +1,14 @@
 """This machine's membership of a team and the projects that it shares, as saved in team.json."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from sqlite3 import Connection
 
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.platform import files
+from agent_memory.storage.timeline import Shift
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +73,18 @@ def save(settings: Settings, membership: Membership | None) -> None:
 
 def file_for(settings: Settings) -> Path:
     return settings.cortex_dir / "team.json"
+
+
+def move_timestamps(settings: Settings, cortex: Connection, shift: Shift) -> None:
+    """The clock has been set. A share's `since` divides private work from the team's, so it moves with that work.
+
+    Call it before CortexDB's own times move. It has the same `since`, so a share that differs has been moved already.
+    """
+    unmoved = dict(cortex.execute("SELECT project, since FROM shared_projects").fetchall())
+    if not unmoved or not (saved := load(settings)):
+        return
+    shares = []
+    for share in saved.shares:
+        seconds = shift.of(share.since) if unmoved.get(share.project) == share.since else 0
+        shares.append(replace(share, since=share.since + seconds))
+    save(settings, replace(saved, shares=tuple(shares)))

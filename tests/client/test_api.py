@@ -1,6 +1,7 @@
 import asyncio
 import getpass
 import inspect
+import json
 import os
 import socket
 import subprocess
@@ -14,10 +15,10 @@ import pytest
 
 import agent_memory
 import agent_memory_api
-from agent_memory import AsyncMemoryAPI, InvalidInput, MemoryAPI, NotFound, Unavailable
+from agent_memory import AsyncMemoryAPI, AtlasError, InvalidInput, MemoryAPI, NotFound, Unavailable
 from agent_memory.client import wire
 from agent_memory.client.operations import OPERATIONS
-from tests.support.service import Raw, eventually, texts
+from tests.support.service import Raw, eventually, files_holding, texts
 
 
 def test_both_modules_offer_the_same_names():
@@ -45,6 +46,25 @@ def test_each_operation_is_on_both_apis(name):
 def test_each_operation_is_served_by_the_daemon_that_it_names(service):
     served = {(daemon.name, name) for daemon in service.orchestrator.hub.daemons.values() for name in daemon.handlers}
     assert served == {(operation.daemon, name) for name, operation in OPERATIONS.items() if operation.daemon}
+
+
+def test_the_service_does_not_start_with_an_operation_that_has_no_route(services, monkeypatch):
+    monkeypatch.setattr(OPERATIONS["recall"], "daemon", "md_reader")
+    with pytest.raises(AtlasError) as refusal:
+        services()
+    assert "Add `serve(Operations.recall, ...)` to daemons/md_reader.py." in str(refusal.value)
+    assert "daemons/context_recall.py has a route for recall, which is not declared" in str(refusal.value)
+
+
+def test_a_hooks_input_that_a_program_spools_is_reduced_first(services, repo):
+    use = {"tool_name": "Bash", "tool_input": {"command": "env"}, "tool_response": {"stdout": "zanzibar"}}
+    payload = {"hook_event_name": "PostToolUse", "session_id": "one", "cwd": str(repo.path), **use}
+    away = MemoryAPI("ana", repo.path, autostart=False)
+    away.spool("answer_hook", "claude-code", json.dumps(payload), 1.0)
+    assert files_holding(away.settings.cortex_dir, "zanzibar") == []
+    services()
+    away.drain_spool()
+    assert [entry["text"] for entry in away.get_journal("one")] == ["env"]
 
 
 def test_the_author_is_the_argument_else_agent_name_else_the_login(service, monkeypatch):

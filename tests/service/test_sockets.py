@@ -11,7 +11,7 @@ import pytest
 from agent_memory import MemoryAPI, Unavailable
 from agent_memory.client import wire
 from agent_memory.mcp import relay
-from agent_memory.service import orchestrator
+from agent_memory.service import sockets
 from tests.support.service import Raw, eventually, request, texts
 
 pytestmark = pytest.mark.slow
@@ -81,7 +81,7 @@ def test_a_client_that_has_stopped_sending_still_gets_its_reply(service):
 
 
 def test_deleted_sockets_come_back(services, monkeypatch):
-    monkeypatch.setattr(orchestrator, "_SOCKET_CHECK", 0.05)
+    monkeypatch.setattr(sockets, "CHECK_INTERVAL", 0.05)
     service = services()
     folder = service.settings.socket_dir
     shutil.rmtree(folder.rename(folder.with_name("gone")))  # at once, or the service may bind one again meanwhile

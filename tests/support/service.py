@@ -9,7 +9,8 @@ import time
 from agent_memory import MemoryAPI
 from agent_memory.client import wire
 from agent_memory.hub.component import Component
-from agent_memory.service.orchestrator import Orchestrator, holding_store
+from agent_memory.service.orchestrator import Orchestrator
+from agent_memory.service.store_guard import holding_store
 from agent_memory.storage.clock import read_clocks
 from agent_memory.storage.timeline import Reading
 

@@ -1,7 +1,11 @@
 """Every operation, declared once.
 
 From each declaration come the method of `MemoryAPI` and of `AsyncMemoryAPI`, the service's checks, the CLI's command
-and the reference. The daemon that it names has a method of the same name.
+and the reference. To add one:
+
+1. Declare it with `@served_by`, beside its result, in the file for its feature.
+2. Write its handler in that feature's package.
+3. Add `serve(Operations.name, handler)` to the routes in `daemons/DAEMON.py`.
 """
 
 from agent_memory.client.operations.consolidation import ConsolidationOperations

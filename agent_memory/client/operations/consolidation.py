@@ -55,7 +55,7 @@ class ConsolidationChange(TypedDict):
 
 
 class ConsolidationOperations:
-    @served_by("subconscious", extra_time=300)
+    @served_by("subconscious", needs_project=True, extra_time=300)
     def consolidate(self, *, dry_run: bool = False, redo: bool = False) -> Consolidation:
         """Merge true duplicates, let unused episodes fade in rank, and find what someone should settle.
 
@@ -71,7 +71,7 @@ class ConsolidationOperations:
         limit: The most to give.
         """
 
-    @served_by("subconscious")
+    @served_by("subconscious", needs_project=True)
     def consolidate_settle(
         self, id: Name, action: SettleAction, memory: Name | None = None, *, title: Name | None = None
     ) -> Settlement:
@@ -81,7 +81,7 @@ class ConsolidationOperations:
         title: With `promote`, the note's title; by default the lesson's first words.
         """
 
-    @served_by("subconscious", extra_time=300)
+    @served_by("subconscious", needs_project=True, extra_time=300)
     def consolidate_undo(self, id: Name | None = None) -> ConsolidationChange:
         """Undo a run, a settlement or one copy's merge, by its id; by default the latest. Later runs leave it undone.
 

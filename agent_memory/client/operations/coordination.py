@@ -101,7 +101,7 @@ class CoordinationOperations:
     def coord_who(self) -> list[Agent]:
         """The agents that are here now."""
 
-    @served_by("agent_coord")
+    @served_by("agent_coord", creates_project=False)
     def coord_leave(self, agent: Name) -> list[Claim]:
         """End an agent's presence and release all its claims."""
 
@@ -113,7 +113,7 @@ class CoordinationOperations:
         reason: What to tell whoever is refused.
         """
 
-    @served_by("agent_coord")
+    @served_by("agent_coord", creates_project=False)
     def coord_release(self, agent: Name, resource: PathText) -> Claim:
         """Give up a claim. Another agent's claim stays, and is described in the result."""
 
@@ -121,7 +121,7 @@ class CoordinationOperations:
     def coord_claims(self) -> list[Claim]:
         """The claims that are held now."""
 
-    @served_by("agent_msgqueue", spoolable=True)
+    @served_by("agent_msgqueue", signed=True, spoolable=True)
     def msg_send(
         self, sender: Name, recipient: Name, subject: Text, body: TextOrBlank = "", *, reply_to: Name | None = None
     ) -> Message:
@@ -140,7 +140,7 @@ class CoordinationOperations:
         wait: How long to wait while there is none.
         """
 
-    @served_by("agent_msgqueue")
+    @served_by("agent_msgqueue", creates_project=False)
     def msg_ack(self, agent: Name, id: Name) -> Message:
         """Take a message out of an agent's inbox."""
 
@@ -157,7 +157,7 @@ class CoordinationOperations:
         thread: Only this thread: the id of its first message.
         """
 
-    @served_by("pg_broadcast", spoolable=True)
+    @served_by("pg_broadcast", signed=True, spoolable=True)
     def publish(self, topic: Name, data: Json) -> Event:
         """Add an event to the project's feed. Its data is any JSON value."""
 

@@ -1,4 +1,4 @@
-"""What a declaration is."""
+"""`@served_by`, which turns a method with a signature, a docstring and no body into an `Operation`."""
 
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
@@ -10,32 +10,38 @@ OPERATIONS: dict[str, "Operation[..., Any]"] = {}
 
 
 class Blocking:
-    """Tells the type checker that an API's operations return their results."""
+    """Tells a type checker that, on this class, an operation is a method that returns its result."""
 
 
 class Asynchronous:
-    """Tells the type checker that an API's operations are coroutines."""
+    """Tells a type checker that, on this class, an operation is a coroutine method."""
 
 
 class Operation(Generic[P, R]):
-    """A declaration. A `daemon` of `None` means that any socket answers it."""
+    """One declaration. `served_by` explains the attributes."""
 
     def __init__(
         self,
         declaration: Callable[Concatenate[Any, P], R],
         daemon: str | None,
+        *,
         reads: bool,
+        creates_project: bool,
+        needs_project: bool,
+        signed: bool,
         spoolable: bool,
         extra_time: float,
     ) -> None:
         self.declaration = declaration
         self.name = declaration.__name__
         self.daemon = daemon
-        self.reads = reads  # so it leaves no project behind for a name that is not known
+        self.reads = reads
+        self.creates_project = creates_project
+        self.needs_project = needs_project
+        self.signed = signed
         self.spoolable = spoolable
-        self.extra_time = extra_time  # seconds on top of the client's timeout, for work that grows with the store
+        self.extra_time = extra_time
         self._positional = declaration.__code__.co_varnames[1 : declaration.__code__.co_argcount]
-        OPERATIONS[self.name] = self
 
     def bind(self, *args: P.args, **kwargs: P.kwargs) -> dict[str, Any]:
         """The given arguments by name."""
@@ -56,14 +62,46 @@ class Operation(Generic[P, R]):
         def __get__(self, api: object, owner: type) -> object: ...
 
 
+def served_by(
+    daemon: str | None,
+    *,
+    reads: bool = False,
+    creates_project: bool = True,
+    needs_project: bool = False,
+    signed: bool = False,
+    spoolable: bool = False,
+    extra_time: float = 0,
+) -> Callable[[Callable[Concatenate[Any, P], R]], Operation[P, R]]:
+    """Declare an operation.
+
+    daemon: Whose socket serves it. With `None`, every socket does.
+    reads: It only reads, and so never creates a project.
+    creates_project: A project name that is new becomes a project. False for a write that adds nothing to one.
+    needs_project: A project name that is new is refused.
+    signed: Teammates see the name of the agent that does it, so that name must not pass for one of theirs.
+    spoolable: It can wait on disk while the service is down.
+    extra_time: Seconds on top of the client's timeout, for work that grows with the store.
+    """
+
+    def declare(declaration: Callable[Concatenate[Any, P], R]) -> Operation[P, R]:
+        operation = Operation(
+            declaration,
+            daemon,
+            reads=reads,
+            creates_project=creates_project and not reads and not needs_project,
+            needs_project=needs_project,
+            signed=signed,
+            spoolable=spoolable,
+            extra_time=extra_time,
+        )
+        OPERATIONS[operation.name] = operation
+        return operation
+
+    return declare
+
+
 def documentation(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
-    """Its docstring's summary, and what that says of each parameter."""
+    """The summary in a function's docstring, and the meaning that it gives for each parameter."""
     summary, _, details = (function.__doc__ or "").partition("\n\n")
     lines = (line.strip().partition(": ") for line in details.splitlines())
     return " ".join(summary.split()), {name: meaning for name, _, meaning in lines if meaning}
-
-
-def served_by(
-    daemon: str | None, *, reads: bool = False, spoolable: bool = False, extra_time: float = 0
-) -> Callable[[Callable[Concatenate[Any, P], R]], Operation[P, R]]:
-    return lambda declaration: Operation(declaration, daemon, reads, spoolable, extra_time)

@@ -81,7 +81,10 @@ class Erased(TypedDict):
 
 def team_labels(member: str | None, accepted: bool = True) -> list[str]:
     """How a teammate's memory is marked, wherever it is shown."""
-    return [f"from teammate {member}"] * bool(member) + ["not accepted"] * (not accepted)
+    labels = [f"from teammate {member}"] if member else []
+    if not accepted:
+        labels.append("not accepted")
+    return labels
 
 
 def stale_label(commit: str) -> str:
@@ -142,11 +145,11 @@ class MemoryOperations:
     def history(self, id: Name) -> list[Version]:
         """Every version of a fact, oldest first: when it held, and what replaced it. Give any one's id, or its key."""
 
-    @served_by("context_recall", spoolable=True)
+    @served_by("context_recall", creates_project=False, spoolable=True)
     def revise(self, id: Name, text: Text) -> Memory:
         """Supersede a memory by a new wording."""
 
-    @served_by("context_recall", spoolable=True)
+    @served_by("context_recall", creates_project=False, spoolable=True)
     def retire(self, id: Name, *, by: Name | None = None, at: Time | None = None) -> Memory:
         """End a memory without erasing it: `history` and `as_of` still find it.
 
@@ -154,18 +157,18 @@ class MemoryOperations:
         at: When it stopped being true; by default when its replacement began, or else now.
         """
 
-    @served_by("context_recall", spoolable=True)
+    @served_by("context_recall", creates_project=False, spoolable=True)
     def confirm(self, id: Name) -> Memory:
         """Say that a memory is still true: it is no longer stale, and one that was retired is current again."""
 
-    @served_by("context_recall")
+    @served_by("context_recall", creates_project=False)
     def mute(self, id: Name, muted: bool = True) -> Memory:
         """Keep a memory out of briefs, hooks and hot.md; `recall` still finds it.
 
         muted: Whether it is muted from now on.
         """
 
-    @served_by("context_recall", spoolable=True, extra_time=60)
+    @served_by("context_recall", creates_project=False, spoolable=True, extra_time=60)
     def forget(self, id: Name) -> Forgotten:
         """Erase a memory, its earlier wordings and Atlas's own records of them in its project. `remains` lists what
         else holds the text, such as a task or a note, which only `erase` changes."""
@@ -202,7 +205,7 @@ class MemoryOperations:
         scope: A global lesson is seen from every project.
         """
 
-    @served_by("lesson_engine")
+    @served_by("lesson_engine", creates_project=False)
     def accept(self, id: Name) -> Memory:
         """Let a teammate's lesson stop calls here, as one's own does. Until then it only warns, as will a revision."""
 

@@ -121,7 +121,7 @@ class NoteOperations:
         missing: Include the notes that are linked to but do not exist.
         """
 
-    @served_by("md_reader")
+    @served_by("md_reader", creates_project=False)
     def rebuild_knowledge(self) -> VaultReport:
         """Read every note again, bring MANIFEST.md and GRAPH.md up to date, and report what is wrong."""
 
@@ -132,14 +132,14 @@ class NoteOperations:
         overwrite: Drop the lines that were added by hand too.
         """
 
-    @served_by("md_writer")
+    @served_by("md_writer", creates_project=False)
     def write_knowledge(self, slug: PathText, text: Markdown, *, overwrite: bool = False) -> str:
         """Write knowledge/SLUG.md, keeping lines that were added by hand, and give its new text.
 
         overwrite: Drop the lines that were added by hand too.
         """
 
-    @served_by("md_indexer")
+    @served_by("md_indexer", creates_project=False)
     def reindex(self) -> IndexReport:
         """Read every Markdown and directive file into the index again."""
 

@@ -93,11 +93,11 @@ class ServiceOperations:
         limit: The most to give.
         """
 
-    @served_by("git_watcher")
+    @served_by("git_watcher", creates_project=False)
     def git_watch(self, path: Folder) -> Repository:
         """Keep a repository's commits as memories. The newest are in when this returns; the rest follow."""
 
-    @served_by("git_watcher")
+    @served_by("git_watcher", creates_project=False)
     def git_unwatch(self, path: Folder) -> Repository:
         """Stop watching a repository. Its memories stay."""
 

@@ -66,7 +66,7 @@ class Appended(TypedDict):
 
 
 class TaskOperations:
-    @served_by("agent_taskqueue", spoolable=True)
+    @served_by("agent_taskqueue", signed=True, spoolable=True)
     def task_push(
         self,
         title: Text,
@@ -94,7 +94,7 @@ class TaskOperations:
         timezone: The zone of the cron line, such as Europe/Oslo; by default the caller's.
         """
 
-    @served_by("agent_taskqueue", reads=True)
+    @served_by("agent_taskqueue", signed=True, reads=True)
     def task_next(self, agent: Name, *, lease: Seconds = 900, wait: Wait = 0, teammates: bool = True) -> Task | None:
         """Lease the next task that is due, if there is one.
 
@@ -103,7 +103,7 @@ class TaskOperations:
         teammates: Also take a task that a teammate pushed.
         """
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", creates_project=False)
     def task_done(self, agent: Name, id: Name, result: TextOrBlank = "", *, token: Count | None = None) -> Task:
         """Finish a leased task. One that recurs is pending again, for its next time.
 
@@ -111,7 +111,7 @@ class TaskOperations:
         token: The lease's token, to tell two workers of one name apart.
         """
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", creates_project=False)
     def task_fail(self, agent: Name, id: Name, error: TextOrBlank = "", *, token: Count | None = None) -> Task:
         """Give a leased task back as failed: it is retried later, or dead.
 
@@ -119,7 +119,7 @@ class TaskOperations:
         token: The lease's token, to tell two workers of one name apart.
         """
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", creates_project=False)
     def task_renew(self, agent: Name, id: Name, *, lease: Seconds = 900, token: Count | None = None) -> Task:
         """Extend a lease.
 
@@ -127,11 +127,11 @@ class TaskOperations:
         token: The lease's token, to tell two workers of one name apart.
         """
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", creates_project=False)
     def task_cancel(self, id: Name) -> Task:
         """Cancel a task that is not done."""
 
-    @served_by("agent_taskqueue")
+    @served_by("agent_taskqueue", creates_project=False)
     def task_retry(self, id: Name) -> Task:
         """Make a task that is not leased due now, with its attempts afresh."""
 

@@ -136,6 +136,6 @@ class TransferOperations:
     def drain_spool(self) -> int:
         """Replay the spooled writes now, and give how many were applied."""
 
-    @served_by("subconscious", extra_time=1800)
+    @served_by("subconscious", creates_project=False, extra_time=1800)
     def backup(self) -> Backup:
         """Take a verified, encrypted backup of the whole store, without holding up writers."""
