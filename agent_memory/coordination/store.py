@@ -8,18 +8,25 @@ from typing import TypeVar
 
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.component import Component
 from agent_memory.storage.store import among, insert
+from agent_memory.team.erased_copies import TeamCopies, Texts
+from cortexdb.redact import scrub
 
 T = TypeVar("T")
 
 
-class CoordDatabase(Component):
+class CoordDatabase(TeamCopies):
     """Opens the one file that presence, claims, pauses and handoffs share."""
 
     database = "agent_coord.db"
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("presence.at+expires_at", "claims.expires_at", "pauses.at", "handoffs.at")
+    team_table = "claims"
+
+    def erase_from_copy(self, db: Connection, project: str, id: str, texts: Texts) -> bool:
+        query = "UPDATE team_claims SET reason = ? WHERE project = ? AND token = ? AND NOT automatic"
+        db.execute(query, (scrub(texts["reason"]), project, id))
+        return True  # these copies are replaced all the time, so the log may hold the text even if no row did
 
     def prune(self, db: Connection, now: float) -> None:
         db.execute("DELETE FROM presence WHERE expires_at <= ?", (now,))

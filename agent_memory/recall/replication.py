@@ -17,7 +17,7 @@ from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.storage.store import Observer
 from agent_memory.team.membership import Share
 from agent_memory.team.shareable import Shareable
-from agent_memory.team.team import Team
+from agent_memory.team.team import Team, load_driver
 from cortexdb import mirror, outbox
 from cortexdb.redact import scrub
 
@@ -89,8 +89,7 @@ class Replication(Component, Shareable):
 
     async def _attach(self) -> None:
         async with self._attaching:
-            team = self._team
-            shares = dict(team.shares)
+            shares = dict(self._team.shares)
             if shares == self._attached and shares.keys() == self._replicas.keys():
                 return
             # Set before the write below, so that a write which it misses has committed when a new replica first looks.
@@ -98,7 +97,7 @@ class Replication(Component, Shareable):
             if not shares and not await self.hub.cortex.read(mirror.attached):
                 self._attached, self._replicas = shares, {}
                 return
-            if team.membership is None and team.trouble:  # team.json cannot be read, which does not end any share
+            if self._team.is_unreadable:
                 return
 
             def work(db: Connection) -> list[Share]:
@@ -113,10 +112,12 @@ class Replication(Component, Shareable):
             for share in await self.hub.cortex.write(work):
                 if not share.read_only:  # what was written between joining and now
                     await self._queue_private(share.project, since=share.since)
-            replica_class = await asyncio.to_thread(_import_replica)
+            await load_driver()
+            from agent_memory.recall.replica import Replica
+
             self._attached = shares
             self._replicas = {
-                project: replica_class(self.hub, team, share, self.log) for project, share in shares.items()
+                project: Replica(self.hub, self._team, share, self.log) for project, share in shares.items()
             }
             self.hub.bus.wake(Topic.REPLICA)
 
@@ -159,10 +160,3 @@ class Replication(Component, Shareable):
             return False
         self._failures.pop(project, None)
         return more
-
-
-def _import_replica() -> type["Replica"]:
-    """Run this in a thread: it imports asyncpg, which is slow to load."""
-    from agent_memory.recall.replica import Replica
-
-    return Replica

@@ -1,39 +1,82 @@
-"""Bringing this machine's copy of a shared row into line with what was erased from the row in Postgres."""
+"""When a member erases text from a row in Postgres, every other member erases it from their own copy of the row."""
 
 import json
+from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
+from typing import Any, ClassVar
 
+from agent_memory.errors import Unavailable
+from agent_memory.hub.bus import Topic
+from agent_memory.hub.component import Component
+from agent_memory.hub.hub import Hub
 from agent_memory.privacy.traces import FORGOTTEN
+from agent_memory.team.changes import BEGINNING, Cursor
+from agent_memory.team.erasure import TABLES
+from agent_memory.team.membership import Share
+from agent_memory.team.server import Mirror
+from agent_memory.team.team import Team
 from cortexdb.redact import scrub, scrub_all
 
+_COPIED_TABLES = ("tasks", "messages", "events", "claims")  # an erased memory comes by replication
 
-def take_erasure(db: Connection, table: str, project: str, shared: dict[str, str]) -> bool:
-    """`shared` has the row's id and texts. Says whether the file may still hold the erased text in a free page."""
-    id = shared["id"]
-    erased = {field: text for field, text in shared.items() if field != "id" and FORGOTTEN in text}
-    if table == "tasks":
-        return _update_task(db, project, id, erased)
-    if table == "claims":
-        query = "UPDATE team_claims SET reason = ? WHERE project = ? AND token = ? AND NOT automatic"
-        db.execute(query, (scrub(shared["reason"]), project, id))
-        return True  # these copies are replaced all the time, so this one may have been already
-    query = f"SELECT * FROM {table} WHERE id = ? AND project = ? AND place = 'team'"
-    if not (copy := db.execute(query, (id, project)).fetchone()):
-        return False
-    merged = {field: _merged(field, copy[field], text) for field, text in erased.items()}
-    changed = {field: text for field, text in merged.items() if text != copy[field]}
-    for field, text in changed.items():
-        db.execute(f"UPDATE {table} SET {field} = ? WHERE id = ?", (text, id))
-    return bool(changed)
+Texts = Mapping[str, str]  # the columns of a row in Postgres that can hold text, by name
 
 
-def _update_task(db: Connection, project: str, id: str, erased: dict[str, str]) -> bool:
-    if not (row := db.execute("SELECT task FROM team_tasks WHERE id = ? AND project = ?", (id, project)).fetchone()):
-        return False
-    copy = json.loads(row[0])
-    updated = copy | {field: _merged(field, copy[field], text) for field, text in erased.items()}
-    db.execute("UPDATE team_tasks SET task = ? WHERE id = ?", (json.dumps(updated), id))
-    return bool(updated != copy)
+class TeamCopies(Component):
+    """A component whose database holds copies of the rows of one of the team's tables."""
+
+    team_table: ClassVar[str]
+
+    def erase_from_copy(self, db: Connection, project: str, id: str, texts: Texts) -> bool:
+        """Bring one copy into line with the erased row. True if the erased text may still be in SQLite's log."""
+        raise NotImplementedError
+
+    async def erase_from_copies(self, project: str, rows: Mapping[str, Texts]) -> None:
+        def work(db: Connection) -> list[bool]:
+            return [self.erase_from_copy(db, project, id, texts) for id, texts in rows.items()]
+
+        if any(await self.store.write(work)):
+            await self.store.write(lambda _: None, then_truncate_log=True)
+
+
+class ErasureFollower(Mirror):
+    """Reads which rows have been erased from, and hands each to the component that has a copy."""
+
+    topic = Topic.ERASURES
+
+    def __init__(self, hub: Hub, team: Team) -> None:
+        super().__init__(hub, team)
+        self._feed = self.server.feed("erased_rows", "relation, id")
+        self._cursors: dict[str, Cursor] = {}  # not saved: reading them all again changes nothing
+
+    async def sync(self, share: Share) -> None:
+        async for page in self._feed.pages(share.id, self._cursors.get(share.id, BEGINNING)):
+            for table in _COPIED_TABLES:
+                if ids := [row["id"] for row in page.rows if row["relation"] == table]:
+                    await self._holder(table).erase_from_copies(share.project, await self._read(share, table, ids))
+            self._cursors[share.id] = page.cursor
+
+    async def drop_unshared(self) -> None:
+        self._cursors = {id: cursor for id, cursor in self._cursors.items() if self._team.with_id(id)}
+
+    def _holder(self, table: str) -> TeamCopies:
+        for holder in self._hub.running(TeamCopies):
+            if holder.team_table == table:
+                return holder
+        raise Unavailable(f"The daemon that holds the team's {table} is down.")
+
+    async def _read(self, share: Share, name: str, ids: Sequence[str]) -> dict[str, Texts]:
+        table = TABLES[name]
+        query = f"""SELECT {table.key} AS id, {", ".join(table.fields)} FROM atlas.{name}
+                    WHERE project = $1 AND {table.key} = ANY ($2::text[])"""
+        rows = await self.server.rows(query, share.id, ids)
+        return {row["id"]: {field: row[field] for field in table.fields} for row in rows}
+
+
+def changes_to(copy: Mapping[str, Any], texts: Texts) -> dict[str, str]:
+    """The fields of a copy that must change, with their new values."""
+    merged = {field: _merged(field, copy[field], text) for field, text in texts.items() if FORGOTTEN in text}
+    return {field: text for field, text in merged.items() if text != copy[field]}
 
 
 def _merged(field: str, copy: str, shared: str) -> str:

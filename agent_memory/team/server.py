@@ -30,16 +30,17 @@ class TeamServer:
         self._team = team
 
     def teammate(self, member: str | None) -> str | None:
+        """A member's name as local copies store it: None for this member."""
         return None if member == self._team.member else member
 
     def shares(self, projects: Sequence[str] | None) -> list[Share]:
-        """Of these projects; `None` is all."""
+        """The shares of these projects, or of all for `None`."""
         if not self._team.membership:
             return []
         return [share for project, share in self._team.shares.items() if projects is None or project in projects]
 
     def writable(self, project: str) -> Share | None:
-        """Its share, if it has one; a refusal if that is read-only."""
+        """The project's share, if it has one. Raises `InvalidInput` if that is read-only."""
         if (share := self._team.shared(project)) and share.read_only:
             raise InvalidInput(
                 f"Your access to {share.name} is read-only. Ask the team's founder to run `agent-memory team grant`."
@@ -50,8 +51,11 @@ class TeamServer:
         async with self._team.connection() as db:
             return list(await db.fetch(query, *values))
 
-    async def value(self, query: str, *values: Any, doubt: str = "") -> Any:
-        """The statement must be safe to repeat: if its connection breaks, it is sent once more to learn the outcome."""
+    async def value(self, query: str, *values: Any, caveat: str = "") -> Any:
+        """The statement must be safe to repeat: if its connection breaks, it is sent once more to learn the outcome.
+
+        `caveat` is added to the error if the outcome is still unknown.
+        """
         began, sent = time.monotonic(), 0
         while True:
             connected = False
@@ -63,16 +67,16 @@ class TeamServer:
                 if not sent:
                     raise
                 if sent > 1 or not connected or time.monotonic() - began > _TIMEOUT / 2:
-                    raise Unavailable(f"{error}{doubt}") from None
+                    raise Unavailable(f"{error}{caveat}") from None
 
     async def now(self) -> float:
         return float(await self.value("SELECT atlas.now()"))
 
     async def change(self, share: Share, call: str, *values: Any) -> Any:
-        """The JSON from one of the schema's functions, whose first argument is the project."""
+        """Call one of the schema's functions that write, with the project as $1, and return its JSON result."""
         self.writable(share.project)
-        doubt = " The change may have been made all the same."
-        return json.loads(await self.value(call, share.id, *values, doubt=doubt) or "null")
+        caveat = " The change may have been made all the same."
+        return json.loads(await self.value(call, share.id, *values, caveat=caveat) or "null")
 
     async def require_unambiguous(self, share: Share, agent: str) -> None:
         members = await self.value("SELECT members FROM atlas.addressee($1, $2)", share.id, agent)
@@ -86,7 +90,7 @@ class TeamServer:
 
     @asynccontextmanager
     async def locked(self, lock: asyncio.Lock) -> AsyncIterator[None]:
-        """Hold a lock whose other holders wait on the server."""
+        """Take a lock with a timeout, since whoever holds it may be waiting for the server."""
         try:
             async with asyncio.timeout(_TIMEOUT):
                 await lock.acquire()
@@ -104,35 +108,43 @@ class TeamServer:
         on_change: Callable[[], Awaitable[None]],
         rest: Callable[[], float] | None = None,
     ) -> NoReturn:
-        """Do `sync` for each share when `topic` is woken, and after the seconds that it gives, if any.
+        """Call `sync` for each share whenever `topic` is woken, and again after the seconds that it returns, if any.
 
-        After a round it rests, by default as long as that took. `on_change` runs when the shares may have changed.
+        Between rounds it rests for `rest()` seconds, by default as long as the round took, so that a busy team cannot
+        keep this member busy. `on_change` is called when the shares may have changed.
         """
-        bus, seen = self._hub.bus, None
+        bus, team_version = self._hub.bus, None
         while True:
-            with bus.listen(Topic.TEAM, *([topic] if self._team.membership else [])) as woken:
-                # A record of the team that cannot be read does not mean that sharing has ended.
-                if seen != bus.version(Topic.TEAM) and (self._team.membership or not self._team.trouble):
-                    seen = bus.version(Topic.TEAM)
+            topics = [Topic.TEAM, topic] if self._team.membership else [Topic.TEAM]
+            with bus.listen(*topics) as woken:
+                if team_version != bus.version(Topic.TEAM) and not self._team.is_unreadable:
+                    team_version = bus.version(Topic.TEAM)
                     await on_change()
-                began, waits = time.monotonic(), []
-                for share in self.shares(None) if self._team.online else ():
-                    try:
-                        waits.append(await sync(share))
-                    except (Unavailable, InvalidInput):  # an outage, or access that has just changed
-                        waits.append(_RETRY)
+                began = time.monotonic()
+                waits = [await _try(sync, share) for share in self._reachable_shares()]
                 if waits:
-                    await asyncio.sleep(min(rest() if rest else time.monotonic() - began, _LONGEST_REST))
+                    seconds = rest() if rest else time.monotonic() - began
+                    await asyncio.sleep(min(seconds, _LONGEST_REST))
                 await sleep_until_woken(woken, min((wait for wait in waits if wait is not None), default=None))
 
     async def prune(self) -> None:
-        for share in self.shares(None) if self._team.online else ():
+        for share in self._reachable_shares():
             with suppress(Unavailable, InvalidInput):
                 await self.change(share, "SELECT atlas.prune_coordination($1)")
 
+    def _reachable_shares(self) -> list[Share]:
+        return self.shares(None) if self._team.online else []
+
+
+async def _try(sync: Sync, share: Share) -> float | None:
+    try:
+        return await sync(share)
+    except (Unavailable, InvalidInput):  # an outage, or access that has just changed
+        return _RETRY
+
 
 class Mirror(ABC):
-    """Keeps a daemon's database in step with the team's."""
+    """Keeps a feature's local copies in step with the team's Postgres. Its daemon runs `follow` as a loop."""
 
     topic: ClassVar[Topic]
 
@@ -148,13 +160,13 @@ class Mirror(ABC):
 
     @abstractmethod
     async def drop_unshared(self) -> None:
-        """Of the projects that are no longer shared."""
+        """Let go of what is kept for projects that are not shared any more."""
 
     async def follow(self) -> NoReturn:
         await self.server.follow(self.topic, self.sync, self.drop_unshared)
 
     async def refresh(self, projects: Sequence[str] | None) -> None:
-        """Sync now if the team answers soon, and else leave it to `follow`."""
+        """Sync now if the team answers soon, or else leave it to `follow`."""
         if shares := self.server.shares(projects):
             try:
                 async with asyncio.timeout(_REFRESH_TIMEOUT):

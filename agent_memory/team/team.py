@@ -48,6 +48,11 @@ class Team:
         return self.membership.member if self.membership and not self.membership.revoked else None
 
     @property
+    def is_unreadable(self) -> bool:
+        """team.json could not be read. No project counts as shared, but no share has ended either."""
+        return self.membership is None and self.trouble is not None
+
+    @property
     def online(self) -> bool:
         return self._pool is not None
 
@@ -150,3 +155,15 @@ class Team:
         self.membership = changed
         for topic in (Topic.TEAM, Topic.REPLICA, Topic.MAIL, Topic.TASKS, Topic.EVENTS, Topic.CLAIMS):
             self._bus.wake(topic)
+
+
+async def load_driver() -> None:
+    """Call this before importing a module that needs asyncpg.
+
+    Most services never use it, and it is large and slow to import, so it is loaded on first use and in a thread.
+    """
+
+    def load() -> None:
+        import agent_memory.team.postgres  # noqa: F401
+
+    await asyncio.to_thread(load)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from agent_memory.coordination.events import store
-from agent_memory.coordination.events.store import EVENT_LIFE, Envelope
+from agent_memory.coordination.events.store import BRIDGE_CHANNEL, EVENT_LIFE, Envelope
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
@@ -17,8 +17,6 @@ from agent_memory.team.changes import BEGINNING, ChangeFeed, Cursor
 from agent_memory.team.link import Link
 from agent_memory.team.postgres import Connection, SharedSessions, cause
 from cortexdb.redact import scrub
-
-CHANNEL = "atlas_events"
 
 _SCHEMA = Path(__file__).parent / "bridge_migrations/0001_events.sql"
 _QUERY_TIMEOUT = 30.0
@@ -45,11 +43,11 @@ class Bridge(Link):
     async def prepare(self, db: Connection) -> None:
         await postgres.require_session(db, self._url)
         async with db.transaction():
-            await db.execute("SELECT pg_advisory_xact_lock(hashtext($1))", CHANNEL)
+            await db.execute("SELECT pg_advisory_xact_lock(hashtext($1))", BRIDGE_CHANNEL)
             if await db.fetchval("SELECT to_regclass('atlas_events') IS NULL"):
                 await db.execute(await asyncio.to_thread(_SCHEMA.read_text, "utf-8"))
         await self._load_cursor(db)
-        await db.add_listener(CHANNEL, lambda *_: self.wake())
+        await db.add_listener(BRIDGE_CHANNEL, lambda *_: self.wake())
         self._log.info("connected to Postgres")
 
     async def update(self, db: Connection, is_heartbeat: bool) -> None:
@@ -79,7 +77,7 @@ class Bridge(Link):
         while events := await self._local.read(store.unsent):
             async with db.transaction():
                 await db.executemany(_INSERT, events)
-                await db.execute("SELECT pg_notify($1, $2)", CHANNEL, events[-1].id)
+                await db.execute("SELECT pg_notify($1, $2)", BRIDGE_CHANNEL, events[-1].id)
             await self._local.write(partial(store.mark_sent, events=events))
 
     async def _receive(self, db: Connection) -> None:

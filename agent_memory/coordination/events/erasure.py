@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from agent_memory.coordination.events.bridge import CHANNEL
+from agent_memory.coordination.events.store import BRIDGE_CHANNEL
 from agent_memory.errors import Unavailable
 from agent_memory.privacy.erasure import Place, excerpt
 from agent_memory.privacy.traces import Traces
-from agent_memory.team import postgres
-from agent_memory.team.postgres import ERRORS, Connection, cause
+from agent_memory.team.team import load_driver
 from cortexdb.redact import scrub
+
+if TYPE_CHECKING:
+    from agent_memory.team.postgres import Connection
 
 Erased = tuple[str, str, str]  # an event's id, and its topic and data without the text
 
@@ -20,31 +22,38 @@ _PAGE = "SELECT id, topic, data FROM atlas_events WHERE id > $1 ORDER BY id LIMI
 _UPDATE = "UPDATE atlas_events SET topic = $2, data = $3, xid = pg_current_xact_id()::text::bigint WHERE id = $1"
 
 
-async def find(dsn: str, traces: Traces) -> list[Place]:
-    async with _connected(dsn) as db:
-        return [Place("event", id, None, excerpt(f"{topic} {data}")) for id, topic, data in await _holding(db, traces)]
+class BridgeEraser:
+    def __init__(self, dsn: str) -> None:
+        self._dsn = dsn
 
+    async def find(self, traces: Traces) -> list[Place]:
+        async with self._connect() as db:
+            events = await _search(db, traces)
+        return [Place("event", id, None, excerpt(f"{topic} {data}")) for id, topic, data in events]
 
-async def erase(dsn: str, traces: Traces) -> None:
-    async with _connected(dsn) as db:
-        if events := await _holding(db, traces):
-            await db.executemany(_UPDATE, events)
-            await db.execute("SELECT pg_notify($1, '')", CHANNEL)
+    async def erase(self, traces: Traces) -> None:
+        async with self._connect() as db:
+            if events := await _search(db, traces):
+                await db.executemany(_UPDATE, events)
+                await db.execute("SELECT pg_notify($1, '')", BRIDGE_CHANNEL)
 
+    @asynccontextmanager
+    async def _connect(self) -> AsyncIterator["Connection"]:
+        await load_driver()
+        from agent_memory.team import postgres
 
-@asynccontextmanager
-async def _connected(dsn: str) -> AsyncIterator[Connection]:
-    try:
-        db = await postgres.connect_to_url(dsn, command_timeout=30)
         try:
-            yield db
-        finally:
-            db.terminate()
-    except ERRORS as error:
-        raise Unavailable(scrub(f"The Postgres of AGENT_PG_DSN does not answer: {cause(error)}.")) from None
+            db = await postgres.connect_to_url(self._dsn, command_timeout=30)
+            try:
+                yield db
+            finally:
+                db.terminate()
+        except postgres.ERRORS as error:
+            cause = postgres.cause(error)
+            raise Unavailable(scrub(f"The Postgres of AGENT_PG_DSN does not answer: {cause}.")) from None
 
 
-async def _holding(db: Connection, traces: Traces) -> list[Erased]:
+async def _search(db: "Connection", traces: Traces) -> list[Erased]:
     found, after = [], ""
     while rows := await db.fetch(_PAGE, after):
         found += await asyncio.to_thread(_erased, rows, traces)

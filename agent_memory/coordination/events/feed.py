@@ -15,13 +15,13 @@ from agent_memory.coordination.events.store import Envelope
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import Store, once
+from agent_memory.team.erased_copies import TeamCopies, Texts
 from agent_memory.team.membership import Share
 from agent_memory.team.server import Mirror
 from agent_memory.team.shareable import Shareable
-from agent_memory.team.team import Team
+from agent_memory.team.team import Team, load_driver
 from cortexdb.model import iso, new_id
 
 if TYPE_CHECKING:
@@ -30,10 +30,11 @@ if TYPE_CHECKING:
 _EVENT_ID = re.compile(r"e([0-9]{12,18})")
 
 
-class EventFeed(Component, Shareable):
+class EventFeed(TeamCopies, Shareable):
     database = "events.db"
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("events.at",)
+    team_table = "events"
 
     def __init__(self, hub: Hub, team: Team) -> None:
         super().__init__(hub)
@@ -50,9 +51,14 @@ class EventFeed(Component, Shareable):
 
     async def run_bridge(self) -> None:
         if dsn := self.hub.settings.pg_dsn:
-            bridge_class = await asyncio.to_thread(_import_bridge)
-            self._bridge = bridge_class(self.hub, self.store, self.log, dsn)
+            await load_driver()
+            from agent_memory.coordination.events.bridge import Bridge
+
+            self._bridge = Bridge(self.hub, self.store, self.log, dsn)
             await self._bridge.run()
+
+    def erase_from_copy(self, db: Connection, project: str, id: str, texts: Texts) -> bool:
+        return store.erase_from_copy(db, project, id, texts)
 
     def prune(self, db: Connection, now: float) -> None:
         store.prune(db, now)
@@ -168,10 +174,3 @@ def _audience(caller: Caller) -> str:
     if origins := [alias for alias in caller.aliases if alias.startswith("origin:")]:
         return origins[-1]
     return next(iter(caller.aliases), caller.project)
-
-
-def _import_bridge() -> type["Bridge"]:
-    """Run this in a thread: it imports asyncpg, which is slow to load."""
-    from agent_memory.coordination.events.bridge import Bridge
-
-    return Bridge

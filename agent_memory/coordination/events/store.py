@@ -8,8 +8,10 @@ from typing import NamedTuple
 from agent_memory.errors import InvalidInput
 from agent_memory.storage.store import among, drop_old_receipts, insert
 from agent_memory.team.changes import BEGINNING, Cursor
+from agent_memory.team.erased_copies import Texts, changes_to
 from cortexdb.redact import scrub_all, scrub_name
 
+BRIDGE_CHANNEL = "atlas_events"  # in the Postgres of AGENT_PG_DSN
 EVENT_LIFE = 7 * 86_400
 _LARGEST_PAGE = 8 << 20  # characters of data
 
@@ -126,6 +128,14 @@ def receive_from_team(db: Connection, project: str, events: Iterable[tuple[Envel
     query = f"""INSERT INTO events ({COLUMNS}, member, project, place) SELECT ?, ?, ?, ?, ?, ?, ?, ?, 'team'
                 WHERE NOT EXISTS (SELECT 1 FROM events WHERE id = ?1)"""
     db.executemany(query, ((*event, member, project) for event, member in events))
+
+
+def erase_from_copy(db: Connection, project: str, id: str, texts: Texts) -> bool:
+    copy = db.execute("SELECT * FROM events WHERE id = ? AND project = ? AND place = 'team'", (id, project)).fetchone()
+    changes = changes_to(copy, texts) if copy else {}
+    for field, text in changes.items():
+        db.execute(f"UPDATE events SET {field} = ? WHERE id = ?", (text, id))
+    return bool(changes)
 
 
 def team_cursor(db: Connection, share: str) -> Cursor:

@@ -8,9 +8,9 @@ from typing import Any
 
 from agent_memory.client.operations.coordination import address
 from agent_memory.errors import NotFound
-from agent_memory.hub.component import Component
 from agent_memory.storage.store import among, drop_old_receipts, insert
 from agent_memory.storage.timeline import Shift
+from agent_memory.team.erased_copies import TeamCopies, Texts, changes_to
 from agent_memory.text import names
 from cortexdb.model import new_id
 
@@ -25,16 +25,25 @@ _BATCH = 50
 Outgoing = dict[str, Any]  # a message's columns, or only its id, with the agents that have acknowledged it
 
 
-class MailDatabase(Component):
+class MailDatabase(TeamCopies):
     database = "agent_msgqueue.db"
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("acknowledgements.at",)
+    team_table = "messages"
 
     def move_timestamps(self, db: Connection, shift: Shift) -> None:
         """The times of the team's mail are by its server's clock, so for those it is the skew that changes."""
         super().move_timestamps(db, shift)
         db.execute("UPDATE messages SET at = at + shift(at), expires_at = expires_at + shift(at) WHERE skew = 0")
         db.execute("UPDATE messages SET skew = skew - shift(at - skew) WHERE skew != 0")
+
+    def erase_from_copy(self, db: Connection, project: str, id: str, texts: Texts) -> bool:
+        query = "SELECT * FROM messages WHERE id = ? AND project = ? AND place = 'team'"
+        copy = db.execute(query, (id, project)).fetchone()
+        changes = changes_to(copy, texts) if copy else {}
+        for field, text in changes.items():
+            db.execute(f"UPDATE messages SET {field} = ? WHERE id = ?", (text, id))
+        return bool(changes)
 
     def prune(self, db: Connection, now: float) -> None:
         confirmed = self.hub.clock.confirmed(self.hub.settings.msg_ttl)

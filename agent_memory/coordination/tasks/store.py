@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from agent_memory.coordination.tasks import rules
 from agent_memory.coordination.tasks.rules import Changes, Task
 from agent_memory.errors import InvalidInput
-from agent_memory.hub.component import Component
 from agent_memory.storage.store import among, drop_old_receipts, insert
 from agent_memory.storage.timeline import Shift
+from agent_memory.team.erased_copies import TeamCopies, Texts, changes_to
 
 T = TypeVar("T")
 
@@ -31,10 +31,11 @@ _TAKEABLE = f"""status = 'pending' AND NOT moving AND (owner IS NULL OR owner = 
                 AND NOT EXISTS (SELECT 1 {_UNMET})"""
 
 
-class TaskDatabase(Component):
+class TaskDatabase(TeamCopies):
     database = "taskqueue.db"
     migrations = Path(__file__).with_name("migrations")
     timestamps = ("tasks.created_at", "tasks.lease_until", "tasks.ended_at", "output.at", "conversation_leases.at")
+    team_table = "tasks"
 
     def move_timestamps(self, db: Connection, shift: Shift) -> None:
         """Tasks are rescheduled first, since that goes by the times as they were."""
@@ -43,6 +44,15 @@ class TaskDatabase(Component):
                 if changes := rules.after_clock_change(dict(row), shift):
                     change(db, row["id"], changes)
         super().move_timestamps(db, shift)
+
+    def erase_from_copy(self, db: Connection, project: str, id: str, texts: Texts) -> bool:
+        row = db.execute("SELECT task FROM team_tasks WHERE id = ? AND project = ?", (id, project)).fetchone()
+        if not row:
+            return False
+        copy = json.loads(row["task"])
+        changes = changes_to(copy, texts)
+        db.execute("UPDATE team_tasks SET task = ? WHERE id = ?", (json.dumps(copy | changes), id))
+        return bool(changes)
 
     def prune(self, db: Connection, now: float) -> None:
         """Tasks that are done or cancelled go after 30 days, unless an open one depends on them. Dead ones stay."""
