@@ -1,1 +1,1 @@
-"""Agent clients. Each has a folder with its hook dialect, its transcript reader and its wiring."""
+"""Agent clients. Each has a file that defines its `Dialect`, and an entry in `dialects.py`."""

@@ -1,9 +1,14 @@
-"""Each client's dialect, by the name that its hooks give."""
+"""The agent clients that Atlas knows, by the name that their hooks give. To add one, list its `Dialect` here."""
 
-from agent_memory.agents.claude_code.hooks import CLAUDE_CODE
-from agent_memory.agents.codex.hooks import CODEX
-from agent_memory.agents.cursor.hooks import CURSOR
-from agent_memory.agents.gemini.hooks import GEMINI
+from agent_memory.agents import claude_code, codex, cursor, gemini
 
-DIALECTS = {dialect.name: dialect for dialect in (CLAUDE_CODE, CODEX, GEMINI, CURSOR)}
+DIALECTS = {
+    dialect.name: dialect
+    for dialect in (
+        claude_code.CLAUDE_CODE,
+        gemini.GEMINI,
+        codex.CODEX,
+        cursor.CURSOR,
+    )
+}
 TRANSCRIPTS = {name: dialect.transcripts for name, dialect in DIALECTS.items() if dialect.transcripts}

@@ -6,6 +6,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
+from agent_memory.agents.layout import Layout
+
 Json = Mapping[str, Any]
 WaitKind = Literal["permission", "question"]
 
@@ -16,7 +18,7 @@ class Moment(Enum):
     BEFORE_TOOL = auto()
     AFTER_TOOL = auto()
     WAITING = auto()  # for its user, who is being asked something
-    EDITED = auto()  # a file, told apart from the tool that did it
+    EDITED = auto()  # a file has changed, and the client reports that apart from the tool call
     BEFORE_COMPACTION = auto()
     COMPACTED = auto()  # from a client that does not start again after it
     CLOSING = auto()  # the agent's message to its user
@@ -29,6 +31,8 @@ class Moment(Enum):
 
 @dataclass(slots=True, kw_only=True)
 class Call:
+    """A tool call."""
+
     tool: str
     id: str = ""
     arguments: str = ""  # as JSON, to tell one call from another
@@ -82,9 +86,9 @@ class TranscriptReader(Protocol):
 class Transcripts(NamedTuple):
     reader: Callable[[], TranscriptReader]
     find: Callable[[Path, Mapping[str, str]], list[Path]]  # from the user's home and environment
-    # The project of one whose rows do not name it, given the folders of the known projects.
+    # The project of a transcript whose rows do not name it, given the folders of the known projects.
     folder_of: Callable[[Path, Collection[str]], str] = lambda *_: ""
-    revision: int = 1  # raise it when the reader learns a form that it passed over, to have imported files read again
+    revision: int = 1  # raise it when the reader learns a new form, so that imported files are read again
 
 
 class SharedDaemon(NamedTuple):
@@ -97,10 +101,14 @@ class SharedDaemon(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dialect:
+    """All that Atlas knows of one agent client."""
+
     name: str
     parse: Callable[[Json], list[Event]]
     render: Callable[[Json, Reply], Json]  # from the hook's input and what to say
-    # When context reaches the model, and stays.
+    layout: Callable[[Path, Path | None], Layout]  # from the user's home, and the folder that `moved_by` names
+    moved_by: str = ""  # the environment variable that moves its settings
+    # The moments at which a hook's answer reaches the model, and stays in its context.
     hears: frozenset[Moment] = frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL})
     transcripts: Transcripts | None = None
     daemon: SharedDaemon | None = None

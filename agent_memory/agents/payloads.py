@@ -1,18 +1,18 @@
-"""Reading clients' JSON, in which any field may be missing or of another type; and the form that three share."""
+"""Reading clients' JSON, in which any field may be missing or of another type; and the hook format that most share."""
 
 import json
 import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from agent_memory.agents import todos
 from agent_memory.agents.events import Call, Event, Json, Moment, Reply
-from agent_memory.conversations import todos
 from agent_memory.text import times
 
 _TEXT_KEYS = ("text", "content", "llmContent", "output", "stdout", "stderr", "error", "message")
 _ASKING = ("AskUserQuestion", "AskQuestion", "ask_user", "request_user_input")
 _FINISHED = ("completed", "cancelled", "deleted", "closed")
-_REMARKS = ("description", "instruction", "explanation")  # worded anew for the same call
+_REMARKS = ("description", "instruction", "explanation")  # the model words these anew when it repeats a call
 
 
 def text(source: Json, *keys: str) -> str:
@@ -57,22 +57,30 @@ def flattened(value: Any, depth: int = 0) -> str:
 
 
 def call(tool: str, arguments: Json, id: str, *, shells: tuple[str, ...], editors: tuple[str, ...]) -> Call:
-    essence = {name: value for name, value in arguments.items() if name not in _REMARKS}
-    result = Call(tool=tool, id=id, arguments=json.dumps(essence, sort_keys=True))
+    significant = {name: value for name, value in arguments.items() if name not in _REMARKS}
+    result = Call(tool=tool, id=id, arguments=json.dumps(significant, sort_keys=True))
     if tool in shells:
         result.command = text(arguments, "command")
         result.folder = text(arguments, "dir_path", "directory", "workdir", "working_directory", "cwd")
     elif tool in editors and (path := text(arguments, "file_path", "notebook_path", "path")):
         result.paths = [path]
-        changes = mappings(arguments, "edits") or [arguments]
-        result.content = "\n".join(text(each, "content", "contents", "new_string", "new_source") for each in changes)
+        result.content = _written_text(arguments)
     elif tool in _ASKING:
-        asked = (text(each, "question", "prompt") for each in mappings(arguments, "questions") or [arguments])
-        result.question = " ".join(filter(None, asked)) or tool
+        result.question = _questions(arguments) or tool
     elif items := mappings(arguments, "todos") or mappings(arguments, "plan"):
         unfinished = (item for item in items if item.get("status") not in _FINISHED)
         result.plan = [text(item, "content", "description", "step") for item in unfinished]
     return result
+
+
+def _written_text(arguments: Json) -> str:
+    edits = mappings(arguments, "edits") or [arguments]
+    return "\n".join(text(edit, "content", "contents", "new_string", "new_source") for edit in edits)
+
+
+def _questions(arguments: Json) -> str:
+    questions = mappings(arguments, "questions") or [arguments]
+    return " ".join(filter(None, (text(question, "question", "prompt") for question in questions)))
 
 
 def note_todo(call: Call, id: str, subject: str, status: str) -> None:
@@ -104,7 +112,7 @@ def event(payload: Json, moments: Mapping[str, Moment]) -> Event | None:
 
 
 def render(payload: Json, reply: Reply) -> Json:
-    """The one form of each answer that all three obey. An allowance is never given: that is the user's to give."""
+    """An answer that Claude Code, Codex and Gemini CLI all obey. It never allows a call: that is for the user."""
     if reply.stop:
         return {"decision": "block", "reason": reply.stop}
     if reply.context:

@@ -6,7 +6,8 @@ import click
 from click.shell_completion import get_completion_class
 
 from agent_memory import config
-from agent_memory.agents.wiring.clients import CLIENTS, locate
+from agent_memory.agents.dialects import DIALECTS
+from agent_memory.agents.wiring.clients import locate
 from agent_memory.cli import context, output
 from agent_memory.install import connections, deploy, environments
 
@@ -53,7 +54,7 @@ def completion(ctx: click.Context, shell: str) -> None:
     click.echo(kind(ctx.find_root().command, {}, "agent-memory", "_AGENT_MEMORY_COMPLETE").source())
 
 
-_names = click.argument("names", nargs=-1, type=click.Choice(list(CLIENTS)), metavar="[CLIENT]...")
+_names = click.argument("names", nargs=-1, type=click.Choice(list(DIALECTS)), metavar="[CLIENT]...")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the change as a diff, and write nothing.")
 
 
@@ -79,7 +80,7 @@ def disconnect(names: tuple[str, ...], dry_run: bool) -> None:
 
     CLIENT is claude-code, gemini, codex or cursor; by default, all of them.
     """
-    outcomes = connections.disconnect(config.load(), names or list(CLIENTS), dry_run=dry_run)
+    outcomes = connections.disconnect(config.load(), names or list(DIALECTS), dry_run=dry_run)
     shown = [outcome for outcome in outcomes if names or outcome.state != "not connected"]
     _report(shown, dry_run, "No agent client is connected.")
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from agent_memory.agents.events import Event, Json, Moment
 from agent_memory.agents.payloads import text, time_of
-from agent_memory.conversations.typed import typed_words
+from agent_memory.agents.typed import typed_words
 from agent_memory.platform import processes
 
 _LONGEST_LOG = 64 << 20

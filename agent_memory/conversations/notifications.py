@@ -5,8 +5,7 @@ import json
 import os
 from sqlite3 import Connection
 
-from agent_memory.agents import payloads
-from agent_memory.agents.codex import notify as codex
+from agent_memory.agents import codex, payloads
 from agent_memory.agents.events import Json
 from agent_memory.client.operations.conversations import TimelineEntry
 from agent_memory.conversations import entries, history_store, prompts, reduction, scope, store
@@ -41,11 +40,11 @@ class Notifications:
         if not isinstance(event, dict):
             raise InvalidInput("""The event must be a JSON object, such as '{"type": "deployed"}'.""")
         hub, now = self._hub, self._hub.clock()
-        turn = codex.turn(event)
-        conversation = await self._conversation(caller, event, session_id, codex.CLIENT if turn else _NO_CLIENT)
+        turn = codex.notified_turn(event)
+        conversation = await self._conversation(caller, event, session_id, codex.CODEX.name if turn else _NO_CLIENT)
         if hub.projects.is_excluded(conversation.project, hub.settings.exclude):
             raise _excluded()
-        text = f"{codex.TURN}: {turn[-1].text}" if turn else json.dumps(event, ensure_ascii=False)
+        text = f"{codex.TURN_COMPLETE}: {turn[-1].text}" if turn else json.dumps(event, ensure_ascii=False)
         mark = Mark(conversation.id, now, "event", await asyncio.to_thread(reduction.shortened, text))
         async with conversation.lock:
             # Codex skips hooks that its user has not trusted. Then this is the only word of the turn.

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_memory.agents.events import Call, Event, Moment
+from agent_memory.agents.typed import typed_words, without_echoes
 from agent_memory.config import CONTROL_CHARACTERS
-from agent_memory.conversations.typed import typed_words, without_echoes
 from agent_memory.lessons.fixes import hidden_failure
 from agent_memory.lessons.fixes.excerpt import error_excerpt
 from agent_memory.platform.paths import as_text, on_disk

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from agent_memory.conversations import todos
+from agent_memory.agents import todos
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.prompts import is_answer
 from agent_memory.conversations.scope import Divide

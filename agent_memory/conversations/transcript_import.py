@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_memory.agents import todos
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Moment, TranscriptReader
+from agent_memory.agents.typed import typed_words
 from agent_memory.client.operations.conversations import TranscriptReport
-from agent_memory.conversations import entries, expansions, reduction, scope, states, store, todos, transcripts
+from agent_memory.conversations import entries, expansions, reduction, scope, states, store, transcripts
 from agent_memory.conversations.entries import Entry, session_key
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.summary import Summaries
-from agent_memory.conversations.typed import typed_words
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from agent_memory.agents.events import Event, Reply
+from agent_memory.agents.typed import typed_words
 from agent_memory.client import control, spool
 from agent_memory.config import Settings
-from agent_memory.conversations.typed import typed_words
 from agent_memory.platform import processes
 from agent_memory.text import cuts
 

@@ -8,9 +8,10 @@ import asyncio
 from functools import partial
 from sqlite3 import Connection
 
-from agent_memory.agents.events import Event, Moment
+from agent_memory.agents import todos
+from agent_memory.agents.events import Call, Event, Moment
 from agent_memory.agents.payloads import fingerprint
-from agent_memory.conversations import entries, prompts, scope, store, todos, transcripts
+from agent_memory.conversations import entries, prompts, scope, store, transcripts
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import BRIEFED, Conversation
 from agent_memory.conversations.loops import LoopDetector
@@ -99,9 +100,13 @@ async def _read_transcript(context: Context) -> None:
             await _begin_new_context(context)
         elif found.call and found.call.id and found.call.failed is not None:
             outcomes.append((found.call.id, found.call.failed))
-    call = context.call
-    if dialect.outcomes_in_transcript and call.command and call.failed is None:
-        call.failed = dict(outcomes).get(call.id)
+    if dialect.outcomes_in_transcript:
+        _fill_in_outcome(context.call, dict(outcomes))
+
+
+def _fill_in_outcome(call: Call, outcomes: dict[str, bool]) -> None:
+    if call.command and call.failed is None:
+        call.failed = outcomes.get(call.id)
 
 
 def _track_scheduled_prompts(conversation: Conversation, event: Event) -> None:

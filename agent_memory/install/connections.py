@@ -7,15 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.wiring import clients, hooks, ledger, plans, servers
-from agent_memory.agents.wiring.changes import read
-from agent_memory.agents.wiring.clients import CLIENTS, Client
+from agent_memory.agents.wiring.clients import Client
+from agent_memory.agents.wiring.plans import read
 from agent_memory.config import Settings
 from agent_memory.errors import Conflict
 from agent_memory.install import assets, record
 from agent_memory.platform import files
 
-NONE_FOUND = f"No agent client was found. Name one to connect it anyway: agent-memory connect {'|'.join(CLIENTS)}"
+NONE_FOUND = f"No agent client was found. Name one to connect it anyway: agent-memory connect {'|'.join(DIALECTS)}"
 
 State = Literal["connected", "already connected", "disconnected", "not connected", "failed"]
 
@@ -39,7 +40,7 @@ class Outcome:
 
 
 def found(settings: Settings) -> list[Client]:
-    located = (clients.locate(name, settings) for name in CLIENTS)
+    located = (clients.locate(name, settings) for name in DIALECTS)
     return [client for client in located if clients.is_present(client, settings)]
 
 
@@ -52,7 +53,7 @@ def connect(settings: Settings, chosen: Iterable[Client], *, dry_run: bool = Fal
         for client, plan in planned.items():
             _apply(plan)
             if plan.changes or not plan.problems:
-                book.connected.setdefault(client, set()).update(plan.shells)
+                book.connected.setdefault(client, set()).update(plan.users_own)
                 book.declined.discard(client.name)
         ledger.save(settings, book)
     return [_outcome(client, plan, "connected", "already connected") for client, plan in planned.items()]
@@ -64,12 +65,12 @@ def disconnect(settings: Settings, names: Sequence[str], *, dry_run: bool = Fals
     for client in dict.fromkeys([*(clients.locate(name, settings) for name in names), *book.connected]):
         if client.name not in names:
             continue
-        shells = book.connected.get(client, set())
-        plan = plans.to_disconnect(client, shells)
+        users_own = book.connected.get(client, set())
+        plan = plans.to_disconnect(client, users_own)
         if not dry_run:
             _apply(plan)
             for folder in plans.folders(client.layout):
-                if plan.changes and str(folder) not in shells:
+                if plan.changes and str(folder) not in users_own:
                     with suppress(OSError):
                         folder.rmdir()
             if not plan.problems:
@@ -85,7 +86,7 @@ def on_install(settings: Settings, *, wanted: bool) -> Iterator[str]:
     """Connect what is found and refresh what is connected, but undo no choice of the user's."""
     book = ledger.load(settings)
     if not wanted:
-        book.declined.update(CLIENTS.keys() - {client.name for client in book.connected})
+        book.declined.update(DIALECTS.keys() - {client.name for client in book.connected})
         ledger.save(settings, book)
         yield "Agent clients were left as they are. To connect them: agent-memory connect"
         return
@@ -105,7 +106,7 @@ def on_install(settings: Settings, *, wanted: bool) -> Iterator[str]:
 
 
 def on_uninstall(settings: Settings) -> Iterator[str]:
-    for outcome in disconnect(settings, list(CLIENTS)):
+    for outcome in disconnect(settings, list(DIALECTS)):
         if outcome.state != "not connected":
             yield from outcome.lines()
     ledger.path(settings).unlink(missing_ok=True)

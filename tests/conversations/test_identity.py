@@ -12,7 +12,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_memory.agents.codex import daemon
+from agent_memory.agents import codex_daemon
 from tests.support.clients import HOOK, Codex
 from tests.support.repos import Repo
 from tests.support.service import eventually
@@ -219,7 +219,7 @@ def test_the_daemons_own_name_is_given_to_nobody(api, codex):
 
 
 def test_the_log_of_codex_tells_which_terminal_began_a_conversation(api, codex, terminal, home, monkeypatch):
-    monkeypatch.setattr(daemon, "_LOG_DELAY", 0)
+    monkeypatch.setattr(codex_daemon, "_LOG_DELAY", 0)
     of_alice, of_bob = terminal("alice"), terminal("bob")
     conversation, now = codex.beside(new_session()), time.time_ns()
     (home / ".codex").mkdir()

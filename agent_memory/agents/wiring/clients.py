@@ -1,19 +1,13 @@
-"""The clients that can be connected."""
+"""Finding a client's settings on this machine."""
 
 import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_memory.agents.claude_code import wiring as claude_code
-from agent_memory.agents.codex import wiring as codex
-from agent_memory.agents.cursor import wiring as cursor
-from agent_memory.agents.gemini import wiring as gemini
-from agent_memory.agents.wiring.layout import Layout
+from agent_memory.agents.dialects import DIALECTS
+from agent_memory.agents.layout import Layout
 from agent_memory.config import Settings
-
-# Each module has `layout`, and in `MOVED_BY` the variable that moves the client's settings.
-CLIENTS = {"claude-code": claude_code, "gemini": gemini, "codex": codex, "cursor": cursor}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +20,12 @@ class Client:
 
     @property
     def layout(self) -> Layout:
-        layout: Layout = CLIENTS[self.name].layout(self.home, Path(self.moved) if self.moved else None)
-        return layout
+        return DIALECTS[self.name].layout(self.home, Path(self.moved) if self.moved else None)
 
 
 def locate(name: str, settings: Settings) -> Client:
-    moved = settings.environ.get(CLIENTS[name].MOVED_BY or "", "")
-    return Client(name, settings.home, moved and os.path.abspath(os.path.expanduser(moved)))
+    moved = settings.environ.get(DIALECTS[name].moved_by, "")
+    return Client(name, settings.home, os.path.abspath(os.path.expanduser(moved)) if moved else "")
 
 
 def is_present(client: Client, settings: Settings) -> bool:

@@ -1,12 +1,12 @@
-"""Atlas's handlers among the user's own. None is ever moved, since Codex's trust goes by position."""
+"""Atlas's hook handlers among the user's own. No handler is ever moved, since Codex trusts them by position."""
 
 import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent_memory.agents.layout import Layout
 from agent_memory.agents.wiring.json_text import JsonText, Route
-from agent_memory.agents.wiring.layout import Layout
 
 LAUNCHER = "agent_memory_hook.py"
 
@@ -24,21 +24,8 @@ def add(document: JsonText, layout: Layout, command: str) -> None:
     for key, value in layout.preamble.items():
         if key not in document.data:
             document.put((key,), value)
-    for event, timeout in layout.timeouts.items():
-        entries = document.data.get("hooks", {}).get(event, [])
-        if not isinstance(entries, list):
-            raise ValueError(f'"hooks.{event}" is not a list')
-        if ours := [route for route in _ours(document) if route[1] == event]:
-            for route in ours:  # the rest of the handler may have been tuned by the user
-                if document.get((*route, "command")) != command:
-                    document.put((*route, "command"), command)
-            continue
-        handler = {"command": command, "timeout": timeout}
-        entry = {"hooks": [{"type": "command", **handler}]} if layout.grouped else handler
-        if event in document.data.get("hooks", {}):
-            document.put(("hooks", event, len(entries)), entry)
-        else:
-            document.put(("hooks", event), [entry])
+    for event in layout.timeouts:
+        _add_to_event(document, layout, event, command)
 
 
 def remove(document: JsonText) -> list[Route]:
@@ -60,10 +47,31 @@ def events(document: JsonText) -> set[str]:
     return {str(route[1]) for route in _ours(document)}
 
 
+def _add_to_event(document: JsonText, layout: Layout, event: str, command: str) -> None:
+    entries = document.data.get("hooks", {}).get(event, [])
+    if not isinstance(entries, list):
+        raise ValueError(f'"hooks.{event}" is not a list')
+    if ours := [route for route in _ours(document) if route[1] == event]:
+        for route in ours:  # the rest of the handler may have been tuned by the user
+            if document.get((*route, "command")) != command:
+                document.put((*route, "command"), command)
+        return
+    handler = {"command": command, "timeout": layout.timeouts[event]}
+    entry = {"hooks": [{"type": "command", **handler}]} if layout.grouped else handler
+    if event in document.data.get("hooks", {}):
+        document.put(("hooks", event, len(entries)), entry)
+    else:
+        document.put(("hooks", event), [entry])
+
+
 def _ours(document: JsonText) -> Iterator[Route]:
     hooks = document.get(("hooks",))
-    for event, entries in hooks.items() if isinstance(hooks, dict) else ():
-        for position, entry in enumerate(entries) if isinstance(entries, list) else ():
+    if not isinstance(hooks, dict):
+        return
+    for event, entries in hooks.items():
+        if not isinstance(entries, list):
+            continue
+        for position, entry in enumerate(entries):
             if _is_ours(entry):
                 yield "hooks", event, position
             elif isinstance(entry, dict) and isinstance(group := entry.get("hooks"), list):

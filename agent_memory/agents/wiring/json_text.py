@@ -25,7 +25,9 @@ class JsonText:
         self._comments = comments
         self._newline = "\r\n" if "\r\n" in text else "\n"
         if not self._blanked(text).strip():
-            text += self._newline * bool(text.rpartition("\n")[2].strip("\ufeff")) + "{}" + self._newline
+            if text.rpartition("\n")[2].strip("\ufeff"):  # the last line may be a comment
+                text += self._newline
+            text += "{}" + self._newline
         self._load(text)
         if not isinstance(self.data, dict):
             raise ValueError("it is not a JSON object")
@@ -52,19 +54,7 @@ class JsonText:
             kept = self._comments_in(old.value, old.end)
             self._splice((old.value, old.end, kept + self._render(value, self._indent(old.start))))
             return
-        label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
-        close = container.end - 1
-        tail = len(self.text[:close].rstrip())  # after any comment on the last member
-        one_line = "\n" not in self.text[container.value : close]
-        if one_line and (members or (parent and "\n" not in self.text.strip())):
-            addition = " " * bool(members) + label + json.dumps(value)
-        else:
-            outer = self._indent(container.start)
-            own_line = members and "\n" in self.text[container.value : members[-1].start]
-            inner = self._indent(members[-1].start) if own_line else outer + self._step
-            addition = self._newline + inner + label + self._render(value, inner) + (self._newline + outer) * one_line
-        comma = [(members[-1].end, members[-1].end, ",")] if members else []
-        self._splice(*comma, (tail, tail, addition))
+        self._append(container, members, route, value)
 
     def remove(self, route: Route) -> None:
         """Remove a member. Comments inside it stay behind."""
@@ -82,6 +72,26 @@ class JsonText:
         elif not (self.text[container.value + 1 : start] + kept + self.text[member.end : container.end - 1]).strip():
             edits = [(container.value + 1, container.end - 1, "")]
         self._splice(*sorted(edits))
+
+    def _append(self, container: _Member, members: list[_Member], route: Route, value: object) -> None:
+        """Add a member in the style of those before it: on the same line, or indented on its own."""
+        label = f"{json.dumps(route[-1])}: " if isinstance(route[-1], str) else ""
+        close = container.end - 1
+        tail = len(self.text[:close].rstrip())  # after any comment on the last member
+        one_line = "\n" not in self.text[container.value : close]
+        if one_line and members:
+            addition = f" {label}{json.dumps(value)}"
+        elif one_line and len(route) > 1 and "\n" not in self.text.strip():
+            addition = label + json.dumps(value)
+        else:
+            outer = self._indent(container.start)
+            own_line = members and "\n" in self.text[container.value : members[-1].start]
+            inner = self._indent(members[-1].start) if own_line else outer + self._step
+            addition = self._newline + inner + label + self._render(value, inner)
+            if one_line:
+                addition += self._newline + outer
+        comma = [(members[-1].end, members[-1].end, ",")] if members else []
+        self._splice(*comma, (tail, tail, addition))
 
     def _load(self, text: str) -> None:
         self.text, self._bare = text, self._blanked(text)

@@ -4,14 +4,15 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent_memory.agents.wiring.changes import Change, read
-from agent_memory.agents.wiring.clients import CLIENTS, Client
+from agent_memory.agents.dialects import DIALECTS
+from agent_memory.agents.wiring.clients import Client
+from agent_memory.agents.wiring.plans import Change, read
 from agent_memory.config import Settings
 
 
 @dataclass(slots=True)
 class Ledger:
-    connected: dict[Client, set[str]] = field(default_factory=dict)  # each with the shells that were the user's
+    connected: dict[Client, set[str]] = field(default_factory=dict)  # each with its `Plan.users_own`
     declined: set[str] = field(default_factory=set)  # the installer leaves these alone
 
 
@@ -23,7 +24,7 @@ def load(settings: Settings) -> Ledger:
     """One that cannot be read counts as empty: Atlas's entries are known by their commands, not by this."""
     try:
         fields = json.loads(path(settings).read_bytes())
-        rows = [row for row in fields["connected"] if row["client"] in CLIENTS]
+        rows = [row for row in fields["connected"] if row["client"] in DIALECTS]
         connected = {Client(row["client"], settings.home, row["moved"]): set(row["shells"]) for row in rows}
         return Ledger(connected, set(fields["declined"]))
     except (OSError, ValueError, KeyError, TypeError):
@@ -31,7 +32,7 @@ def load(settings: Settings) -> Ledger:
 
 
 def save(settings: Settings, ledger: Ledger) -> None:
-    rows = [{"client": c.name, "moved": c.moved, "shells": sorted(shells)} for c, shells in ledger.connected.items()]
+    rows = [{"client": c.name, "moved": c.moved, "shells": sorted(own)} for c, own in ledger.connected.items()]
     data = json.dumps({"connected": rows, "declined": sorted(ledger.declined)}, indent=2).encode()
     if (before := read(path(settings))) != data:
         Change(path(settings), before, data).apply()

@@ -1,16 +1,52 @@
-"""What connecting or disconnecting one client would change. Nothing here writes."""
+"""What connecting or disconnecting one client would change. Only `Change.apply` writes."""
 
+import difflib
 import os
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent_memory.agents.layout import Layout
 from agent_memory.agents.wiring import hooks, servers, skills
-from agent_memory.agents.wiring.changes import Change, read
 from agent_memory.agents.wiring.clients import Client
 from agent_memory.agents.wiring.json_text import JsonText, Route
-from agent_memory.agents.wiring.layout import Layout
+from agent_memory.platform import files
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A change to one file, worked out before anything is written."""
+
+    path: Path
+    before: bytes | None  # None where there is no file
+    after: bytes | None
+
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "remove" if self.after is None else "edit"
+
+    def diff(self) -> str:
+        """With no lines of context, since a neighbour in these files is often a key or a password."""
+        sides = (self.before, self.after)
+        old, new = ((data or b"").decode(errors="replace").splitlines() for data in sides)
+        old_name, new_name = ("/dev/null" if data is None else str(self.path) for data in sides)
+        return "\n".join(difflib.unified_diff(old, new, old_name, new_name, n=0, lineterm=""))
+
+    def apply(self) -> None:
+        if read(self.path) != self.before:
+            raise OSError("another program has just changed it")
+        if self.after is None:
+            self.path.unlink()
+        else:
+            files.write(self.path, self.after)
+
+
+def read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 @dataclass(slots=True)
@@ -18,7 +54,8 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    shells: set[str] = field(default_factory=set)  # the user's own empty files, folders and keys, which must outlast us
+    # The empty files, folders and keys that were there before Atlas, and that disconnecting must leave.
+    users_own: set[str] = field(default_factory=set)
 
     def change(self, path: Path, before: bytes | None, after: bytes | None) -> None:
         if before != after:
@@ -38,34 +75,24 @@ class Wired:
 def to_connect(client: Client, python: str, memory_dir: Path) -> Plan:
     layout, plan = client.layout, Plan()
     server = servers.entry(python, memory_dir, layout)
+    command = hooks.command(python, memory_dir, client.name)
     for path in _settings_files(layout):
         with reporting(path, plan.problems):
-            before = read(path)
-            text = (before or b"").decode()
             if path.suffix == ".toml":
-                plan.shells.update([str(path)] * (before is not None and not text.strip()))
-                text = servers.add_to_toml(text, server)
+                _connect_toml(plan, path, server)
             else:
-                document = JsonText(text, comments=layout.comments)
-                if before is not None and not hooks.events(document):
-                    plan.shells.update(_shell(path, route) for route in _shells(document, layout))
-                if path == layout.hooks_file:
-                    hooks.add(document, layout, hooks.command(python, memory_dir, client.name))
-                if path == layout.servers_file:
-                    servers.add_to_json(document, server)
-                text = document.text
-            plan.change(path, before, text.encode())
+                _connect_json(plan, path, layout, command, server)
     for path, data in skills.contents(layout).items():
         with reporting(path, plan.notes):
             if (before := read(path)) is None or skills.is_untouched(before):
                 plan.change(path, before, data)
-    plan.shells.update(str(folder) for folder in folders(layout) if os.path.isdir(folder) and not os.listdir(folder))
+    plan.users_own.update(str(folder) for folder in folders(layout) if os.path.isdir(folder) and not os.listdir(folder))
     if plan.problems:
         plan.changes.clear()
     return plan
 
 
-def to_disconnect(client: Client, shells: Set[str]) -> Plan:
+def to_disconnect(client: Client, users_own: Set[str]) -> Plan:
     layout, plan = client.layout, Plan()
     for path in _settings_files(layout):
         with reporting(path, plan.problems):
@@ -74,9 +101,9 @@ def to_disconnect(client: Client, shells: Set[str]) -> Plan:
             if path.suffix == ".toml":
                 text = servers.remove_from_toml(before.decode())
             else:
-                text = _json_without_ours(path, before.decode(), layout, shells)
+                text = _json_without_ours(path, before.decode(), layout, users_own)
             if text != before.decode():
-                gone = text.strip() in ("", "{}") and str(path) not in shells and not path.is_symlink()
+                gone = text.strip() in ("", "{}") and str(path) not in users_own and not path.is_symlink()
                 plan.change(path, before, None if gone else text.encode())
     for path in skills.contents(layout):
         with reporting(path, plan.notes):
@@ -127,21 +154,41 @@ def _settings_files(layout: Layout) -> list[Path]:
     return list(dict.fromkeys((layout.hooks_file, layout.servers_file)))
 
 
-def _json_without_ours(path: Path, text: str, layout: Layout, shells: Set[str]) -> str:
+def _connect_toml(plan: Plan, path: Path, server: servers.Entry) -> None:
+    before = read(path)
+    text = (before or b"").decode()
+    if before is not None and not text.strip():
+        plan.users_own.add(str(path))
+    plan.change(path, before, servers.add_to_toml(text, server).encode())
+
+
+def _connect_json(plan: Plan, path: Path, layout: Layout, command: str, server: servers.Entry) -> None:
+    before = read(path)
+    document = JsonText((before or b"").decode(), comments=layout.comments)
+    if before is not None and not hooks.events(document):
+        plan.users_own.update(_label(path, route) for route in _users_own(document, layout))
+    if path == layout.hooks_file:
+        hooks.add(document, layout, command)
+    if path == layout.servers_file:
+        servers.add_to_json(document, server)
+    plan.change(path, before, document.text.encode())
+
+
+def _json_without_ours(path: Path, text: str, layout: Layout, users_own: Set[str]) -> str:
     document = JsonText(text, comments=layout.comments)
     if not (emptied := [*hooks.remove(document), *servers.remove_from_json(document)]):
         return text
     for route in emptied:
-        if not document.get(route) and _shell(path, route) not in shells:
+        if not document.get(route) and _label(path, route) not in users_own:
             document.remove(route)
     if document.data == layout.preamble:
         for key in layout.preamble:
-            if _shell(path, (key,)) not in shells:
+            if _label(path, (key,)) not in users_own:
                 document.remove((key,))
     return document.text
 
 
-def _shells(document: JsonText, layout: Layout) -> list[Route]:
+def _users_own(document: JsonText, layout: Layout) -> list[Route]:
     routes: list[Route] = [(), ("hooks",), (servers.JSON_KEY,)]
     if isinstance(document.get(("hooks",)), dict):
         routes += [("hooks", event) for event in layout.timeouts]
@@ -149,5 +196,5 @@ def _shells(document: JsonText, layout: Layout) -> list[Route]:
     return [*empty, *((key,) for key in layout.preamble if key in document.data)]
 
 
-def _shell(path: Path, route: Route) -> str:
+def _label(path: Path, route: Route) -> str:
     return "#".join(map(str, (path, *route)))

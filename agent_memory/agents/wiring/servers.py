@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agent_memory.agents.layout import Layout
 from agent_memory.agents.wiring.json_text import JsonText, Route
-from agent_memory.agents.wiring.layout import SERVER, Layout
 
+SERVER = "atlas"
 LAUNCHER = "agent_memory_api.py"
 JSON_KEY, TOML_KEY = "mcpServers", "mcp_servers"
 
@@ -61,13 +62,13 @@ def add_to_toml(text: str, wanted: Entry) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     table = tomlkit.dumps({TOML_KEY: {SERVER: lacking}}).replace("\n", newline)
     # At the end, it cannot come between a comment and the table that the comment is about.
-    appended = text + newline * bool(text) + table
+    appended = text + newline + table if text else table
     with suppress(tomllib.TOMLDecodeError):  # there is an entry already, or the servers are an inline table
         read_toml(appended)
         return appended
     document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
     document[TOML_KEY].setdefault(SERVER, tomlkit.inline_table()).update(lacking)
-    edited = "\ufeff" * text.startswith("\ufeff") + tomlkit.dumps(document)
+    edited = _bom(text) + tomlkit.dumps(document)
     read_toml(edited)
     return edited
 
@@ -78,7 +79,7 @@ def remove_from_toml(text: str) -> str:
     if not ours(expected.get(TOML_KEY)):
         return text
     del expected[TOML_KEY][SERVER]
-    bom, body = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
+    bom, body = _bom(text), text.removeprefix("\ufeff")
     cut = _TABLE.sub(lambda table: "".join(re.findall(r"^[ \t]*#.*\n", table[0], re.MULTILINE)), body)
     with suppress(tomllib.TOMLDecodeError):
         if {TOML_KEY: {}, **read_toml(cut)} == expected:
@@ -90,6 +91,10 @@ def remove_from_toml(text: str) -> str:
     document: Any = tomlkit.parse(body)
     del document[TOML_KEY][SERVER]
     return bom + tomlkit.dumps(document)
+
+
+def _bom(text: str) -> str:
+    return "\ufeff" if text.startswith("\ufeff") else ""
 
 
 def _lacking(settings: Mapping[str, Any], key: str, wanted: Entry) -> Entry:

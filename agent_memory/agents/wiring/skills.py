@@ -4,7 +4,7 @@ import re
 import zlib
 from pathlib import Path
 
-from agent_memory.agents.wiring.layout import Layout
+from agent_memory.agents.layout import Layout
 
 # Each one's description and instructions.
 _SKILLS = {

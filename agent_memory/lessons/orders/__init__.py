@@ -2,7 +2,7 @@
 
 import re
 
-from agent_memory.conversations.typed import typed_words
+from agent_memory.agents.typed import typed_words
 from agent_memory.lessons.orders.pastes import unpasted_lines
 from agent_memory.lessons.orders.sentences import LASTING, LONGEST_ORDER, ORDER, QUOTED, sentences_of, without_opener
 from agent_memory.text.patterns import regex

@@ -12,7 +12,6 @@ from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from agent_memory.agents.events import SharedDaemon
 from agent_memory.platform import processes
 
 _LOG_DELAY = 15  # seconds by which a terminal has surely saved a row of its log; it does so every 10
@@ -38,15 +37,19 @@ def is_daemon(process: str) -> bool:
 def terminal_of(daemon: str, new_session: str | None, busy: Collection[str]) -> str | None:
     """The terminal that has just sent a prompt. `busy` processes are at work on other conversations. It can wait."""
     home = _home(daemon)
-    terminals = [each for each in processes.in_terminals("codex") if _home(each) == home]
+    terminals = [terminal for terminal in processes.in_terminals("codex") if _home(terminal) == home]
     if created := _creation_time(new_session):
-        terminals = [each for each in terminals if processes.started_at(each) <= created]
+        terminals = [terminal for terminal in terminals if processes.started_at(terminal) <= created]
         if time.time() - created > _LOG_DELAY and (creators := _connected_at(home, created)):
-            terminals = [each for each in terminals if processes.pid_of(each) in creators]
+            terminals = [terminal for terminal in terminals if processes.pid_of(terminal) in creators]
             if len(terminals) == 1:
                 return terminals[0]
-    idle = [each for each in terminals if each not in busy]
-    typed_in = [each for each in idle if time.time() - processes.last_input_at(each) < _RECENT_INPUT]
+    return _just_used([terminal for terminal in terminals if terminal not in busy])
+
+
+def _just_used(idle: Sequence[str]) -> str | None:
+    """The one that was typed in a moment ago, or else the one whose spinner turns."""
+    typed_in = [terminal for terminal in idle if time.time() - processes.last_input_at(terminal) < _RECENT_INPUT]
     found = typed_in if len(typed_in) == 1 else _drawing(typed_in or idle)
     return found[0] if len(found) == 1 else None
 
@@ -78,9 +81,6 @@ def _connected_at(home: Path, created: float) -> set[int]:
 def _drawing(terminals: Sequence[str]) -> list[str]:
     if not terminals:
         return []
-    before = {each: processes.bytes_written(each) for each in terminals}
+    before = {terminal: processes.bytes_written(terminal) for terminal in terminals}
     time.sleep(_TIME_TO_DRAW)
-    return [each for each in terminals if processes.bytes_written(each) - before[each] >= _LEAST_DRAWN]
-
-
-DAEMON = SharedDaemon(is_daemon, terminal_of)
+    return [terminal for terminal in terminals if processes.bytes_written(terminal) - before[terminal] >= _LEAST_DRAWN]

@@ -1,12 +1,16 @@
-"""Cursor's hooks."""
+"""Cursor, as its documentation describes it: its hooks, and where it keeps its settings."""
 
 import re
+from pathlib import Path
 
 from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment, Reply
+from agent_memory.agents.layout import TIMEOUT, Layout
 from agent_memory.agents.payloads import flattened, mapping, number, text
 
-MOMENTS = {
+# Hooks
+
+_MOMENTS = {
     "sessionStart": Moment.START,
     "beforeSubmitPrompt": Moment.PROMPT,
     "preToolUse": Moment.BEFORE_TOOL,
@@ -22,7 +26,7 @@ _EXIT_CODE = re.compile(r'"exit_?[cC]ode": ?-?[1-9]')
 
 
 def _parse(payload: Json) -> list[Event]:
-    moment = MOMENTS.get(text(payload, "hook_event_name"))
+    moment = _MOMENTS.get(text(payload, "hook_event_name"))
     if moment is None:
         return []
     roots = payload.get("workspace_roots")
@@ -56,9 +60,29 @@ def _render(payload: Json, reply: Reply) -> Json:
     return {"additional_context": reply.context} if reply.context else {}
 
 
+# Settings
+
+
+def _layout(home: Path, moved: Path | None) -> Layout:
+    folder = home / ".cursor"
+    return Layout(
+        title="Cursor",
+        programs=("cursor", "cursor-agent"),
+        traces=(folder,),
+        folder=folder,
+        hooks_file=folder / "hooks.json",
+        servers_file=folder / "mcp.json",
+        timeouts=dict.fromkeys(_MOMENTS, TIMEOUT),
+        approval="Restart Cursor, and enable the atlas server in its MCP settings if it is off.",
+        grouped=False,
+        preamble={"version": 1},
+    )
+
+
 CURSOR = Dialect(
     name="cursor",
     parse=_parse,
     render=_render,
+    layout=_layout,
     hears=frozenset({Moment.START, Moment.PROMPT, Moment.AFTER_TOOL}),
 )

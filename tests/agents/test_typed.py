@@ -1,6 +1,6 @@
 import pytest
 
-from agent_memory.conversations.typed import typed_words
+from agent_memory.agents.typed import typed_words
 from agent_memory.lessons.orders import standing_orders
 
 ORDER = "Never run `npm test`."

@@ -1,0 +1,167 @@
+"""Claude Code: its hooks, its transcripts, and where it keeps its settings."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from agent_memory.agents import payloads
+from agent_memory.agents.events import Call, Dialect, Event, Json, Moment, Transcripts, WaitKind
+from agent_memory.agents.layout import TIMEOUT, Layout
+from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
+
+# Hooks
+
+_MOMENTS = {
+    "SessionStart": Moment.START,
+    "SubagentStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PermissionRequest": Moment.WAITING,
+    "Notification": Moment.WAITING,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "PostToolUseFailure": Moment.AFTER_TOOL,
+    "PostToolBatch": Moment.AFTER_TOOL,
+    "PreCompact": Moment.BEFORE_COMPACTION,
+    "Stop": Moment.TURN_END,
+    "SubagentStop": Moment.END,
+    "SessionEnd": Moment.END,
+}
+_NOTIFICATIONS: dict[str, WaitKind] = {"permission_prompt": "permission", "elicitation_dialog": "question"}
+
+
+def _parse(payload: Json) -> list[Event]:
+    event = payloads.event(payload, _MOMENTS)
+    if event is None or "cursor_version" in payload:  # Cursor runs Claude's hooks beside its own
+        return []
+    event.window = number(mapping(payload, "context_window"), "context_window_size")
+    if event.subagent and event.transcript:  # the path given is the parent's
+        event.transcript = f"{event.transcript.removesuffix('.jsonl')}/subagents/agent-{event.subagent}.jsonl"
+    if payload["hook_event_name"] == "PostToolBatch":
+        # It repeats every call, but is the only word of one that was refused before it ran.
+        uses = mappings(payload, "tool_calls")
+        return [
+            _with_call(event, use, True) for use in uses if text(use, "tool_response").startswith("<tool_use_error>")
+        ]
+    if payload["hook_event_name"] == "Notification":
+        kind = _NOTIFICATIONS.get(text(payload, "notification_type"))
+        return [replace(event, waits_for=kind)] if kind else []
+    if event.moment in (Moment.BEFORE_TOOL, Moment.WAITING, Moment.AFTER_TOOL):
+        failed = None if payload.get("is_interrupt") else payload["hook_event_name"] == "PostToolUseFailure"
+        return [_with_call(event, payload, failed)]
+    return [event]
+
+
+def _with_call(event: Event, use: Json, failed: bool | None) -> Event:
+    output = text(use, "error") or flattened(use.get("tool_response"))
+    call = _tool_call(text(use, "tool_name"), mapping(use, "tool_input"), text(use, "tool_use_id"), output, failed)
+    return replace(event, call=call)
+
+
+# Transcripts
+
+_SHELLS = ("Bash", "PowerShell", "Monitor")
+_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+# A hook is given a result as JSON, and a transcript has the sentence that the model read.
+_CREATED_TASK = re.compile(r'(?:Task #|\{"task": \{.*?"id": "?)([\w-]+)')
+_OTHER_SENDERS = ("task-notification", "coordinator", "peer", "channel")
+_CONTEXT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def _tool_call(tool: str, arguments: Json, id: str, output: str, failed: bool | None) -> Call:
+    call = payloads.call(tool, arguments, id, shells=_SHELLS, editors=_EDITORS)
+    has_only_begun = tool == "Monitor" or arguments.get("run_in_background")
+    call.output, call.failed = output, None if has_only_begun and not failed else failed
+    if tool in ("TaskCreate", "TaskUpdate") and output != "Task not found":
+        created = _CREATED_TASK.match(output)
+        task = created[1] if created else str(arguments.get("taskId") or "")
+        payloads.note_todo(call, task, text(arguments, "subject"), text(arguments, "status"))
+    elif tool in ("CronCreate", "ScheduleWakeup"):
+        call.schedules = payloads.fingerprint(text(arguments, "prompt"))
+    return call
+
+
+def _is_from_user(row: Json) -> bool:
+    """Recent versions say who sent a message. Older ones leave that to its text."""
+    is_marked = row.get("isCompactSummary") or row.get("isMeta") or row.get("scheduledTaskId")
+    return not is_marked and text(mapping(row, "origin"), "kind") not in _OTHER_SENDERS
+
+
+class _Reader:
+    """It reads only `user` and `assistant` rows. The others repeat prompts and injected text."""
+
+    def __init__(self) -> None:
+        self.session = self.cwd = ""
+        self.is_subagent = False
+        self._running: dict[str, Json] = {}  # calls that have no result yet, by id
+
+    def feed(self, row: Json) -> Iterator[Event]:
+        if row.get("type") not in ("user", "assistant"):
+            return
+        if not self.session:
+            self.session, self.cwd = text(row, "sessionId"), text(row, "cwd")
+            self.is_subagent = bool(row.get("isSidechain"))
+        if bool(row.get("isSidechain")) != self.is_subagent:
+            return
+        read = self._assistant_row if row["type"] == "assistant" else self._user_row
+        yield from read(row, mapping(row, "message"), time_of(row))
+
+    def _assistant_row(self, row: Json, message: Json, at: float | None) -> Iterator[Event]:
+        if tokens := sum(number(mapping(message, "usage"), part) for part in _CONTEXT):
+            yield Event(moment=Moment.USAGE, tokens=tokens, at=at)
+        for block in mappings(message, "content"):
+            if block.get("type") == "tool_use":
+                self._running[text(block, "id")] = block
+        said = _words(message)
+        if said and message.get("stop_reason") != "tool_use" and not row.get("isApiErrorMessage"):
+            yield Event(moment=Moment.CLOSING, text=said, at=at)
+
+    def _user_row(self, row: Json, message: Json, at: float | None) -> Iterator[Event]:
+        for result in mappings(message, "content"):
+            if use := self._running.pop(text(result, "tool_use_id"), None):
+                output, failed = flattened(result.get("content")), result.get("is_error") is True
+                call = _tool_call(text(use, "name"), mapping(use, "input"), text(use, "id"), output, failed)
+                yield Event(moment=Moment.AFTER_TOOL, call=call, cwd=text(row, "cwd"), at=at)
+        said = _words(message)
+        if said.startswith("[Request interrupted by user"):
+            yield Event(moment=Moment.INTERRUPTED, at=at)
+        elif said and _is_from_user(row):
+            self._running.clear()
+            yield Event(moment=Moment.PROMPT, text=said, at=at)
+
+
+def _words(message: Json) -> str:
+    blocks = (text(block, "text") for block in mappings(message, "content") if block.get("type") == "text")
+    return text(message, "content") or "\n".join(blocks)
+
+
+def _find_transcripts(home: Path, environ: Mapping[str, str]) -> list[Path]:
+    return sorted(Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude").glob("projects/*/*.jsonl"))
+
+
+# Settings
+
+
+def _layout(home: Path, moved: Path | None) -> Layout:
+    folder, state = moved or home / ".claude", (moved or home) / ".claude.json"
+    return Layout(
+        title="Claude Code",
+        programs=("claude",),
+        traces=(folder, state),
+        folder=folder,
+        hooks_file=folder / "settings.json",
+        servers_file=state,
+        timeouts=dict.fromkeys(_MOMENTS, TIMEOUT),
+        approval="Start `claude` anew, and trust the folder if it asks. It also asks before it first uses a tool of "
+        "Atlas's; to allow them all, add mcp__atlas in /permissions.",
+    )
+
+
+CLAUDE_CODE = Dialect(
+    name="claude-code",
+    parse=_parse,
+    render=payloads.render,
+    layout=_layout,
+    moved_by="CLAUDE_CONFIG_DIR",
+    transcripts=Transcripts(_Reader, _find_transcripts),
+)

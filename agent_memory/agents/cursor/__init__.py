@@ -1,1 +1,0 @@
-"""Cursor, as its documentation describes it."""
