@@ -82,7 +82,9 @@ class Settings(NamedTuple):
             return shlex.join(value)
         if isinstance(value, tuple):
             return os.pathsep.join(map(str, value))
-        return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        if isinstance(value, float):
+            return str(value).removesuffix(".0")
+        return "" if value is None else str(value)
 
     def for_service(self) -> dict[str, str]:
         """An environment in which another process finds these settings from any folder."""
@@ -217,10 +219,10 @@ VARIABLES: dict[str, tuple[Callable[[str, Path, Path], Any], str]] = {
 }
 SECRET = "AGENT_PG_DSN"  # never shown
 PER_AGENT = "AGENT_NAME"  # read from the environment alone, and never saved
-NOT_FOR_AGENTS = (  # that Atlas starts
+NOT_FOR_AGENTS = (  # left out of the environment of the agents and commands that Atlas starts
     "AGENT_PG_DSN",
     "NOTIFY_SOCKET",
-    # What a conversation started has these from it, and a client would take itself for part of it.
+    # With these, inherited from a conversation, a new client would take itself for part of that conversation.
     "CLAUDECODE",
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_PROJECT_DIR",
@@ -244,26 +246,34 @@ def load(environ: Mapping[str, str] | None = None, *, only_folders: bool = False
     saved = read_file(file)
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
-    for variable, (parse, default) in VARIABLES.items():
+    for variable, (_, default) in VARIABLES.items():
         if only_folders and not variable.endswith("_DIR"):
-            text, origin, base = default, "default", home
+            text, origin = default, "default"
         elif text := environ.get(variable, "").strip():
-            origin, base = "environment", Path()
+            origin = "environment"
         elif variable != PER_AGENT and (text := saved.get(variable, "")):
-            origin, base = str(file), home
+            origin = str(file)
         else:
-            text, origin, base = default, "default", home
-        try:
-            values[_field(variable)] = parse(text, base, home) if text else None
-        except ValueError as error:
-            shown = variable if variable == SECRET else f"{variable}={text[:120]!r}"
-            place = {"environment": "the environment", "default": "the defaults"}.get(origin, origin)
-            raise InvalidInput(f"{shown} in {place} is not valid: it must be {error}. Correct or unset it.") from None
+            text, origin = default, "default"
+        values[_field(variable)] = _parse(variable, text, origin, home)
         origins[variable] = origin
     if values["socket_dir"] is None:
         store = zlib.crc32(os.fsencode(values["cortex_dir"]))
         values["socket_dir"] = Path(f"/tmp/agent-memory-{os.getuid()}-{store:08x}")
     return Settings(home=home, origins=origins, environ=environ, **values)
+
+
+def _parse(variable: str, text: str, origin: str, home: Path) -> Any:
+    """A relative path starts at the current folder if it comes from the environment, and otherwise at home."""
+    if not text:
+        return None
+    parse, _ = VARIABLES[variable]
+    try:
+        return parse(text, Path() if origin == "environment" else home, home)
+    except ValueError as error:
+        shown = variable if variable == SECRET else f"{variable}={text[:120]!r}"
+        place = {"environment": "the environment", "default": "the defaults"}.get(origin, origin)
+        raise InvalidInput(f"{shown} in {place} is not valid: it must be {error}. Correct or unset it.") from None
 
 
 def read_file(file: Path) -> dict[str, str]:

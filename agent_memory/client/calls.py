@@ -131,7 +131,7 @@ class Call:
     def __init__(self, client: Client, operation: Operation[..., Any], args: dict[str, Any]) -> None:
         self._client = client
         self._request = client._request(operation, args)
-        self._anywhere = operation.daemon is None
+        self._any_socket_serves = operation.daemon is None
         self._pause = 0.0
         self._reached = False
         self._next_start = 0.0
@@ -158,14 +158,15 @@ class Call:
 
     def sent(self) -> None:
         """It may take effect from now on, so a service that ends is waited for, and not reported as absent."""
-        self._reached |= not self._wait  # whoever only waits for news should hear at once that the service has gone
+        if not self._wait:  # whoever only waits for news should hear at once that the service has gone
+            self._reached = True
 
     def finish(self, connection: socket.socket, reply: bytearray) -> Any:
         self._client._keep_idle(self.daemon, connection)
         return wire.result_of(bytes(reply))
 
     def should_start_service(self, error: OSError) -> bool:
-        """After a failed try, raise `Unavailable` if another is of no use."""
+        """After a failed try, whether to start the service before the next. Raises `Unavailable` to give up."""
         if isinstance(error, TimeoutError) or self._deadline <= time.monotonic():
             raise Unavailable(
                 f"{self.daemon} did not answer within {self._client.timeout:g} s. Run `agent-memory doctor`."
@@ -200,7 +201,9 @@ class Call:
         try:
             return wire.connect(self._client.settings.socket_dir, self.daemon)
         except OSError:
-            for daemon in wire.SOCKETS if self._anywhere else ():
+            if not self._any_socket_serves:
+                raise
+            for daemon in wire.SOCKETS:
                 with contextlib.suppress(OSError):
                     connection, self.daemon = wire.connect(self._client.settings.socket_dir, daemon), daemon
                     return connection

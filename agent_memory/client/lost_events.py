@@ -39,7 +39,7 @@ def untold(settings: Settings) -> int:
 
 
 def recent(settings: Settings) -> int:
-    return sum(tally.lost for tally in _all(settings) if not _is_over(tally))
+    return sum(tally.lost for tally in _all(settings) if not _has_expired(tally))
 
 
 def mark_told(settings: Settings, count: int) -> None:
@@ -79,7 +79,7 @@ def _count_in(folder: Path) -> None:
         if not (tallies := _tallies(folder)):
             break
         tally = tallies[0]
-        lost, told = (0, 0) if _is_over(tally) else (tally.lost, tally.told)
+        lost, told = (0, 0) if _has_expired(tally) else (tally.lost, tally.told)
         with suppress(FileNotFoundError):  # another hook was first
             _rename(tally, lost + 1, told)
             return
@@ -92,7 +92,7 @@ def _rename(tally: Tally, lost: int, told: int) -> None:
     tally.path.rename(tally.path.with_name(f"lost-{lost}-{told}-{id}"))
 
 
-def _is_over(tally: Tally) -> bool:
+def _has_expired(tally: Tally) -> bool:
     with suppress(OSError):  # a rename sets the time of the last change
         return tally.told == tally.lost and time.time() - tally.path.stat().st_ctime > _SHOWN_FOR
     return False

@@ -1,4 +1,4 @@
-"""How mail, and a task for a named agent, are put to their sender and their reader."""
+"""The wording that the CLI, MCP and briefs share for mail and tasks, such as the warning for an unknown recipient."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ from agent_memory.text.names import did_you_mean, find, same, slip_for
 
 
 def names(present: Sequence[Presence]) -> list[str]:
-    """All by which these agents can be reached."""
+    """Every name and address by which these agents can be reached."""
     addresses = [address(entry["agent"], entry["member"]) for entry in present if entry["member"]]
     return [*(entry["agent"] for entry in present), *addresses]
 
@@ -45,5 +45,5 @@ def misdirected(message: Message, everyone: Sequence[Presence]) -> str:
 
 
 def without_repeat(message: Message) -> Message:
-    """`send` takes its subject from the text's start."""
+    """The message without its subject, if that only repeats the start of its body, as after `agent-memory send`."""
     return {**message, "subject": ""} if message["body"].lstrip().startswith(message["subject"]) else message

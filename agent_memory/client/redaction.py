@@ -1,4 +1,4 @@
-"""Redacting an operation's arguments by their declared types: on arrival, and in a client that spools."""
+"""Redacting an operation's arguments by their declared types, and telling the writer when that changed a text."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -40,6 +40,7 @@ def _redacted(hint: Any, value: Any) -> Any:
 
 
 def with_redaction_notice(reply: str, *stored: str) -> str:
+    """A harmless id can look like a secret, so the writer is told how to get it stored."""
     if not any(REDACTED in text for text in stored):
         return reply
     return (

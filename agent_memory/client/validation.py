@@ -37,19 +37,10 @@ def arguments_of(operation: str) -> Check:
 
 
 def check_for(hint: Any) -> Check:
+    """The check for a value of this type."""
     origin, parts = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        match parts[1]:
-            case Chars() as rule:
-                return _text(rule)
-            case Between() as rule:
-                return _number(rule, whole=parts[0] is int)
-            case Items(most):
-                return _list(check_for(get_args(parts[0])[0]), most)
-            case Document(most):
-                return _document(most)
-            case Moment():
-                return _moment
+        return _check_for_rule(parts[0], parts[1])
     if origin in (Union, UnionType):
         return _either([part for part in parts if part is not NoneType], optional=NoneType in parts)
     if origin is Literal:
@@ -57,8 +48,7 @@ def check_for(hint: Any) -> Check:
     if origin is Sequence:
         return _list(check_for(parts[0]), math.inf)
     if is_typeddict(hint):
-        hints = get_type_hints(hint, include_extras=True)
-        return _fields({name: check_for(h) for name, h in hints.items()}, set(hint.__required_keys__), {}, prefix=True)
+        return _typed_dict(hint)
     if origin is Required:
         return check_for(parts[0])
     if hint is bool:
@@ -66,6 +56,26 @@ def check_for(hint: Any) -> Check:
     if hint is Any:
         return lambda _, value: value
     raise TypeError(f"No check for {hint!r}")
+
+
+def _check_for_rule(hint: Any, rule: object) -> Check:
+    match rule:
+        case Chars():
+            return _text(rule)
+        case Between():
+            return _number(rule, whole=hint is int)
+        case Items(most):
+            return _list(check_for(get_args(hint)[0]), most)
+        case Document(most):
+            return _document(most)
+        case Moment():
+            return _moment
+    raise TypeError(f"No check for {rule!r}")
+
+
+def _typed_dict(hint: Any) -> Check:
+    checks = {name: check_for(field) for name, field in get_type_hints(hint, include_extras=True).items()}
+    return _fields(checks, required=set(hint.__required_keys__), defaults={}, prefix=True)
 
 
 def _refuse(name: str, wanted: str, value: object) -> InvalidInput:
@@ -83,7 +93,8 @@ def _text(rule: Chars) -> Check:
             value = as_text(value)
         if rule.line:
             value = _LINE_BREAKS.sub("", CONTROL_CHARACTERS.sub("", value))
-        value = value and redacted_text(rule, value)
+        if value:
+            value = redacted_text(rule, value)
         if not rule.blank and not value.strip():
             raise InvalidInput(f"{name} is blank. Give it some text.")
         return value
@@ -125,14 +136,14 @@ def _moment(name: str, value: object) -> float:
     return seconds
 
 
-def _list(item: Check, most: float) -> Check:
+def _list(check_item: Check, most: float) -> Check:
     def check(name: str, value: object) -> list[Any]:
         values = [value] if isinstance(value, str) else value  # one tag is one tag, not a list of letters
         if not isinstance(values, list):
             raise _refuse(name, "a list", value)
         if len(values) > most:
             raise InvalidInput(f"{name} has {len(values):,} items, over the limit of {most:,}. Send fewer.")
-        return [item(f"{name}[{index}]", each) for index, each in enumerate(values)]
+        return [check_item(f"{name}[{index}]", item) for index, item in enumerate(values)]
 
     return check
 
@@ -144,7 +155,7 @@ def _either(hints: list[Any], *, optional: bool) -> Check:
     def check(name: str, value: object) -> object:
         if value is None and optional:
             return None
-        return (last if isinstance(value, str) else first)(name, value)
+        return last(name, value) if isinstance(value, str) else first(name, value)
 
     return check
 

@@ -12,13 +12,13 @@ from agent_memory.platform.concurrency import sleep_until_woken
 
 T = TypeVar("T")
 
-# Timers stand still while the machine sleeps, so no wait for a time of day trusts one for longer than this.
-_LONGEST_NAP = 30.0
+# Timers stand still while the machine is suspended, so a wait for a time of day looks at the clock this often.
+_LONGEST_SLEEP = 30.0
 
 
 class Topic(Enum):
     HOT_FILES = auto()  # what hot.md and session.md show has changed
-    CLAIMS = auto()  # or presence
+    CLAIMS = auto()  # claims or presence
     CONVERSATIONS = auto()
     ERASURES = auto()  # text has been erased from the team's tasks, messages, events or claims
     EVENTS = auto()
@@ -27,7 +27,7 @@ class Topic(Enum):
     FORGOTTEN = auto()  # whatever holds text in memory must read it again
     IMPORTS = auto()  # another tool's memory may have grown
     KNOWLEDGE = auto()  # the vault's generated pages may be behind
-    LESSONS = auto()  # a conversation is about to need its project's
+    LESSONS = auto()  # a conversation is about to need its project's lessons
     MAIL = auto()
     MEMORIES = auto()  # CortexDB was written to
     NOTES = auto()  # notes that md_indexer has been told of have changed
@@ -35,7 +35,7 @@ class Topic(Enum):
     REPLICA = auto()  # the team's memories have changed
     REPOSITORIES = auto()
     SPOOL = auto()
-    STATES = auto()  # of the daemons
+    STATES = auto()  # a daemon's state has changed
     TASKS = auto()
     TEAM = auto()  # its members, its projects or whether it can be reached
 
@@ -51,19 +51,21 @@ class Peer:
 class Bus:
     def __init__(self) -> None:
         self._listeners: defaultdict[Hashable, set[asyncio.Event]] = defaultdict(set)
-        self._asked: Counter[Topic] = Counter()
-        self._asked_about: Counter[tuple[Topic, str | None]] = Counter()
+        self._wakes: Counter[Topic] = Counter()
+        self._wakes_about: Counter[tuple[Topic, str | None]] = Counter()
         self._served: dict[Topic, int] = {}
 
     def wake(self, topic: Hashable, about: str | None = None) -> None:
+        """Wake the listeners of a `Topic`, or of any object that a feature uses as a topic of its own."""
         if isinstance(topic, Topic):
-            self._asked[topic] += 1
-            self._asked_about[topic, about] += 1
+            self._wakes[topic] += 1
+            self._wakes_about[topic, about] += 1
         for event in self._listeners.get(topic, ()):
             event.set()
 
     @contextmanager
     def listen(self, *topics: Hashable) -> Iterator[asyncio.Event]:
+        """An event that is set whenever one of the topics is woken, for the length of the block."""
         event = asyncio.Event()
         for topic in topics:
             self._listeners[topic].add(event)
@@ -92,7 +94,7 @@ class Bus:
         with self.listen(topic, peer) as woken:
             while not (result := await attempt()) and (left := deadline - now()) > 0:
                 if due_in and (due := await due_in()) is not None:
-                    left = min(left, max(due, 0.001), _LONGEST_NAP)
+                    left = min(left, max(due, 0.001), _LONGEST_SLEEP)
                 if not peer.gone:
                     await sleep_until_woken(woken, left)
                 if peer.gone:
@@ -104,13 +106,13 @@ class Bus:
 
         Wakes that come meanwhile share the next round.
         """
-        self._served[topic] = self._asked[topic] - 1
+        self._served[topic] = self._wakes[topic] - 1
         try:
             with self.listen(topic) as woken:
                 while True:
-                    asked = self._asked[topic]
+                    wakes = self._wakes[topic]
                     await work()
-                    self._served[topic] = asked
+                    self._served[topic] = wakes
                     self.wake((topic, "served"))
                     await sleep_until_woken(woken, every)
         finally:
@@ -118,22 +120,23 @@ class Bus:
             self.wake((topic, "served"))
 
     def version(self, topic: Topic) -> int:
-        """Rises with each wake, for whoever keeps something derived."""
-        return self._asked[topic]
+        """The number of wakes so far, by which a cache can tell that it is out of date."""
+        return self._wakes[topic]
 
     def version_about(self, topic: Topic, about: str) -> int:
-        """The same, but it stands still at wakes that are about something else."""
-        return self._asked_about[topic, None] + self._asked_about[topic, about]
+        """Like `version`, but without the wakes that were about something else."""
+        return self._wakes_about[topic, None] + self._wakes_about[topic, about]
 
     def behind(self, topic: Topic) -> bool:
-        return self._served.get(topic, self._asked[topic]) < self._asked[topic]
+        """Whether the topic's follower has wakes still to serve."""
+        return self._served.get(topic, self._wakes[topic]) < self._wakes[topic]
 
     async def caught_up(self, topic: Topic, timeout: float) -> None:
         """Return once the follower has served every wake so far, or is down, or has taken `timeout` seconds."""
-        asked = self._asked[topic]
+        wakes = self._wakes[topic]
 
         async def served() -> bool:
-            return self._served.get(topic, asked) >= asked
+            return self._served.get(topic, wakes) >= wakes
 
         await self.until((topic, "served"), served, timeout, Peer())
 

@@ -1,4 +1,4 @@
-"""Who is asking, and from where."""
+"""`Caller`, which tells every handler who is asking, and from where."""
 
 import os
 from collections.abc import Collection
@@ -15,14 +15,14 @@ from cortexdb.model import GLOBAL
 class Caller:
     agent: str
     project: str
-    root: str | None
+    root: str | None  # of its work tree
     aliases: Collection[str]  # of its project
-    request: str
-    zone: str | None
-    spooled_at: float | None
+    request: str  # the request's id, which a retry repeats
+    zone: str | None  # its TZ
+    spooled_at: float | None  # if the request comes from the spool
     peer: Peer
     session: str | None = None  # the conversation that it is part of
-    plain_folder: str | None = None  # of a global caller that only reads: the project of the folder that it is in
+    plain_folder: str | None = None  # for a global caller that only reads: the project of its current folder
 
     @property
     def visible(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 def suppress_outages() -> AbstractContextManager[None]:
-    """For work that is worth doing without what another daemon or the disk would have added."""
+    """Skip the rest of the block if a daemon, a database or the team's server is unavailable."""
     return suppress(Unavailable, StoreUnavailable)
 
 
@@ -38,15 +38,15 @@ class Hub:
         self.started_at = clock()
         self.machine = socket.gethostname()
         self.bus = Bus()
-        clock.after_step = self._follow_step
-        self.projects = Projects(cortex, self.bus, clock, self._finish_merges)
+        clock.after_step = self._on_clock_step
+        self.daemons: dict[str, Daemon] = {}
+        self.projects = Projects(cortex, clock, _ProjectChanges(self.bus, self.daemons))
         self.team = Team(settings, self.projects, self.bus)
         self.conversations = Conversations(clock)
         self.sessions = self.conversations.sessions
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.llm = Llm(settings)
         self.backup_lock = asyncio.Lock()  # so that no backup is copying text while it is being erased
-        self.daemons: dict[str, Daemon] = {}
         self._by_kind: dict[type, list[tuple[Daemon, Any]]] = {}
 
     def get(self, kind: type[T]) -> T:
@@ -79,15 +79,35 @@ class Hub:
             ]
         return self._by_kind[kind]
 
-    def _follow_step(self) -> None:
-        """Other things have expired or come due, and copies of the team's are by a clock that has not moved."""
+    def _on_clock_step(self) -> None:
+        """After a step of the clock, other things have expired or come due."""
         for topic in (Topic.HOT_FILES, Topic.CLAIMS, Topic.MAIL, Topic.TASKS):
             self.bus.wake(topic)
 
-    async def _finish_merges(self) -> None:
-        for daemon in self.daemons.values():
+
+class _ProjectChanges:
+    """Passes changes of projects on to the bus and the components."""
+
+    def __init__(self, bus: Bus, daemons: Mapping[str, Daemon]) -> None:
+        self._bus = bus
+        self._daemons = daemons
+
+    def on_change(self) -> None:
+        self._wake(Topic.PROJECTS, Topic.FILES, Topic.EVENTS)
+
+    def on_branch(self) -> None:
+        self._wake(Topic.HOT_FILES)
+
+    def on_new_work_tree(self) -> None:
+        self._wake(Topic.PROJECTS, Topic.FILES)
+
+    async def on_merge(self) -> None:
+        for daemon in self._daemons.values():
             if daemon.state is State.RUNNING:
                 for component in daemon.components:
                     await component.finish_merges()
-        for topic in (Topic.HOT_FILES, Topic.MAIL, Topic.TASKS):
-            self.bus.wake(topic)
+        self._wake(Topic.HOT_FILES, Topic.MAIL, Topic.TASKS)
+
+    def _wake(self, *topics: Topic) -> None:
+        for topic in topics:
+            self._bus.wake(topic)

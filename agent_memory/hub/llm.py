@@ -9,7 +9,7 @@ from agent_memory.config import Settings
 from agent_memory.platform import commands, files, processes
 from cortexdb.redact import scrub
 
-PROMPT_MARK = "[An automatic request from Atlas, not from a person.]"  # by which a run's transcript is known
+PROMPT_MARK = "[An automatic request from Atlas, not from a person.]"  # marks a run's transcript
 
 
 class _Eraser(Protocol):
@@ -41,7 +41,7 @@ class Llm:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._folder = settings.cortex_dir / "llm"  # empty, so that a client finds no project to read or to change
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
         self._pid: int | None = None
 
     async def ask(self, prompt: str) -> str:
@@ -49,7 +49,7 @@ class Llm:
         settings, folder = self._settings, self._folder
         assert settings.llm_command is not None
         environ = settings.for_command(folder)
-        async with self._turn:
+        async with self._one_at_a_time:
             try:
                 await asyncio.to_thread(files.make_folder, folder)
                 outcome = await commands.run(
@@ -65,9 +65,9 @@ class Llm:
         return await asyncio.to_thread(_answer, outcome)
 
     async def set_off(self, pid: int, payload: str) -> bool:
-        """Whether a hook is a run's, for a client that hides its environment from hooks.
+        """Whether the command itself caused this hook. Some clients do not pass AGENT_NO_HOOKS on to their hooks.
 
-        One that was spooled or has given up has no ancestors to look at, so the folder that it names counts too.
+        A hook that was spooled or has timed out has no ancestors to look at, so the folder that it names counts too.
         """
         if self._pid and self._pid in map(processes.pid_of, processes.ancestors(pid)):
             return True

@@ -1,1 +1,1 @@
-"""What Atlas asks of the operating system: files, processes, git and systemd."""
+"""What Atlas asks of the operating system: files, processes, git and the event loop."""

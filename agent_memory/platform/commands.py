@@ -23,14 +23,14 @@ class Outcome(NamedTuple):
     in_time: bool
     status: int | None
     output: bytes  # if it is over LONGEST_OUTPUT, the command was ended for that
-    complaint: bytes
+    stderr: bytes
 
     def text(self) -> str:
         return scrub(self.output.decode("utf-8-sig", "replace")).strip()
 
     def last_words(self) -> str:
-        """In brackets, to end a sentence with."""
-        said = scrub(self.complaint.decode(errors="replace")).strip() or self.text()
+        """The last line that it printed, in brackets, to append to a message. Empty if it printed nothing."""
+        said = scrub(self.stderr.decode(errors="replace")).strip() or self.text()
         return f" ({one_line(said.splitlines()[-1], 200)})" if said else ""
 
 
@@ -60,12 +60,12 @@ async def run(
             if stdin.get_write_buffer_size():
                 stdin.abort()
             transport.close()
-    return Outcome(in_time, transport.get_returncode(), bytes(process.output), process.complaint)
+    return Outcome(in_time, transport.get_returncode(), bytes(process.output), process.stderr)
 
 
 @asynccontextmanager
 async def _ended_if_orphaned(group: int) -> AsyncIterator[None]:
-    """Meanwhile a shell waits on a pipe from this process, which closes however this process dies."""
+    """End the process group if this process dies first. A shell does that, when its pipe from this process closes."""
     script = f"read _; kill -TERM -{group} && sleep {_GRACE:g} && kill -KILL -{group}"
     watcher = await asyncio.create_subprocess_exec(
         "/bin/sh", "-c", script, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
@@ -83,14 +83,14 @@ class _Process(asyncio.SubprocessProtocol):
 
     def __init__(self) -> None:
         self.exited = asyncio.Event()
-        self.over = asyncio.Event()  # it has exited, or has said too much
+        self.over = asyncio.Event()  # it has exited, or has printed too much
         self.drained = asyncio.Event()
         self.output = bytearray()
-        self.complaint = b""
+        self.stderr = b""
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd != 1:
-            self.complaint = (self.complaint + data)[-_KEPT_OF_STDERR:]
+            self.stderr = (self.stderr + data)[-_KEPT_OF_STDERR:]
         elif len(self.output) <= LONGEST_OUTPUT:
             self.output += data
         if len(self.output) > LONGEST_OUTPUT:

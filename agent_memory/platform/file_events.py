@@ -1,4 +1,4 @@
-"""What changes in some folders. watchfiles handles only paths that are UTF-8, and this covers for it."""
+"""Watching folders for changes, with watchfiles. That handles only UTF-8 paths, so others are worked around here."""
 
 import os
 import threading

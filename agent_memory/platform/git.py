@@ -40,7 +40,7 @@ async def git(folder: str, *arguments: str, stdin: Iterable[str] = ()) -> bytes:
         raise _not_installed(error) from None
     try:
         async with asyncio.timeout(_TIMEOUT):
-            output, complaint = await process.communicate(lines or None)
+            output, stderr = await process.communicate(lines or None)
     except TimeoutError:
         raise GitError(f"git {arguments[0]} took over {_TIMEOUT} s in {folder}.") from None
     finally:
@@ -49,7 +49,7 @@ async def git(folder: str, *arguments: str, stdin: Iterable[str] = ()) -> bytes:
                 process.kill()
             await process.wait()
     if process.returncode:
-        raise _failure(folder, arguments[0], complaint, process.returncode)
+        raise _failure(folder, arguments[0], stderr, process.returncode)
     return output
 
 
@@ -78,6 +78,6 @@ def _not_installed(error: OSError) -> GitError:
     return GitError(f"Cannot run git: {error}. Install it, then run `agent-memory restart`.")
 
 
-def _failure(folder: str, command: str, complaint: bytes, status: int) -> GitError:
-    said = " ".join(complaint.decode(errors="replace").split())[:500]
+def _failure(folder: str, command: str, stderr: bytes, status: int) -> GitError:
+    said = " ".join(stderr.decode(errors="replace").split())[:500]
     return GitError(f"git {command} failed in {folder}: {said}", status)

@@ -1,4 +1,4 @@
-"""Projects' paths as text. SQLite and JSON hold only valid UTF-8, and a folder may be named in Latin-1."""
+"""Paths as text. SQLite and JSON hold only valid UTF-8, and a folder may be named in Latin-1."""
 
 import os
 import re
@@ -29,7 +29,8 @@ def is_within(path: str, root: str) -> bool:
 
 def relative(path: str, root: str | None) -> str:
     """An absolute path as memories and claims name it: from `root`, if it lies there. It reads the disk."""
-    path, root = on_disk(path), root and on_disk(root)
+    path = on_disk(path)
+    root = on_disk(root) if root else None
     return clean(os.path.relpath(path, root) if root and is_within(path, root) else path)
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
-_GO_BETWEENS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "env", "timeout", "nice", "sudo"})
+_SHELLS_AND_WRAPPERS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "env", "timeout", "nice", "sudo"})
 
 
 def ancestors(pid: int) -> list[str]:
@@ -17,8 +17,8 @@ def ancestors(pid: int) -> list[str]:
 
 
 def client_of(pid: int) -> str | None:
-    """The nearest ancestor that is not a shell."""
-    return next((process for process, name in islice(_lineage(pid), 1, None) if name not in _GO_BETWEENS), None)
+    """The nearest ancestor that is not a shell or a wrapper such as `env`."""
+    return next((process for process, name in islice(_lineage(pid), 1, None) if name not in _SHELLS_AND_WRAPPERS), None)
 
 
 def pid_of(process: str) -> int:
@@ -31,7 +31,7 @@ def is_alive(process: str) -> bool:
 
 
 def in_terminals(program: str) -> list[str]:
-    """This user's processes whose name begins so, and whose input is a terminal."""
+    """This user's processes whose name begins with `program`, and whose input is a terminal."""
     found = []
     for pid in filter(str.isdecimal, os.listdir("/proc")):
         process, name = next(_lineage(int(pid)), ("", ""))
@@ -81,6 +81,7 @@ def _read(process: str, detail: str) -> str:
 
 
 def _lineage(pid: int) -> Iterator[tuple[str, str]]:
+    """The process and then its ancestors, each with its program's name."""
     while pid > 0:
         try:
             with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:

@@ -1,1 +1,1 @@
-"""Which project a folder belongs to, and which projects an action touches."""
+"""Which project a folder belongs to, which projects an action touches, and which are excluded."""

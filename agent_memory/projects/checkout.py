@@ -1,4 +1,4 @@
-"""Finding the repository around a folder. Git says what a `.git` leads to, and is asked once for each."""
+"""Finding the repository around a folder. Git is asked once about each `.git`, and its answer is cached."""
 
 import os
 import stat
@@ -29,7 +29,7 @@ class Checkout(NamedTuple):
     async def ask(self, *arguments: str) -> str:
         """What a git command prints about it, or nothing if the command fails.
 
-        Named outright, a repository is read even if another user owns it. So give only commands that run no hooks.
+        With `--git-dir`, git reads a repository even if another user owns it. So give only commands that run no hooks.
         """
         try:
             return os.fsdecode(await git("/", f"--git-dir={self.git_dir}", *arguments)).strip()
@@ -66,7 +66,7 @@ async def origin_url(checkout: Checkout) -> str:
 
 
 def local_path(url: str, checkout: Checkout) -> str:
-    """Where an origin that is not remote lies."""
+    """The path of an origin that is on this machine."""
     path = unquote(url.removeprefix("file://")) if url.startswith("file://") else os.path.expanduser(url)
     return os.path.realpath(os.path.join(checkout.main_root, path))
 
@@ -92,7 +92,7 @@ def _git_dir(folder: str) -> str | None:
     else:
         return None
     status = os.stat(entry)
-    # A folder's time changes with every commit; that of a worktree's or submodule's file, only with where it leads.
+    # A `.git` folder's time changes with every commit, so only that of a `.git` file is part of the cache's key.
     return _common_dir(entry, (status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns))
 
 

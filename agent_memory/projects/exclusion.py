@@ -1,4 +1,4 @@
-"""What the user has asked Atlas not to look at: AGENT_EXCLUDE.
+"""Matching AGENT_EXCLUDE, which names the paths and projects that Atlas must not look at.
 
 A miss is a leak, so an entry is read generously: in any case, at any depth unless it is absolute, and through links.
 """
@@ -65,7 +65,7 @@ def _patterns(entries: tuple[str, ...]) -> frozenset[str]:
 def _choices(entry: str) -> list[str]:
     try:
         return [entry, *globs.expand(_COMMA.sub(",", entry))]
-    except InvalidInput:  # `doctor` says so; until it is mended, excluding too much is the safe mistake
+    except InvalidInput:  # `doctor` says so; until it is corrected, excluding too much is the safe mistake
         return [entry[: entry.index("{")] + "*" + entry[entry.rindex("}") + 1 :]]
 
 

@@ -7,17 +7,16 @@ starts in it, or a caller names it.
 import asyncio
 import os
 import shlex
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from agent_memory.client.arguments import Locator
 from agent_memory.errors import InvalidInput, NotFound
-from agent_memory.hub.bus import Bus, Topic
 from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.checkout import Checkout, and_parents, locate
 from agent_memory.projects.exclusion import is_project_excluded
-from agent_memory.projects.registry import Registry, name_for
+from agent_memory.projects.registry import ProjectListener, Registry, name_for
 from agent_memory.projects.repositories import Repositories
 from agent_memory.storage.store import Store
 from agent_memory.text import names
@@ -26,7 +25,7 @@ from cortexdb.model import GLOBAL
 from cortexdb.projects import GLOBAL_NAME, Project
 
 _MOST_WORK_TREES = 100
-_MOST_UNMADE = 100
+_MOST_UNUSED_NAMES = 100
 
 
 class Place(NamedTuple):
@@ -35,12 +34,12 @@ class Place(NamedTuple):
 
 
 class Projects:
-    def __init__(self, store: Store, bus: Bus, clock: Callable[[], float], merged: Callable[[], Awaitable[None]]):
-        self._bus = bus
-        self._registry = Registry(store, bus, clock, merged)
+    def __init__(self, store: Store, clock: Callable[[], float], listener: ProjectListener) -> None:
+        self._listener = listener
+        self._registry = Registry(store, clock, listener)
         self._repositories = Repositories(self._registry)
-        self._visited: dict[Place, None] = {}
-        self._unmade: dict[str, str] = {}  # by id, the names that have only been read
+        self._recent_work_trees: dict[Place, None] = {}
+        self._unused_names: dict[str, str] = {}  # by id: names that were only read from, and so are not projects
 
     async def load(self) -> None:
         await self._registry.load()
@@ -56,10 +55,10 @@ class Projects:
 
     def name(self, project: str) -> str | None:
         found = self.by_id.get(project)
-        return found.name if found else self._unmade.get(project)
+        return found.name if found else self._unused_names.get(project)
 
     def named(self, name: str) -> Project | None:
-        """The project that is called so in any case, or was before a merge."""
+        """The project that has this name, in upper or lower case, or had it before a merge."""
         known = {project.name: project for project in self.by_id.values()}
         for alias, project in self._registry.by_alias.items():
             if alias.startswith("name:"):
@@ -80,17 +79,17 @@ class Projects:
         return self._registry.by_alias.get(as_text(f"folder:{folder}")) or self._repository_once_at(folder)
 
     def finish_merges(self, db: Connection) -> None:
-        """Hand the rows of merged projects to their heirs. Every database does so, after a merge and as it opens."""
-        for alias, heir in self._registry.by_alias.items():
+        """Give merged projects' rows to their successors. Every database does so after a merge and as it opens."""
+        for alias, successor in self._registry.by_alias.items():
             if alias.startswith("merged:"):
-                projects.move_rows(db, alias.removeprefix("merged:"), heir.id)
+                projects.move_rows(db, alias.removeprefix("merged:"), successor.id)
 
     async def resolve(self, locator: Locator, *, only_reading: bool = False) -> Place:
         """A project is made when it is first used; but not by reading a name, which may be mistyped."""
         if (name := locator.get("name")) is not None:
             if locator.get("typed") and not only_reading:
-                self._refuse_slip(name)
-            return await self._called(name, only_reading)
+                self._refuse_typo(name)
+            return await self._of_name(name, only_reading)
         if folder := locator.get("folder"):
             return await self._of_named_folder(str(folder))
         if cwd := locator.get("cwd"):
@@ -102,7 +101,7 @@ class Projects:
         return await self._of_repository(folder) or await self._of_plain_folder(folder)
 
     async def of_checkout(self, checkout: Checkout) -> Place:
-        return self._visit(Place(await self.identify(checkout), as_text(checkout.root)))
+        return self._note_work_tree(Place(await self.identify(checkout), as_text(checkout.root)))
 
     async def identify(self, checkout: Checkout) -> str:
         """The id of a repository's project, which is made if it is new."""
@@ -110,7 +109,7 @@ class Projects:
 
     def work_trees(self) -> dict[str, str]:
         """The project of each project's root, and of each other work tree that has been used lately."""
-        places = [*(Place(project.id, project.root) for project in self.by_id.values()), *self._visited]
+        places = [*(Place(project.id, project.root) for project in self.by_id.values()), *self._recent_work_trees]
         return {place.root: project.id for place in places if place.root and (project := self.with_id(place.project))}
 
     def is_excluded(self, id: str, patterns: Sequence[str] | None) -> bool:
@@ -118,12 +117,16 @@ class Projects:
         return project is not None and is_project_excluded(patterns, project.name, project.root)
 
     async def receive(self, id: str, name: str, aliases: Mapping[str, str]) -> None:
-        """Match another store's project to one of ours, or take it on."""
+        """Match another store's project to one of ours by id or alias, and create it if none matches."""
         async with self._registry.changing:
             owners = self._registry.by_alias
-            matches = (owners.get(alias) for alias in sorted(aliases, key=lambda a: not a.startswith("origin:")))
-            found = self.with_id(id) or next(filter(None, matches), None)
-            fresh = {a: stamp for a, stamp in aliases.items() if a not in owners and not a.startswith("merged:")}
+            origins_first = sorted(aliases, key=lambda alias: not alias.startswith("origin:"))
+            found = self.with_id(id) or next((owners[alias] for alias in origins_first if alias in owners), None)
+            fresh = {
+                alias: stamp
+                for alias, stamp in aliases.items()
+                if alias not in owners and not alias.startswith("merged:")
+            }
             if found is None:
                 await self._registry.create(name, fresh, id=id)
             else:
@@ -142,7 +145,7 @@ class Projects:
             if first and second and first is not second:
                 await self._registry.merge(first, second)
 
-    def _refuse_slip(self, name: str) -> None:
+    def _refuse_typo(self, name: str) -> None:
         if self.named(name) or names.same(name, GLOBAL_NAME):
             return
         if meant := names.slip_for(name, [GLOBAL_NAME, *(project.name for project in self.by_id.values())]):
@@ -151,14 +154,14 @@ class Projects:
                 f"To start a new project, give its folder, or run the command with `--new-project {shlex.quote(name)}`."
             )
 
-    async def _called(self, name: str, only_reading: bool) -> Place:
+    async def _of_name(self, name: str, only_reading: bool) -> Place:
         project = self.named(name)
         if names.same(name, GLOBAL_NAME) and not (project and project.name == name):
             return Place(GLOBAL, None)
         alias = f"name:{name}"
         id = projects.id_for(alias)
         if project is None and only_reading:
-            self._unmade = dict([*self._unmade.items(), (id, name)][-_MOST_UNMADE:])
+            self._unused_names = dict([*self._unused_names.items(), (id, name)][-_MOST_UNUSED_NAMES:])
             return Place(id, None)
         if project is None:
             async with self._registry.changing:
@@ -194,11 +197,10 @@ class Projects:
                 project = self.once_at(root) or await self._registry.create(name_for(root), aliases, root)
         return Place(project.id, root)
 
-    def _visit(self, place: Place) -> Place:
-        if place not in self._visited:
-            self._visited = dict.fromkeys([*self._visited, place][-_MOST_WORK_TREES:])
-            self._bus.wake(Topic.PROJECTS)
-            self._bus.wake(Topic.FILES)
+    def _note_work_tree(self, place: Place) -> Place:
+        if place not in self._recent_work_trees:
+            self._recent_work_trees = dict.fromkeys([*self._recent_work_trees, place][-_MOST_WORK_TREES:])
+            self._listener.on_new_work_tree()
         return place
 
 

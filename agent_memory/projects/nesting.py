@@ -1,4 +1,4 @@
-"""Which projects a folder lies in. An action there answers to all of them, each by the path from its own root."""
+"""The nested projects that a folder lies in. The lessons and claims of each apply there, by paths from its root."""
 
 import asyncio
 import os
@@ -17,7 +17,7 @@ class Enclosing(NamedTuple):
 
 
 class Location(NamedTuple):
-    """What the disk says of a path."""
+    """A path, with the repositories around it."""
 
     path: str
     checkouts: list[Checkout]  # innermost first
@@ -35,33 +35,38 @@ async def enclosing(projects: Projects, folder: str) -> list[Enclosing]:
 async def projects_at(projects: Projects, location: Location) -> list[Enclosing]:
     """Innermost first: a submodule or nested repository, those around it, and plain folders that are projects."""
     folder, checkouts = location
-    found = [Enclosing((await projects.of_checkout(each)).project, as_text(each.root), True) for each in checkouts]
-    found += [Enclosing(known.id, root, False) for root in and_parents(folder) if (known := projects.once_at(root))]
+    found = []
+    for checkout in checkouts:
+        place = await projects.of_checkout(checkout)
+        found.append(Enclosing(place.project, as_text(checkout.root), is_repository=True))
+    for root in and_parents(folder):
+        if known := projects.once_at(root):
+            found.append(Enclosing(known.id, root, is_repository=False))
     innermost: dict[str, Enclosing] = {}  # a worktree may lie inside another of the same project
-    for each in sorted(found, key=lambda each: -len(each.root)):
-        innermost.setdefault(each.project, each)
+    for candidate in sorted(found, key=lambda candidate: -len(candidate.root)):
+        innermost.setdefault(candidate.project, candidate)
     return list(innermost.values())
 
 
 def governing(around: list[Enclosing], own_project: str) -> list[Enclosing]:
     """Those whose lessons apply there, for a conversation of `own_project`.
 
-    What was said in a plain folder stops at the repositories beneath it. What was said in the home folder, or another
-    that holds all sorts of work, stays there. Neither limit holds for the conversations of that folder itself.
+    A plain folder's lessons do not reach into the repositories beneath it. Those of the home folder, or of another
+    that holds unrelated work, reach no other project. Neither limit holds for that folder's own conversations.
     """
     found, is_in_repository = [], False
-    for each in around:
-        if each.is_repository:
-            applies = not (is_in_repository and _holds_everything(each.root))
+    for candidate in around:
+        if candidate.is_repository:
+            applies = not (is_in_repository and _holds_unrelated_work(candidate.root))
         else:
-            applies = not (is_in_repository or _holds_everything(each.root))
-        if applies or each.project == own_project:
-            found.append(each)
-        is_in_repository = is_in_repository or each.is_repository
+            applies = not (is_in_repository or _holds_unrelated_work(candidate.root))
+        if applies or candidate.project == own_project:
+            found.append(candidate)
+        is_in_repository = is_in_repository or candidate.is_repository
     return found
 
 
-def _holds_everything(root: str) -> bool:
+def _holds_unrelated_work(root: str) -> bool:
     return root in ("/tmp", tempfile.gettempdir()) or is_within(os.path.expanduser("~"), root)
 
 

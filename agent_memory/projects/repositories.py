@@ -24,7 +24,7 @@ from cortexdb.projects import Project, id_for
 class Repositories:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._settled: dict[str, tuple[Checkout, Origin]] = {}  # by git folder, as each was last seen
+        self._last_seen: dict[str, tuple[Checkout, Origin]] = {}  # by git folder
 
     async def identify(self, checkout: Checkout) -> Project:
         """Its project, which is made if it is new. Git runs only for a checkout that is new or has changed."""
@@ -37,14 +37,17 @@ class Repositories:
             # Their origins may have changed since they were last used, and decide where this checkout belongs.
             for relative in await asyncio.to_thread(self._relatives, checkout, origin):
                 if not self._unchanged(relative):
-                    await self._settle(relative, await origin_of(relative))
+                    await self._assign(relative, await origin_of(relative))
             await self._prefer_as_main(checkout)
-            return await self._settle(checkout, origin)
+            return await self._assign(checkout, origin)
 
     def _unchanged(self, checkout: Checkout) -> Project | None:
-        seen, _ = self._settled.get(checkout.git_dir, (None, None))
-        is_settled = seen is not None and (seen.stamp, seen.config_version) == (checkout.stamp, checkout.config_version)
-        return self._registry.by_alias.get(checkout.alias) if is_settled else None
+        seen, _ = self._last_seen.get(checkout.git_dir, (None, None))
+        is_unchanged = seen is not None and (seen.stamp, seen.config_version) == (
+            checkout.stamp,
+            checkout.config_version,
+        )
+        return self._registry.by_alias.get(checkout.alias) if is_unchanged else None
 
     def _relatives(self, checkout: Checkout, origin: Origin) -> list[Checkout]:
         """The main checkouts of its own project, and of those that have an origin of the same name."""
@@ -57,10 +60,13 @@ class Repositories:
         )
         return [main for main in mains if main and main.git_dir != checkout.git_dir]
 
-    async def _settle(self, checkout: Checkout, origin: Origin) -> Project:
+    async def _assign(self, checkout: Checkout, origin: Origin) -> Project:
+        """Decide which project a new or changed checkout belongs to, and record that."""
         known = await asyncio.to_thread(self._by_folder, checkout, origin)
         by_origin = await self._by_origin(origin)
-        if known := known and self._registry.with_id(known.id):  # it may just have been merged
+        if known:
+            known = self._registry.with_id(known.id)  # `_by_origin` may just have merged it
+        if known:
             project = await self._revisit(known, checkout, origin, by_origin)
         elif by_origin:
             project = await self._add(by_origin, checkout, origin)
@@ -68,32 +74,38 @@ class Repositories:
             first = [checkout, *origin.upstreams][-1]
             root, aliases = as_text(checkout.main_root), self._new_aliases(checkout, origin)
             project = await self._registry.create(name_for(root), aliases, root, id_for(first.alias, first.stamp))
-        self._settled[checkout.git_dir] = (checkout, origin)
+        self._last_seen[checkout.git_dir] = (checkout, origin)
         return project
 
     async def _revisit(self, known: Project, checkout: Checkout, origin: Origin, by_origin: Project | None) -> Project:
         """A checkout that `known` has had before, whose origin may have changed."""
         main = await asyncio.to_thread(_main_checkout, known)
-        is_main = main is None or main.git_dir == checkout.git_dir
+        is_main = _stands_for_project(checkout, main)
         is_made_again = known.aliases.get(checkout.alias) not in (None, "", checkout.stamp)
-        is_own_origin = by_origin is not None and by_origin.id == known.id
-        if not is_own_origin and not known.former_origins.keys().isdisjoint(origin.aliases):
-            is_back = main is not None and is_main and by_origin is None
-            return await self._add(known, checkout, origin if is_back else Origin())
-        if by_origin and not is_own_origin:
-            if not await self._is_same_repository(known, by_origin, checkout, is_main):
-                return await self._add(by_origin, checkout, origin)
-            known = await self._registry.merge(known, by_origin)
-        elif not is_main and not is_own_origin and await _has_parted(known, checkout, origin):
-            return await self._branch(known, checkout, origin)
+        if by_origin is None or by_origin.id != known.id:  # its origin, if it has one, is not the project's
+            if not known.former_origins.keys().isdisjoint(origin.aliases):
+                is_back = main is not None and is_main and by_origin is None
+                return await self._add(known, checkout, origin if is_back else Origin())
+            if by_origin:
+                if not await self._is_same_repository(known, by_origin, checkout, is_main):
+                    return await self._add(by_origin, checkout, origin)
+                known = await self._registry.merge(known, by_origin)
+            elif not is_main and await _has_diverged(known, checkout, origin):
+                return await self._branch(known, checkout, origin)
         project = await self._add(known, checkout, origin)
-        has_others = bool(project.aliases.keys() - {checkout.alias, *origin.aliases})
-        if is_main and has_others and not await self._registry.is_shared(project):  # a team meets by any origin
-            left = _origins_left(project, checkout, origin, await source_of(checkout))
-            if is_made_again and not origin.aliases:  # its reflog is gone, but what it came from was recorded before it
-                left += _recorded_before(project, checkout)
-            project = await self._registry.leave_origins(project, left)
-        return project
+        return await self._leave_old_origins(project, checkout, origin, is_made_again) if is_main else project
+
+    async def _leave_old_origins(
+        self, project: Project, main: Checkout, origin: Origin, is_made_again: bool
+    ) -> Project:
+        """Drop the origins that the main checkout has left. A shared project keeps all, since a team meets by any."""
+        other_aliases = project.aliases.keys() - {main.alias, *origin.aliases}
+        if not other_aliases or await self._registry.is_shared(project):
+            return project
+        left = _origins_left(project, main, origin, await source_of(main))
+        if is_made_again and not origin.aliases:  # its reflog is gone, but what it came from was recorded before it
+            left += _recorded_before(project, main)
+        return await self._registry.leave_origins(project, left)
 
     async def _is_same_repository(self, known: Project, other: Project, checkout: Checkout, is_main: bool) -> bool:
         """Whether `known` should become one with the project whose origin its checkout has taken."""
@@ -126,7 +138,7 @@ class Repositories:
         project = self._registry.by_alias.get(checkout.alias)
         is_bare = checkout.root == checkout.git_dir
         if project and not is_bare and (main := await asyncio.to_thread(_main_checkout, project)):
-            _, its_origin = self._settled.get(main.git_dir, (main, Origin()))
+            _, its_origin = self._last_seen.get(main.git_dir, (main, Origin()))
             if checkout.alias in its_origin.aliases:
                 await self._registry.update(project, {}, as_text(checkout.main_root))
 
@@ -160,7 +172,7 @@ class Repositories:
         return list(owners.values())
 
     def _by_stamp(self, checkout: Checkout) -> Project | None:
-        """The project of this very repository, here or before it was moved."""
+        """The project of this same repository, here or before it was moved."""
         here = self._registry.by_alias.get(checkout.alias)
         if here and here.aliases[checkout.alias] in (checkout.stamp, ""):
             return here
@@ -187,6 +199,11 @@ def _main_checkout(project: Project) -> Checkout | None:
     return None
 
 
+def _stands_for_project(checkout: Checkout, main: Checkout | None) -> bool:
+    """Whether it is the main checkout, or takes its place because that has gone."""
+    return main is None or main.git_dir == checkout.git_dir
+
+
 def _remotes(project: Project) -> list[str]:
     return [alias for alias in project.aliases if alias.startswith("origin:")]
 
@@ -195,7 +212,7 @@ def _introduced_by(checkout: Checkout) -> str:
     return as_text(f"by {checkout.git_dir}")
 
 
-async def _has_parted(project: Project, checkout: Checkout, origin: Origin) -> bool:
+async def _has_diverged(project: Project, checkout: Checkout, origin: Origin) -> bool:
     """Whether a clone has dropped the project's origin, or taken one that is no fork or transfer of it."""
     if not origin.aliases:
         return bool((await source_of(checkout)).aliases)

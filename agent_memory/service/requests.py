@@ -19,7 +19,7 @@ class _Sender(TypedDict, total=False):
     zone: Name | None
 
 
-_UNSAID: dict[str, Any] = {"agent": None, "login": None, "conversations": [], "project": {}, "zone": None}
+_SENDER_DEFAULTS: dict[str, Any] = {"agent": None, "login": None, "conversations": [], "project": {}, "zone": None}
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class RequestReader:
             raise InvalidInput(
                 f"There is no operation {str(name)[:80]!r}. If Atlas has been updated, run `agent-memory restart`."
             )
-        given = {name: message.get(name, default) for name, default in _UNSAID.items()}
+        given = {name: message.get(name, default) for name, default in _SENDER_DEFAULTS.items()}
         if given != self._given:
             self._sender, self._given = self._check_sender("request", given), given
         return Request(
@@ -79,11 +79,17 @@ def _decode(line: bytes) -> dict[str, Any]:
         raise InvalidInput(f"The request is not JSON ({error}). Send one JSON object on each line.") from None
     if not isinstance(message, dict):
         raise InvalidInput("The request is not a JSON object. Send one on each line.")
-    if line.count(b"[") + line.count(b"{") > wire.DEEPEST_REQUEST:
-        level: list[Any] = [message]
-        for _ in range(wire.DEEPEST_REQUEST):
-            children = (child for each in level for child in (each.values() if isinstance(each, dict) else each))
-            level = [child for child in children if isinstance(child, dict | list)]
-        if level:
-            raise InvalidInput(wire.TOO_DEEP)
+    may_be_too_deep = line.count(b"[") + line.count(b"{") > wire.DEEPEST_REQUEST
+    if may_be_too_deep and _is_too_deep(message):
+        raise InvalidInput(wire.TOO_DEEP)
     return message
+
+
+def _is_too_deep(message: dict[str, Any]) -> bool:
+    level: list[Any] = [message]
+    for _ in range(wire.DEEPEST_REQUEST):
+        children: list[Any] = []
+        for container in level:
+            children.extend(container.values() if isinstance(container, dict) else container)
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)

@@ -23,7 +23,7 @@ SLOW_RETRY = 30.0
 async def supervising(daemons: Iterable[Daemon], bus: Bus) -> AsyncIterator[None]:
     """Start the daemons, keep them running for the length of the block, and then close them."""
     supervisors = [Supervisor(daemon, bus) for daemon in daemons]
-    tasks = [asyncio.create_task(each.keep_running(), name=each.daemon.name) for each in supervisors]
+    tasks = [asyncio.create_task(supervisor.keep_running(), name=supervisor.daemon.name) for supervisor in supervisors]
     try:
         yield
     finally:

@@ -25,7 +25,7 @@ from agent_memory.storage.timeline import BEFORE_ATLAS, PROBATION, TOLERANCE, Re
 
 
 def read_clocks() -> Reading:
-    """The uptime is the kernel's word: a library that fakes a process's time, as libfaketime does, cannot move it."""
+    """The uptime comes from /proc, so a library that fakes a process's time, such as libfaketime, cannot move it."""
     uptime = os.pread(_uptime_file(), 64, 0).split()[0]
     return Reading(time.time(), float(uptime), _boot_id())
 
@@ -44,19 +44,19 @@ log = logging.getLogger("clock")
 
 _CHECK_EVERY = 5.0  # seconds
 
-# Like a migration's number, this belongs to no daemon's schema: the last shift that a database has had.
+# The last shift that was applied to a database. Every database has this table, outside its own migrations.
 _MARK = "CREATE TABLE IF NOT EXISTS clock_mark (timeline TEXT NOT NULL, shift INTEGER NOT NULL)"
 
 
 class Clock:
-    """Call it for the time. When the wall clock is set, this one runs on as it was until it has followed the step."""
+    """Call it for the time. It ignores a step of the wall clock until `is_outdated` has dealt with that step."""
 
     def __init__(self, read: Callable[[], Reading], file: Path, timeline: Timeline, *, is_new: bool) -> None:
         self._read = read
         self._file = file
         self._timeline = timeline
         self._is_new = is_new
-        self.steps = 0  # that it has followed
+        self.steps = 0  # of the wall clock, that it has followed
         self.after_step: Callable[[], object] = lambda: None
         self._has_unsaved_gap = False
         self._woken = asyncio.Event()
@@ -131,14 +131,18 @@ class Clock:
         return any(gap.end - gap.seconds < timestamp <= gap.end for gap in self._timeline.gaps)
 
     def catch_up(self, db: Connection, apply: Callable[[Connection, Shift], None]) -> None:
-        """Give a database the shifts that it has not had, which for one from a backup may be old ones."""
+        """Apply the shifts that a database has missed. One that comes from a backup may have missed old ones."""
         timeline = self._timeline
         db.execute(_MARK)
         mark = db.execute("SELECT shift FROM clock_mark WHERE timeline = ?", (timeline.id,)).fetchone()
         if mark and mark[0] == timeline.latest_shift:
             return
-        # What this machine's clock did means nothing to a database that came from elsewhere.
-        done = mark[0] if mark else 0 if self._is_new else timeline.latest_shift
+        if mark:
+            done = mark[0]
+        elif self._is_new:
+            done = 0
+        else:  # the database came from another machine, so what this one's clock did means nothing to it
+            done = timeline.latest_shift
         for shift in timeline.shifts:
             if shift.number > done:
                 db.create_function("shift", 1, shift.of)

@@ -52,7 +52,7 @@ Copies = dict[Path, File | Link | OpenFile]
 
 
 def _copy_files(folder: Path, names: Iterable[str]) -> Copies:
-    """Of the files that can be read, and of the links that lead to them. What lies outside the folder is not copied."""
+    """Copy the readable files, and the links that lead to them. What lies outside the folder is not copied."""
     copies: Copies = {}
     for name in names:
         with suppress(OSError):
@@ -68,7 +68,7 @@ def _copy_files(folder: Path, names: Iterable[str]) -> Copies:
 
 
 def _hold_open(paths: Iterable[Path], known: Copies) -> Copies:
-    """The readable files that are not held yet, and that no link leads to. Half of all descriptors are left free."""
+    """Open the readable files that are not held yet or reached by a link. Half of all descriptors are left free."""
     held: Copies = {}
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2
     for path in paths:
@@ -97,6 +97,8 @@ _DELETION_PAUSE = 0.2
 
 
 class Custody:
+    """The open databases and copied files of one opening of the store. `halted` is set when any of them is lost."""
+
     def __init__(self, locked_folders: Iterable[Path]) -> None:
         self.databases: set[Database] = set()
         self.copies: Copies = {}
@@ -122,7 +124,10 @@ class Custody:
         return not self.halted.is_set()
 
     async def checkpoint(self, databases: Iterable[Database] | None = None) -> None:
-        """Return at once if all is in place. Otherwise wait, to be cancelled or until the service closes its files."""
+        """Return at once if the folders and these databases (by default all) are in place.
+
+        Otherwise wait, until the task is cancelled or the service closes its files.
+        """
         if not self.is_intact(databases):
             await self._released.wait()
 
@@ -134,7 +139,7 @@ class Custody:
 
     async def hold(self, paths: Iterable[Path]) -> None:
         """Like `copy`, but it keeps these files open. Those that were held and have been deleted are let go."""
-        known: Copies = {p: c for p, c in self.copies.items() if isinstance(c, OpenFile)}
+        known: Copies = {path: copy for path, copy in self.copies.items() if isinstance(copy, OpenFile)}
         held = await asyncio.to_thread(_hold_open, paths, known)
         await self.checkpoint(())
         self.copies |= held
@@ -143,7 +148,8 @@ class Custody:
 
     async def confirm_deletions(self, among: Iterable[Path] | None = None) -> None:
         """Drop the copies of deleted files, after a pause that shows whether their whole folder is being deleted."""
-        copies = {path: self.copies[path] for path in (self.copies if among is None else among) if path in self.copies}
+        paths = self.copies if among is None else among
+        copies = {path: self.copies[path] for path in paths if path in self.copies}
         gone = await asyncio.to_thread(_deleted, copies)
         if gone:
             await asyncio.sleep(_DELETION_PAUSE)

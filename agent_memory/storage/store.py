@@ -1,4 +1,4 @@
-"""A SQLite database for the event loop."""
+"""`Store`, a SQLite database for the event loop, and the helpers that the features' SQL shares."""
 
 import asyncio
 import json
@@ -70,7 +70,7 @@ class Store:
         loop = asyncio.get_running_loop()
         job = self._database.submit(noting_changes, then_truncate_log=then_truncate_log)
         try:
-            return await self._unless_harmed(asyncio.wrap_future(job))
+            return await self._unless_files_are_lost(asyncio.wrap_future(job))
         finally:
             if job.done():
                 announce()
@@ -88,14 +88,16 @@ class Store:
 
     async def read(self, work: Work[T]) -> T:
         await self.custody.checkpoint(())
-        return await self._unless_harmed(asyncio.get_running_loop().run_in_executor(None, self._database.read, work))
+        return await self._unless_files_are_lost(
+            asyncio.get_running_loop().run_in_executor(None, self._database.read, work)
+        )
 
     async def close(self) -> None:
         await self.custody.checkpoint()
         self.custody.databases.discard(self._database)
         await asyncio.to_thread(self._database.close)
 
-    async def _unless_harmed(self, outcome: Awaitable[T]) -> T:
+    async def _unless_files_are_lost(self, outcome: Awaitable[T]) -> T:
         """A failure that comes of a deleted file is not reported: the request is sent again once the file is back."""
         try:
             return await outcome
@@ -105,7 +107,7 @@ class Store:
 
 
 def once(db: Connection, request: str, now: float, work: Callable[[], T]) -> T:
-    """Do `work` unless this request has been done, and give its outcome either way.
+    """Do `work` unless this request has been done, and return its outcome either way.
 
     The receipt commits with the work. The outcome is stored as JSON, so make it ids and not text; `None` means that
     nothing was done.
@@ -127,7 +129,7 @@ def drop_old_receipts(db: Connection, now: float) -> None:
 
 
 def insert(db: Connection, table: str, row: Mapping[str, object], *, replace: bool = False) -> int | None:
-    """Gives the new row's rowid. The table's name and the row's keys must never be users' text."""
+    """Returns the new row's rowid. The table's name and the row's keys must never be users' text."""
     query = f"{'REPLACE' if replace else 'INSERT'} INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
     return db.execute(query, tuple(row.values())).lastrowid
 

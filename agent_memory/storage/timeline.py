@@ -94,9 +94,9 @@ class Timeline:
             last=Reading(**saved["last"]),
             id=saved["id"],
             origin=Gap(**saved["origin"]),
-            gaps=[Gap(**each) for each in saved["gaps"]],
-            setbacks=[Setback(**each) for each in saved["setbacks"]],
-            shifts=[Shift(**each) for each in saved["shifts"]],
+            gaps=[Gap(**gap) for gap in saved["gaps"]],
+            setbacks=[Setback(**setback) for setback in saved["setbacks"]],
+            shifts=[Shift(**shift) for shift in saved["shifts"]],
         )
 
     @property
@@ -120,7 +120,7 @@ class Timeline:
         """Account for what the wall clock has done since the last reading."""
         step, was_set = reading.step_since(self.last), reading.is_same_boot(self.last)
         self.last = reading
-        self.setbacks = [each for each in self.setbacks if self._is_in_doubt(each, reading.wall - step)]
+        self.setbacks = [setback for setback in self.setbacks if self._is_in_doubt(setback, reading.wall - step)]
         while self.setbacks and _undoes(step, self.setbacks[-1], was_set):
             step -= self._undo(self.setbacks.pop(), step)
         if step < -TOLERANCE:
@@ -132,7 +132,7 @@ class Timeline:
         self._drop_oldest()
 
     def _set_back(self, seconds: float, was_set: bool) -> None:
-        cuts = self._explain(seconds)
+        cuts = self._gaps_closed_by(seconds)
         self._shift([(gap, -cut) for gap, cut in cuts], -seconds)
         unexplained = sum(cut for gap, cut in cuts if gap is self.origin)
         if not unexplained and all(gap.seconds <= TOLERANCE for gap, _ in cuts):
@@ -141,15 +141,13 @@ class Timeline:
         self.gaps.append(own_gap)
         self.setbacks.append(Setback({gap.id: cut for gap, cut in cuts}, own_gap.id, unexplained))
 
-    def _explain(self, seconds: float) -> list[tuple[Gap, float]]:
+    def _gaps_closed_by(self, seconds: float) -> list[tuple[Gap, float]]:
         """The gaps that a step back closes, each with the seconds that it loses."""
         cuts: list[tuple[Gap, float]] = []
         gaps = [gap for gap in reversed(self.gaps) if gap.seconds > TOLERANCE]
         while True:
-            wide = [gap for gap in gaps if gap.seconds >= seconds - TOLERANCE]
-            exact = [gap for gap in wide if gap.was_set and gap.seconds <= seconds + TOLERANCE]
-            if exact or wide:
-                return [*cuts, ((exact or wide)[0], seconds)]
+            if gap := _gap_that_fits(gaps, seconds):
+                return [*cuts, (gap, seconds)]
             widest = max((gap for gap in gaps if gap.was_set), key=lambda gap: gap.seconds, default=None)
             if widest is None:
                 return [*cuts, (self.origin, seconds)]
@@ -158,7 +156,7 @@ class Timeline:
             seconds -= widest.seconds
 
     def _undo(self, setback: Setback, step: float) -> float:
-        """Gives the seconds of the step that this accounts for."""
+        """Move the timestamps forward again, and return how many seconds of the step that accounts for."""
         moves = [(self._gap(id), cut) for id, cut in setback.cuts.items()]
         own_gap, surplus = self._gap(setback.own_gap), step - setback.seconds
         if not own_gap.was_set and surplus > 0:  # it came with a reboot, and hid how long the machine had been off
@@ -183,10 +181,20 @@ class Timeline:
 
     def _drop_oldest(self) -> None:
         """A gap that is dropped counts as time that has passed."""
-        del self.shifts[:-_MOST_SHIFTS], self.setbacks[:-_MOST_SETBACKS]
+        del self.shifts[:-_MOST_SHIFTS]
+        del self.setbacks[:-_MOST_SETBACKS]
         needed = {id for setback in self.setbacks for id in (*setback.cuts, setback.own_gap)}
         self.gaps = [gap for gap in self.gaps if gap.id in needed or gap.seconds > TOLERANCE]
         self.gaps = [gap for gap in self.gaps[:-_MOST_GAPS] if gap.id in needed] + self.gaps[-_MOST_GAPS:]
+
+
+def _gap_that_fits(gaps: list[Gap], seconds: float) -> Gap | None:
+    """The first gap that a step of the clock made at just this size, or else the first that is wide enough."""
+    wide_enough = [gap for gap in gaps if gap.seconds >= seconds - TOLERANCE]
+    for gap in wide_enough:
+        if gap.was_set and gap.seconds <= seconds + TOLERANCE:
+            return gap
+    return wide_enough[0] if wide_enough else None
 
 
 def _undoes(step: float, setback: Setback, was_set: bool) -> bool:

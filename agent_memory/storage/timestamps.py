@@ -43,15 +43,15 @@ _MOVE_MEMORIES = f"""
 def move(db: Connection, timestamps: Timestamps) -> None:
     """Move these, and the `COMMON` ones that the database has."""
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    common = (each for each in COMMON if each.partition(".")[0] in tables)
-    for each in (*common, *timestamps):
-        table, *columns = re.split("[.+]", each)
+    common = (timestamp for timestamp in COMMON if timestamp.partition(".")[0] in tables)
+    for timestamp in (*common, *timestamps):
+        table, *columns = re.split("[.+]", timestamp)
         changes = ", ".join(f"{column} = {column} + shift({columns[0]})" for column in columns)
         db.execute(f"UPDATE {table} SET {changes} WHERE shift({columns[0]})")
 
 
 def retimed(memory: Memory, seconds: float) -> Memory:
-    """A stored memory as a clock that is so far ahead would have stamped it."""
+    """The memory as it would be if the clock had been `seconds` ahead when it was stored."""
     assert memory.at is not None
     assert memory.created_at is not None
     is_stamped = abs(memory.created_at - memory.at) <= _STAMPED_WITHIN
@@ -65,6 +65,7 @@ def retimed(memory: Memory, seconds: float) -> Memory:
 
 
 def move_cortex(db: Connection) -> None:
+    """Move all of CortexDB's."""
     move(db, CORTEX)
     db.execute(_MOVE_ENDS)
     db.execute(_MOVE_MEMORIES)

@@ -1,1 +1,1 @@
-"""Reading what people type: globs, times, names and `<private>`. Each has one reader, here."""
+"""Reading what people type: globs, times, names, Markdown and `<private>`. Each has one parser, here."""

@@ -63,7 +63,7 @@ def spoken(words: str, today: date, *, ahead: bool) -> Days | None:
 
 
 def is_weekday(word: str) -> bool:
-    return _place(word, _WEEKDAYS) is not None
+    return _index_of(word, _WEEKDAYS) is not None
 
 
 def add_months(day: date, months: int) -> date:
@@ -72,9 +72,12 @@ def add_months(day: date, months: int) -> date:
 
 
 def _recurring(words: str, today: date, ahead: bool) -> Days | None:
-    weekday = _place("saturday" if words == "weekend" else words, _WEEKDAYS)
+    weekday = _index_of("saturday" if words == "weekend" else words, _WEEKDAYS)
     if weekday is not None:
-        day = today + timedelta((weekday - today.weekday()) % 7 if ahead else -((today.weekday() - weekday) % 7))
+        if ahead:
+            day = today + timedelta((weekday - today.weekday()) % 7)
+        else:
+            day = today - timedelta((today.weekday() - weekday) % 7)
         return Days(day, day + timedelta(1 if words == "weekend" else 0))
     if not (numbers := _numbers(words)):
         return None
@@ -104,9 +107,9 @@ def _numbers(words: str) -> tuple[int | None, int | None, int | None] | None:
         return None
     month = found["month"]
     if month and month.isalpha():
-        if (place := _place(month, _MONTHS)) is None:
+        if (index := _index_of(month, _MONTHS)) is None:
             return None
-        month = str(place + 1)
+        month = str(index + 1)
     return _number(found["year"]), _number(month), _number(found["day"])
 
 
@@ -126,5 +129,5 @@ def _one(day: date) -> Days:
     return Days(day, day)
 
 
-def _place(word: str, names: Sequence[str]) -> int | None:
-    return next((place for place, name in enumerate(names) if len(word) >= 3 and name.startswith(word)), None)
+def _index_of(word: str, names: Sequence[str]) -> int | None:
+    return next((index for index, name in enumerate(names) if len(word) >= 3 and name.startswith(word)), None)

@@ -58,13 +58,13 @@ def covers(glob: str, path: str) -> bool:
     """Whether the glob matches the path or a folder above it."""
     names = _segments(path)
     rooted_alike = (choice for choice in choices(glob) if choice.startswith("/") == path.startswith("/"))
-    return any(_leads(_segments(choice), names) for choice in rooted_alike)
+    return any(_matches_start(_segments(choice), names) for choice in rooted_alike)
 
 
 def covers_anywhere(glob: str, path: str) -> bool:
     """As `covers`, but the glob may start at any folder, since people leave out the leading ones."""
     names = _segments(path)
-    return any(_leads(["**", *_segments(choice.removeprefix("~/"))], names) for choice in choices(glob))
+    return any(_matches_start(["**", *_segments(choice.removeprefix("~/"))], names) for choice in choices(glob))
 
 
 def matches_word(glob: str, word: str) -> bool:
@@ -91,7 +91,7 @@ def _segments(path: str) -> list[str]:
     return [segment for segment in path.split("/") if segment not in ("", ".")]
 
 
-def _leads(segments: Sequence[str], names: Sequence[str]) -> bool:
+def _matches_start(segments: Sequence[str], names: Sequence[str]) -> bool:
     """Whether a glob's segments match the first of a path's names.
 
     wcmatch is given one segment at a time. Its expression for a whole glob takes exponential time on `**/.*/**/.*/…`.

@@ -10,7 +10,7 @@ SUBAGENT_MARK = "~"  # between a conversation's name or id and its subagent's
 
 _LIKENESS = 0.6  # the least share of characters that a near name has in common
 _LONGEST_COMPARED = 256  # difflib takes quadratic time
-_SHORTEST_WITH_SLIPS = 4
+_SHORTEST_WITH_TYPOS = 4
 _SERIAL = re.compile(r"\d+|(?<![^\W_])\w(?![^\W_])")  # what tells `shop-2` or `shop-b` from its siblings
 
 
@@ -57,11 +57,11 @@ def did_you_mean(typed: str, known: Iterable[str], *, likeness: float = _LIKENES
 
 def slip_for(typed: str, known: Iterable[str]) -> str | None:
     """The known name that `typed` misses by one wrong, missing or extra character, or by two that changed places."""
-    return next((name for name in known if _is_slip(fold(typed), fold(name))), None)
+    return next((name for name in known if _is_typo(fold(typed), fold(name))), None)
 
 
-def _is_slip(typed: str, name: str) -> bool:
-    if max(len(typed), len(name)) < _SHORTEST_WITH_SLIPS or _SERIAL.sub("", typed) == _SERIAL.sub("", name):
+def _is_typo(typed: str, name: str) -> bool:
+    if max(len(typed), len(name)) < _SHORTEST_WITH_TYPOS or _SERIAL.sub("", typed) == _SERIAL.sub("", name):
         return False
     alike = next(index for index, (one, other) in enumerate(zip_longest(typed, name)) if one != other)
     typed, name = typed[alike:], name[alike:]

@@ -55,6 +55,9 @@ _LINK = regex(r"\[\[(?:[^\[\]|]*[^\d\[\]|]/)?([^\[\]|#]*)[^\[\]]*\]\]|[<\[](.*)[
 _COMPACT = regex(r"((?:19|20)\d{6})[-_]?(\d{4}|\d{6})")
 _EPOCH = regex(r"(\d{9,10}(?:\.\d+)?)|(\d{13})")
 
+# zoneinfo reads a rule such as JST-9 only from the end of a zone's file. This is the start of one with no history.
+_EMPTY_ZONE_FILE = 2 * struct.pack(">4sc15x6l6x4s", b"TZif", b"2", 0, 0, 0, 0, 1, 4, b"UTC")
+
 
 class _Clock(NamedTuple):
     date_words: str  # all but the time of day
@@ -119,8 +122,10 @@ def _dated(words: str) -> datetime:
 
 def _spoken(words: str, now: datetime, meaning: Meaning) -> datetime | None:
     moment = _from_now(words, now, meaning) or _on_a_day(words, now, meaning)
-    is_dated = re.search(r"\d{4}", words)
-    return None if moment and meaning == "past" and moment > now and not is_dated else moment
+    has_year = re.search(r"\d{4}", words)
+    if moment and meaning == "past" and moment > now and not has_year:
+        return None
+    return moment
 
 
 def _from_now(words: str, now: datetime, meaning: Meaning) -> datetime | None:
@@ -146,7 +151,9 @@ def _on_a_day(words: str, now: datetime, meaning: Meaning) -> datetime | None:
     clock = _clock(words, meaning)
     zone = clock.zone or now.tzinfo
     today = now.astimezone(zone).date()
-    time_of_day = (_LAST_INSTANT if meaning == "end" else time()) if clock.time_of_day is None else clock.time_of_day
+    time_of_day = clock.time_of_day
+    if time_of_day is None:
+        time_of_day = _LAST_INSTANT if meaning == "end" else time()
     is_time_alone = clock.time_of_day is not None and not clock.date_words
     if is_time_alone or dates.is_weekday(clock.date_words):
         today += timedelta(_days_to_skip(datetime.combine(today, time_of_day, zone), now, meaning, clock))
@@ -155,16 +162,16 @@ def _on_a_day(words: str, now: datetime, meaning: Meaning) -> datetime | None:
     if moment := _from_now(clock.date_words, now, meaning):  # as in "2 days ago at 9am"
         return datetime.combine(moment.astimezone(zone).date(), time_of_day, zone)
     days = dates.spoken(clock.date_words, today, ahead=meaning == "future")
-    return days and datetime.combine(days.last if meaning == "end" else days.first, time_of_day, zone)
+    if days is None:
+        return None
+    return datetime.combine(days.last if meaning == "end" else days.first, time_of_day, zone)
 
 
 def _days_to_skip(today_at: datetime, now: datetime, meaning: Meaning, clock: _Clock) -> int:
     """Whether "9am" or "friday" passes over today: 1 forwards, -1 backwards, or 0."""
     if meaning == "future":
         return 1 if today_at <= now else 0
-    if (
-        clock.time_of_day is None
-    ):  # whoever says "since Friday" on a Friday does not mean today, but "until Friday" does
+    if clock.time_of_day is None:  # on a Friday, "since Friday" does not mean today, but "until Friday" does
         return -1 if meaning == "past" else 0
     return -1 if today_at > now else 0
 
@@ -189,10 +196,6 @@ def _zone(found: re.Match[str]) -> tzinfo | None:
     return timezone(-offset if found["sign"] == "-" else offset) if found[0] else None
 
 
-# zoneinfo reads a rule such as JST-9 only from the end of a zone's file. This is the start of one with no history.
-_NO_HISTORY = 2 * struct.pack(">4sc15x6l6x4s", b"TZif", b"2", 0, 0, 0, 0, 1, 4, b"UTC")
-
-
 def zone_of(variable: str | None) -> tzinfo:
     """From a zone's name, its file or a POSIX rule; `None` is this machine's zone. It reads the disk."""
     name = (variable or "/etc/localtime").removeprefix(":")
@@ -205,7 +208,7 @@ def zone_of(variable: str | None) -> tzinfo:
     if variable is None:
         return UTC
     try:
-        return ZoneInfo.from_file(io.BytesIO(_NO_HISTORY + f"\n{name}\n".encode()))
+        return ZoneInfo.from_file(io.BytesIO(_EMPTY_ZONE_FILE + f"\n{name}\n".encode()))
     except ValueError:
         raise InvalidInput(f"{variable!r} is not a time zone's name. Give one such as America/Denver.") from None
 

@@ -3,8 +3,11 @@
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     """As in "1 file" and "2,000 files". Give the plural where it takes more than an s."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def wordlist(text: str) -> frozenset[str]:
+    """A set of words, written as one text with spaces between them."""
     return frozenset(text.split())

@@ -81,7 +81,7 @@ class Conversations(TypedDict):
 class TimelineEntry(TypedDict):
     at: str
     # What it did: prompt, command, edit, plan, closing. What Atlas told it: brief, told, stopped.
-    # What befell it: paused, resumed, waiting, handoff, event.
+    # What happened to it: paused, resumed, waiting, handoff, event.
     kind: str
     text: str
     subagent: str | None
