@@ -21,6 +21,7 @@ from benchmarks import (
     redaction,
     scale,
     service,
+    team_large,
     team_memory,
     team_tasks,
     vault,
@@ -55,6 +56,7 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
         "team_recall": team_memory.team_recall,
         "team_joining": team_memory.team_joining,
         "team_tasks": team_tasks.team_tasks,
+        "team_large": partial(team_large.team_large, options.members),
         "scale": partial(scale.scale, options.keep),
     }
 
@@ -65,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="recall: a labelled set, or a folder of them")
     parser.add_argument("--conversations", type=Path, metavar="FOLDER", help="harmless_words: real conversations")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="scale: keep its stores there, or use them again")
+    parser.add_argument("--members", type=int, default=team_large.MEMBERS, metavar="N", help="team_large: its size")
     parser.add_argument(
         "--sets",
         type=Path,
@@ -87,6 +90,8 @@ def main() -> int:
     benchmarks = _benchmarks(options)
     if unknown := [name for name in options.names if name not in benchmarks]:
         parser.error(f"No benchmark is called {', '.join(unknown)}. {parser.epilog}")
+    if options.members < 2:
+        parser.error("--members needs 2 or more: a writer, and someone to read.")
     if options.data and not options.data.is_dir():
         parser.error(f"--data needs a folder, and {options.data} is not one.")
     if options.conversations and not any(options.conversations.glob("*.jsonl")):

@@ -4,7 +4,6 @@ import asyncio
 import statistics
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 
 import asyncpg
@@ -13,13 +12,8 @@ from agent_memory import MemoryAPI
 from agent_memory.errors import NotFound
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import sentences
-from benchmarks.harness import (
-    remember_all,
-    resident_megabytes,
-    service,
-    timed,
-)
-from benchmarks.postgres import durable_postgres
+from benchmarks.harness import remember_all, resident_megabytes, service, timed
+from benchmarks.postgres import BARE_TABLE, INSERT_AND_NOTIFY, team_of
 
 MEMORIES = 100_000
 _ROUNDS = 20
@@ -27,33 +21,20 @@ _BURST = 10
 _PAUSE = 0.02  # between samples, so that none pays for the tail of the one before
 
 
-@contextmanager
-def _team() -> Iterator[tuple[str, MemoryAPI]]:
-    with durable_postgres() as dsn, service() as founder:
-        founder.team_init(dsn, name="founder")
-        founder.team_share()
-        yield dsn, founder
-
-
 def team_recall() -> Iterator[Figure]:
     """From before the write is sent until a recall at the other member returns it."""
-    with _team() as (dsn, founder), service() as reader, asyncio.Runner() as runner:
-        reader.team_join(founder.team_invite("reader")["token"])
+    with team_of(2) as (dsn, (founder, reader)), asyncio.Runner() as runner:
         sender, listener = (runner.run(asyncpg.connect(dsn)) for _ in range(2))
         assert runner.run(sender.fetchval("SHOW fsync")) == "on"
         heard = asyncio.Event()
-        runner.run(sender.execute("CREATE TABLE bare (id bigserial PRIMARY KEY, text text)"))
+        runner.run(sender.execute(BARE_TABLE))
         runner.run(listener.add_listener("bare", lambda *_: heard.set()))
         texts = enumerate(sentences(2 * _ROUNDS * _BURST, 30))
 
         async def bare(text: str) -> float:
             heard.clear()
             began = time.perf_counter()
-            await sender.execute(
-                "WITH new AS (INSERT INTO bare (text) VALUES ($1) RETURNING id) "
-                "SELECT pg_notify('bare', id::text) FROM new",
-                text,
-            )
+            await sender.execute(INSERT_AND_NOTIFY, text)
             await heard.wait()
             return time.perf_counter() - began
 
@@ -80,7 +61,7 @@ def team_recall() -> Iterator[Figure]:
 
 def team_joining() -> Iterator[Figure]:
     """The import is given records that are already parsed, in pages as the export made them."""
-    with _team() as (_, founder), service() as member:
+    with team_of(1) as (_, (founder,)), service() as member:
         last = remember_all(founder, ({"text": text} for text in sentences(MEMORIES, 30)))
         with service() as early:  # once it has the last, the server has all
             early.team_join(founder.team_invite("early")["token"])

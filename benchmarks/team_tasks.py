@@ -5,20 +5,17 @@ import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from itertools import cycle, islice
 from multiprocessing.queues import Queue
 from multiprocessing.synchronize import Barrier
 from typing import Any
 
 import asyncpg
 
-from agent_memory import config
+from agent_memory import MemoryAPI, config
 from benchmarks.figures import Figure
-from benchmarks.harness import (
-    api_of,
-    service,
-)
-from benchmarks.postgres import durable_postgres
+from benchmarks.harness import api_of
+from benchmarks.postgres import team_of
 from tests.support.postgres import sql
 
 TASKS = 10_000
@@ -36,21 +33,23 @@ Worker = Callable[[Any, Barrier], list[Any]]
 
 
 def team_tasks() -> Iterator[Figure]:
+    with team_of(SERVICES) as (dsn, members):
+        yield drain(dsn, members, WORKERS, target=4)
+
+
+def drain(dsn: str, members: Sequence[MemoryAPI], workers: int, target: float | None) -> Figure:
     """Each worker is a process. The bare loop runs before and after, so that a change of load falls on both alike."""
-    with durable_postgres() as dsn, ExitStack() as stack:
-        founder, *others = members = [stack.enter_context(service()) for _ in range(SERVICES)]
-        founder.team_init(dsn, name="m0")
-        founder.team_share()
-        for number, other in enumerate(others, 1):
-            other.team_join(founder.team_invite(f"m{number}")["token"])
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda number: founder.task_push(f"Task {number}"), range(TASKS)))
-        before = _bare(dsn)
-        seconds = _drain(_worker, [dict(members[number % SERVICES].settings.environ) for number in range(WORKERS)])
-        floor = (before + _bare(dsn)) / 2
-        assert [task["runs"] for task in founder.task_list("done")] == [1] * TASKS
+    founder = members[0]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: founder.task_push(f"Task {number}"), range(TASKS)))
+    environs = [dict(member.settings.environ) for member in islice(cycle(members), workers)]
+    before = _bare(dsn, workers)
+    seconds = _run_workers(_worker, environs)
+    floor = (before + _bare(dsn, workers)) / 2
+    assert [task["runs"] for task in founder.task_list("done")] == [1] * TASKS
+    name = f"{workers} workers on {len(members)} services drain {TASKS:,} tasks"
     detail = f"{TASKS / seconds:,.0f} a second; bare SKIP LOCKED {TASKS / floor:,.0f}"
-    yield Figure(f"{WORKERS} workers on {SERVICES} services drain {TASKS:,} tasks", seconds / floor, 4, "x", detail)
+    return Figure(name, seconds / floor, target, "x", detail)
 
 
 def _worker(environ: dict[str, str], start: Barrier) -> list[Any]:
@@ -63,7 +62,7 @@ def _worker(environ: dict[str, str], start: Barrier) -> list[Any]:
     return taken
 
 
-def _bare(dsn: str) -> float:
+def _bare(dsn: str, workers: int) -> float:
     for statement in (
         "DROP TABLE IF EXISTS bare",
         _BARE_TABLE.format(TASKS),
@@ -72,7 +71,7 @@ def _bare(dsn: str) -> float:
         "ANALYZE bare",
     ):
         sql(dsn, statement)  # type: ignore[no-untyped-call]
-    return _drain(_bare_worker, [dsn] * WORKERS)
+    return _run_workers(_bare_worker, [dsn] * workers)
 
 
 def _bare_worker(dsn: str, start: Barrier) -> list[Any]:
@@ -88,11 +87,11 @@ def _bare_worker(dsn: str, start: Barrier) -> list[Any]:
     return asyncio.run(loop())
 
 
-def _drain(worker: Worker, arguments: Sequence[Any]) -> float:
+def _run_workers(worker: Worker, arguments: Sequence[Any]) -> float:
     """The seconds from when all are ready until the last has finished."""
     context = multiprocessing.get_context("spawn")
     start, outcomes = context.Barrier(len(arguments) + 1), context.Queue()
-    processes = [context.Process(target=_report, args=(worker, each, start, outcomes)) for each in arguments]
+    processes = [context.Process(target=_report, args=(worker, one, start, outcomes)) for one in arguments]
     for process in processes:
         process.start()
     start.wait(120)

@@ -73,6 +73,16 @@ def test_what_an_outage_cut_short_is_carried_over_later(team, monkeypatch):
     eventually(lambda: [share.carrying for share in ana.hub.team.shares.values()] == [False])
 
 
+def test_a_full_server_says_how_many_connections_a_team_needs(team):
+    token = team.found().api.team_invite("ben")["token"]
+    team.sql(f"ALTER DATABASE {team.database} CONNECTION LIMIT 1")
+    ben = team.machine("ben")
+    with pytest.raises(Unavailable, match="max_connections to 5 for each member"):
+        ben.api.team_join(token)
+    team.sql(f"ALTER DATABASE {team.database} CONNECTION LIMIT -1")
+    assert ben.api.team_join(token)["state"] == "online"
+
+
 def certificate(folder, name):
     subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
