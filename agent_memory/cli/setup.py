@@ -9,7 +9,7 @@ from agent_memory import config
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.wiring.clients import locate
 from agent_memory.cli import context, output
-from agent_memory.install import connections, deploy, environments
+from agent_memory.install import connections, deploy, venvs
 
 commands = context.Group()
 
@@ -31,7 +31,7 @@ def update(source: str | None) -> None:
 
     SOURCE is a checkout, a wheel or a git+ URL; by default, where Atlas was installed from.
     """
-    environments.update(config.load(), source, click.echo)
+    venvs.update(config.load(), source, click.echo)
 
 
 @commands.command(cls=click.Command)

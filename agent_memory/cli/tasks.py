@@ -131,7 +131,7 @@ def work(ctx: click.Context, given: str, until_empty: bool, show: bool) -> None:
         with suppress(OSError):  # the work matters more than a terminal that has gone
             output.say(json.dumps(event) if context.wants_json() else _line(event))
 
-    worker = Worker(profile, api.settings, name=api.agent, start=start, tell=tell)
+    worker = Worker(profile, api.settings, name=api.agent, start=start, on_event=tell)
     until = "none is due" if until_empty else "Ctrl-C"
     click.echo(f"Working on {scope} as {', '.join(worker.names)}, until {until}.", err=True)
     asyncio.run(worker.run(locator, until_empty=until_empty))

@@ -5,14 +5,14 @@ import sys
 
 from agent_memory import config
 from agent_memory.errors import AtlasError, NotFound
-from agent_memory.install import deploy, environments, record
+from agent_memory.install import deploy, record, venvs
 
 
 def main(action: str, checkout: str, *options: str) -> None:
     try:
         settings = config.load()
         if action == "install":
-            environments.install_from(settings, checkout, _say, connect="--no-connect" not in options)
+            venvs.install_from(settings, checkout, _say, connect="--no-connect" not in options)
         elif action == "uninstall":
             deploy.uninstall(settings, _say)
         else:

@@ -49,23 +49,23 @@ def connect(settings: Settings, chosen: Iterable[Client], *, dry_run: bool = Fal
     if not dry_run and not all(plan.problems for plan in planned.values()):
         _deploy_launchers(settings)
         assets.save_config(settings)
-        book = ledger.load(settings)
+        saved = ledger.load(settings)
         for client, plan in planned.items():
             _apply(plan)
             if plan.changes or not plan.problems:
-                book.connected.setdefault(client, set()).update(plan.users_own)
-                book.declined.discard(client.name)
-        ledger.save(settings, book)
+                saved.connected.setdefault(client, set()).update(plan.users_own)
+                saved.declined.discard(client.name)
+        ledger.save(settings, saved)
     return [_outcome(client, plan, "connected", "already connected") for client, plan in planned.items()]
 
 
 def disconnect(settings: Settings, names: Sequence[str], *, dry_run: bool = False) -> list[Outcome]:
-    """Also wherever they were connected under another CODEX_HOME or the like."""
-    book, outcomes = ledger.load(settings), []
-    for client in dict.fromkeys([*(clients.locate(name, settings) for name in names), *book.connected]):
+    """This includes wherever they were connected under another CODEX_HOME or the like."""
+    saved, outcomes = ledger.load(settings), []
+    for client in dict.fromkeys([*(clients.locate(name, settings) for name in names), *saved.connected]):
         if client.name not in names:
             continue
-        users_own = book.connected.get(client, set())
+        users_own = saved.connected.get(client, set())
         plan = plans.to_disconnect(client, users_own)
         if not dry_run:
             _apply(plan)
@@ -74,29 +74,26 @@ def disconnect(settings: Settings, names: Sequence[str], *, dry_run: bool = Fals
                     with suppress(OSError):
                         folder.rmdir()
             if not plan.problems:
-                book.connected.pop(client, None)
+                saved.connected.pop(client, None)
         outcomes.append(_outcome(client, plan, "disconnected", "not connected"))
     if not dry_run:
-        book.declined.update(names)
-        ledger.save(settings, book)
+        saved.declined.update(names)
+        ledger.save(settings, saved)
     return outcomes
 
 
 def on_install(settings: Settings, *, wanted: bool) -> Iterator[str]:
     """Connect what is found and refresh what is connected, but undo no choice of the user's."""
-    book = ledger.load(settings)
+    saved = ledger.load(settings)
     if not wanted:
-        book.declined.update(DIALECTS.keys() - {client.name for client in book.connected})
-        ledger.save(settings, book)
+        saved.declined.update(DIALECTS.keys() - {client.name for client in saved.connected})
+        ledger.save(settings, saved)
         yield "Agent clients were left as they are. To connect them: agent-memory connect"
         return
-    if not (candidates := list(dict.fromkeys([*found(settings), *book.connected]))):
+    if not (candidates := list(dict.fromkeys([*found(settings), *saved.connected]))):
         yield NONE_FOUND
     for client in candidates:
-        removed_by_hand = (
-            client in book.connected and not (wired := plans.inspect(client)).events and not wired.problems
-        )
-        if client.name in book.declined or removed_by_hand:
+        if client.name in saved.declined or (client in saved.connected and _has_no_hooks(client)):
             yield f"{client.layout.title}: left disconnected. To connect it: agent-memory connect {client.name}"
             continue
         [outcome] = connect(settings, [client])
@@ -113,7 +110,7 @@ def on_uninstall(settings: Settings) -> Iterator[str]:
 
 
 def mend_launchers(settings: Settings) -> None:
-    """They go when the memory folder does, and without them no hook is heard."""
+    """Write the launchers again after the memory folder was deleted. Without them, no hook reaches the service."""
     installed = record.read(settings)
     for name in assets.LAUNCHERS:
         path = settings.memory_dir / name
@@ -121,6 +118,12 @@ def mend_launchers(settings: Settings) -> None:
             files.write(path, assets.launcher(name).encode())
     if ledger.load(settings).connected:
         _deploy_launchers(settings)
+
+
+def _has_no_hooks(client: Client) -> bool:
+    """Of a client that was connected, this means that the user removed them by hand."""
+    wired = plans.inspect(client)
+    return not wired.events and not wired.problems
 
 
 def _base_python() -> str:
@@ -148,4 +151,6 @@ def _apply(plan: plans.Plan) -> None:
 
 
 def _outcome(client: Client, plan: plans.Plan, changed: State, unchanged: State) -> Outcome:
-    return Outcome(client, "failed" if plan.problems else changed if plan.changes else unchanged, plan)
+    if plan.problems:
+        return Outcome(client, "failed", plan)
+    return Outcome(client, changed if plan.changes else unchanged, plan)

@@ -17,8 +17,8 @@ from agent_memory.client import control, systemd
 from agent_memory.client.api import MemoryAPI
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, InvalidInput, Unavailable
-from agent_memory.install import assets, connections, environments, prerequisites, record, self_test
-from agent_memory.install.environments import Say
+from agent_memory.install import assets, connections, prerequisites, record, self_test, venvs
+from agent_memory.install.venvs import Say
 from agent_memory.platform import files
 from agent_memory.recall import embedding_model
 from agent_memory.text.words import counted
@@ -39,19 +39,12 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
     _fetch_model(settings, say)
 
     saved = _saved_settings(settings)
-    obsolete = [path for path in map(Path, previous.files if previous else ()) if path not in deployed]
+    obsolete = [Path(path) for path in previous.files if Path(path) not in deployed] if previous else []
     with _undone_on_failure(settings, [*deployed, *obsolete, settings.config_file, record.path(settings)], previous):
         with control.exclusively(settings):
             control.stop(saved)
             control.stop(settings)
-            assets.save_config(settings)
-            for path in obsolete:
-                path.unlink(missing_ok=True)
-            for path, text in contents.items():
-                files.write(path, text.encode())
-            for link, target in links.items():
-                _link(link, target)
-            record.write(settings, record.Installation(__version__, sys.executable, _source(), [*map(str, deployed)]))
+            _replace_files(settings, contents, links, obsolete)
             if managed := systemd.has_manager(settings):
                 systemd.systemctl(settings, "daemon-reload")
                 systemd.systemctl(settings, "enable", systemd.UNIT)
@@ -61,12 +54,7 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
             api.get_hot()
             report = api.reindex()
 
-    shared = " (all clients share this folder, not only Gemini)" if ".gemini" in settings.memory_dir.parts else ""
-    say(f"Launchers and Markdown: {settings.memory_dir}{shared}\nSettings: {settings.config_file}")
-    if managed:
-        say("The service is running under systemd: systemctl --user status agent-memory-daemon")
-    else:
-        say("There is no systemd user manager here, so the service runs detached. Any command starts it on demand.")
+    _say_where_it_runs(settings, say, managed=managed)
     if report["sections"]:
         say(f"Agents can now search {counted(report['sections'], 'section')} of your Markdown notes and instructions.")
     for problem in report["problems"]:
@@ -74,13 +62,40 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
     say(f"Self-test: {self_test.summary(outcomes)}")
     for line in connections.on_install(settings, wanted=connect):
         say(line)
+    _give_advice(settings, say)
+    say(_closing_line(previous))
+
+
+def _replace_files(
+    settings: Settings, contents: dict[Path, str], links: dict[Path, Path], obsolete: list[Path]
+) -> None:
+    assets.save_config(settings)
+    for path in obsolete:
+        path.unlink(missing_ok=True)
+    for path, text in contents.items():
+        files.write(path, text.encode())
+    for link, target in links.items():
+        _link(link, target)
+    deployed = [str(path) for path in (*contents, *links)]
+    record.write(settings, record.Installation(__version__, sys.executable, _source(), deployed))
+
+
+def _say_where_it_runs(settings: Settings, say: Say, *, managed: bool) -> None:
+    shared = " (all clients share this folder, not only Gemini)" if ".gemini" in settings.memory_dir.parts else ""
+    say(f"Launchers and Markdown: {settings.memory_dir}{shared}\nSettings: {settings.config_file}")
+    if managed:
+        say("The service is running under systemd: systemctl --user status agent-memory-daemon")
+    else:
+        say("There is no systemd user manager here, so the service runs detached. Any command starts it on demand.")
+
+
+def _give_advice(settings: Settings, say: Say) -> None:
     if str(assets.bin_dir(settings)) not in os.get_exec_path(settings.environ):
         say('Note: ~/.local/bin is not on your PATH. Add this to your profile: export PATH="$HOME/.local/bin:$PATH"')
     keys.own(settings)
     if advice := keys.advice(settings):
         say(advice)
         keys.mark_told(settings)
-    say(_closing_line(previous))
 
 
 def _closing_line(previous: record.Installation | None) -> str:
@@ -115,7 +130,7 @@ def uninstall(settings: Settings, say: Say) -> None:
     )
     if model := _cached_model(_saved_settings(settings)):
         say(f"The embedding model stays in the Hugging Face cache. Delete it if nothing else uses it:\n  {model}")
-    shutil.rmtree(environments.folder(settings), ignore_errors=True)  # last, since this code may be running from it
+    shutil.rmtree(venvs.folder(settings), ignore_errors=True)  # last, since this code may be running from it
     for emptied in (settings.install_dir, settings.memory_dir / "__pycache__"):
         with suppress(OSError):
             emptied.rmdir()
@@ -179,20 +194,25 @@ def _undone_on_failure(settings: Settings, paths: list[Path], previous: record.I
     except BaseException:
         with suppress(AtlasError):
             control.stop(settings)
-        for path in paths:
-            if path in targets:
-                _link(path, targets[path])
-            elif path.is_symlink() or path.resolve() not in texts:
-                path.unlink(missing_ok=True)
-        for path, text in texts.items():
-            if not path.exists() or path.read_bytes() != text:
-                files.write(path, text)
+        _restore_files(paths, targets, texts)
         with suppress(AtlasError):
             if systemd.has_manager(settings):
                 systemd.systemctl(settings, "daemon-reload")
         if previous and previous.runnable:
             subprocess.run(previous.command("start"), env=_saved_settings(settings).environ, capture_output=True)
         raise
+
+
+def _restore_files(paths: list[Path], targets: dict[Path, Path], texts: dict[Path, bytes]) -> None:
+    """Put back the symlinks' `targets` and the files' `texts`, and remove the paths that had neither."""
+    for path in paths:
+        if path in targets:
+            _link(path, targets[path])
+        elif path.is_symlink() or path.resolve() not in texts:
+            path.unlink(missing_ok=True)
+    for path, text in texts.items():
+        if not path.exists() or path.read_bytes() != text:
+            files.write(path, text)
 
 
 def _source() -> str | None:

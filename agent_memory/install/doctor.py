@@ -1,13 +1,16 @@
-"""Names what is wrong, and the command that fixes it. It starts nothing and changes nothing."""
+"""`agent-memory doctor`: names what is wrong, and the command that fixes it. It starts and changes nothing."""
 
 import os
+import re
 import shlex
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from agent_memory import config
@@ -18,13 +21,17 @@ from agent_memory.client import control, lost_events, spool, systemd, wire
 from agent_memory.client.api import MemoryAPI
 from agent_memory.client.operations.service import Project, Status
 from agent_memory.config import Settings
-from agent_memory.errors import AtlasError
-from agent_memory.install import assets, connections, exclusions, prerequisites, record
-from agent_memory.text import names
+from agent_memory.errors import AtlasError, InvalidInput
+from agent_memory.install import assets, connections, prerequisites, record
+from agent_memory.projects.exclusion import is_excluded
+from agent_memory.text import globs, names
 from agent_memory.text.words import counted
 from agent_memory.version import __version__
 
 _LEAST_SPACE = 50 << 20
+
+_MOST_PATHS = 50_000  # that are tried against AGENT_EXCLUDE
+_NOT_ENTERED = frozenset({".git", ".cache", ".venv", "node_modules", "__pycache__"})
 
 
 class Finding(NamedTuple):
@@ -70,10 +77,10 @@ def _settings(settings: Settings, *, is_answering: bool) -> Remarks:
             guess = names.did_you_mean(variable, config.VARIABLES, likeness=0.8)  # they all begin alike
             yield "note", f"{variable} in {settings.config_file} is not a setting.{guess}"
     if settings.exclude:
-        yield from (("problem", message) for message in exclusions.too_large(settings))
+        yield from (("problem", message) for message in _oversized_exclusions(settings))
         projects = _projects(settings) if is_answering else []
-        yield from (("note", message) for message in exclusions.unmatched(settings, projects))
-        yield from (("note", message) for message in exclusions.too_shallow(settings, projects))
+        yield from (("note", message) for message in _unmatched_exclusions(settings, projects))
+        yield from (("note", message) for message in _shallow_exclusions(settings, projects))
 
 
 def _projects(settings: Settings) -> list[Project]:
@@ -127,12 +134,20 @@ def _service(answers: Answers | None, settings: Settings) -> Remarks:
             yield "problem", f"The service (pid {pid}) does not answer in {where}. Run `agent-memory restart`."
         return
     states, status = answers
+    yield from _daemons(states, settings)
+    yield from _status(status, settings)
+
+
+def _daemons(states: dict[str, str], settings: Settings) -> Remarks:
     for daemon, state in states.items():
         socket = settings.socket_dir / wire.SOCKETS[daemon]
         if state != "running":
             yield "problem", f"{daemon} is {state.rstrip('.')}. Then run `agent-memory restart`."
         elif not socket.is_socket() or stat.S_IMODE(socket.stat().st_mode) != 0o600:
             yield "problem", f"{socket} is missing, or its mode is not 600. Run `agent-memory restart`."
+
+
+def _status(status: Status, settings: Settings) -> Remarks:
     for problem in status["problems"]:
         yield "problem", problem
     if why := status.get("why_keyword"):
@@ -191,9 +206,81 @@ def _client(client: Client, fired: Mapping[str, str] | None) -> Finding:
             return Finding(name, "problem", f"Connected, but its commands need {path}, which is missing. {remedy}")
     if unwired := [event for event in layout.timeouts if event not in wired.events]:
         return Finding(name, "note", f"Connected, but with no hook at {', '.join(unwired)}. {remedy}")
+    return _last_hook(client, fired)
+
+
+def _last_hook(client: Client, fired: Mapping[str, str] | None) -> Finding:
+    name = client.name
     if fired is None:
         return Finding(name, "note", "Connected. Only a running service can tell when its hook last fired.")
     if name not in fired:
-        return Finding(name, "note", f"Connected, but its hook has never fired. {layout.approval}")
+        return Finding(name, "note", f"Connected, but its hook has never fired. {client.layout.approval}")
     last = datetime.fromisoformat(fired[name]).astimezone()
     return Finding(name, "ok", f"connected; its hook last fired {last:%Y-%m-%d %H:%M}")
+
+
+def _oversized_exclusions(settings: Settings) -> Iterator[str]:
+    for entry in settings.exclude or ():
+        try:
+            globs.expand(entry)
+        except InvalidInput as error:
+            yield f"AGENT_EXCLUDE: {error} Until then they count as `*`."
+
+
+def _unmatched_exclusions(settings: Settings, projects: Sequence[Project]) -> Iterator[str]:
+    """An excluded project is never registered, so the disk is searched as well as the projects' names."""
+    waiting = list(settings.exclude or ())
+    project_names = [project["name"] for project in projects]
+    for path in chain(project_names, _paths_nearby(settings, projects)):
+        if not (waiting := [entry for entry in waiting if not is_excluded([entry], path)]):
+            return
+    for entry in waiting:
+        yield (
+            f"{entry!r} in AGENT_EXCLUDE matches nothing: no project, and no path that was found in the projects or "
+            f"near the top of your home folder.{names.did_you_mean(entry, project_names)}"
+        )
+
+
+def _shallow_exclusions(settings: Settings, projects: Sequence[Project]) -> Iterator[str]:
+    """`*` stops at a slash, so `secrets/*.txt` leaves `secrets/a/b.txt` in sight, which few would intend."""
+    entries = settings.exclude or ()
+    waiting = {entry: deep for entry in entries if (deep := _at_any_depth(entry)) != entry}
+    for path in _paths_nearby(settings, projects):
+        if not waiting:
+            return
+        for entry, deep in list(waiting.items()):
+            if is_excluded([deep], path) and not is_excluded(entries, path):
+                del waiting[entry]
+                yield (
+                    f"{entry!r} in AGENT_EXCLUDE does not cover {path}, because `*` does not match a slash. "
+                    f"To exclude that too, write {deep!r} and run `agent-memory restart`."
+                )
+
+
+def _at_any_depth(entry: str) -> str:
+    """With `**/` before each name, but the first, that holds a `*`."""
+    return re.sub(r"(?<!\*\*)/(?!\*\*)(?=[^/]*\*)", "/**/", entry)
+
+
+def _paths_nearby(settings: Settings, projects: Sequence[Project]) -> Iterator[str]:
+    named = map(_fixed_part, filter(os.path.isabs, settings.exclude or ()))
+    tops = [*named, *(project["root"] or "" for project in projects), os.path.abspath(os.curdir), str(settings.home)]
+    return islice(_breadth_first(tops), _MOST_PATHS)
+
+
+def _fixed_part(entry: str) -> str:
+    while globs.is_glob(entry):
+        entry = os.path.dirname(entry)
+    return entry
+
+
+def _breadth_first(tops: Iterable[str]) -> Iterator[str]:
+    folders = deque(dict.fromkeys(filter(os.path.exists, tops)))
+    seen = set(folders)
+    yield from tuple(folders)
+    while folders:
+        with suppress(OSError), os.scandir(folders.popleft()) as listing:
+            for child in listing:
+                yield child.path
+                if child.is_dir(follow_symlinks=False) and child.name not in _NOT_ENTERED and child.path not in seen:
+                    folders.append(child.path)

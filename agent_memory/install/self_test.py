@@ -16,7 +16,7 @@ from agent_memory import config
 from agent_memory.client import control, wire
 from agent_memory.client.api import MemoryAPI
 from agent_memory.config import Settings
-from agent_memory.install.checks import CHECKS, Scratch, expect
+from agent_memory.install.self_test_checks import CHECKS, Scratch, expect
 
 
 class Outcome(NamedTuple):

@@ -11,8 +11,9 @@ from mcp.types import ToolAnnotations
 
 from agent_memory.client.operations import OPERATIONS
 from agent_memory.client.operations.declaration import documentation
-from agent_memory.mcp import caller, consolidation, coordination, knowledge, memory, text
+from agent_memory.mcp import caller
 from agent_memory.mcp.connection import Connection
+from agent_memory.mcp.tools import consolidation, coordination, knowledge, memory, text
 from agent_memory.version import __version__
 
 INSTRUCTIONS = (

@@ -1,4 +1,4 @@
-"""Keeping hold of everything that this process has started, and ending it."""
+"""Tracking and ending all the processes that this one has started, directly or not."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ _SERVICE = b"\0-m\0agent_memory.service\0--detach\0"
 
 
 def adopt_orphans() -> None:
-    """So that a new session or a double fork hides none."""
+    """Become the parent of orphaned descendants, so that a new session or a double fork cannot hide one."""
     _prctl(_SET_CHILD_SUBREAPER, 1)
 
 
@@ -35,7 +35,7 @@ def reap() -> dict[int, int]:
 def end_all() -> None:
     began = time.monotonic()
     asked: set[int] = set()
-    # One that has just forked and ended may hide its child from a look, so a look counts only if nothing was reaped.
+    # A scan can miss the child of a process that has just exited, so an empty scan counts only if nothing was reaped.
     while ((living := _living()) | reap().keys()) and time.monotonic() < began + 5 * _GRACE:
         is_late = time.monotonic() > began + _GRACE
         for pid in living if is_late else living - asked:
@@ -46,7 +46,7 @@ def end_all() -> None:
 
 
 def _living() -> set[int]:
-    """But not Atlas's service, which one of the agent's hooks may have started for everyone."""
+    """All descendants except Atlas's service, which one of the agent's hooks may have started for everyone."""
     children = defaultdict(list)
     for pid in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError, IndexError):

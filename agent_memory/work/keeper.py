@@ -1,7 +1,12 @@
-"""The process between a worker and one agent, which sees to it that nothing of the agent stays.
+"""The two processes between a worker and one agent, which make sure that nothing the agent started is left running.
 
-Its standard input is a socket to the worker: a job comes in and an ending goes out, as a line of JSON each, and it
-closes when the worker dies.
+    worker -> guard -> keeper -> agent
+
+The keeper runs the agent. Its standard input is a socket to the worker: a job comes in and an ending goes out, as a
+line of JSON each, and the socket closes if the worker dies. The guard cleans up if the keeper is killed, and the keeper
+gets SIGTERM if the guard is. So either can die, with or without the worker.
+
+With the lease as its argument, in JSON, this module runs as the guard. With no argument it is the keeper.
 """
 
 import json
@@ -9,12 +14,15 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
 from typing import Literal, TypedDict
 
 from agent_memory.work import descendants
+
+COMMAND = [sys.executable, "-P", "-m", "agent_memory.work.keeper"]
 
 _STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -41,11 +49,25 @@ class Ending(TypedDict):
     error: str
 
 
-def main() -> None:
+def guard(lease: Lease) -> int:
+    descendants.adopt_orphans()
+    status = subprocess.call(
+        COMMAND,
+        start_new_session=True,  # a signal to one's group must not reach both
+        preexec_fn=lambda: descendants.signal_when_orphaned(signal.SIGTERM),
+    )
+    if status:
+        descendants.end_all()
+    if status < 0:
+        _report({"how": "keeper killed", "status": status, "error": ""}, lease)
+    return max(status, 0)
+
+
+def keep() -> None:
     woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-    for each in (*_STOPS, signal.SIGCHLD):
-        signal.signal(each, lambda *_: None)
+    for number in (*_STOPS, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
     descendants.adopt_orphans()
     with open(0, "rb", closefd=False) as link:
         if not (line := link.readline()).endswith(b"\n"):
@@ -55,7 +77,7 @@ def main() -> None:
         ending = _run(job, woken)
     finally:
         descendants.end_all()
-    report(ending, job["lease"])
+    _report(ending, job["lease"])
 
 
 def _run(job: Job, woken: int) -> Ending:
@@ -84,8 +106,8 @@ def _run(job: Job, woken: int) -> Ending:
     return {"how": "timeout", "status": 0, "error": ""}
 
 
-def report(ending: Ending, lease: Lease) -> None:
-    """Tell the worker. If that is dead, give its task back; and failing that, the lease runs out."""
+def _report(ending: Ending, lease: Lease) -> None:
+    """Tell the worker. If the worker is dead, give its task back. If that fails too, the lease will run out."""
     try:
         os.write(0, json.dumps(ending).encode() + b"\n")
     except OSError:
@@ -97,4 +119,6 @@ def report(ending: Ending, lease: Lease) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) > 1:
+        sys.exit(guard(json.loads(sys.argv[1])))
+    keep()

@@ -1,10 +1,13 @@
-"""Finding and reading a profile. Values are read from YAML's nodes, so each has its line and `no` or `007` is text."""
+"""A worker's profile: finding it, reading it, and filling in its prompt for a task.
+
+Values are read from YAML's nodes, so that an error can give its line, and `no` or `007` stays text.
+"""
 
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +17,7 @@ import yaml
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.text import durations, names
-from agent_memory.work import prompts
-from agent_memory.work.formats import FORMATS
+from agent_memory.work.output import FORMATS
 
 SHIPPED = Path(__file__).with_name("profiles")
 
@@ -25,12 +27,32 @@ _MOST_AT_ONCE = 32
 _LONGEST_TIMEOUT = 24 * 3600
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
+_FIELDS = ("id", "title", "body", "error", "brief", "project", "folder", "agent")
+_AS_ARGUMENT = "{prompt}"
+_GIVING_UP = "TASK FAILED:"
+
+DEFAULT_PROMPT = f"""\
+You are {{agent}}, and work unattended on one task from the Atlas queue. Nobody can answer a question.
+Do only this task. It is leased to you already, and your closing message is recorded as its result.
+If you could not do it, make the last line of that message "{_GIVING_UP} " and the reason.
+
+# Task {{id}}: {{title}}
+
+{{body}}
+
+{{error}}
+
+{{brief}}
+"""
+
+_FIELD = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")  # {{name}} is the text {name}; any other brace is itself
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Profile:
     path: Path
     command: list[str]
-    prompt: str = prompts.DEFAULT
+    prompt: str = DEFAULT_PROMPT
     timeout: float = 1800
     concurrency: int = 1
     teammates: bool = False
@@ -51,13 +73,27 @@ class Profile:
             raise InvalidInput(f"{self.path}: command: {given} is not {where}. Install it, or give its full path.")
         return os.path.abspath(found)
 
+    def invocation(self, values: Mapping[str, str]) -> tuple[list[str], str]:
+        """The command and the standard input that give the agent its prompt, with these values in its fields."""
+        prompt = _FIELD.sub(lambda match: match[1] or values[match[2]], self.prompt)  # a value is never read as a field
+        if prompt.lstrip().startswith(("-", "/", "!", "@")):  # a client would take it for an option or a command
+            prompt = f"Task: {prompt}"
+        command = [self.program(), *self.command[1:]]
+        if _AS_ARGUMENT in command:
+            return [prompt if argument == _AS_ARGUMENT else argument for argument in command], ""
+        return command, prompt
+
 
 def find(given: str, settings: Settings) -> Path:
     """A plain name never means a file in this folder, which a cloned repository could have put there."""
     if "/" in given or given.endswith(_SUFFIXES):
         return Path(os.path.expanduser(given)).absolute()
     own = settings.config_file.with_name("profiles")
-    known = {path.stem: path for folder in (SHIPPED, own) for end in _SUFFIXES[::-1] for path in folder.glob(f"*{end}")}
+    known: dict[str, Path] = {}
+    for folder in (own, SHIPPED):  # the first of a name wins
+        for suffix in _SUFFIXES:
+            for path in folder.glob(f"*{suffix}"):
+                known.setdefault(path.stem, path)
     if (name := names.find(given, known)) is None:
         raise NotFound(
             f"No profile is called {given!r}. Use one of {', '.join(sorted(known))}, give a file's path, "
@@ -83,6 +119,12 @@ def read(path: Path) -> Profile:
     if "command" not in values:
         raise InvalidInput(f"{path} has no command. Add a line such as `command: [codex, exec]`.")
     return Profile(path=path, **values)
+
+
+def reason_for_giving_up(closing: str) -> str | None:
+    """What follows the mark that the default prompt asks for, if the last line has it."""
+    last = closing.strip().rpartition("\n")[2].lstrip("*_`# ")
+    return last.removeprefix(_GIVING_UP).strip("*_` ") if last.startswith(_GIVING_UP) else None
 
 
 def _document(path: Path) -> yaml.MappingNode:
@@ -119,28 +161,33 @@ def _text(node: yaml.Node) -> str:
 
 
 def _command(node: yaml.Node) -> list[str]:
-    if isinstance(node, yaml.SequenceNode):
-        words = [_text(item) for item in node.value]
-    else:
-        line = _text(node)
-        try:
-            words = shlex.split(line)
-        except ValueError:
-            raise ValueError("has a quote that is not closed. Close it, or write the command as a list.") from None
-        if operators := {"|", "||", "&&", ";", "<", ">", ">>", "2>&1"}.intersection(words):
-            raise ValueError(f"has {min(operators)}, but no shell runs it. Put those steps in a script.")
-    if not words or not words[0].strip() or words[0] == prompts.AS_ARGUMENT:
+    words = [_text(item) for item in node.value] if isinstance(node, yaml.SequenceNode) else _split(_text(node))
+    if not words or not words[0].strip() or words[0] == _AS_ARGUMENT:
         raise ValueError("names no program. Write it like [codex, exec].")
-    fields = [f"{{{name}}}" for name in (*prompts.FIELDS, "prompt")]
+    _refuse_task_text_as_code(words)
+    return words
+
+
+def _split(line: str) -> list[str]:
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        raise ValueError("has a quote that is not closed. Close it, or write the command as a list.") from None
+    if operators := {"|", "||", "&&", ";", "<", ">", ">>", "2>&1"}.intersection(words):
+        raise ValueError(f"has {min(operators)}, but no shell runs it. Put those steps in a script.")
+    return words
+
+
+def _refuse_task_text_as_code(words: list[str]) -> None:
+    fields = [f"{{{name}}}" for name in (*_FIELDS, "prompt")]
     for before, word in zip(["", *words], words, strict=False):
-        if word != prompts.AS_ARGUMENT and any(field in word.replace("${", "") for field in fields):
+        if word != _AS_ARGUMENT and any(field in word.replace("${", "") for field in fields):
             raise ValueError(
                 f"has a field in {word[:80]!r}. Task text goes only to standard input, or to an argument that is "
-                f"exactly {prompts.AS_ARGUMENT}."
+                f"exactly {_AS_ARGUMENT}."
             )
-        if word == prompts.AS_ARGUMENT and re.fullmatch(r"-[a-z]*c", before) and _has_shell(words):
+        if word == _AS_ARGUMENT and re.fullmatch(r"-[a-z]*c", before) and _has_shell(words):
             raise ValueError("would run task text as a shell's script. Pass it to the agent's own program.")
-    return words
 
 
 def _has_shell(words: list[str]) -> bool:
@@ -150,8 +197,10 @@ def _has_shell(words: list[str]) -> bool:
 def _prompt(node: yaml.Node) -> str:
     if not (template := _text(node)).strip():
         raise ValueError("is blank. Write one, or remove the key to get the usual one.")
-    for name in prompts.unknown_fields(template):
-        known = ", ".join(f"{{{field}}}" for field in prompts.FIELDS)
+    for _, name in _FIELD.findall(template):
+        if not name or name in _FIELDS:
+            continue
+        known = ", ".join(f"{{{field}}}" for field in _FIELDS)
         raise ValueError(f"has the unknown field {{{name}}}. Use {known}, or write {{{{{name}}}}} for that text.")
     return template
 

@@ -9,7 +9,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from agent_memory import NotFound
-from agent_memory.mcp.text import DATA
+from agent_memory.mcp.tools.text import DATA
 from tests.support.commands import run
 from tests.support.service import cli
 

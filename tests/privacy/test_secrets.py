@@ -5,7 +5,7 @@ import json
 import string
 from random import Random
 
-from agent_memory.work.formats import ClaudeJson
+from agent_memory.work.output import ClaudeJsonFormat
 from tests.support.service import files_holding, texts
 
 RANDOM = Random(7)
@@ -50,4 +50,4 @@ def test_a_tasks_output_shows_a_tools_error_but_not_what_it_printed_or_typed():
     typed = {"type": "tool_use", "name": "Fill", "input": {"url": "http://shop", "text": "zanzibar"}}
     failed = {"type": "tool_result", "is_error": True, "content": "HOST=zanzibar\nError: no such file"}
     rows = [json.dumps({"type": "user", "message": {"content": [block]}}) for block in (typed, failed)]
-    assert ClaudeJson().shown("\n".join(rows)) == '> Fill {"url": "http://shop"}\n! Error: no such file\n'
+    assert ClaudeJsonFormat().shown("\n".join(rows)) == '> Fill {"url": "http://shop"}\n! Error: no such file\n'

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from agent_memory.mcp import text as mcp_text
+from agent_memory.mcp.tools import text as mcp_text
 from tests.support.service import cli, eventually
 
 

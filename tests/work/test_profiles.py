@@ -3,7 +3,7 @@ import re
 import pytest
 
 from agent_memory import InvalidInput, NotFound, config
-from agent_memory.work import profile, prompts
+from agent_memory.work import profile
 
 pytestmark = pytest.mark.slow
 
@@ -81,6 +81,6 @@ def test_a_shipped_profile_is_cautious_and_can_be_copied(home, name):
 
 
 def test_only_a_last_line_gives_up():
-    closings = ["**TASK FAILED:** no key\n", "TASK FAILED: at first\nThen it worked.", prompts.DEFAULT]
+    closings = ["**TASK FAILED:** no key\n", "TASK FAILED: at first\nThen it worked.", profile.DEFAULT_PROMPT]
 
-    assert [prompts.reason_for_giving_up(closing) for closing in closings] == ["no key", None, None]
+    assert [profile.reason_for_giving_up(closing) for closing in closings] == ["no key", None, None]

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from agent_memory import InvalidInput, NotFound
 from agent_memory.cli.notes import knowledge
-from agent_memory.mcp.text import DATA
+from agent_memory.mcp.tools.text import DATA
 from tests.mcp.test_server import session_in
 from tests.support.service import eventually, files_holding, texts
 

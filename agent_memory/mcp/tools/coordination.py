@@ -5,11 +5,13 @@ from typing import Literal
 
 from agent_memory.client import mail
 from agent_memory.client.arguments import TaskStatus
-from agent_memory.client.operations.coordination import address
+from agent_memory.client.operations.coordination import Message, address
+from agent_memory.client.operations.tasks import Task
 from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput
-from agent_memory.mcp import text
+from agent_memory.mcp.api import HostedAPI
 from agent_memory.mcp.caller import Call, api_for
+from agent_memory.mcp.tools import text
 
 _OPEN = ("pending", "leased")
 
@@ -79,9 +81,7 @@ async def tasks(
                 return f"{text.DATA}\n{text.task(leased)}\n{text.quoted(leased['body'])}" if leased else "None is due."
             case "push":
                 task = await api.task_push(_given(title, "title", action), priority, owner, body=body, after=after)
-                warning = mail.owner_warning(task, await api.coord_who()) if owner else ""
-                pushed = f"{text.task(task)}, {text.place(task['project'])}\n{warning}".strip()
-                return with_redaction_notice(pushed, task["title"], task["body"])
+                return await _pushed(api, task, has_owner=bool(owner))
             case "renew":
                 task = await api.task_renew(me, _given(id, "id", action))
             case "done":
@@ -115,17 +115,27 @@ async def messages(
             case "send":
                 recipient, subject = _given(recipient, "recipient", action), _given(subject, "subject", action)
                 sent = await api.msg_send(me, recipient, subject, body, reply_to=reply_to)
-                where = text.place(sent["project"])
-                if sent["queued"]:
-                    return f"Queued as {sent['id']}, {where}. It goes out once the team's server can be reached."
-                to = address(sent["recipient"], sent["recipient_member"])
-                if warning := mail.warning(sent, await api.coord_who()):
-                    async with api_for(call, "global") as everywhere:
-                        warning = mail.misdirected(sent, await everywhere.coord_who()) or warning
-                reply = f"Sent to {to} as {sent['id']}, {where}. {warning}".strip()
-                return with_redaction_notice(reply, sent["subject"], sent["body"])
+                return await _sent(call, api, sent)
             case "ack":
                 return f"Acknowledged {(await api.msg_ack(me, _given(id, 'id', action)))['id']}."
+
+
+async def _pushed(api: HostedAPI, task: Task, *, has_owner: bool) -> str:
+    warning = mail.owner_warning(task, await api.coord_who()) if has_owner else ""
+    reply = f"{text.task(task)}, {text.place(task['project'])}\n{warning}".strip()
+    return with_redaction_notice(reply, task["title"], task["body"])
+
+
+async def _sent(call: Call, api: HostedAPI, sent: Message) -> str:
+    where = text.place(sent["project"])
+    if sent["queued"]:
+        return f"Queued as {sent['id']}, {where}. It goes out once the team's server can be reached."
+    if warning := mail.warning(sent, await api.coord_who()):
+        async with api_for(call, "global") as everywhere:
+            warning = mail.misdirected(sent, await everywhere.coord_who()) or warning
+    recipient = address(sent["recipient"], sent["recipient_member"])
+    reply = f"Sent to {recipient} as {sent['id']}, {where}. {warning}".strip()
+    return with_redaction_notice(reply, sent["subject"], sent["body"])
 
 
 def _given(value: str | None, name: str, action: str) -> str:

@@ -1,4 +1,4 @@
-"""Each version gets a private venv of its own, so that an update can fail without touching the one that runs."""
+"""A private venv for each version, so that an update can fail without touching the one that runs."""
 
 import os
 import shutil
@@ -29,8 +29,9 @@ def folder(settings: Settings) -> Path:
 def update(settings: Settings, source: str | None, say: Say) -> None:
     """Install from `source`, or else from where the present version came."""
     installed = record.read(settings)
-    source = source or (installed.source if installed else None)
-    if source is None:
+    if installed and not source:
+        source = installed.source
+    if not source:
         raise NotFound("It is not known where Atlas came from. Run `agent-memory update CHECKOUT_WHEEL_OR_GIT_URL`.")
     if "://" not in source:  # never a bare name, for which pip would fetch a stranger's package
         source = os.path.abspath(os.path.expanduser(source))
@@ -51,16 +52,22 @@ def install_from(settings: Settings, source: str, say: Say, *, connect: bool = T
             say(f"Installing Atlas into {venv}")
             say("Downloading and installing packages (about 320 MB on disk). This usually takes up to a minute ...")
             pip = [python, "-P", "-m", "pip", "install", "--no-input", "--no-user", "--disable-pip-version-check"]
-            for step, command in (("venv", [sys.executable, "-P", "-m", "venv", str(venv)]), ("pip", [*pip, source])):
-                done = subprocess.run(command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-                if done.returncode:
-                    said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-15:])
-                    raise Unavailable(f"{step} failed. {unchanged} Mend what it reports, and run this again:\n{said}")
-            deploy = [python, "-P", "-m", "agent_memory", "install", *([] if connect else ["--no-connect"])]
+            _run_step("venv", [sys.executable, "-P", "-m", "venv", str(venv)], environ, unchanged)
+            _run_step("pip", [*pip, source], environ, unchanged)
+            deploy = [python, "-P", "-m", "agent_memory", "install"]
+            if not connect:
+                deploy.append("--no-connect")
             if subprocess.run(deploy, env=environ, stdin=subprocess.DEVNULL).returncode:
                 raise Unavailable(f"The new version failed, as shown above. {unchanged}")
         finally:
             _keep_only(settings, [record.read(settings), before])
+
+
+def _run_step(name: str, command: list[str], environ: dict[str, str], unchanged: str) -> None:
+    done = subprocess.run(command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-15:])
+        raise Unavailable(f"{name} failed. {unchanged} Mend what it reports, and run this again:\n{said}")
 
 
 def _keep_only(settings: Settings, installations: list[record.Installation | None]) -> None:

@@ -8,8 +8,8 @@ from agent_memory.client.arguments import Kind, Scope
 from agent_memory.client.operations.memory import Memory
 from agent_memory.client.operations.recall import Depth
 from agent_memory.client.redaction import with_redaction_notice
-from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for, sender_of
+from agent_memory.mcp.tools import text
 
 _DIGEST_WAIT = 45  # seconds for a deep digest's overview; clients give up on a tool after a minute
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from agent_memory.client.operations.consolidation import Finding
 from agent_memory.errors import InvalidInput
-from agent_memory.mcp import text
 from agent_memory.mcp.caller import Call, api_for
+from agent_memory.mcp.tools import text
 
 _MOST_SHOWN = 15
 

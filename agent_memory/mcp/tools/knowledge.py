@@ -1,5 +1,6 @@
 """The tool for the knowledge vault. Its docstring is written for the model."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
@@ -12,7 +13,7 @@ from agent_memory.client.redaction import with_redaction_notice
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.mcp.api import HostedAPI
 from agent_memory.mcp.caller import api_for, sender_of
-from agent_memory.mcp.text import DATA, listing, quoted
+from agent_memory.mcp.tools.text import DATA, listing, quoted
 
 _PAGE = 20_000  # characters, well within what clients accept from a tool
 _MOST_NAMES = 30
@@ -52,7 +53,7 @@ async def _write(api: HostedAPI, slug: str, text: str) -> str:
         note["problems"].append(f"This is a new note, under a name that until now meant {meant}, which is unchanged.")
     faults = _facts({"broken links": note["broken"], "problems": note["problems"]})
     wrote = with_redaction_notice(f"Wrote {_names([note['slug']])}.", written)
-    return "\n".join([wrote, *([DATA, *faults] if faults else [])])
+    return "\n".join([wrote, DATA, *faults]) if faults else wrote
 
 
 def _entry(entry: NoteEntry) -> str:
@@ -62,7 +63,7 @@ def _entry(entry: NoteEntry) -> str:
 
 
 def _whole(note: NoteText, page: int) -> str:
-    pages = max(1, -(-len(note["text"]) // _PAGE))
+    pages = max(1, math.ceil(len(note["text"]) / _PAGE))
     if page > pages:
         raise ToolError(f"There is no page {page}. The last is {pages}.")
     facts = {"slug": [note["slug"]], "backlinks": note["backlinks"], "broken links": note["broken"]}

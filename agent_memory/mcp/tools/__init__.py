@@ -1,0 +1,1 @@
+"""The MCP tools, a module for each subject. `server.build` lists them."""
