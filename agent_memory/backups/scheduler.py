@@ -5,7 +5,6 @@ import json
 import math
 from contextlib import suppress
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Any, NoReturn, cast
 
 from agent_memory.backups import keys, news, snapshots
@@ -32,7 +31,7 @@ _PASS_ON = "Tell the user: "
 class BackupScheduler(Component):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
-        self._covered = 0.0  # `_endings`, when a backup was last tried
+        self._covered = 0.0  # `Journal.endings`, when a backup was last tried
         self._tried_at = -math.inf
         self._failure: str | None = None
         self._failure_told = False
@@ -71,7 +70,7 @@ class BackupScheduler(Component):
 
     async def _is_due(self) -> bool:
         """Distances are taken either way, so that a clock that was once far ahead does not stop backups."""
-        ended, now = await self.hub.get(Journal).store.read(_endings), self.hub.clock()
+        ended, now = await self.hub.get(Journal).endings(), self.hub.clock()
         taken_at = -math.inf
         with suppress(OSError):  # the backup will say what is wrong with the folder
             backups = await asyncio.to_thread(snapshots.of_this_location, self.hub.settings)
@@ -135,11 +134,6 @@ class BackupScheduler(Component):
 
 def _notice(line: str) -> str:
     return _PASS_ON + as_text(line)
-
-
-def _endings(journal: Connection) -> float:
-    """It changes whenever a conversation ends, whatever the clock has done."""
-    return float(journal.execute("SELECT total(ended_at) FROM conversations").fetchone()[0])
 
 
 def _cut_short(done: commands.Outcome) -> str:

@@ -1,1 +1,1 @@
-"""Conversations: which words their users typed, and which agent each one is."""
+"""Conversations: which agent each one is, its journal and summary, and its loops and context pressure."""

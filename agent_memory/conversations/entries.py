@@ -1,16 +1,31 @@
-"""The journal's entries, made from events."""
+"""The journal's entries, and how an event is reduced to what may be stored.
 
+That is short, redacted, and free of anything that is excluded or that a tool merely printed. A hook that cannot reach
+the service spools the reduced event, so this module must stay quick to import, and need no third-party package.
+"""
+
+import json
+import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from agent_memory.agents.events import Event, Moment
+from agent_memory.agents.events import Call, Event, Moment
+from agent_memory.agents.typed import typed_words, without_echoes
 from agent_memory.config import CONTROL_CHARACTERS
-from agent_memory.conversations.reduction import reduced
-from agent_memory.lessons.fixes import Step
+from agent_memory.lessons.fixes import Step, hidden_failure
+from agent_memory.lessons.fixes.excerpt import error_excerpt
+from agent_memory.platform.paths import as_text, on_disk
+from agent_memory.projects.exclusion import is_excluded, names_excluded, real_path
+from agent_memory.text import cuts
 from agent_memory.text.names import SUBAGENT_MARK
-from cortexdb.redact import clean
+from cortexdb.redact import clean, scrub, scrub_name
 
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
+
+_LONGEST_TEXT = 8000
+# The arguments that say what a call is about. The others hold what it writes, sends or types.
+_NAMING_ARGUMENTS = ("file_path", "notebook_path", "path", "dir_path", "pattern", "glob", "url", "query", "offset")
 
 
 class Entry(NamedTuple):
@@ -23,12 +38,13 @@ class Entry(NamedTuple):
 
 
 def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative: Callable[[str], str]) -> list[Entry]:
-    """It reads the disk and can take a while, so call it in a thread. The event's paths must be absolute."""
+    """The entries for an event whose paths are absolute. It reads the disk, so call it in a thread."""
     if event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
         return []
     kept = reduced(event, excluded)
     if event.moment in (Moment.PROMPT, Moment.CLOSING, Moment.TURN_END):
-        return [Entry("prompt" if event.moment is Moment.PROMPT else "closing", kept.text, at)] if kept.text else []
+        entry = Entry("prompt" if event.moment is Moment.PROMPT else "closing", kept.text, at)
+        return [entry] if entry.text else []
     if event.call is None or (call := kept.call) is None:
         return []
     event.call.failed = call.failed  # its output may have shown a failure that its exit status hid
@@ -44,4 +60,75 @@ def as_steps(entries: Iterable[Entry]) -> list[Step]:
 
 
 def session_key(text: str) -> str:
+    """A client's session id, made fit to store."""
     return CONTROL_CHARACTERS.sub("", clean(text[:100])).replace(SUBAGENT_MARK, "-")
+
+
+def make_absolute(event: Event, excluded: Sequence[str] | None) -> None:
+    def resolved(path: str) -> str:
+        return as_text(real_path(excluded, on_disk(path)))
+
+    event.cwd, event.transcript = resolved(clean_path(event.cwd) or "/"), clean_path(event.transcript)
+    if event.call:
+        event.call.paths = [resolved(os.path.join(event.cwd, clean_path(path))) for path in event.call.paths]
+
+
+def clean_path(path: str) -> str:
+    return CONTROL_CHARACTERS.sub("", as_text(path[:4096]))
+
+
+def reduced(event: Event, excluded: Sequence[str] | None) -> Event:
+    """The part of an event that may be stored. Its paths must be absolute. Reducing twice changes nothing more."""
+    text = typed_words(event.text) if event.moment is Moment.PROMPT else without_echoes(event.text)
+    waits_on = event.waits_on
+    if event.moment is Moment.WAITING and names_excluded(excluded, f"{waits_on} {text}", event.cwd):
+        text = waits_on = ""
+    call = event.call and _reduced_call(event.call, event.cwd, excluded)
+    return replace(event, text=shortened(text), waits_on=shortened(waits_on), call=call)
+
+
+def shortened(text: str) -> str:
+    text = scrub(cuts.head_and_tail(text)).strip()  # before the cut below, which could split a secret
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    head = _LONGEST_TEXT // 3
+    return text[:head] + cuts.GAP + text[head + len(cuts.GAP) - _LONGEST_TEXT :]
+
+
+def subject_of(arguments: str) -> str:
+    """Of a call's arguments, as JSON, those that say what it is about."""
+    try:
+        given = json.loads(arguments)
+        naming = {name: given[name] for name in _NAMING_ARGUMENTS if name in given}
+    except (ValueError, TypeError, RecursionError):
+        return ""
+    return shortened(json.dumps(naming, ensure_ascii=False)) if naming else ""
+
+
+def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
+    kept = replace(
+        call,
+        tool=scrub_name(call.tool[:200]),
+        arguments="",
+        command="",
+        folder="",
+        content="",
+        output="",
+        paths=[scrub_name(path) for path in call.paths if not is_excluded(excluded, path)],
+        plan=None if call.plan is None else _reduced_plan(call.plan),
+        question=shortened(call.question),
+    )
+    if not call.command:
+        return kept
+    if not call.failed and hidden_failure(call.command, call.output):
+        kept.failed = True  # as in `npm test | tail`, which exits with 0
+    folder = os.path.join(cwd, clean_path(call.folder))
+    if not names_excluded(excluded, call.command, folder):
+        kept.command, kept.folder = shortened(call.command), call.folder
+        error = error_excerpt(call.output).splitlines() if kept.failed else []
+        kept.output = "\n".join(line for line in error if not names_excluded(excluded, line, folder))
+    return kept
+
+
+def _reduced_plan(items: Sequence[str]) -> list[str]:
+    return shortened("\n".join(" ".join(item.split()) for item in items)).splitlines()

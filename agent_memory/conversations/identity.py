@@ -1,15 +1,19 @@
-"""Which agent a conversation is, as it begins or is taken up again. In a project, no two live ones have one name."""
+"""Identity: the name that a conversation gets as it begins or resumes. In a project, no two live ones share one."""
 
 import asyncio
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from agent_memory.agents.events import Dialect, Event, Moment
-from agent_memory.conversations import reservations
+from agent_memory.agents.events import Dialect, Event, Moment, SharedDaemon
 from agent_memory.conversations.lifecycle import Lifecycle
-from agent_memory.conversations.live import Conversation
-from agent_memory.conversations.names import name_for
-from agent_memory.conversations.terminals import agent_name_in
+from agent_memory.conversations.live import Conversation, Conversations
+from agent_memory.conversations.names import (
+    UNTRACEABLE_CLIENT,
+    agent_name_in,
+    name_for,
+    reservation_address,
+    reservation_holder,
+)
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.platform import processes
@@ -25,14 +29,15 @@ class _Origin(NamedTuple):
 
 
 class Identities:
-    def __init__(self, hub: Hub, lifecycle: Lifecycle) -> None:
+    def __init__(self, hub: Hub, conversations: Conversations, lifecycle: Lifecycle) -> None:
         self._hub = hub
+        self._conversations = conversations
         self._lifecycle = lifecycle
         self._naming = asyncio.Lock()
 
     def session_of(self, event: Event, process: str | None) -> str:
         """A conversation that is resumed while it is still open elsewhere goes on as two, the later under a new id."""
-        live = self._hub.conversations.live
+        live = self._conversations.live
         first, second = live.get(event.session), f"{event.session}+{process}"
         if event.resumed and first and first.process and process and first.process != process:
             return event.session if first.has_exited() else second
@@ -42,7 +47,7 @@ class Identities:
         self, dialect: Dialect, conversation: Conversation, event: Event, agent_name: str, process: str | None
     ) -> Conversation:
         """Make it live, under its name. `agent_name` and `process` are those of the hook that reported the event."""
-        live = self._hub.conversations.live
+        live = self._conversations.live
         if conversation.is_subagent:
             parent = live.get(main_agent(conversation.id))
             conversation.name = conversation.name_under(parent.name) if parent else conversation.generated_name
@@ -52,7 +57,7 @@ class Identities:
         is_reserved = await asyncio.to_thread(self._is_reserved, wanted, dialect, conversation, process)
         async with self._naming:
             conversation = live.get(conversation.id, conversation)  # a hook that ran beside this one may be first
-            await self._end(each for each in self._holders(wanted, conversation) if each.has_exited())
+            await self._end(other for other in self._holders(wanted, conversation) if other.has_exited())
             if conversation.id not in live:
                 await self._end(self._replaced(event, origin.terminal, process))
                 if event.moment is Moment.START and not dialect.daemon:  # a daemon's AGENT_NAME may be another's
@@ -66,31 +71,29 @@ class Identities:
     def _enter(self, dialect: Dialect, conversation: Conversation, process: str | None) -> Conversation:
         conversation.client = dialect.name  # `notify`, which is no dialect, may have begun it
         conversation.process, conversation.ended_at = process, None
-        self._hub.conversations.live[conversation.id] = conversation
+        self._conversations.live[conversation.id] = conversation
         self._hub.bus.wake(Topic.CONVERSATIONS)
         return conversation
 
     def _holders(self, name: str, conversation: Conversation) -> list[Conversation]:
         projects = self._hub.projects
-        return self._hub.conversations.called(projects, projects.current_id(conversation.project), name)
+        return self._conversations.called(projects, projects.current_id(conversation.project), name)
 
     def _is_reserved(self, name: str, dialect: Dialect, conversation: Conversation, process: str | None) -> bool:
         """Whether another client's MCP server goes by that name. It reads other processes' details."""
-        if process is None or dialect.name == reservations.UNTRACEABLE_CLIENT:
+        if process is None or dialect.name == UNTRACEABLE_CLIENT:
             return False
         project = self._hub.projects.name(self._hub.projects.current_id(conversation.project))
-        server = reservations.holder(reservations.address(self._hub.settings.socket_dir, project, name))
+        server = reservation_holder(reservation_address(self._hub.settings.socket_dir, project, name))
         return server is not None and process not in processes.ancestors(server)
 
     def _replaced(self, event: Event, terminal: str | None, process: str | None) -> list[Conversation]:
         """The conversation that the user has left for this one, if its end has yet to be reported."""
-        others = [each for each in self._hub.conversations.live.values() if not each.is_subagent]
+        others = [other for other in self._conversations.live.values() if not other.is_subagent]
         if terminal:
-            left = [each for each in others if each.terminal == terminal]
-        else:
-            hosted = [each for each in others if process and each.depends_on == [process]]
-            left = hosted if event.cleared and len(hosted) == 1 else []
-        return [each for each in left if not each.working]
+            return [other for other in others if other.terminal == terminal and not other.working]
+        hosted = [other for other in others if other.depends_on == [process]]
+        return _idle_in(process, hosted) if event.cleared and len(hosted) == 1 else []
 
     async def _end(self, conversations: Iterable[Conversation]) -> None:
         for conversation in list(conversations):
@@ -101,7 +104,7 @@ class Identities:
 
 def _idle_in(process: str | None, conversations: Iterable[Conversation]) -> list[Conversation]:
     """An editor or a script goes on to its next conversation without ending the last, which would keep the name."""
-    return [each for each in conversations if process and each.process == process and not each.working]
+    return [other for other in conversations if process and other.process == process and not other.working]
 
 
 def _origin(
@@ -117,12 +120,19 @@ def _origin(
         return _Origin(agent_name)
     if not (dialect.daemon and dialect.daemon.is_one(process)):
         ancestors = processes.ancestors(processes.pid_of(process))
-        return _Origin(agent_name, delegated=any(each.in_command and each.process in ancestors for each in live))
+        return _Origin(agent_name, delegated=any(other.in_command and other.process in ancestors for other in live))
+    return _origin_under_daemon(dialect.daemon, conversation, event, process, live)
+
+
+def _origin_under_daemon(
+    daemon: SharedDaemon, conversation: Conversation, event: Event, process: str, live: list[Conversation]
+) -> _Origin:
+    """The hook's process is a daemon that serves many terminals, and only the terminal has the right AGENT_NAME."""
     if event.moment not in (Moment.START, Moment.PROMPT):
         # A turn can go on after its terminal has quit, which must not bring the conversation back for good.
         has_quit = conversation.terminal and not processes.is_alive(conversation.terminal)
         return _Origin("", conversation.terminal if has_quit else None)
     is_new = conversation.process is None and not event.resumed
-    busy = {each.terminal or each.process or "" for each in live if each.working or not each.terminal}
-    terminal = dialect.daemon.terminal_of(process, conversation.id if is_new else None, busy)
+    busy = {other.terminal or other.process or "" for other in live if other.working or not other.terminal}
+    terminal = daemon.terminal_of(process, conversation.id if is_new else None, busy)
     return _Origin(agent_name_in(terminal), terminal)

@@ -17,6 +17,8 @@ from agent_memory.team.team import Team
 
 
 class Journal(Component):
+    """It owns the database, and the other parts of session_journal reach that through it."""
+
     database = "session_journal.db"
     migrations = Path(__file__).parent / "migrations/journal"
     timestamps = (
@@ -51,8 +53,12 @@ class Journal(Component):
         """When any conversation was last heard from, or 0."""
         return max((await self.store.read(store.last_seen)).values(), default=0)
 
-    async def prepare_guards(self) -> None:
-        """A conversation that outlived the last service may call a tool next, and that hook cannot wait for these."""
+    async def endings(self) -> float:
+        """A number that changes whenever a conversation ends, whatever the clock has done."""
+        return await self.store.read(store.sum_of_end_times)
+
+    async def warm_up(self) -> None:
+        """Load lessons and projects early: a conversation that outlived a restart may call a tool at any moment."""
         self.hub.bus.wake(Topic.LESSONS)
         for root in {each.root for each in self._conversations.live.values() if each.root}:
             with suppress_outages():
@@ -66,12 +72,7 @@ class Journal(Component):
 
     def move_timestamps(self, db: Connection, shift: Shift) -> None:
         super().move_timestamps(db, shift)
-        db.execute(
-            """UPDATE conversations
-               SET state = json_set(state, '$.work_at', work_at + shift(work_at))
-               FROM (SELECT id AS own_id, json_extract(state, '$.work_at') AS work_at FROM conversations)
-               WHERE id = own_id AND work_at"""
-        )
+        store.move_work_times(db)
 
     async def whoami(self, caller: Caller) -> Identity:
         return {

@@ -1,15 +1,15 @@
-"""A conversation from its first hook to its end, however that comes."""
+"""The ends of turns and conversations: noticing them, saving a summary, and letting go of claims and leases."""
 
 import asyncio
 import os
 from collections.abc import Collection
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-from agent_memory.conversations import states, store
+from agent_memory.conversations import store
 from agent_memory.conversations.live import Conversation, Conversations
-from agent_memory.conversations.summary import Summaries
+from agent_memory.conversations.summary import Summaries, blank_state, save_summaries
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform import processes
@@ -19,7 +19,7 @@ from agent_memory.team.team import Team
 from agent_memory.text.names import SUBAGENT_MARK
 
 QUIET = 600  # seconds without a hook after which a turn counts as over
-ABANDONED = 86_400  # and a conversation, if its client never says so and never exits
+ABANDONED = 86_400  # and after which a conversation does, if its client never says so or exits
 
 
 class ConversationObserver:
@@ -35,14 +35,19 @@ class ConversationObserver:
         """Let go of the rest. The conversation has already left `Conversations.live`."""
 
 
+class _CachedSummaries(NamedTuple):
+    summaries: Summaries
+    last_entry: int  # the number of the last that they were fed
+    erasures: int  # the version of `Topic.FORGOTTEN` when they were begun
+
+
 class Lifecycle:
     def __init__(self, hub: Hub, team: Team, conversations: Conversations, journal: Store) -> None:
         self._hub = hub
         self._team = team
         self._conversations = conversations
         self._journal = journal
-        # With the last entry in it, so that a turn costs only its own; and how much had been forgotten by then.
-        self._drawn: dict[str, tuple[Summaries, int, int]] = {}
+        self._cache: dict[str, _CachedSummaries] = {}  # by conversation, so that a turn reads only its own entries
 
     async def find(self, id: str) -> Conversation | None:
         return self._conversations.live.get(id) or await self._journal.read(lambda db: store.get(db, id))
@@ -52,33 +57,40 @@ class Lifecycle:
         await self._journal.write(lambda db: store.save(db, row))
 
     async def summarise(self, conversation: Conversation) -> None:
-        forgotten, since = self._hub.bus.version(Topic.FORGOTTEN), self._team.private_until(conversation.project)
-
-        def draw(db: Connection) -> Summaries:
-            summary, read, forgotten_then = self._drawn.pop(conversation.id, (Summaries(since), 0, forgotten))
-            if forgotten_then != forgotten or summary.since != since:
-                summary, read = Summaries(since), 0
-            for number, entry in store.entries(db, conversation.id, after=read):
-                summary.feed(entry)
-                read = max(read, number)
-            self._drawn[conversation.id] = (summary, read, forgotten)
-            return summary
-
+        """Bring its session state up to date with its journal."""
         if not conversation.unsummarised or conversation.is_subagent:
             return
         conversation.unsummarised = False
         try:
-            if summary := await self._journal.read(draw):
-                c = conversation
-                blank = states.blank(c.project, c.root, c.id, c.name, f"{c.client}:{c.id}")
-                now = self._hub.clock()
-                if await self._hub.cortex.write(lambda db: states.save_summaries(db, blank, summary, now)):
-                    self._hub.bus.wake(Topic.HOT_FILES)
-            if conversation.ended_at is not None:
-                self._drawn.pop(conversation.id, None)
+            await self._save_summaries(conversation)
         except BaseException:
             conversation.unsummarised = True
             raise
+        if conversation.ended_at is not None:
+            self._cache.pop(conversation.id, None)
+
+    async def _save_summaries(self, conversation: Conversation) -> None:
+        id, erasures = conversation.id, self._hub.bus.version(Topic.FORGOTTEN)
+        shared_at = self._team.private_until(conversation.project)
+        summaries = await self._journal.read(lambda db: self._read_summaries(db, id, shared_at, erasures))
+        if not summaries:
+            return
+        source, now = f"{conversation.client}:{id}", self._hub.clock()
+        blank = blank_state(conversation.project, conversation.root, id, conversation.name, source)
+        if await self._hub.cortex.write(lambda db: save_summaries(db, blank, summaries, now)):
+            self._hub.bus.wake(Topic.HOT_FILES)
+
+    def _read_summaries(self, db: Connection, id: str, shared_at: float, erasures: int) -> Summaries:
+        """They start afresh once something has been forgotten, or the project shared."""
+        cached = self._cache.pop(id, None)
+        if cached is None or cached.erasures != erasures or cached.summaries.since != shared_at:
+            cached = _CachedSummaries(Summaries(shared_at), 0, erasures)
+        last_entry = cached.last_entry
+        for number, entry in store.entries(db, id, after=last_entry):
+            cached.summaries.feed(entry)
+            last_entry = max(last_entry, number)
+        self._cache[id] = cached._replace(last_entry=last_entry)
+        return cached.summaries
 
     async def end_turn(self, conversation: Conversation) -> None:
         conversation.working = conversation.in_command = False
@@ -86,6 +98,7 @@ class Lifecycle:
         await self.summarise(conversation)
 
     async def release(self, conversation: Conversation) -> None:
+        """Let go of what it holds for one turn."""
         spared = self._conversations.namesakes_projects(self._hub.projects, conversation)
         for observer in self._hub.running(ConversationObserver):
             with suppress_outages():
@@ -99,7 +112,7 @@ class Lifecycle:
         conversation.ended_at, conversation.announced_at = self._hub.clock(), 0
         conversation.waits_for, conversation.wait_reason = None, ""
         live.pop(conversation.id, None)
-        self._drawn.pop(conversation.id, None)
+        self._cache.pop(conversation.id, None)
         spared = self._conversations.namesakes_projects(self._hub.projects, conversation)
         for observer in self._hub.running(ConversationObserver):
             with suppress_outages():
@@ -108,7 +121,7 @@ class Lifecycle:
         self._hub.bus.wake(Topic.CONVERSATIONS)
 
     async def catch_up(self, project: str | None = None) -> None:
-        """End those whose client has died. For a project's brief, also bring its others' summaries up to date."""
+        """End the conversations and turns that are over unreported, and update the summaries of those in `project`."""
         age = self._hub.clock.age
         for conversation in list(self._conversations.live.values()):
             if conversation.lock.locked() or conversation.ended_at is not None:
@@ -122,21 +135,26 @@ class Lifecycle:
                     await self.summarise(conversation)
 
     async def watch(self) -> NoReturn:
-        """A pidfd becomes readable when its process exits, so a client that is killed is noticed without polling."""
-        loop = asyncio.get_running_loop()
+        """End each conversation as soon as its client exits, even if that is killed."""
         with self._hub.bus.listen(Topic.CONVERSATIONS) as woken:
             while True:
                 with suppress_outages():
                     await self.catch_up()
                 clients = {process for c in self._conversations.live.values() for process in c.depends_on}
-                descriptors = []
-                try:
-                    for process in filter(processes.is_alive, clients):
-                        with suppress(OSError, AttributeError):  # some builds of Python, such as conda's, lack it
-                            descriptors.append(os.pidfd_open(processes.pid_of(process)))
-                            loop.add_reader(descriptors[-1], woken.set)
-                    await sleep_until_woken(woken, 1 if len(descriptors) < len(clients) else 60 if clients else None)
-                finally:
-                    for descriptor in descriptors:
-                        loop.remove_reader(descriptor)
-                        os.close(descriptor)
+                await _wait_for_exit(clients, woken)
+
+
+async def _wait_for_exit(clients: set[str], woken: asyncio.Event) -> None:
+    """A pidfd becomes readable when its process exits. If any client has none, this returns after a second."""
+    loop, descriptors = asyncio.get_running_loop(), []
+    try:
+        for process in filter(processes.is_alive, clients):
+            with suppress(OSError, AttributeError):  # some builds of Python, such as conda's, lack it
+                descriptors.append(os.pidfd_open(processes.pid_of(process)))
+                loop.add_reader(descriptors[-1], woken.set)
+        timeout = 1 if len(descriptors) < len(clients) else 60
+        await sleep_until_woken(woken, timeout if clients else None)
+    finally:
+        for descriptor in descriptors:
+            loop.remove_reader(descriptor)
+            os.close(descriptor)

@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from agent_memory.agents.events import TranscriptReader, WaitKind
+from agent_memory.conversations.gauges import Gauges
 from agent_memory.conversations.history import History
-from agent_memory.conversations.names import name_for
-from agent_memory.conversations.sessions import Sessions
-from agent_memory.conversations.terminals import UnhookedTerminals
+from agent_memory.conversations.names import UnhookedTerminals, name_for
 from agent_memory.hub.caller import Caller
 from agent_memory.platform import processes
 from agent_memory.privacy.erasure import Erasure
 from agent_memory.projects.lookup import Projects
 from agent_memory.text.markdown import one_line
 from agent_memory.text.names import SUBAGENT_MARK, fold, main_agent, same
+from cortexdb.model import new_id
 
 Fact = str | bool
 BRIEFED = "briefed"  # the fact that the agent has had its brief
+
+IDLE_LIMIT = 30 * 60
 
 _MOST_SAID = 2000
 
@@ -61,7 +63,7 @@ class Conversation:
     away: bool = False  # this turn has been outside its project
     unsummarised: bool = False
     transcript: str = ""
-    offset: int = 0
+    offset: int = 0  # how far its transcript has been read
     scheduled: list[str] = field(default_factory=list)  # fingerprints of prompts that it has written to itself
     waits_for: WaitKind | None = None
     wait_reason: str = ""
@@ -73,7 +75,7 @@ class Conversation:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     reader: TranscriptReader | None = None
     queued_notes: list[str] = field(default_factory=list)  # to say in this turn, as soon as the model will hear it
-    announced_at: float = 0.0
+    announced_at: float = 0.0  # when its presence was last renewed
     in_command: bool = False  # a shell command of its own is running
 
     @property
@@ -98,6 +100,7 @@ class Conversation:
         return not all(map(processes.is_alive, self.depends_on))
 
     def take_up(self, request: str, at: float) -> None:
+        """Make a new request its work, which its presence has yet to show."""
         first = next(iter(request.strip().splitlines()), "")
         self.work, self.work_at, self.announced_at = one_line(first, 160), at, 0
 
@@ -109,7 +112,34 @@ class WaitListener:
         """The agent has begun to wait: for a permission, for an answer, or because it is stuck in a loop."""
 
 
+class Sessions:
+    """Which session a call belongs to. A conversation is one session.
+
+    Calls from no conversation share one for each agent and project, until it has been idle for 30 minutes.
+    """
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.gauges = Gauges(clock)  # session_journal saves them
+
+    def of(self, caller: Caller, session_id: str | None = None) -> str:
+        if known := session_id or caller.session:
+            return known
+        id = self.current(caller) or new_id()
+        self.gauges.set(f"{caller.project}/{caller.agent}", {"id": id})
+        return id
+
+    def current(self, caller: Caller) -> str | None:
+        """The session that the agent's calls from no conversation share. Looking does not keep it alive."""
+        return self.gauges.get(f"{caller.project}/{caller.agent}", IDLE_LIMIT).get("id")
+
+    def key(self, caller: Caller, session_id: str | None) -> str:
+        """A key for the session's own gauges."""
+        return f"{caller.project}/{self.of(caller, session_id)}"
+
+
 class Conversations:
+    """What the service holds in memory of conversations. All daemons share it, and it outlives their restarts."""
+
     def __init__(self, clock: Callable[[], float]) -> None:
         self.sessions = Sessions(clock)
         self.live: dict[str, Conversation] = {}
@@ -145,8 +175,8 @@ class Conversations:
         candidates = [c for c in whole if agent in (None, c.name, c.inherited_name)]
         for process in ancestors:
             if hosted := [c for c in candidates if c.process == process]:
-                return next((c for c in hosted if c.id in sessions), None) or max(hosted, key=lambda c: c.seen_at)
-        return next((c for c in candidates if c.id in sessions), None)
+                return _first_with_id(hosted, sessions) or max(hosted, key=lambda c: c.seen_at)
+        return _first_with_id(candidates, sessions)
 
     def namesakes_projects(self, projects: Projects, conversation: Conversation) -> set[str]:
         """The other projects in which a live conversation has its name. What that name holds there is not its own."""
@@ -163,3 +193,7 @@ class Conversations:
         """What a conversation has looked up itself need not be told to it."""
         if conversation := self.live.get(session or ""):
             conversation.heard.said = list(dict.fromkeys([*conversation.heard.said, *ids]))[-_MOST_SAID:]
+
+
+def _first_with_id(conversations: Iterable[Conversation], ids: Sequence[str]) -> Conversation | None:
+    return next((conversation for conversation in conversations if conversation.id in ids), None)

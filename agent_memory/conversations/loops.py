@@ -1,14 +1,13 @@
-"""Notices an agent that repeats a call, or a short cycle of calls, while nothing changes."""
+"""Loop detection: noticing an agent that repeats a call, or a short cycle of calls, while nothing changes."""
 
 import re
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_memory.client.operations.conversations import Loop
 from agent_memory.conversations.gauges import Gauges
-from agent_memory.conversations.live import Conversations, WaitListener
-from agent_memory.conversations.sessions import IDLE_LIMIT
+from agent_memory.conversations.live import IDLE_LIMIT, Conversations, WaitListener
 from agent_memory.errors import Unavailable
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
@@ -39,7 +38,18 @@ _WAITING_TOOL = regex(r"(?:^|_)(?:bashoutput|taskoutput|write_stdin|msg_inbox|ta
 _OPAQUE = regex(r"[0-9a-f]{8,}")
 
 
+class _Cycle(NamedTuple):
+    label: str
+    signature: str  # the same whichever of its calls came first, and whatever they printed
+    rounds: int
+    is_new: bool  # this very call has made it a loop
+
+
 class LoopDetector(Component, Erasable):
+    """A session's gauge holds its latest `calls`, and its `streaks`: one for each length of cycle, counting the calls
+    in a row that equal the call that many before.
+    """
+
     database = "loop_ledger.db"
     migrations = Path(__file__).parent / "migrations/loops"
 
@@ -67,42 +77,35 @@ class LoopDetector(Component, Erasable):
             self._clear_alarm(caller)
             return {"loop": False, "count": 1}
         state = self.gauges.get(key)
-        if is_first_try := state.get("request") != caller.request:
-            name = "" if command else tool  # clients name their shells differently
-            action = digest(f"{name}\0{args_hash}\0{command}")
-            arguments = "" if _OPAQUE.fullmatch(args_hash) else args_hash
-            label = one_line(scrub((command or f"{tool[:60]} {arguments}")[:2000]), 120)
-            state = _after(state, [digest(action + output_hash), action, label])
+        is_retry = state.get("request") == caller.request
+        if not is_retry:
+            state = _with_call(state, _call(tool, args_hash, output_hash, command))
             self.gauges.set(key, {**state, "request": caller.request})
-
-        # A cycle of n calls has gone round k times once the last (k - 1) * n calls each equal the one n before.
-        threshold = self.hub.settings.loop_threshold
-        rounds = [1 + streak // length for length, streak in enumerate(state["streaks"], 1)]
-        length = next((length for length, count in enumerate(rounds, 1) if count >= threshold), None)
-        if length is None:
+        cycle = _cycle(state, self.hub.settings.loop_threshold)
+        if cycle is None:
             self._clear_alarm(caller)
-            return {"loop": False, "count": rounds[0]}
-        cycle, count = state["calls"][-length:], rounds[length - 1]
-        tried = ", then ".join(f"`{label}`" for _, _, label in cycle)
-        new = state["streaks"][length - 1] == (threshold - 1) * length
-        alarm = f"Ran {tried} {count} times with the same result"
+            return {"loop": False, "count": 1 + state["streaks"][0]}
+        return await self._raise_alarm(caller, cycle, is_retry)
+
+    async def _raise_alarm(self, caller: Caller, cycle: _Cycle, is_retry: bool) -> Loop:
+        alarm = f"Ran {cycle.label} {cycle.rounds} times with the same result"
         self.gauges.set(_alarm_key(caller), {"alarm": alarm, "session": caller.session})
-        if new and is_first_try:
-            self.hub.peek(WaitListener).on_wait(caller, "mayday", alarm)
-        if new:
-            await self._teach(caller, digest(" ".join(sorted(action for _, action, _ in cycle))), tried)
+        if cycle.is_new:
+            if not is_retry:
+                self.hub.peek(WaitListener).on_wait(caller, "mayday", alarm)
+            await self._teach(caller, cycle)
         mayday = (
-            f"MAYDAY: you have run {tried} {count} times with the same result. Another try will not "
+            f"MAYDAY: you have run {cycle.label} {cycle.rounds} times with the same result. Another try will not "
             "differ. Read the last output again, then change your approach or ask the user."
         )
-        return {"loop": True, "count": count, "mayday": mayday, "new": new}
+        return {"loop": True, "count": cycle.rounds, "mayday": mayday, "new": cycle.is_new}
 
     def start_afresh(self, caller: Caller) -> None:
         self.gauges.set(self._sessions.key(caller, None), {})
         self._clear_alarm(caller)
 
     def alarm(self, agent: Caller) -> str | None:
-        """What the agent goes round in, until it makes another call or gets a prompt."""
+        """The loop that the agent is in, until it makes a different call or gets a prompt."""
         state = self.gauges.get(_alarm_key(agent), None if agent.session else IDLE_LIMIT)
         return state.get("alarm") if state.get("session") == agent.session else None
 
@@ -110,10 +113,12 @@ class LoopDetector(Component, Erasable):
         if self.gauges.get(_alarm_key(caller)):
             self.gauges.set(_alarm_key(caller), {})
 
-    async def _teach(self, caller: Caller, signature: str, tried: str) -> None:
-        lesson = f"Repeating {tried} led to a loop, with the same result each time. Change approach after one try."
+    async def _teach(self, caller: Caller, cycle: _Cycle) -> None:
+        lesson = (
+            f"Repeating {cycle.label} led to a loop, with the same result each time. Change approach after one try."
+        )
         try:
-            await self.hub.get(LessonEngine).learn_from_loop(caller, signature, lesson)
+            await self.hub.get(LessonEngine).learn_from_loop(caller, cycle.signature, lesson)
         except (Unavailable, StoreUnavailable) as error:  # the mayday matters more than its lesson
             self.log.warning("could not store a loop's lesson: %s", error)
 
@@ -122,8 +127,16 @@ def _alarm_key(caller: Caller) -> str:
     return f"alarm/{caller.project}/{caller.agent}"
 
 
-def _after(state: dict[str, Any], call: list[str]) -> dict[str, Any]:
-    """A call is its digest with its output, its digest without, and a label."""
+def _call(tool: str, args_hash: str, output_hash: str, command: str) -> list[str]:
+    """A call as it is saved: its digest with its output, its digest without, and a label."""
+    name = "" if command else tool  # clients name their shells differently
+    action = digest(f"{name}\0{args_hash}\0{command}")
+    arguments = "" if _OPAQUE.fullmatch(args_hash) else args_hash
+    label = one_line(scrub((command or f"{tool[:60]} {arguments}")[:2000]), 120)
+    return [digest(action + output_hash), action, label]
+
+
+def _with_call(state: dict[str, Any], call: list[str]) -> dict[str, Any]:
     calls, streaks = state.get("calls", []), state.get("streaks", [0] * LONGEST_CYCLE)
     return {
         "calls": [*calls, call][-LONGEST_CYCLE:],
@@ -132,3 +145,18 @@ def _after(state: dict[str, Any], call: list[str]) -> dict[str, Any]:
             for length, streak in enumerate(streaks, 1)
         ],
     }
+
+
+def _cycle(state: dict[str, Any], threshold: int) -> _Cycle | None:
+    """The shortest cycle that has gone round `threshold` times.
+
+    A cycle of n calls has gone round k times once the last (k - 1) * n calls each equal the one n before.
+    """
+    for length, streak in enumerate(state["streaks"], 1):
+        rounds = 1 + streak // length
+        if rounds >= threshold:
+            calls = state["calls"][-length:]
+            label = ", then ".join(f"`{text}`" for _, _, text in calls)
+            signature = digest(" ".join(sorted(action for _, action, _ in calls)))
+            return _Cycle(label, signature, rounds, is_new=streak == (threshold - 1) * length)
+    return None

@@ -1,14 +1,16 @@
-"""Events that programs add to a conversation's history, among them the turns that Codex reports through `notify`."""
+"""The `notify` operation: events that programs add to a timeline, among them the turns that Codex reports."""
 
 import asyncio
 import json
 import os
+from collections.abc import Sequence
 from sqlite3 import Connection
 
 from agent_memory.agents import codex, payloads
-from agent_memory.agents.events import Json
+from agent_memory.agents.events import Event, Json
 from agent_memory.client.operations.conversations import TimelineEntry
-from agent_memory.conversations import entries, history_store, prompts, reduction, scope, store
+from agent_memory.conversations import history, prompts, scope, store
+from agent_memory.conversations.entries import Entry, clean_path, from_event, session_key, shortened
 from agent_memory.conversations.history import Mark
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import BRIEFED, Conversation, Conversations
@@ -45,33 +47,12 @@ class Notifications:
         if hub.projects.is_excluded(conversation.project, hub.settings.exclude):
             raise _excluded()
         text = f"{codex.TURN_COMPLETE}: {turn[-1].text}" if turn else json.dumps(event, ensure_ascii=False)
-        mark = Mark(conversation.id, now, "event", await asyncio.to_thread(reduction.shortened, text))
+        mark = Mark(conversation.id, now, "event", await asyncio.to_thread(shortened, text))
         async with conversation.lock:
-            # Codex skips hooks that its user has not trusted. Then this is the only word of the turn.
-            unheard = [] if conversation.transcript or conversation.heard.facts.get(BRIEFED) else turn
-            own = caller.moved(hub.projects, Place(conversation.project, conversation.root))
-            folder = reduction.clean_path(payloads.text(event, "cwd")) or caller.root or "/"
-
-            def take() -> list[entries.Entry]:
-                found = [entry for each in unheard for entry in entries.from_event(each, now, None, str)]
-                return scope.placed(self._team, found, own, os.path.realpath(folder), away=False)[0]
-
-            kept = await asyncio.to_thread(take)
-            closing = await self._journal.store.read(lambda db: store.last_closing(db, conversation.id, now))
-            for prompt in (entry for entry in kept if entry.kind == "prompt"):
-                prompts.take_up_if_new(conversation, prompt, closing)
-            if conversation.id not in self._conversations.live:
-                conversation.seen_at = conversation.ended_at = now
-            row = store.as_row(conversation)
-
-            def work(db: Connection) -> bool:
-                store.save(db, row)
-                return store.append(db, conversation.id, kept) and history_store.add_mark(db, mark, 0)
-
-            await self._journal.store.write(lambda db: once(db, caller.request, now, lambda: work(db)))
-            if kept:
-                conversation.unsummarised = True
-                await self._journal.lifecycle.summarise(conversation)
+            # Codex skips hooks that its user has not trusted, and then this is the only report of the turn.
+            has_hooks = conversation.transcript or conversation.heard.facts.get(BRIEFED)
+            entries = [] if has_hooks else await self._entries(caller, conversation, event, turn, now)
+            await self._record(caller, conversation, entries, mark)
         return {
             "at": iso(now),
             "kind": mark.kind,
@@ -84,14 +65,47 @@ class Notifications:
             "task": None,
         }
 
+    async def _entries(
+        self, caller: Caller, conversation: Conversation, event: Json, turn: Sequence[Event], now: float
+    ) -> list[Entry]:
+        agent = caller.moved(self._hub.projects, Place(conversation.project, conversation.root))
+        folder = clean_path(payloads.text(event, "cwd")) or caller.root or "/"
+
+        def read() -> list[Entry]:
+            found = [entry for message in turn for entry in from_event(message, now, None, str)]
+            return scope.placed(self._team, found, agent, os.path.realpath(folder), away=False)[0]
+
+        return await asyncio.to_thread(read)
+
+    async def _record(self, caller: Caller, conversation: Conversation, entries: list[Entry], mark: Mark) -> None:
+        journal, now = self._journal.store, mark.at
+        closing = await journal.read(lambda db: store.last_closing(db, conversation.id, now))
+        for entry in entries:
+            if entry.kind == "prompt":
+                prompts.take_up_if_new(conversation, entry, closing)
+        if conversation.id not in self._conversations.live:
+            conversation.seen_at = conversation.ended_at = now
+        row = store.as_row(conversation)
+
+        def save(db: Connection) -> bool:
+            store.save(db, row)
+            store.append(db, conversation.id, entries)
+            history.add_mark(db, mark, tokens=0)
+            return True
+
+        await journal.write(lambda db: once(db, caller.request, now, lambda: save(db)))
+        if entries:
+            conversation.unsummarised = True
+            await self._journal.lifecycle.summarise(conversation)
+
     async def _conversation(self, caller: Caller, event: Json, session_id: str | None, client: str) -> Conversation:
-        """One that no hook has reported is begun here."""
-        hub, now, folder = self._hub, self._hub.clock(), reduction.clean_path(payloads.text(event, "cwd"))
+        """The event's conversation, which begins here if no hook has reported it."""
+        hub, now, folder = self._hub, self._hub.clock(), clean_path(payloads.text(event, "cwd"))
         if folder and is_excluded(hub.settings.exclude, folder):
             raise _excluded()
         if session_id:
             return await self._timelines.find(caller, session_id)
-        named = entries.session_key(payloads.text(event, "thread-id", "session_id", "conversation_id"))
+        named = session_key(payloads.text(event, "thread-id", "session_id", "conversation_id"))
         id = named or self._conversations.sessions.of(caller)
         if known := await self._journal.lifecycle.find(id):
             return known

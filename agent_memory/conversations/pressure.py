@@ -1,4 +1,4 @@
-"""Counts the tokens that each session has taken in, and says when to flush."""
+"""Context pressure: how many tokens each session has taken in, and when it should flush."""
 
 import math
 from dataclasses import replace
@@ -10,7 +10,6 @@ from agent_memory.client.operations.conversations import Pressure
 from agent_memory.conversations.gauges import Gauges
 from agent_memory.conversations.history import Reading
 from agent_memory.conversations.live import Conversations
-from agent_memory.conversations.sessions import IDLE_LIMIT
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
@@ -45,7 +44,8 @@ class ContextPressure(Component):
         key = self._sessions.key(caller, None)
         state = self.gauges.get(key)
         if state.get("request") != caller.request:
-            tokens = tokens or state.get("tokens", 0) + math.ceil(output_chars / CHARS_PER_TOKEN)
+            if not tokens:
+                tokens = state.get("tokens", 0) + math.ceil(output_chars / CHARS_PER_TOKEN)
             state = {"tokens": tokens, "window": window or state.get("window", 0), "request": caller.request}
             self._set(key, state, caller.session)
         return self._reading(state["tokens"], state["window"])
@@ -58,7 +58,7 @@ class ContextPressure(Component):
 
     def reading(self, agent: Caller) -> Pressure | None:
         """The latest, if there is one. Looking does not keep the agent's session alive."""
-        session = agent.session or self._sessions.gauges.get(f"{agent.project}/{agent.agent}", IDLE_LIMIT).get("id")
+        session = agent.session or self._sessions.current(agent)
         state = self.gauges.get(self._sessions.key(agent, session)) if session else {}
         return self._reading(state["tokens"], state["window"]) if state else None
 

@@ -13,27 +13,36 @@ from agent_memory.team.team import Team
 
 
 def placed(team: Team, entries: Sequence[Entry], caller: Caller, cwd: str, away: bool) -> tuple[list[Entry], bool]:
-    """Mark those that are not of the caller's project, and say whether the turn has left it. It reads the disk.
+    """Mark the entries that are not of the caller's project, and say whether the turn has left it. It reads the disk.
 
-    Once a turn has been elsewhere, whatever it says or runs may tell of that. Only its edits here are this project's.
+    Once a turn has been elsewhere, whatever it says or runs may reveal that work. Only its edits here still count.
     """
     is_repository = any(alias.startswith("git:") for alias in caller.aliases)
-    if not is_repository and not team.shared(caller.project):  # from a plain folder, one works anywhere
+    is_shared = team.shared(caller.project) is not None
+    if not is_repository and not is_shared:  # from a plain folder, one works anywhere
         return list(entries), False
-    inside = _is_own_repository(caller, cwd)
-    if inside is None:
-        inside = caller.root is not None and is_within(cwd, caller.root)
-        # A step into a plain folder, such as /tmp, is everyday work. Only with a team is there anything to keep back.
-        inside = inside or not (team.shared(caller.project) or any(entry.kind == "prompt" for entry in entries))
-    away, marked = away or not inside, []
+    if not _is_inside(caller, cwd, entries, is_shared):
+        away = True
+    marked = []
     for entry in entries:
-        foreign = (
-            entry.kind == "edit" and _is_own_repository(caller, os.path.join(caller.root or "/", entry.text)) is False
-        )
-        away = away or foreign
-        is_edit_here = entry.kind == "edit" and not foreign and not os.path.isabs(entry.text)
+        is_edit_here = False
+        if entry.kind == "edit":
+            if _is_own_repository(caller, os.path.join(caller.root or "/", entry.text)) is False:
+                away = True
+            else:
+                is_edit_here = not os.path.isabs(entry.text)
         marked.append(entry._replace(elsewhere=away and not is_edit_here))
     return marked, away
+
+
+def _is_inside(caller: Caller, cwd: str, entries: Sequence[Entry], is_shared: bool) -> bool:
+    is_own = _is_own_repository(caller, cwd)
+    if is_own is not None:
+        return is_own
+    if caller.root is not None and is_within(cwd, caller.root):
+        return True
+    # A tool call in a plain folder, such as /tmp, is everyday work. Only with a team is there anything to keep back.
+    return not is_shared and all(entry.kind != "prompt" for entry in entries)
 
 
 def _is_own_repository(caller: Caller, path: str) -> bool | None:
@@ -43,11 +52,12 @@ def _is_own_repository(caller: Caller, path: str) -> bool | None:
 
 
 def shareable_work(team: Team, conversation: Conversation) -> str:
+    """What it is working on, unless that was asked for before its project was shared."""
     return conversation.work if conversation.work_at >= team.private_until(conversation.project) else ""
 
 
 def claim_reason(team: Team, conversation: Conversation, projects: set[str]) -> str:
-    """A private request gets a stand-in. An empty reason would not do: a renewed claim would keep its old one."""
+    """The reason for its automatic claims. A private request gets a placeholder, as an empty reason keeps the old."""
     if not conversation.work:
         return ""
     if projects != {conversation.project}:
@@ -56,8 +66,8 @@ def claim_reason(team: Team, conversation: Conversation, projects: set[str]) -> 
 
 
 @dataclass(slots=True)
-class Divide:
-    """Given a project's entries in order, it dates before `since` all that has to stay private."""
+class SharingBoundary:
+    """The moment `since` at which a project was shared. Fed entries in order, it backdates those that stay private."""
 
     since: float
     _asked_since: bool = False

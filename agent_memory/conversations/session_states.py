@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from agent_memory.client.operations.conversations import SessionState
 from agent_memory.conversations.journal import Journal
-from agent_memory.conversations.sessions import Sessions
+from agent_memory.conversations.live import Sessions
 from agent_memory.errors import NotFound
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub

@@ -6,7 +6,7 @@ from dataclasses import fields
 from sqlite3 import Connection, Row
 from typing import Any
 
-from agent_memory.conversations import history_store
+from agent_memory.conversations import history
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation, Heard
 from agent_memory.storage.store import among, drop_old_receipts
@@ -70,6 +70,10 @@ def last_seen(db: Connection) -> dict[str, float]:
     return dict(db.execute("SELECT client, max(seen_at) FROM conversations GROUP BY client").fetchall())
 
 
+def sum_of_end_times(db: Connection) -> float:
+    return float(db.execute("SELECT total(ended_at) FROM conversations").fetchone()[0])
+
+
 def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
     conversation, _, subagent = id.partition(SUBAGENT_MARK)
     db.executemany(
@@ -81,7 +85,7 @@ def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
 
 
 def entries(db: Connection, id: str, after: int = 0) -> Iterator[tuple[int, Entry]]:
-    """Each with its number. A subagent's work counts, but not its prompt and report. Spooled ones may be late."""
+    """Each with its number, in order of time. A subagent's commands and edits count, but not its prompt and report."""
     query = """SELECT * FROM entries
                WHERE conversation = ? AND seq > ? AND (subagent = '' OR kind IN ('command', 'edit')) ORDER BY at, seq"""
     return ((row["seq"], _entry(row)) for row in db.execute(query, (id, after)))
@@ -148,6 +152,16 @@ def mark_extracted(db: Connection, id: str, through: int) -> None:
     db.execute("REPLACE INTO extractions VALUES (?, ?)", (id, through))
 
 
+def move_work_times(db: Connection) -> None:
+    """The clock has been set. This timestamp is inside the JSON, where `Component.timestamps` cannot name it."""
+    db.execute(
+        """UPDATE conversations
+           SET state = json_set(state, '$.work_at', work_at + shift(work_at))
+           FROM (SELECT id AS own_id, json_extract(state, '$.work_at') AS work_at FROM conversations)
+           WHERE id = own_id AND work_at"""
+    )
+
+
 def prune(db: Connection, now: float, life: float) -> None:
     db.execute(
         "DELETE FROM entries WHERE at < ? OR seq <= (SELECT max(seq) FROM entries) - ?", (now - life, MOST_ENTRIES)
@@ -155,7 +169,7 @@ def prune(db: Connection, now: float, life: float) -> None:
     db.execute("DELETE FROM conversations WHERE ended_at < ?", (now - life,))
     db.execute("DELETE FROM extractions WHERE conversation NOT IN (SELECT id FROM conversations)")
     db.execute("DELETE FROM transcripts WHERE rowid <= (SELECT max(rowid) FROM transcripts) - ?", (MOST_TRANSCRIPTS,))
-    history_store.prune(db, now - life)
+    history.prune(db, now - life)
     drop_old_receipts(db, now)
 
 

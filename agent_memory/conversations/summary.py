@@ -1,19 +1,24 @@
-"""A conversation's summary, from its journal alone: its goal, what changed, where it stopped and what is open."""
+"""A conversation's summary, made from its journal without a model: its goal, where it stopped and what is open."""
 
 import os
 import re
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from sqlite3 import Connection
 
 from agent_memory.agents import todos
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.prompts import is_answer
-from agent_memory.conversations.scope import Divide
+from agent_memory.conversations.scope import SharingBoundary
 from agent_memory.lessons.fixes import only_looks, resolves
 from agent_memory.recall.relevance import subject_words
+from agent_memory.recall.store import full_text, is_saved_by_hand
 from agent_memory.text.markdown import one_line
+from agent_memory.text.names import SUBAGENT_MARK
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import counted
+from cortexdb import memories
+from cortexdb.model import Memory, new_id
 
 _MOST_FILES = 200
 _MOST_OPEN = 5
@@ -47,19 +52,12 @@ class Summary:
         if entry.kind == "prompt":
             self._request(entry.text)
         elif entry.kind == "closing" and self._turn_matters:
-            if not self._remaining_is_plan and ((listed := _listed_as_remaining(entry.text)) or self.last_step):
-                self.remaining = listed
-            self.closing, self.last_step = entry.text, ""
+            self._close(entry.text)
         elif entry.kind == "plan":
             self.remaining = todos.subjects(entry.text)
             self._remaining_is_plan = bool(self.remaining)
         elif entry.kind == "edit":
-            self._work(f"editing {'a file outside the project' if os.path.isabs(entry.text) else entry.text}")
-            self.worked_at = self.at
-            self.files.pop(entry.text, None)
-            self.files[entry.text] = None
-            if len(self.files) > _MOST_FILES:
-                del self.files[next(iter(self.files))]
+            self._edit(entry.text)
         elif entry.kind == "command" and not only_looks(entry.text):
             self._command(entry.text, failed=bool(entry.failed))
 
@@ -70,6 +68,20 @@ class Summary:
                 self._asked_for = text
             self.goal, self.closing, self.worked_at = self.goal or text, "", self.at
             self.requests.append(text)
+
+    def _close(self, message: str) -> None:
+        listed = _listed_as_remaining(message)
+        if not self._remaining_is_plan and (listed or self.last_step):
+            self.remaining = listed
+        self.closing, self.last_step = message, ""
+
+    def _edit(self, path: str) -> None:
+        self._work(f"editing {'a file outside the project' if os.path.isabs(path) else path}")
+        self.worked_at = self.at
+        self.files.pop(path, None)
+        self.files[path] = None
+        if len(self.files) > _MOST_FILES:
+            del self.files[next(iter(self.files))]
 
     def _work(self, step: str) -> None:
         if not self._has_worked and self.requests:
@@ -97,7 +109,8 @@ class Summary:
             lines.append(f"Stopped with: {one_line(self.closing, 400)}")
         elif self.last_step:
             lines.append(f"Stopped in mid-turn, after {self.last_step}")
-        lines += [f"Ran: {', '.join(self.ran)}"] if self.ran else []
+        if self.ran:
+            lines.append(f"Ran: {', '.join(self.ran)}")
         return "\n".join(lines) or f"Edited {counted(len(self.files), 'file')}"
 
     def next_steps(self) -> list[str]:
@@ -109,17 +122,18 @@ class Summary:
 
 
 class Summaries:
-    """Of what a conversation did in its project: `private` until `since`, when that was shared, and then `latest`."""
+    """A conversation's two summaries: `private` from before its project was shared at `since`, and `latest`."""
 
     def __init__(self, since: float) -> None:
         self.since = since
         self.private, self.latest = Summary(), Summary()
-        self._divide = Divide(since)
+        self._boundary = SharingBoundary(since)
 
     def feed(self, entry: Entry) -> None:
         if not entry.elsewhere:
-            entry = self._divide.dated(entry)
-            (self.private if entry.at < self.since else self.latest).feed(entry)
+            entry = self._boundary.dated(entry)
+            summary = self.private if entry.at < self.since else self.latest
+            summary.feed(entry)
         elif entry.kind == "closing":  # its words are not kept, but the turn did end
             self.latest.last_step = ""
 
@@ -132,6 +146,7 @@ def _quoted(command: str) -> str:
 
 
 def _listed_as_remaining(message: str) -> list[str]:
+    """What a closing message lists under a heading such as "Next steps", or after one on the same line."""
     steps, listing = [], False
     for line in message.splitlines():
         if (item := _ITEM.fullmatch(line)) and listing:
@@ -140,5 +155,76 @@ def _listed_as_remaining(message: str) -> list[str]:
             heading = _WHAT_REMAINS.match(line)
             rest = line[heading.end() :].strip() if heading else ""
             listing = bool(heading) and not rest
-            steps += [rest] if heading and rest and ":" in heading[0] else []
+            if heading and rest and ":" in heading[0]:
+                steps.append(rest)
     return steps
+
+
+def save_summaries(db: Connection, blank: Memory, summaries: Summaries, now: float) -> bool:
+    """Store them as session states, and return whether anything changed.
+
+    The states from before the project was shared move to a key of their own, so that no later one quotes them.
+    """
+    private, changed = blank, False
+    if summaries.since and summaries.latest:
+        private = replace(blank, id=new_id(), key=f"{blank.key}{SUBAGENT_MARK}{summaries.since:.0f}")
+        db.execute(
+            "UPDATE memories SET key = ? WHERE project = ? AND category = 'session' AND key = ? AND created_at < ?",
+            (private.key, blank.project, blank.key, summaries.since),
+        )
+    if summaries.private and now >= summaries.since:  # with the clock put back, it would pass for new work
+        changed = _save_summary(db, private, summaries.private, now)
+    if summaries.latest:
+        changed |= _save_summary(db, blank, summaries.latest, now)
+    return changed
+
+
+def _save_summary(db: Connection, blank: Memory, summary: Summary, now: float) -> bool:
+    """Store the summary in `blank`, which says whose it is, unless that would add nothing.
+
+    What the agent saved itself is worth more than a summary. It stays until there is more work, and is then quoted.
+    """
+    earlier = memories.by_key(db, blank.project, "session", str(blank.key))
+    saved = _saved_by_agent(db, earlier)
+    if saved and summary.worked_at <= (saved.at or 0):
+        return False
+    state = _as_state(blank, summary, saved)
+    if earlier:
+        if (earlier.text, earlier.files) == (state.text, state.files):
+            return False
+        state.at = max(summary.at, (earlier.at or 0) + 1e-5)
+        if not is_saved_by_hand(earlier):  # a summary is rewritten after every turn, and old versions are worthless
+            memories.delete(db, [earlier.id])
+    return bool(memories.add_unless_forgotten(db, [state], now))
+
+
+def _saved_by_agent(db: Connection, latest: Memory | None) -> Memory | None:
+    """The session's latest state if its agent saved that, or else the one that its summary quotes."""
+    if latest is None or is_saved_by_hand(latest):
+        return latest
+    return memories.find(db, latest.revision_of) if latest.revision_of else None
+
+
+def _as_state(blank: Memory, summary: Summary, saved: Memory | None) -> Memory:
+    text, next_steps, questions = summary.text(), summary.next_steps(), summary.open_questions()
+    if saved:
+        text = f"Saved earlier: {one_line(saved.details.get('summary', ''), 500)}\n{text}"
+        next_steps = next_steps or saved.details.get("next_steps", [])[:10]
+        questions = [*saved.details.get("open_questions", [])[:10], *questions]
+    details = {**blank.details, "summary": text, "next_steps": next_steps, "open_questions": questions}
+    return replace(
+        blank,
+        text=full_text(text, details),
+        details=details,
+        files=list(reversed(summary.files)),
+        revision_of=saved.id if saved else None,
+        at=summary.at,
+        created_at=summary.at,
+    )
+
+
+def blank_state(project: str, root: str | None, session: str, agent: str, source: str) -> Memory:
+    """A session state that says whose it is, and has no text yet."""
+    details = {"worktree": root}
+    state = Memory(text="", project=project, kind="episodic", category="session", source=source, details=details)
+    return replace(state, key=session, session=session, author=agent)

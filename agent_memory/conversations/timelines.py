@@ -1,15 +1,14 @@
-"""Conversations as their user looks back on them: what each did, what it was told, and how its context filled."""
+"""Timelines: what each conversation did, what it was told, and how its context filled."""
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
 from sqlite3 import Connection, Row
 from typing import NoReturn
 
 from agent_memory.client.operations.conversations import Conversation as ConversationResult
 from agent_memory.client.operations.conversations import Conversations as ConversationPage
 from agent_memory.client.operations.conversations import JournalEntry, Timeline, TimelineEntry
-from agent_memory.conversations import history_store, store
+from agent_memory.conversations import history, store
 from agent_memory.conversations.gauges import save_lazily
 from agent_memory.conversations.history import Mark, Reading
 from agent_memory.conversations.journal import Journal
@@ -37,18 +36,18 @@ class Timelines:
 
     async def save(self) -> None:
         """Tokens are counted in the transaction, so that no `forget` can come between taking a text and writing it."""
-        history = self._conversations.history
+        queue = self._conversations.history
         async with self._saving:
-            if not history.unsaved:
+            if not queue.unsaved:
                 return
             count = await asyncio.to_thread(self._hub.tokens.counter)
-            items = list(history.unsaved)
-            history.unsaved.clear()
+            items = list(queue.unsaved)
+            queue.unsaved.clear()
 
             def work(db: Connection) -> None:
                 for mark in (item for item in items if isinstance(item, Mark)):
-                    history_store.add_mark(db, mark, count(mark.text) if mark.kind in _ATLAS_SAID else 0)
-                history_store.add_readings(db, [item for item in items if isinstance(item, Reading)])
+                    history.add_mark(db, mark, count(mark.text) if mark.kind in _ATLAS_SAID else 0)
+                history.add_readings(db, [item for item in items if isinstance(item, Reading)])
 
             await asyncio.shield(self._journal.store.write(work))
 
@@ -67,7 +66,7 @@ class Timelines:
 
         def work(db: Connection) -> ConversationPage:
             page, total = store.latest(db, caller.overseen, limit, offset)
-            return {"conversations": [self._present(db, each) for each in page], "total": total}
+            return {"conversations": [self._present(db, saved) for saved in page], "total": total}
 
         return await self._journal.store.read(work)
 
@@ -85,14 +84,14 @@ class Timelines:
         conversation = await self.find(caller, session_id)
 
         def work(db: Connection) -> Timeline:
-            rows, total = history_store.timeline(db, conversation.id, limit, offset)
+            rows, total = history.timeline(db, conversation.id, limit, offset)
             return {
                 "conversation": self._present(db, conversation),
-                "entries": list(_entries(rows)),
+                "entries": [_entry(row) for row in rows],
                 "total": total,
                 "pressure": [
                     {"at": iso(row["at"]), "tokens": row["tokens"], "limit": row["capacity"]}
-                    for row in history_store.readings(db, conversation.id)
+                    for row in history.readings(db, conversation.id)
                 ],
             }
 
@@ -110,20 +109,19 @@ class Timelines:
             "started_at": iso(conversation.started_at),
             "seen_at": iso(conversation.seen_at),
             "ended_at": iso_or_none(conversation.ended_at),
-            "told_tokens": history_store.told_tokens(db, conversation.id),
+            "told_tokens": history.told_tokens(db, conversation.id),
         }
 
 
-def _entries(rows: Iterable[Row]) -> Iterable[TimelineEntry]:
-    for row in rows:
-        yield {
-            "at": iso(row["at"]),
-            "kind": row["kind"],
-            "text": row["text"],
-            "subagent": row["subagent"] or None,
-            "failed": None if row["failed"] is None else bool(row["failed"]),
-            "output": row["output"],
-            "tokens": row["tokens"],
-            "link": row["link"],
-            "task": row["task"],
-        }
+def _entry(row: Row) -> TimelineEntry:
+    return {
+        "at": iso(row["at"]),
+        "kind": row["kind"],
+        "text": row["text"],
+        "subagent": row["subagent"] or None,
+        "failed": None if row["failed"] is None else bool(row["failed"]),
+        "output": row["output"],
+        "tokens": row["tokens"],
+        "link": row["link"],
+        "task": row["task"],
+    }

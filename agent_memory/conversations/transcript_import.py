@@ -1,23 +1,31 @@
-"""Learning from a past conversation's transcript what its hooks would have learned. The transcript is only read."""
+"""Transcript import: learning from a past conversation what its hooks would have learned. The file is only read."""
 
 import asyncio
 import os
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_memory.agents import todos
 from agent_memory.agents.dialects import TRANSCRIPTS
-from agent_memory.agents.events import Moment, TranscriptReader
+from agent_memory.agents.events import Event, Moment, TranscriptReader
 from agent_memory.agents.typed import typed_words
 from agent_memory.client.operations.conversations import TranscriptReport
-from agent_memory.conversations import entries, expansions, reduction, scope, states, store, transcripts
-from agent_memory.conversations.entries import Entry, session_key
+from agent_memory.conversations import expansions, scope, store, transcripts
+from agent_memory.conversations.entries import (
+    STEPS_TO_A_FIX,
+    Entry,
+    as_steps,
+    clean_path,
+    from_event,
+    make_absolute,
+    session_key,
+)
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.names import name_for
-from agent_memory.conversations.summary import Summaries
+from agent_memory.conversations.summary import Summaries, blank_state, save_summaries
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -25,19 +33,20 @@ from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import PROMPT_MARK
 from agent_memory.lessons import fixes, orders
 from agent_memory.lessons.engine import LessonEngine
+from agent_memory.lessons.fixes import Fix
 from agent_memory.privacy.erasure import Erasure, logged_for
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.team import Team
 
 
 @dataclass(slots=True)
-class _Findings:
-    summary: Summaries
-    orders: list[Entry] = field(default_factory=list)  # the prompts that give any
-    learned: list[tuple[fixes.Fix, float]] = field(default_factory=list)
+class _Learned:
+    summaries: Summaries
+    orders: list[Entry] = field(default_factory=list)  # the prompts that give a standing order
+    fixes: list[tuple[Fix, float]] = field(default_factory=list)
 
 
-class _Past(NamedTuple):
+class _Transcript(NamedTuple):
     """The conversation that a transcript is of."""
 
     path: str
@@ -47,7 +56,7 @@ class _Past(NamedTuple):
 
 
 class _Skipped(Exception):
-    """With the reason."""
+    """The transcript is not imported, and the message says why."""
 
 
 class TranscriptImporter:
@@ -67,61 +76,82 @@ class TranscriptImporter:
             raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check that file, and import it again.") from None
 
     async def _import(self, caller: Caller, path: str) -> TranscriptReport:
+        hub, journal = self._hub, self._journal.store
         status = await asyncio.to_thread(os.stat, path)
-        past = await asyncio.to_thread(_identify, path, [*self._hub.projects.work_trees()])
-        version = _version(status, TRANSCRIPTS[past.client].revision)
-        if await self._journal.store.read(lambda db: store.imported_version(db, path)) == version:
+        transcript = await asyncio.to_thread(_identify, path, [*hub.projects.work_trees()])
+        version = _version(status, TRANSCRIPTS[transcript.client].revision)
+        if await journal.read(lambda db: store.imported_version(db, path)) == version:
             raise _Skipped("imported before")
-        session = past.session
-        if not os.path.isabs(past.folder):
+        agent = await self._agent_of(transcript, caller)
+        erasures = await hub.cortex.read(lambda db: logged_for(db, agent.project))
+        entries = self._entries(agent, transcript, status.st_mtime, erasures)
+        learned = await asyncio.to_thread(_learn_from, entries, self._team.private_until(agent.project))
+        if not (learned.summaries or learned.orders or learned.fixes):
+            # It is not marked as imported, since a later release may be able to read it.
+            raise _Skipped("no request or edit was found in it")
+        report = await self._keep(agent, transcript, learned)
+        await journal.write(lambda db: store.mark_imported(db, path, version))
+        return report
+
+    async def _agent_of(self, transcript: _Transcript, caller: Caller) -> Caller:
+        """The past conversation as a caller in its own project. It is skipped if it may not be imported there."""
+        projects, excluded, session = self._hub.projects, self._hub.settings.exclude, transcript.session
+        if not os.path.isabs(transcript.folder):
             raise _Skipped("its project is not known")
-        if is_excluded(self._hub.settings.exclude, past.folder):
+        if is_excluded(excluded, transcript.folder):
             raise _Skipped("excluded")
         if await self._journal.store.read(lambda db: store.get(db, session)):
             raise _Skipped("seen by the hooks")
-        place = await self._hub.projects.of_conversation(past.folder)
-        if self._hub.projects.is_excluded(place.project, self._hub.settings.exclude):
+        place = await projects.of_conversation(transcript.folder)
+        if projects.is_excluded(place.project, excluded):
             raise _Skipped("excluded")
-        caller = replace(caller, agent=name_for(session), session=session).moved(self._hub.projects, place)
-        erasures = await self._hub.cortex.read(lambda db: logged_for(db, caller.project))
-        journalled = self._entries(caller, past, status.st_mtime, erasures)
-        found = await asyncio.to_thread(_study, journalled, self._team.private_until(caller.project))
-        if not (found.summary or found.orders or found.learned):
-            raise _Skipped("no request or edit was found in it")  # not marked as imported: a later reader may find one
+        return replace(caller, agent=name_for(session), session=session).moved(projects, place)
 
-        engine, source = self._hub.get(LessonEngine), f"{past.client}:{session}"
+    async def _keep(self, agent: Caller, transcript: _Transcript, learned: _Learned) -> TranscriptReport:
+        hub = self._hub
+        engine, source = hub.get(LessonEngine), f"{transcript.client}:{transcript.session}"
         report: TranscriptReport = {"skipped": None, "summaries": 0, "lessons": 0, "fixes": 0}
-        for prompt in found.orders:
-            report["lessons"] += len(await engine.learn_orders(caller, source, prompt.text, prompt.at))
-        for fix, at in found.learned:
-            report["fixes"] += await engine.keep_fix(caller, source, fix, at)
-        if found.summary:
-            blank = states.blank(caller.project, caller.root, session, caller.agent, source)
-            report["summaries"] += await self._hub.cortex.write(
-                lambda db: states.save_summaries(db, blank, found.summary, self._hub.clock())
+        for prompt in learned.orders:
+            report["lessons"] += len(await engine.learn_orders(agent, source, prompt.text, prompt.at))
+        for fix, at in learned.fixes:
+            report["fixes"] += await engine.keep_fix(agent, source, fix, at)
+        if learned.summaries:
+            blank = blank_state(agent.project, agent.root, transcript.session, agent.agent, source)
+            report["summaries"] += await hub.cortex.write(
+                lambda db: save_summaries(db, blank, learned.summaries, hub.clock())
             )
-            self._hub.bus.wake(Topic.HOT_FILES)
-        await self._journal.store.write(lambda db: store.mark_imported(db, path, version))
+            hub.bus.wake(Topic.HOT_FILES)
         return report
 
-    def _entries(self, caller: Caller, past: _Past, modified: float, erasures: list[Erasure]) -> Iterator[Entry]:
-        away, excluded, plan = False, self._hub.settings.exclude, ""
-        events = transcripts.events(transcripts.all_rows(past.path), TRANSCRIPTS[past.client].reader())
-        for event in expansions.unexpanded(past.client, past.path, past.session, events):
-            event.cwd = event.cwd or past.folder
-            reduction.make_absolute(event, excluded)
+    def _entries(
+        self, agent: Caller, transcript: _Transcript, modified: float, erasures: list[Erasure]
+    ) -> Iterator[Entry]:
+        """What its hooks would have put in the journal. An event with no time gets the file's, `modified`."""
+        excluded, away, plan = self._hub.settings.exclude, False, ""
+        for event in _events(transcript, excluded):
+            at = event.at or modified
             for erasure in erasures:
-                erasure.erase_from_event(event, event.at or modified)
+                erasure.erase_from_event(event, at)
             if is_excluded(excluded, event.cwd):
                 away = True
-            elif found := entries.from_event(event, event.at or modified, excluded, caller.relative):
-                found, away = scope.placed(
-                    self._team, found, caller, event.cwd, away and event.moment is not Moment.PROMPT
-                )
-                if event.call and event.call.todo:
-                    found = [each._replace(text=todos.changed(plan, event.call.todo, each.text)) for each in found]
-                plan = next((entry.text for entry in found if entry.kind == "plan" and not entry.elsewhere), plan)
-                yield from found
+            elif entries := from_event(event, at, excluded, agent.relative):
+                still_away = away and event.moment is not Moment.PROMPT
+                entries, away = scope.placed(self._team, entries, agent, event.cwd, still_away)
+                for entry in entries:
+                    if event.call and event.call.todo:
+                        entry = entry._replace(text=todos.changed(plan, event.call.todo, entry.text))
+                    if entry.kind == "plan" and not entry.elsewhere:
+                        plan = entry.text
+                    yield entry
+
+
+def _events(transcript: _Transcript, excluded: Sequence[str] | None) -> Iterator[Event]:
+    """With absolute paths, and with prompts as they were typed."""
+    events = transcripts.events(transcripts.all_rows(transcript.path), TRANSCRIPTS[transcript.client].reader())
+    for event in expansions.unexpanded(transcript.client, transcript.path, transcript.session, events):
+        event.cwd = event.cwd or transcript.folder
+        make_absolute(event, excluded)
+        yield event
 
 
 def _version(status: os.stat_result, revision: int) -> str:
@@ -129,7 +159,7 @@ def _version(status: os.stat_result, revision: int) -> str:
     return file if revision == 1 else f"{file}/{revision}"
 
 
-def _identify(path: str, known_folders: Collection[str]) -> _Past:
+def _identify(path: str, known_folders: Collection[str]) -> _Transcript:
     if next(transcripts.all_rows(path), None) is None and os.path.getsize(path):
         raise _Skipped("not JSON Lines in UTF-8")
     client, reader, prompt = _first_prompt(path)
@@ -138,11 +168,11 @@ def _identify(path: str, known_folders: Collection[str]) -> _Past:
     if reader is None or reader.is_subagent or not (session := session_key(reader.session)):
         raise _Skipped("no conversation of a user's in it")
     folder = reader.cwd or TRANSCRIPTS[client].folder_of(Path(path), known_folders)
-    return _Past(path, client, session, reduction.clean_path(folder))
+    return _Transcript(path, client, session, clean_path(folder))
 
 
 def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
-    """With the client whose reader finds it, or failing that any event, and that reader."""
+    """The client, its reader and the first prompt. With no prompt, the client whose reader found any event."""
     readers = {client: reading.reader() for client, reading in TRANSCRIPTS.items()}
     understood_by = ""
     for row in transcripts.all_rows(path):
@@ -154,15 +184,15 @@ def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
     return understood_by, readers.get(understood_by), ""
 
 
-def _study(journal: Iterator[Entry], since: float) -> _Findings:
-    found = _Findings(Summaries(since))
-    recent: deque[Entry] = deque(maxlen=entries.STEPS_TO_A_FIX)
+def _learn_from(journal: Iterator[Entry], since: float) -> _Learned:
+    found = _Learned(Summaries(since))
+    recent: deque[Entry] = deque(maxlen=STEPS_TO_A_FIX)
     for entry in journal:
-        found.summary.feed(entry)
+        found.summaries.feed(entry)
         if entry.kind == "prompt" and not entry.elsewhere and orders.standing_orders(entry.text):
             found.orders.append(entry)
         elif entry.kind in ("command", "edit"):
             recent.append(entry)
-            if entry.kind == "command" and entry.failed is False and (fix := fixes.learn(entries.as_steps(recent))):
-                found.learned.append((fix, entry.at))
+            if entry.kind == "command" and entry.failed is False and (fix := fixes.learn(as_steps(recent))):
+                found.fixes.append((fix, entry.at))
     return found

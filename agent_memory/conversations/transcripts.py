@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from agent_memory.agents.events import Event, Json, Moment, TranscriptReader, Transcripts
 from agent_memory.agents.payloads import mapping, text
@@ -28,7 +28,7 @@ def events(rows: Iterable[Json], reader: TranscriptReader) -> Iterator[Event]:
 
 def all_rows(path: str) -> Iterator[Json]:
     """A `.json` file is one row, however many lines it has."""
-    with _as_saved(path) as file:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
         if path.lower().endswith(".json") and (whole := list(_rows([file.read(_LONGEST_DOCUMENT)]))):
             yield from whole
         else:
@@ -61,14 +61,10 @@ def was_interrupted(conversation: Conversation, transcripts: Transcripts | None)
 
 
 def issued_together(path: str, one: str, other: str) -> bool:
-    """Whether the model made the call with the id `other` before it had the result of `one`, which repeats that id."""
+    """Whether the model made the call `other` before it had the result of `one`. A result repeats its call's id."""
     before, found, after = files.tail(path, _MOST_AT_ONCE).partition(json.dumps(other).encode())
     mark = json.dumps(one).encode()
     return bool(found) and before.count(mark) < 2 and (mark in before or mark in after)
-
-
-def _as_saved(path: str) -> TextIO:
-    return open(path, encoding="utf-8-sig", errors="replace")
 
 
 def _whole_lines(file: BinaryIO) -> Iterator[bytes]:

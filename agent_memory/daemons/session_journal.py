@@ -41,7 +41,7 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
         ],
         loops=[
             conversations.sessions.gauges.keep_saving,
-            journal.prepare_guards,
+            journal.warm_up,
             journal.watch_clients,
             timelines.keep_saving,
             extractor.keep_extracting,

@@ -61,7 +61,7 @@ class Hooks(Component, Erasable):
         self._states: WeakKeyDictionary[Conversation, HookState] = WeakKeyDictionary()
 
     async def open(self) -> None:
-        self._identities = Identities(self.hub, self._journal.lifecycle)
+        self._identities = Identities(self.hub, self._conversations, self._journal.lifecycle)
         self._recent_erasures = RecentErasures()
         await self.hub.cortex.read(lambda db: self._recent_erasures.load(db, self.hub.clock()))
         self._last_fired = await self._journal.store.read(store.last_seen)  # by client

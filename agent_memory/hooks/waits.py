@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
+from agent_memory.conversations.entries import reduced
 from agent_memory.conversations.live import WaitListener
 from agent_memory.conversations.prompts import question_in
-from agent_memory.conversations.reduction import reduced
 from agent_memory.hooks.step import Context
 from agent_memory.hub.bus import Topic
 from agent_memory.text.markdown import one_line

@@ -18,8 +18,7 @@ from pydantic import ValidationError
 from agent_memory.client import calls
 from agent_memory.client.operations.coordination import Presence
 from agent_memory.client.operations.service import Identity
-from agent_memory.conversations import reservations
-from agent_memory.conversations.names import name_for
+from agent_memory.conversations.names import UNTRACEABLE_CLIENT, name_for, reservation_address
 from agent_memory.errors import AtlasError, InvalidInput
 from agent_memory.mcp.api import HostedAPI
 from agent_memory.mcp.connection import Connection, Message
@@ -137,7 +136,7 @@ async def _name_without_hooks(api: HostedAPI, identity: Identity) -> str:
     """
     connection, _ = received.get()
     wanted = identity["agent"]
-    address = reservations.address(connection.settings.socket_dir, identity["project"], wanted)
+    address = reservation_address(connection.settings.socket_dir, identity["project"], wanted)
     if address not in connection.names:
         is_taken = any(_is_conversation_called(wanted, present) for present in await api.coord_who())
         await connection.settle_name(address, None if is_taken else wanted, name_for(os.urandom(8).hex()))
@@ -145,5 +144,5 @@ async def _name_without_hooks(api: HostedAPI, identity: Identity) -> str:
 
 
 def _is_conversation_called(name: str, present: Presence) -> bool:
-    is_conversation = present["client"] not in (None, reservations.UNTRACEABLE_CLIENT)
+    is_conversation = present["client"] not in (None, UNTRACEABLE_CLIENT)
     return is_conversation and not present["member"] and same(present["agent"], name)

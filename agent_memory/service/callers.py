@@ -4,9 +4,8 @@ import asyncio
 from typing import NamedTuple
 
 from agent_memory.client.arguments import Locator
-from agent_memory.conversations import terminals
 from agent_memory.conversations.live import Conversation, Conversations
-from agent_memory.conversations.names import name_for
+from agent_memory.conversations.names import agent_name_in, daemon_among, name_for
 from agent_memory.errors import NotFound
 from agent_memory.hub.bus import Peer
 from agent_memory.hub.caller import Caller
@@ -88,12 +87,12 @@ class CallerResolver:
         """Some clients run all their conversations in one process, whose AGENT_NAME and hooks may be another's."""
         if not request.conversations or (found and found.id in request.conversations):
             return None
-        if not (shared := await asyncio.to_thread(terminals.daemon_among, ancestors)):
+        if not (shared := await asyncio.to_thread(daemon_among, ancestors)):
             return None
         daemon, kind = shared
         if found and found.process != daemon:  # it comes from a client that the conversation ran
             return None
-        if request.agent not in (None, terminals.agent_name_in(daemon)):  # it names an agent on purpose
+        if request.agent not in (None, agent_name_in(daemon)):  # it names an agent on purpose
             return None
         session = request.conversations[-1]
         name = await asyncio.to_thread(self._conversations.unhooked.name_of, session, daemon, kind)

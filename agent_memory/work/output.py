@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from agent_memory.agents.payloads import flattened
-from agent_memory.conversations.reduction import subject_of
+from agent_memory.conversations.entries import subject_of
 from agent_memory.lessons.fixes.excerpt import error_excerpt
 
 LONGEST_CLOSING = 8000

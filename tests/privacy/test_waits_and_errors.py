@@ -1,6 +1,6 @@
 """Why an agent waits, and why its command failed, follow the rules of the journal."""
 
-from agent_memory.conversations.reduction import shortened
+from agent_memory.conversations.entries import shortened
 from tests.support.service import files_holding
 
 

@@ -4,8 +4,8 @@ import asyncio
 import re
 
 from agent_memory.agents.events import Call
+from agent_memory.conversations.entries import subject_of
 from agent_memory.conversations.loops import LoopDetector
-from agent_memory.conversations.reduction import subject_of
 from agent_memory.hooks.step import Context, Note
 from agent_memory.hooks.steps.pause import current_pause
 from cortexdb.model import digest
