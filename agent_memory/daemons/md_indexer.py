@@ -16,5 +16,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
         routes=[
             serve(Operations.reindex, indexer.reindex),
         ],
-        loops=[indexer.run],
+        loops=[indexer.index_all_files, indexer.index_changed_notes],
     )

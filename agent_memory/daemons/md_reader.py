@@ -34,5 +34,5 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.knowledge_graph, reader.knowledge_graph),
             serve(Operations.rebuild_knowledge, reader.rebuild_knowledge),
         ],
-        loops=[reader.run],
+        loops=[reader.keep_pages_current, reader.schedule_pages_after_edits],
     )

@@ -17,9 +17,9 @@ from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.notes import files
 from agent_memory.notes.files import Source
-from agent_memory.notes.vault import prose
 from agent_memory.platform.paths import on_disk
 from agent_memory.projects.exclusion import is_excluded
+from agent_memory.text import markdown
 from agent_memory.text.patterns import regex
 from cortexdb.model import GLOBAL
 from cortexdb.redact import clean
@@ -33,7 +33,7 @@ _CHECKOUT_FILES = ("GEMINI.md", *_CLAUDE_FILES, *_AGENTS_FILES, "AGENTS.override
 _CHECKOUT_RULES = ".claude/rules"
 
 _MOST_IMPORTS = 500  # that are followed from one file, nested ones included
-_MENTION = regex(rf"(?<!\S)[*_]{{0,3}}@((?:\\ |[^\s\0{prose.CODE}]){{1,1000}})")
+_MENTION = regex(rf"(?<!\S)[*_]{{0,3}}@((?:\\ |[^\s\0{markdown.CODE}]){{1,1000}})")
 _LONE_MENTION = regex(r"[ \t]*(?:[-*+][ \t]+)?@((?:\\ |\S)+)[ \t]*")
 # Clients import code and settings too. Those are not rules, and may hold secrets.
 _PROSE_NAME = regex(r".+\.(?:md|markdown|mdc|mdx|txt|rst|adoc)|[^.]+|\.\w+rules", re.IGNORECASE)
@@ -221,7 +221,7 @@ def _mentions(path: Path) -> tuple[str, ...]:
 def _read_mentions(path: Path, version: files.Version) -> tuple[str, ...]:
     """Those outside code, comments and what is private. `version` is only the cache's key."""
     text = files.read(path)
-    found = _MENTION.findall(prose.mask(text)) if "@" in text else ()
+    found = _MENTION.findall(markdown.mask(text)) if "@" in text else ()
     return tuple(dict.fromkeys(found))[:_MOST_IMPORTS]
 
 

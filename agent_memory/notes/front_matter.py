@@ -1,4 +1,4 @@
-"""A Markdown text's YAML front matter. Any text gives a result: what is wrong with it is told, never raised."""
+"""A Markdown text's YAML front matter. Any text gives a result: what is wrong with it is reported, never raised."""
 
 import re
 from collections.abc import Container, Iterator
@@ -130,8 +130,8 @@ def _load(source: str) -> dict[str, Value]:
             _check_depth(depth)
         value = _expand(yaml.compose(source, loader))
     except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {min(mark.line, source.count(chr(10))) + 2}" if mark else ""
+        mark, last_line = getattr(error, "problem_mark", None), source.count("\n")
+        where = f" at line {min(mark.line, last_line) + 2}" if mark else ""
         raise _Refused(f"its front matter is not valid YAML{where}. Put quotes around values with a colon.") from None
     if not isinstance(value, dict):
         raise _Refused("its front matter has no properties. Put a space after each key's colon.")

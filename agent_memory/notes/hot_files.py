@@ -9,6 +9,7 @@ from sqlite3 import Connection
 
 from agent_memory.client.operations.memory import stale_label, team_labels
 from agent_memory.notes import files
+from agent_memory.notes.hand_edits import append_section
 from agent_memory.recall.store import headline
 from agent_memory.text import markdown
 from agent_memory.text.markdown import Section
@@ -28,8 +29,8 @@ _PREFACE = "Edit freely: Atlas changes only the lines that end in its own commen
 def entries(db: Connection, projects: Mapping[str, Project], now: float) -> dict[str, dict[str, list[str]]]:
     """For each file, the lines that each of its sections should hold."""
 
-    def latest(whose: type[search.Filter], category: str, limit: int) -> list[Memory]:
-        return search.newest(db, whose(now=now, categories=[category], include_muted=False), limit)
+    def latest(among: type[search.Filter], category: str, limit: int) -> list[Memory]:
+        return search.newest(db, among(now=now, categories=[category], include_muted=False), limit)
 
     def lines(pairs: Iterable[tuple[str, str]]) -> list[str]:
         named = (f"[{projects[id].name if id in projects else GLOBAL_NAME}] {text}" for id, text in pairs)
@@ -61,40 +62,41 @@ def entries(db: Connection, projects: Mapping[str, Project], now: float) -> dict
 
 
 def update(name: str, wanted: Mapping[str, list[str]], current: str | None, written: set[str]) -> tuple[str, set[str]]:
+    """The file's text with the wanted entries in each section, and the marks of those entries."""
     if not current or not current.strip():
         current = f"{_TITLES[name]}\n\n<!-- {_PREFACE} -->\n\n" + "\n".join(f"## {title}\n" for title in wanted)
         written = set()
     sections = markdown.parse(current)
-    now_written: set[str] = set()
     changed = False
     for title, lines in wanted.items():
-        homes = [section for section in sections if section.title.casefold() == title.casefold()]
-        present = [block.rstrip() for section in homes for block in section.blocks if markdown.is_entry(block)]
-        marks = {line: digest(title + line) for line in lines}
-        shown = [line for line in lines if line in present or marks[line] not in written]
-        now_written.update(marks.values())
-        if shown == present or title == "OPERATOR NOTES":
-            continue
-        changed = True
-        if not homes:
-            if sections[-1].blocks[-1:] != [""]:
-                sections[-1].blocks.append("")
-            sections.append(Section(f"## {title}"))
-            homes = sections[-1:]
-        for other in homes[1:]:
-            other.blocks = [block for block in other.blocks if not markdown.is_entry(block)]
-        _place(homes[0], shown)
-    return markdown.render(sections) if changed else current, now_written
+        if title != "OPERATOR NOTES":  # which is the user's alone
+            changed |= _update_section(sections, title, lines, written)
+    marks = {digest(title + line) for title, lines in wanted.items() for line in lines}
+    return markdown.render(sections) if changed else current, marks
+
+
+def _update_section(sections: list[Section], title: str, lines: list[str], written: set[str]) -> bool:
+    """Says whether anything changed. If the user has repeated the heading, the entries go under the first."""
+    titled = [section for section in sections if section.title.casefold() == title.casefold()]
+    present = [block.rstrip() for section in titled for block in section.blocks if markdown.is_entry(block)]
+    shown = [line for line in lines if line in present or digest(title + line) not in written]
+    if shown == present:
+        return False
+    for repeated in titled[1:]:
+        _replace_entries(repeated, [])
+    _replace_entries(titled[0] if titled else append_section(sections, f"## {title}"), shown)
+    return True
 
 
 def _labelled(lesson: Memory) -> str:
     labels = team_labels(lesson.member, lesson.accepted)
-    labels += [stale_label(lesson.stale_commit)] if lesson.stale_commit else []
+    if lesson.stale_commit:
+        labels.append(stale_label(lesson.stale_commit))
     return f"({', '.join(labels)}) {lesson.text}" if labels else lesson.text
 
 
-def _place(section: Section, lines: list[str]) -> None:
-    """Where the entries stood before, or else at the top of the section."""
+def _replace_entries(section: Section, lines: list[str]) -> None:
+    """The new ones go where the old ones stood, or else at the top of the section."""
     place = next((index for index, block in enumerate(section.blocks) if markdown.is_entry(block)), 0)
     rest = [block for block in section.blocks if not markdown.is_entry(block)]
     if lines and len(rest) == len(section.blocks) and rest and rest[0].strip()[:1] not in ("", "-"):

@@ -6,17 +6,16 @@ from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from sqlite3 import Connection
+from typing import NamedTuple
 
-from agent_memory.backups import attachments, contents
 from agent_memory.client.operations.notes import IndexReport
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.notes import directives
-from agent_memory.notes import files as notes
-from agent_memory.notes.files import Version
+from agent_memory.notes import directives, files
+from agent_memory.notes.files import Source, Version
 from agent_memory.notes.sections import Slot, memories_of
 from agent_memory.storage.store import batches
 from cortexdb import memories, search
@@ -24,34 +23,46 @@ from cortexdb.model import FILE_COPIES, GLOBAL, Memory
 
 _BATCH = 500
 
+# What each slot was last indexed from; None if it is known only from CortexDB.
+_Versions = dict[Slot, tuple[Source, Version] | None]
+
+
+class _Checked(NamedTuple):
+    slot: Slot
+    source: Source
+    version: Version | None  # None if no note is there, as when a generated page has taken its place
+
 
 class NoteIndexer(Component):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
         self._indexing = asyncio.Lock()
-        self._versions: dict[Slot, tuple[notes.Source, Version] | None] | None = None
+        self._versions: _Versions | None = None  # until the first scan
         self._unreadable: dict[Slot, str] = {}
         self._refused: list[str] = []
         self._changed: set[str] = set()  # labels
 
-    async def run(self) -> None:
+    async def open(self) -> None:
         self._versions = None
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.hub.bus.follow(Topic.FILES, self._catch_up), name="all files")
-            tasks.create_task(self.hub.bus.follow(Topic.NOTES, self._index_changed), name="changed notes")
+
+    async def index_all_files(self) -> None:
+        await self.hub.bus.follow(Topic.FILES, self._rescan)
+
+    async def index_changed_notes(self) -> None:
+        await self.hub.bus.follow(Topic.NOTES, self._index_changed)
 
     def notes_changed(self, labels: Iterable[str]) -> None:
-        """Have just these files of the shelves looked at, where `Topic.FILES` would look at every file."""
+        """Have just these files checked, whereas `Topic.FILES` has all files scanned."""
         self._changed.update(labels)
         self.hub.bus.wake(Topic.NOTES)
 
     async def backlog(self) -> int:
-        """Among few files, it looks for an edit that the watcher has yet to report."""
+        """While there are few files, it checks them for an edit that the watcher has yet to report."""
 
         def is_behind() -> bool:
             return any(map(self.hub.bus.behind, (Topic.FILES, Topic.NOTES, Topic.KNOWLEDGE)))
 
-        if not is_behind() and len(self._versions or ()) <= notes.FEW:
+        if not is_behind() and len(self._versions or ()) <= files.FEW:
             await self.hub.bus.settle(Topic.FILES)
             await self.hub.bus.caught_up(Topic.KNOWLEDGE, 1)
         return int(is_behind())
@@ -60,12 +71,12 @@ class NoteIndexer(Component):
         return [*self._unreadable.values(), *self._refused]
 
     async def reindex(self, caller: Caller) -> IndexReport:
-        files = await self._catch_up(afresh=True)
+        count = await self._rescan(afresh=True)
         among = search.Filter(now=self.hub.clock(), categories=FILE_COPIES)
         sections = await self.hub.cortex.read(lambda db: search.count(db, among))
-        return {"files": files, "sections": sections, "problems": self.problems()}
+        return {"files": count, "sections": sections, "problems": self.problems()}
 
-    async def _catch_up(self, afresh: bool = False) -> int:
+    async def _rescan(self, afresh: bool = False) -> int:
         await self.hub.bus.settle(Topic.KNOWLEDGE, 0.1)  # so that whoever waits for an edit finds the pages fresh too
         async with self._indexing:
             await self._hold_attachments()
@@ -73,14 +84,14 @@ class NoteIndexer(Component):
             if afresh or self._versions is None or any(slot.project not in projects for slot in self._versions):
                 self._versions = dict.fromkeys(await self.hub.cortex.read(partial(_slots, projects=projects)))
             versions = self._versions
-            found = await asyncio.to_thread(self._survey)
+            found = await asyncio.to_thread(self._scan)
             if versions.keys() - found.keys():
                 await self.hub.custody.confirm_deletions()
             for slot in versions.keys() - found.keys():
                 await self._replace(slot, {})
                 del versions[slot]
             self._unreadable = {slot: why for slot, why in self._unreadable.items() if slot in found}
-            for slot, (source, version) in sorted(found.items(), key=lambda item: item[1][1][2]):  # small ones first
+            for slot, (source, version) in sorted(found.items(), key=lambda item: item[1][1].size):  # small ones first
                 if versions.get(slot) != (source, version):
                     await self._index(slot, source, version)
                     versions[slot] = source, version
@@ -89,52 +100,51 @@ class NoteIndexer(Component):
     async def _index_changed(self) -> None:
         async with self._indexing:
             labels, self._changed = self._changed, set()
-            if any(contents.is_attachment(f"memory/{label}") for label in labels):
+            notes = sorted(filter(files.is_markdown, labels))
+            if len(notes) < len(labels):
                 await self._hold_attachments()
-            if not labels or (versions := self._versions) is None:  # then `_catch_up` has yet to look at all
+            if not notes or self._versions is None:  # the first scan, which is still to come, covers them
                 return
-            changed = await asyncio.to_thread(lambda: list(filter(None, map(self._look_at, sorted(labels)))))
-            if not all(self._stands_alone(slot, source) for slot, source, _ in changed):
+            changed = await asyncio.to_thread(lambda: [self._check(label) for label in notes])
+            if any(map(self._has_other_label, changed)):
                 self.hub.bus.wake(Topic.FILES)
-                return
-            if gone := {slot: source.path for slot, source, version in changed if not version and slot in versions}:
-                await self.hub.custody.confirm_deletions(gone.values())
-            for slot, source, version in changed:
-                if slot in gone:
-                    await self._replace(slot, {})
-                    self._unreadable.pop(slot, None)
-                    versions.pop(slot, None)
-                elif version and versions.get(slot) != (source, version):
-                    await self._index(slot, source, version)
-                    versions[slot] = source, version
+            else:
+                await self._apply(changed, self._versions)
+
+    async def _apply(self, changed: Sequence[_Checked], versions: _Versions) -> None:
+        if gone := {slot: source.path for slot, source, version in changed if not version and slot in versions}:
+            await self.hub.custody.confirm_deletions(gone.values())
+        for slot, source, version in changed:
+            if slot in gone:
+                await self._replace(slot, {})
+                self._unreadable.pop(slot, None)
+                versions.pop(slot, None)
+            elif version and versions.get(slot) != (source, version):
+                await self._index(slot, source, version)
+                versions[slot] = source, version
 
     async def _hold_attachments(self) -> None:
         """So that they can be put back with the notes, should the memory folder be deleted."""
-        settings = self.hub.settings
-        with suppress(OSError):  # a backup will say which folder cannot be read
-            names = await asyncio.to_thread(list, attachments.in_store(settings))
-            await self.hub.custody.hold(contents.place(settings, name) for name in names)
+        with suppress(OSError):  # a backup will say what cannot be read
+            await self.hub.custody.hold(await asyncio.to_thread(files.attachments, self.hub.settings))
 
-    def _look_at(self, label: str) -> tuple[Slot, notes.Source, Version | None] | None:
-        """The version is None if no note is there, as when a generated page has taken its place."""
-        settings, (shelf, _, name) = self.hub.settings, label.partition("/")
-        if not name.lower().endswith(".md"):
-            return None
-        source, version = notes.Source(settings.memory_dir / label, label, GLOBAL, "section"), None
+    def _check(self, label: str) -> _Checked:
+        settings, (folder, _, name) = self.hub.settings, label.partition("/")
+        source, version = Source(settings.memory_dir / label, label, GLOBAL, "section"), None
         with suppress(InvalidInput, OSError):
-            source = notes.note_source(settings, self.hub.projects, label)
-            if notes.is_note(settings, shelf, name):
-                version = notes.version(source.path.stat())
-        return Slot(source.project, source.category, notes.key_prefix(source.path)), source, version
+            source = files.source_of(settings, self.hub.projects, label)
+            if label in files.HOT_FILES or files.is_note(settings, folder, name):
+                version = files.version(source.path.stat())
+        return _Checked(Slot.of(source), source, version)
 
-    def _stands_alone(self, slot: Slot, source: notes.Source) -> bool:
-        """A file that links make known under another label takes a look at all of them."""
-        known = (self._versions or {}).get(slot)
-        return known is None or known[0].label == source.label
+    def _has_other_label(self, checked: _Checked) -> bool:
+        """Whether a link makes the file known under another label too. Only a scan can tell which one counts."""
+        known = (self._versions or {}).get(checked.slot)
+        return known is not None and known[0].label != checked.source.label
 
-    def _survey(self) -> dict[Slot, tuple[notes.Source, Version]]:
-        sources, self._refused = notes.sources(self.hub.settings, self.hub.projects)
-        found: dict[Slot, tuple[notes.Source, Version]] = {}
+    def _scan(self) -> dict[Slot, tuple[Source, Version]]:
+        sources, self._refused = files.sources(self.hub.settings, self.hub.projects)
+        found: dict[Slot, tuple[Source, Version]] = {}
         for source in (*sources, *directives.find(self.hub.settings, self.hub.projects.work_trees())):
             try:
                 status = source.path.stat()
@@ -142,17 +152,16 @@ class NoteIndexer(Component):
                 if source.path in (self.hub.settings.directive or ()):
                     self._refused.append(f"AGENT_DIRECTIVE names {source.path}, which is missing. Correct the setting.")
                 continue
-            slot = Slot(source.project, source.category, notes.key_prefix(source.path))
-            found.setdefault(slot, (source, notes.version(status)))
+            found.setdefault(Slot.of(source), (source, files.version(status)))
         return found
 
-    async def _index(self, slot: Slot, source: notes.Source, version: Version) -> None:
+    async def _index(self, slot: Slot, source: Source, version: Version) -> None:
         self._unreadable.pop(slot, None)
         if source.category == "section":
             await self.hub.custody.copy(self.hub.settings.memory_dir, source.label)
         try:
             wanted = await asyncio.to_thread(
-                lambda: {str(m.key): m for m in memories_of(slot, source, self.hub.clock.capped(version[0] / 1e9))}
+                lambda: {str(m.key): m for m in memories_of(slot, source, self.hub.clock.capped(version.modified))}
             )
         except NotFound:
             wanted = {}

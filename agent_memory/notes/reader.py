@@ -12,10 +12,12 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.notes import files
 from agent_memory.notes.vault import views
-from agent_memory.notes.vault.publisher import Publisher
+from agent_memory.notes.vault.pages import Publisher
 from agent_memory.notes.vault.vault import Vault
 
-_DELAY_A_NOTE, _LONGEST_DELAY = 0.002, 60.0  # seconds
+# Seconds from an edit until the pages are generated again.
+_DELAY_PER_NOTE = 0.002
+_LONGEST_DELAY = 60.0
 
 
 class NoteReader(Component):
@@ -27,10 +29,18 @@ class NoteReader(Component):
         self._edits_read = 0
         self._publisher = Publisher(hub.settings.memory_dir / files.KNOWLEDGE)
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.hub.bus.follow(Topic.KNOWLEDGE, self._publish), name="pages")
-            tasks.create_task(self._publish_after_edits(), name="edits")
+    async def keep_pages_current(self) -> None:
+        await self.hub.bus.follow(Topic.KNOWLEDGE, self._publish)
+
+    async def schedule_pages_after_edits(self) -> NoReturn:
+        """Generating the pages visits every note. So the larger the vault, the longer edits are collected first."""
+        with self.hub.bus.listen(Topic.NOTES) as edited:
+            while True:
+                await edited.wait()
+                notes = len(self._vault.notes) if self._vault else 0
+                await asyncio.sleep(min(notes * _DELAY_PER_NOTE, _LONGEST_DELAY))
+                edited.clear()
+                self.hub.bus.wake(Topic.KNOWLEDGE)
 
     def problems(self) -> list[str]:
         return self._publisher.failures
@@ -48,18 +58,18 @@ class NoteReader(Component):
         return self.hub.bus.version(Topic.NOTES) + self.hub.bus.version(Topic.FILES)
 
     async def get_hot(self, caller: Caller) -> str:
-        return await self._board(files.HOT)
+        return await self._read_hot_file(files.HOT)
 
     async def get_session_file(self, caller: Caller) -> str:
-        return await self._board(files.SESSION)
+        return await self._read_hot_file(files.SESSION)
 
     async def get_warm(self, caller: Caller, slug: str) -> str:
-        return await self._shelved(files.WARM, slug)
+        return await self._read_note(files.WARM, slug)
 
     async def get_knowledge(self, caller: Caller, slug: str) -> str:
         if views.page_named(slug):
             await self._publish()
-        return await self._shelved(files.KNOWLEDGE, slug)
+        return await self._read_note(files.KNOWLEDGE, slug)
 
     async def list_knowledge(
         self, caller: Caller, words: str | None, tag: str | None, folder: str | None
@@ -71,8 +81,8 @@ class NoteReader(Component):
             await self._publish()
         elif (vault := self._vault) and len(vault.notes) > files.FEW and self._edits_read == self._edits():
             with suppress(NotFound):  # it may be a note that the watcher has yet to report
-                return await asyncio.to_thread(views.reading, vault, self._publisher.folder, name, redact)
-        return await asyncio.to_thread(views.reading, await self.vault(), self._publisher.folder, name, redact)
+                return await asyncio.to_thread(views.note_text, vault, self._publisher.folder, name, redact)
+        return await asyncio.to_thread(views.note_text, await self.vault(), self._publisher.folder, name, redact)
 
     async def knowledge_backlinks(self, caller: Caller, name: str) -> list[Backlink]:
         return await asyncio.to_thread(views.backlinks, await self.vault(), name)
@@ -89,23 +99,14 @@ class NoteReader(Component):
         problems = [*self._publisher.failures, *self._publisher.remarks]
         return await asyncio.to_thread(views.report, vault, written, problems)
 
-    async def _publish_after_edits(self) -> NoReturn:
-        """The pages cover every note, so edits share a round, and rounds take a small part of the time."""
-        with self.hub.bus.listen(Topic.NOTES) as edited:
-            while True:
-                await edited.wait()
-                await asyncio.sleep(min(len(self._vault.notes) * _DELAY_A_NOTE, _LONGEST_DELAY) if self._vault else 0)
-                edited.clear()
-                self.hub.bus.wake(Topic.KNOWLEDGE)
-
     async def _publish(self, afresh: bool = False) -> tuple[Vault, list[str]]:
         async with self._publishing:
             vault = await self.vault(afresh)
             return vault, await asyncio.to_thread(self._publisher.publish, vault)
 
-    async def _board(self, name: str) -> str:
+    async def _read_hot_file(self, name: str) -> str:
         await self.hub.bus.settle(Topic.HOT_FILES)
         return await asyncio.to_thread(files.read, self.hub.settings.memory_dir / name)
 
-    async def _shelved(self, shelf: str, slug: str) -> str:
-        return await asyncio.to_thread(files.read_note, self.hub.settings, shelf, slug)
+    async def _read_note(self, folder: str, slug: str) -> str:
+        return await asyncio.to_thread(files.read_note, self.hub.settings, folder, slug)

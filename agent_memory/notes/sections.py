@@ -1,9 +1,10 @@
-"""A file's sections as memories."""
+"""Turning a Markdown file into memories: one for each section, or for each piece of a long one."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 from agent_memory.notes import files, front_matter
 from agent_memory.notes.directives import is_only_an_import
@@ -27,47 +28,73 @@ class Slot(NamedTuple):
     category: str
     prefix: str
 
+    @classmethod
+    def of(cls, source: files.Source) -> Self:
+        return cls(source.project, source.category, files.key_prefix(source.path))
+
+
+class _Body(NamedTuple):
+    headings: list[str]  # that lead to it
+    text: str
+
 
 def memories_of(slot: Slot, source: files.Source, modified: float) -> Iterator[Memory]:
     """Front matter is searched but not shown: its title heads each section, and its other values become tags."""
-    is_board = source.label in (files.HOT, files.SESSION)
+    is_hot_file = source.label in files.HOT_FILES
     text = files.read(source.path)
     # Redacted whole, since what is private may run past a heading.
-    matter = FrontMatter(private.dropped(text)) if is_board else front_matter.read(scrub(text))
-    properties = [f"{key}: {value}" for key, value in matter.others().items()]
-    short = dict.fromkeys([each for each in properties if len(each) <= _LONGEST_TAG][:MOST_LABELS])
-    opening = [matter.description, *(each for each in properties if each not in short), matter.unread]
-    sections = markdown.parse(matter.body)
-    if slot.category == "directive":
-        sections = list(_as_rules(sections, source.imports, matter.text("paths")))
-    sections[0].blocks[:0] = filter(None, opening)
-    if len(sections) > MOST_SECTIONS:  # no note, but a dump: in pieces, it does not keep other files waiting
-        sections = [markdown.Section(blocks=[markdown.render(sections)])]
+    matter = FrontMatter(private.dropped(text)) if is_hot_file else front_matter.read(scrub(text))
+    property_tags, long_properties = _properties(matter)
+    sections = _sections(source, matter, long_properties)
     title = label(matter.title)
     stem = source.label.rpartition("/")[2][:-3] if source.label.startswith(f"{files.KNOWLEDGE}/") else ""
-    is_titled_so = fold(stem) == fold(title or top_heading(sections[1:]))
-    names = labels([*matter.tags, *matter.aliases, "" if is_titled_so else stem])
-    tags = [*names, *short]
-    found = list(_bodies(sections, is_board))
-    if not found and matter.properties:
-        found = [([], "" if title else stem)]
-    for headings, body in found:
-        path = headings if not title or fold(title) in map(fold, headings[:1]) else [title, *headings]
-        heading = "" if is_board else " > ".join(path)
-        cited = f"{source.label}#{headings[-1]}" if headings else source.label
-        for text in filter(None, (f"{heading}\n{piece}".strip() for piece in _pieces(body))):
-            yield Memory(
-                text=text,
-                project=slot.project,
-                category=slot.category,
-                kind="procedural" if slot.category == "directive" else "semantic",
-                key=slot.prefix + digest(clean("\n".join([cited + text, *tags]))),
-                source=cited,
-                at=modified,
-                tags=tags,
-                details={"worktree": source.worktree} if source.worktree else {},
-            )
+    names = _names(matter, stem, title or top_heading(sections[1:]))
+    bodies = list(_hot_file_bodies(sections) if is_hot_file else _note_bodies(sections))
+    if not bodies and matter.properties:
+        bodies = [_Body([], "" if title else stem)]
+
+    tags = [*names, *property_tags]
+    for body in bodies:
+        cited = f"{source.label}#{body.headings[-1]}" if body.headings else source.label
+        for piece in _pieces("" if is_hot_file else _heading_line(title, body.headings), body.text):
+            yield _memory(slot, source, modified, cited, piece, tags)
             tags = list(names)  # one hit for a property is enough
+
+
+def _memory(slot: Slot, source: files.Source, modified: float, cited: str, text: str, tags: list[str]) -> Memory:
+    return Memory(
+        text=text,
+        project=slot.project,
+        category=slot.category,
+        kind="procedural" if slot.category == "directive" else "semantic",
+        key=slot.prefix + digest(clean("\n".join([cited + text, *tags]))),
+        source=cited,
+        at=modified,
+        tags=tags,
+        details={"worktree": source.worktree} if source.worktree else {},
+    )
+
+
+def _properties(matter: FrontMatter) -> tuple[list[str], list[str]]:
+    """As `key: value`: those that can be tags, and the rest."""
+    properties = [f"{key}: {value}" for key, value in matter.others().items()]
+    tags = dict.fromkeys([line for line in properties if len(line) <= _LONGEST_TAG][:MOST_LABELS])
+    return list(tags), [line for line in properties if line not in tags]
+
+
+def _names(matter: FrontMatter, stem: str, title: str) -> tuple[str, ...]:
+    """The tags of every section. The file's name is one, unless the title says the same."""
+    return labels([*matter.tags, *matter.aliases, "" if fold(stem) == fold(title) else stem])
+
+
+def _sections(source: files.Source, matter: FrontMatter, long_properties: list[str]) -> list[markdown.Section]:
+    sections = markdown.parse(matter.body)
+    if source.category == "directive":
+        sections = list(_as_rules(sections, source.imports, matter.text("paths")))
+    sections[0].blocks[:0] = filter(None, [matter.description, *long_properties, matter.unread])
+    if len(sections) > MOST_SECTIONS:  # a dump: cut by length, it makes few memories, and keeps no other file waiting
+        return [markdown.Section(blocks=[markdown.render(sections)])]
+    return sections
 
 
 def _as_rules(sections: list[markdown.Section], imports: frozenset[str], paths: str) -> Iterator[markdown.Section]:
@@ -83,25 +110,38 @@ def _as_rules(sections: list[markdown.Section], imports: frozenset[str], paths: 
             yield replace(section, title="", blocks=[])  # its heading introduced nothing but imports
 
 
-def _bodies(sections: list[markdown.Section], is_board: bool) -> Iterator[tuple[list[str], str]]:
-    """The text of each section worth finding, after the headings that lead to it."""
-    parents: list[markdown.Section] = []
-    for section, following in zip(sections, [*sections[1:], None], strict=True):
-        parents = [parent for parent in parents if 0 < parent.level < section.level] + [section]
-        # An entry that Atlas wrote is a memory already.
-        lines = [b for b in section.blocks if not (is_board and markdown.is_entry(b)) and not _COMMENT.fullmatch(b)]
-        body = (scrub("\n".join(lines)) if is_board else "\n".join(lines)).strip()
-        if body or not (is_board or not section.title or (following and following.level > section.level)):
-            yield [parent.title[:200] for parent in parents if parent.title], body
+def _note_bodies(sections: list[markdown.Section]) -> Iterator[_Body]:
+    """A heading with nothing at all under it is worth finding too."""
+    for section, position in markdown.walk(sections):
+        text = _without_comment_lines(section.blocks).strip()
+        if text or (section.title and not position.has_subsections):
+            yield _Body([title[:200] for title in position.titles], text)
 
 
-def _pieces(body: str) -> Iterator[str]:
-    """Cut at a paragraph if there is one, else at a line, else at a word."""
-    start = 0
-    while len(body) - start > LONGEST_PIECE:
-        end = start + LONGEST_PIECE
-        cuts = (body.rfind(gap, start + LONGEST_PIECE // 2, end) for gap in ("\n\n", "\n", " "))
-        cut = next((cut for cut in cuts if cut > 0), end)
-        yield body[start:cut].strip()
-        start = cut
-    yield body[start:].strip()
+def _hot_file_bodies(sections: list[markdown.Section]) -> Iterator[_Body]:
+    """Only the user's lines: an entry that Atlas wrote is a memory already."""
+    for section, position in markdown.walk(sections):
+        by_user = [block for block in section.blocks if not markdown.is_entry(block)]
+        if text := scrub(_without_comment_lines(by_user)).strip():
+            yield _Body([title[:200] for title in position.titles], text)
+
+
+def _without_comment_lines(blocks: list[str]) -> str:
+    return "\n".join(block for block in blocks if not _COMMENT.fullmatch(block))
+
+
+def _heading_line(title: str, headings: list[str]) -> str:
+    if title and not (headings and fold(headings[0]) == fold(title)):
+        headings = [title, *headings]
+    return " > ".join(headings)
+
+
+def _pieces(heading: str, body: str) -> list[str]:
+    """Each under the heading. A long body is cut at a paragraph if there is one, else at a line, else at a word."""
+    cuts = [0]
+    while len(body) - cuts[-1] > LONGEST_PIECE:
+        earliest, latest = cuts[-1] + LONGEST_PIECE // 2, cuts[-1] + LONGEST_PIECE
+        gaps = (body.rfind(gap, earliest, latest) for gap in ("\n\n", "\n", " "))
+        cuts.append(next((gap for gap in gaps if gap > 0), latest))
+    pieces = (f"{heading}\n{body[start:end].strip()}".strip() for start, end in pairwise([*cuts, len(body)]))
+    return [piece for piece in pieces if piece]

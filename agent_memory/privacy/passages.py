@@ -4,12 +4,12 @@ A memory is seldom quoted whole, so its distinctive lines and sentences are eras
 with its digest, its `mark`, so that an import or a restore does not bring it back.
 """
 
-import re
 import unicodedata
 from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from agent_memory.privacy.traces import is_distinctive
+from agent_memory.text import markdown
 from agent_memory.text.patterns import regex
 from cortexdb.model import FILE_COPIES, Memory, digest
 
@@ -20,7 +20,6 @@ _SHORTEST_LINE = 16
 _LONGEST_RUN = 8  # clauses, for a sentence that was wrapped anew
 _MOST_WORDS = 40  # in a passage that is looked for inside a sentence
 _BULLET = regex(r"\s*(?:[-*+>#]+\s+|\d{1,3}[.)]\s+)*(?:\[[ xX]\]\s+)?")
-_FENCED = regex(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
 _SENTENCE_END = regex(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[ \t]*+(?:\n|[-*+#]|\d{1,3}[.)] ))")
 _CLAUSE_END = regex(r"""[.!?:;][*_"')]{0,3}[ \t]+|[。！？|\n]| [>—–-] |\[[xX]\] |\Z""")
 _NOT_A_LETTER = regex(r"[\W_]+")
@@ -88,7 +87,7 @@ def marks_of(memory: Memory) -> set[str]:
 
 def telling(text: str) -> Iterator[str]:
     """The lines and sentences that would give some of it away. Code is left out: other programs have the same lines."""
-    prose = _FENCED.sub("", text)
+    prose = _without_code(text)
     for line in map(_without_bullet, prose.split("\n")):
         is_plain = line.isascii() and not any(map(str.isdigit, line))
         if (len(line) >= _SHORTEST_LINE or not is_plain) and is_distinctive(line):
@@ -96,6 +95,16 @@ def telling(text: str) -> Iterator[str]:
     for sentence in map(_without_bullet, _SENTENCE_END.split(prose)):
         if len(sentence.encode(errors="replace")) >= _SHORTEST_SENTENCE and is_distinctive(sentence):
             yield sentence
+
+
+def _without_code(text: str) -> str:
+    """What lies between lines of tildes stays: plain text underlines its headings with those."""
+    pieces, done = [], 0
+    for start, end in markdown.fenced_blocks(text):
+        if text[start:end].rstrip().endswith("```"):
+            pieces.append(text[done:start])
+            done = end
+    return "".join([*pieces, text[done:]])
 
 
 def mark(passage: str) -> str:

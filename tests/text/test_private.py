@@ -2,8 +2,7 @@
 
 import pytest
 
-from agent_memory.notes.vault import prose
-from agent_memory.text import private
+from agent_memory.text import markdown, private
 from cortexdb.redact import scrub
 from tests.support.imports import current, run, write
 from tests.support.service import eventually, files_holding, texts
@@ -25,7 +24,7 @@ def test_every_spelling_of_the_tag_hides_its_text(part):
     text = f"`a`{part} b {part}[[c]]"
     assert private.dropped(text) == scrub(text) == "`a` b [[c]]"
     assert private.covered(text).count("\n") == text.count("\n")
-    assert prose.mask(text).split() == [prose.CODE * 3, "b", "[[c]]"]
+    assert markdown.mask(text).split() == [markdown.CODE * 3, "b", "[[c]]"]
 
 
 @pytest.mark.parametrize("tag", ["<private>", '<private note="x">', "<private><private></private>"])

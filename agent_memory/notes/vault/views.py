@@ -1,4 +1,4 @@
-"""The vault as operations give it."""
+"""The results of the knowledge operations, made from a `Vault`."""
 
 from collections import Counter
 from itertools import groupby
@@ -15,10 +15,8 @@ from agent_memory.client.operations.notes import (
 )
 from agent_memory.errors import NotFound
 from agent_memory.notes import files
-from agent_memory.notes.vault import prose
-from agent_memory.notes.vault.note import Note, label, mask
-from agent_memory.notes.vault.outline import Outline
-from agent_memory.notes.vault.vault import Vault, nearest, some, text_of
+from agent_memory.notes.vault.note import Note, Outline, label, mask
+from agent_memory.notes.vault.vault import Vault, nearest, quoted_names, text_of
 from agent_memory.text import markdown
 from agent_memory.text.names import fold
 from cortexdb.model import iso
@@ -44,7 +42,7 @@ def entries(vault: Vault, words: str, tag: str | None, folder: str | None) -> li
     return [_entry(vault, note) for note in vault.notes.values() if is_wanted(note)]
 
 
-def reading(vault: Vault, folder: Path, address: str, redact: bool) -> NoteText:
+def note_text(vault: Vault, folder: Path, address: str, redact: bool) -> NoteText:
     name, part = vault.split(address)
     if (page := page_named(name)) and not vault.named(name) and (folder / page).is_file():
         note = Note.parse(page, folder / page, (folder / page).stat().st_mtime, "")
@@ -56,9 +54,8 @@ def reading(vault: Vault, folder: Path, address: str, redact: bool) -> NoteText:
     parts = [markdown.one_line(scrub(each), 200) for each in outline.names()]
     if part:
         if not (span := outline.span(part, masked)):
-            near = nearest(part, parts)
-            remedy = f"Did you mean {some(near)}?" if near else f"It has {some(parts, 20) or 'no headings or blocks'}."
-            raise NotFound(f"{note.slug!r} has no {'block' if part[0] == '^' else 'heading'} {part!r}. {remedy}")
+            kind = "block" if part.startswith("^") else "heading"
+            raise NotFound(f"{note.slug!r} has no {kind} {part!r}. {_suggestion(part, parts)}")
         text = text[slice(*span)].rstrip() + "\n"
     return {**_entry(vault, note), "part": part or None, "text": text, "parts": parts}
 
@@ -71,7 +68,7 @@ def backlinks(vault: Vault, address: str) -> list[Backlink]:
         references = [each for each in references if note.outline.is_same(each.link.part, part)]
     found: list[Backlink] = []
     for source, group in groupby(references, key=lambda reference: reference.source):
-        lines = prose.without_comments(text_of(vault.notes[source])).split("\n")
+        lines = markdown.without_comments(text_of(vault.notes[source])).split("\n")
         links = [reference.link for reference in group]
         said = {number: scrub("".join(lines[number - 1 : number])) for number in {link.line for link in links}}
         for link in links:
@@ -111,6 +108,12 @@ def report(vault: Vault, written: list[str], problems: list[str]) -> VaultReport
         "broken": broken(vault),
         "problems": problems + [f"{note.file}: {why}" for note in vault.notes.values() for why in vault.problems(note)],
     }
+
+
+def _suggestion(part: str, parts: list[str]) -> str:
+    if near := nearest(part, parts):
+        return f"Did you mean {quoted_names(near)}?"
+    return f"It has {quoted_names(parts, 20) or 'no headings or blocks'}."
 
 
 def _entry(vault: Vault, note: Note) -> NoteEntry:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent_memory.errors import InvalidInput
-from agent_memory.notes.vault import prose
+from agent_memory.text.markdown import mask
 from agent_memory.text.patterns import regex
 from agent_memory.transfer.importers import fields, sections
 from agent_memory.transfer.importers.model import Category, Document, Entry, Found, Shelf
@@ -29,7 +29,7 @@ def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
 
 def _read_mdx(text: str) -> Found:
     """Without its JavaScript imports, but for those that it shows as code."""
-    statements = {found.start() for found in _MDX_IMPORT.finditer(prose.mask(text))}
+    statements = {found.start() for found in _MDX_IMPORT.finditer(mask(text))}
     return _read(_MDX_IMPORT.sub(lambda found: "" if found.start() in statements else found[0], text))
 
 

@@ -15,32 +15,45 @@ _TAG = regex(rf"<(/?){ROLE_TAG}>", re.IGNORECASE)
 def screened(text: str, line: int) -> tuple[str, list[Skip]]:
     """A paragraph or list item goes whole, with whatever it introduces. `line` is the number of the text's first."""
     kept, skips = [], []
-    introduced = in_its_list = in_its_tag = False
+    # What may carry on an order that was dropped: the passage after its colon, that list, and the rest of its tag.
+    after_colon = in_list = in_tag = False
     for passage in _passages(text):
         is_item = bool(_ITEM.match(passage))
-        is_payload = introduced or in_its_tag or (in_its_list and is_item)
+        continues_order = after_colon or in_tag or (in_list and is_item)
         if reason := override_in(passage):
-            own = (n for n, each in enumerate(passage.split("\n")) if override_in(each))
-            skips.append(Skip(reason, line + next(own, 0)))
-        if is_dropped := bool(reason or is_payload):
-            in_its_tag = not tags[-1] if (tags := _TAG.findall(passage)) else in_its_tag
+            skips.append(Skip(reason, line + _line_of_order(passage)))
+        if reason or continues_order:
+            after_colon = passage.rstrip("*_ \t\n").endswith(":")
+            if slashes := _TAG.findall(passage):
+                in_tag = not slashes[-1]
         else:
             kept.append(passage)
-        in_its_list = is_payload and is_item
-        introduced = is_dropped and passage.rstrip("*_ \t\n").endswith(":")
+        in_list = continues_order and is_item
         line += passage.count("\n")
     return "".join(kept).strip(), skips
+
+
+def _line_of_order(passage: str) -> int:
+    return next((number for number, line in enumerate(passage.split("\n")) if override_in(line)), 0)
 
 
 def _passages(text: str) -> Iterator[str]:
     """Each with the blank lines after it. An item has what is indented under it, and fenced code is never cut."""
     lines: list[str] = []
     for section in markdown.parse(text):
-        for block in [section.heading] * bool(section.heading) + section.blocks:
-            if lines and block.strip():
-                in_item = _ITEM.match(lines[0])
-                if _ITEM.match(block) or (not block[0].isspace() if in_item else not lines[-1].strip()):
-                    yield "".join(lines)
-                    lines = []
+        for block in section.lines:
+            if lines and _starts_passage(block, lines):
+                yield "".join(lines)
+                lines = []
             lines.append(f"{block}\n")
     yield "".join(lines)
+
+
+def _starts_passage(block: str, current: list[str]) -> bool:
+    if not block.strip():
+        return False
+    if _ITEM.match(block):
+        return True
+    if _ITEM.match(current[0]):
+        return not block[0].isspace()
+    return not current[-1].strip()

@@ -5,7 +5,6 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from agent_memory.notes import front_matter
 from agent_memory.text import markdown
@@ -57,25 +56,23 @@ def _as_text(value: object) -> front_matter.Value:
 
 
 def _only_front_matter(front: front_matter.FrontMatter) -> str:
-    """Its properties are then all that the note says."""
+    """The text of a note that has nothing but front matter."""
     properties = front.others() | {"aliases": ", ".join(front.aliases)}
     lines = [front.description, *(f"{key}: {value}" for key, value in properties.items() if value)]
     return "\n".join(filter(None, lines)) or front.title or " ".join(f"#{tag}" for tag in front.tags)
 
 
-def _parts(body: str, line: int, lone_headings: bool) -> Iterator[Part]:
-    parents: list[markdown.Section] = []
+def _parts(body: str, first_line: int, lone_headings: bool) -> Iterator[Part]:
     uses: Counter[str] = Counter()
-    for section, following in pairwise([*markdown.parse(body), markdown.Section()]):
-        parents = [parent for parent in parents if 0 < parent.level < section.level] + [section]
-        line += section.heading.count("\n") + bool(section.heading)
-        text = "\n".join(section.blocks)
-        headings = tuple(parent.title for parent in parents if parent.title)
-        name = "\n".join(headings[-2:])  # with its parent's, so that a new "Usage" elsewhere does not take its place
+    for section, position in markdown.walk(markdown.parse(body)):
+        # With its parent's title, so that a new "Usage" elsewhere does not take its key.
+        name = "\n".join(position.titles[-2:])
         uses[name] += 1
         key = f"{name}\n{uses[name]}"
+        line = first_line + position.body_line
+        text = "\n".join(section.blocks)
         if text.strip():
-            yield Part(key, headings, text.strip("\n").rstrip(), line + len(text) - len(text.lstrip("\n")))
-        elif lone_headings and section.title and following.level <= section.level:
-            yield Part(key, headings[:-1], section.title, line - 1)
-        line += text.count("\n") + bool(section.blocks)
+            blank_lines = len(text) - len(text.lstrip("\n"))
+            yield Part(key, position.titles, text.strip("\n").rstrip(), line + blank_lines)
+        elif lone_headings and section.title and not position.has_subsections:
+            yield Part(key, position.titles[:-1], section.title, line - 1)

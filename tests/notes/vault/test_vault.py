@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent_memory import config
-from agent_memory.notes.vault import mermaid, pages
+from agent_memory.notes.vault import pages
 from agent_memory.notes.vault.note import Note, mask
 from agent_memory.notes.vault.vault import Vault
 
@@ -227,7 +227,7 @@ def test_a_title_stays_text_in_both_pages(title):
 def test_a_graph_of_2000_notes_keeps_its_hub_within_mermaids_limits(title):
     titles = {str(n): title for n in range(2000)} | {"hub": "Hub"}
     edges = [(str(n), target) for n in range(2000) for target in ("hub", *(str((n + k) % 2000) for k in range(1, 6)))]
-    chart = mermaid.chart(titles, edges)
+    chart = pages.flowchart(titles, edges)
     assert len(chart.text.encode("utf-16-le")) // 2 <= 50_000
     assert chart.text.count("-->") == chart.edges == 500
     assert '["Hub"]' in chart.text

@@ -102,7 +102,7 @@ def test_any_front_matter_gives_a_result(source):
 
 def test_yaml_is_loaded_only_for_a_note_with_front_matter():
     script = (
-        "import sys; from agent_memory.notes.vault import front_matter, pages\n"
+        "import sys; from agent_memory.notes import front_matter; from agent_memory.notes.vault import pages\n"
         "for text in ('# Plain', '---\\na: b\\n---\\n'): front_matter.read(text); print('yaml' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
