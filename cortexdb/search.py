@@ -182,6 +182,12 @@ def ids_by_author(db: Connection, among: Filter) -> dict[str, list[str]]:
     return ids
 
 
+def last_stored(db: Connection) -> tuple[int, float]:
+    """The seq of the memory that was stored last, and when that was; zeros for an empty store."""
+    seq, created_at = db.execute("SELECT seq, created_at FROM memories ORDER BY seq DESC LIMIT 1").fetchone() or (0, 0)
+    return seq, created_at
+
+
 def keyed(db: Connection, project: str, category: str, prefix: str = "") -> dict[str, tuple[str, bool]]:
     """For each key that starts with `prefix` and is not superseded: its memory's id, and whether it is current."""
     rows = db.execute(

@@ -1,4 +1,7 @@
-"""Takes backups: when asked, after a conversation, and daily. It also tells of the key, and of any restore."""
+"""Starts backups: on request, after a conversation ends, and daily.
+
+It also puts a notice in the brief when a backup has failed, a store was restored, or the key needs to be kept safe.
+"""
 
 import asyncio
 import json
@@ -24,14 +27,14 @@ SETTLING = 3.0  # seconds, so that conversations that end together share a backu
 HOUR = 3600
 DAY = 86_400
 
-_PATIENCE = 1800
-_PASS_ON = "Tell the user: "
+_TIMEOUT = 1800
+_NOTICE_PREFIX = "Tell the user: "
 
 
 class BackupScheduler(Component):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub)
-        self._covered = 0.0  # `Journal.endings`, when a backup was last tried
+        self._endings_seen = 0.0  # `Journal.endings` when a backup was last tried
         self._tried_at = -math.inf
         self._failure: str | None = None
         self._failure_told = False
@@ -45,14 +48,14 @@ class BackupScheduler(Component):
         return taken
 
     async def tidy(self) -> None:
-        """A backup that had to wait for its hour is taken now."""
+        """Look again whether a backup is due: one may have been put off because the last was under an hour ago."""
         self.hub.bus.wake(self)
 
     async def notices(self, caller: Caller) -> list[str]:
-        return await asyncio.to_thread(self._untold)
+        return await asyncio.to_thread(self._unreported)
 
     async def briefed(self, notices: list[str]) -> None:
-        if any(notice.startswith(_PASS_ON) for notice in notices):
+        if any(notice.startswith(_NOTICE_PREFIX) for notice in notices):
             with suppress(OSError):  # then it is told again
                 await asyncio.to_thread(self._mark_told, notices)
 
@@ -69,7 +72,7 @@ class BackupScheduler(Component):
                         await self._take("--if-changed")
 
     async def _is_due(self) -> bool:
-        """Distances are taken either way, so that a clock that was once far ahead does not stop backups."""
+        """At most once an hour. `abs` keeps a clock that was once far ahead from stopping backups."""
         ended, now = await self.hub.get(Journal).endings(), self.hub.clock()
         taken_at = -math.inf
         with suppress(OSError):  # the backup will say what is wrong with the folder
@@ -79,14 +82,14 @@ class BackupScheduler(Component):
         if abs(now - taken_at) < HOUR or (self._failure and since_try < HOUR):
             return False
         daily = min(since_try, abs(now - taken_at)) > DAY and abs(now - self.hub.started_at) > HOUR
-        if not (daily or self._failure or ended != self._covered):
+        if not (daily or self._failure or ended != self._endings_seen):
             return False
-        self._covered, self._tried_at = ended, now
+        self._endings_seen, self._tried_at = ended, now
         return True
 
     async def _take(self, *options: str) -> Backup | None:
         settings = self.hub.settings
-        # By their values, since config.env may have changed under a running service.
+        # Passed explicitly, since config.env may have changed since the service started.
         folders = {name: settings.text(name) for name in ("AGENT_MEMORY_DIR", "AGENT_CORTEX_DIR", "AGENT_BACKUP_DIR")}
         environ = settings.for_command(Path("/")) | folders
         outcome: dict[str, Any]
@@ -94,13 +97,14 @@ class BackupScheduler(Component):
             await self.hub.custody.checkpoint()  # the backup opens the files by their names
             command = [control.python, "-P", "-m", "agent_memory.backups", str(self.hub.clock()), *options]
             try:
-                done = await commands.run(command, "", Path("/"), environ, _PATIENCE)
+                done = await commands.run(command, "", Path("/"), environ, _TIMEOUT)
                 outcome = json.loads(done.output) if done.status == 0 else {"error": _cut_short(done)}
             except OSError as error:
                 outcome = {"error": f"Cannot start a backup: {error}. Run `agent-memory restart`."}
         if "error" in outcome:
             self.log.warning("%s", outcome["error"])
-            self._failure_told &= self._failure is not None
+            if self._failure is None:  # a run of failures is reported once
+                self._failure_told = False
             self._failure = f"The last backup failed. {outcome['error']}"
             raise Unavailable(outcome["error"])
         self._failure = None
@@ -110,7 +114,7 @@ class BackupScheduler(Component):
             self.log.info("backed up to %s", outcome["backup"]["path"])
         return cast(Backup | None, outcome["backup"])
 
-    def _untold(self) -> list[str]:
+    def _unreported(self) -> list[str]:
         recovery = news.latest(self.hub.settings)
         lines = (
             recovery.text if recovery and not recovery.told else None,
@@ -133,7 +137,7 @@ class BackupScheduler(Component):
 
 
 def _notice(line: str) -> str:
-    return _PASS_ON + as_text(line)
+    return _NOTICE_PREFIX + as_text(line)
 
 
 def _cut_short(done: commands.Outcome) -> str:

@@ -1,7 +1,7 @@
 """The parts of a brief that come from CortexDB."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
@@ -24,7 +24,7 @@ _ITEM_START = re.compile(r"\n(?:\s*\n)*+(?:[-*+]|\d{1,3}[.)]) |\n\s*\n")
 _DETAIL_START = re.compile(r"\n(?=(?:Why|Next|Open): )")
 _MOST_SECTIONS = 500
 _MOST_TEAMMATES = 5
-_TEAMMATES_NEWS = 7 * 86_400  # an older summary of theirs is left to searches and digests
+_TEAMMATES_MAX_AGE = 7 * 86_400  # an older summary of theirs is left to searches and digests
 
 RELATED = ("note", "decision", "commit", "section", "session")  # the categories that a query may bring in
 
@@ -37,25 +37,49 @@ def ago(seconds: float) -> str:
 
 
 def cite(memory: Memory, now: float, *, is_global: bool = False) -> Entry:
+    """A memory as a line of a brief, with its source."""
     age = ago(now - (memory.at or 0))
     if memory.category == "commit":
-        return Entry(
-            memory.text.partition("\n")[0], f"{(memory.commit or '')[:7]}, {memory.author}, {age}", 160, memory.id
-        )
+        subject = memory.text.partition("\n")[0]
+        return Entry(subject, f"{(memory.commit or '')[:7]}, {memory.author}, {age}", 160, memory.id)
     if memory.category in ("section", "directive"):
-        heading, _, body = memory.text.partition("\n")
-        is_heading = "#" in memory.source and not memory.source.startswith((files.HOT, files.SESSION))
-        text = f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else memory.text
-        return Entry(text, f"{memory.id[:8]}, {memory.source.partition('#')[0]}", id=memory.id)
+        return Entry(_section_text(memory), f"{memory.id[:8]}, {memory.source.partition('#')[0]}", id=memory.id)
+    # The labels come early, since a long citation is cut.
+    citation = [memory.id[:8], *_labels(memory), _origin(memory), age]
+    if is_global:
+        citation.append("global")
+    return Entry(_text_with_details(memory), ", ".join(citation), id=memory.id)
+
+
+def _section_text(section: Memory) -> str:
+    """Of the headings that lead to it, only the last is kept."""
+    heading, _, body = section.text.partition("\n")
+    is_heading = "#" in section.source and not section.source.startswith((files.HOT, files.SESSION))
+    return f"{heading.rpartition(' > ')[2]}: {body}" if is_heading and body else section.text
+
+
+def _text_with_details(memory: Memory) -> str:
+    if memory.category not in ("decision", "session"):
+        return memory.text
+    *before, last = _DETAIL_START.split(memory.text)
+    return " ".join([*(sentence(part.rstrip()) for part in before), last])
+
+
+def _labels(memory: Memory) -> list[str]:
+    labels = list(team_labels(memory.member, memory.accepted))
+    if memory.stale_commit:
+        labels.append(stale_label(memory.stale_commit))
+    if MODEL_WRITTEN in memory.tags:
+        labels.append("written by a model")
+    return labels
+
+
+def _origin(memory: Memory) -> str:
     maker = memory.source.partition(":")[0]  # "agent", a daemon, or the client whose conversation it was drawn from
     who = (memory.member or "the user") if STANDING_ORDER in memory.tags else memory.author
-    origin = who if maker == "agent" else f"{who} in {maker}" if ":" in memory.source else maker
-    stale = [stale_label(memory.stale_commit)] if memory.stale_commit else []  # early, as a long citation is cut
-    drawn = ["written by a model"] * (MODEL_WRITTEN in memory.tags)
-    whose = team_labels(memory.member, memory.accepted)
-    citation = ", ".join([memory.id[:8], *whose, *stale, *drawn, str(origin), age] + ["global"] * is_global)
-    *before, last = _DETAIL_START.split(memory.text) if memory.category in ("decision", "session") else [memory.text]
-    return Entry(" ".join([*(sentence(part.rstrip()) for part in before), last]), citation, id=memory.id)
+    if maker == "agent":
+        return str(who)
+    return f"{who} in {maker}" if ":" in memory.source else maker
 
 
 def is_clients_own(memory: Memory, client: Client | None) -> bool:
@@ -76,7 +100,7 @@ class Remembered:
     now: float
     query: str
     related: Sequence[Memory]  # to the query
-    most: int  # entries that a part could possibly have room for
+    most: int  # entries to fetch for a part; more could never fit
     colleagues: Collection[str]  # other agents that are at work now
     loaded: Collection[str] = ()  # the texts of directive sections that its client has loaded itself
     client: Client | None = None
@@ -84,29 +108,38 @@ class Remembered:
     def parts(self) -> dict[str, Part]:
         states = self._states()
         stopped = [state for state in states if state.author not in self.colleagues]
-        # With no query, what matters most is what bears on where work stopped.
+        # With no query, lessons and directives are chosen by where work stopped.
         focus = self.query or (stopped[0].text[:1000] if stopped else "")
+        related = [memory for memory in self.related if not stopped or memory.id != stopped[0].id]
         lessons = [lesson for lesson in self._lessons(focus) if not is_clients_own(lesson, self.client)]
-        hits = [hit for hit in self.related if not stopped or hit.id != stopped[0].id]
-        parts = {
+        in_progress = self._colleagues_work(states) + self._teammates_work()
+        return {
             "stopped": Part("Where work stopped", "session note", self._where_stopped(stopped), share=4),
-            "lessons": Part("Lessons", "lesson", [self._cited(m) for m in lessons], self._count("lesson"), share=4),
-            "relevant": Part("Related to the query", "related note", [self._cited(m) for m in hits], share=3),
-            "live": Part("Colleagues' work in progress", "colleague's note", self._live(states) + self._theirs()),
+            "related": Part("Related to the query", "related note", self._entries(related), share=3),
+            "lessons": Part("Lessons", "lesson", self._entries(lessons), self._count("lesson"), share=4),
+            "colleagues": Part("Colleagues' work in progress", "colleague's note", in_progress),
             "notes": Part("Notes", "note", self._notes(), share=4),
             "directives": Part("Directives", "directive section", self._directives(focus)),
+            "commits": Part("Recent commits", "commit", self._recent_commits(related), share=2),
+            "decisions": self._most_important("Decisions", "decision", "decision", related),
+            "facts": self._most_important("Facts", "fact", "note", related),
         }
-        said = {hit.id for hit in hits}
-        for category, title, noun in (("decision", "Decisions", "decision"), ("note", "Facts", "fact")):
-            found = [m for m in search.weightiest(self.db, self._among(category), 10) if m.id not in said]
-            found = [m for m in found if not is_clients_own(m, self.client) and TIMELINE not in m.tags]
-            total = self._count(category) - sum(hit.category == category for hit in hits)
-            parts[category] = Part(title, noun, [self._cited(memory) for memory in found], total)
-        commits = search.newest(self.db, self._among("commit"), 8)
-        parts["commits"] = Part(
-            "Recent commits", "commit", [self._cited(m) for m in commits if m.id not in said], share=2
-        )
-        return parts
+
+    def _most_important(self, title: str, noun: str, category: str, related: list[Memory]) -> Part:
+        shown = {memory.id for memory in related if memory.category == category}
+        found = [
+            memory
+            for memory in search.weightiest(self.db, self._among(category), 10)
+            if memory.id not in shown and not is_clients_own(memory, self.client) and TIMELINE not in memory.tags
+        ]
+        return Part(title, noun, self._entries(found), self._count(category) - len(shown))
+
+    def _recent_commits(self, related: list[Memory]) -> list[Entry]:
+        shown = {memory.id for memory in related}
+        return self._entries(m for m in search.newest(self.db, self._among("commit"), 8) if m.id not in shown)
+
+    def _entries(self, memories: Iterable[Memory]) -> list[Entry]:
+        return [self._cited(memory) for memory in memories]
 
     def _among(self, *categories: str) -> search.Filter:
         return search.Filter(
@@ -141,11 +174,15 @@ class Remembered:
         entries += [Entry(f"Open: {question}") for question in latest.details.get("open_questions", ())[: self.most]]
         entries += [Entry(f"Files: {', '.join(latest.files)}", longest=300)] if latest.files else []
         entries = [entry._replace(id=latest.id) for entry in entries]
-        work = [Work.of(state) for state in states[:3]]
-        said, overflow = {entry.text for entry in entries}, []
+        return entries + self._other_sessions(states[:3], {entry.text for entry in entries})
+
+    def _other_sessions(self, states: list[Memory], said: set[str]) -> list[Entry]:
+        """The summaries after the first, each with the steps and questions that no later one takes up."""
+        work = [Work.of(state) for state in states]
+        entries, overflow = [], []
         for other in work[1:]:
             entries.append(self._summary(other.state, "Another session: ", 240))
-            later = [each for each in work if (each.state.at or 0) > (other.state.at or 0)]
+            later = [session for session in work if (session.state.at or 0) > (other.state.at or 0)]
             for label, kind in (("Next", "next_steps"), ("Open", "open_questions")):
                 points = [
                     Entry(f"{label}: {point}", f"{other.state.id[:8]}, {other.state.author}", id=other.state.id)
@@ -157,7 +194,7 @@ class Remembered:
                 overflow += points[3:]  # last, so that one long list cannot crowd out the next session
         return entries + overflow
 
-    def _live(self, states: list[Memory]) -> list[Entry]:
+    def _colleagues_work(self, states: list[Memory]) -> list[Entry]:
         latest = {state.author: state for state in reversed(states) if state.author in self.colleagues}
         steps = [
             Entry(f"Next for {state.author}: {step}", id=state.id)
@@ -166,13 +203,13 @@ class Remembered:
         ]
         return [self._summary(state, "", 700) for state in latest.values()] + steps
 
-    def _theirs(self) -> list[Entry]:
+    def _teammates_work(self) -> list[Entry]:
         """The latest summary of each teammate. Their next steps are not the reader's, and are left out."""
         among = Teammates(
             now=self.now,
             projects=[self.caller.project],
             categories=["session"],
-            since=self.now - _TEAMMATES_NEWS,
+            since=self.now - _TEAMMATES_MAX_AGE,
             include_muted=False,
         )
         latest: dict[str | None, Memory] = {}
@@ -187,23 +224,23 @@ class Remembered:
         return Entry(label + headline(state).replace("\n", " | "), citation, longest, state.id)
 
     def _lessons(self, focus: str) -> list[Memory]:
-        """Prohibitions, the newest lessons and those that bear on the work, in turns; a query's matches lead."""
-        if not (weighty := search.weightiest(self.db, self._among("lesson"), self.most)):
+        """The most important lessons, those that match `focus` and the newest, in turns. A query's matches lead."""
+        if not (important := search.weightiest(self.db, self._among("lesson"), self.most)):
             return []
-        bearing = search.sharing_rare_words(self.db, focus, "lesson", self._among("lesson"), 20)
+        matching = search.sharing_rare_words(self.db, focus, "lesson", self._among("lesson"), 20)
         newest = search.newest(self.db, self._among("lesson"), 3)
         rank: dict[str, tuple[float, Memory]] = {}
-        for ranking, start, step in ((weighty, 0.1, 1), (bearing, -3 if self.query else 0.5, 1), (newest, 1.2, 2)):
+        for ranking, start, step in ((important, 0.1, 1), (matching, -3 if self.query else 0.5, 1), (newest, 1.2, 2)):
             for place, lesson in enumerate(ranking):
                 rank[lesson.id] = (min(start + place * step, rank.get(lesson.id, (1e9,))[0]), lesson)
         return [lesson for _, lesson in sorted(rank.values(), key=lambda pair: pair[0])]
 
     def _notes(self) -> list[Entry]:
         """What the user wrote in hot.md and session.md, and the project's own file."""
-        boards = (files.HOT, files.SESSION)
+        hot_files = (files.HOT, files.SESSION)
         own = [] if self.caller.project == GLOBAL else [self.caller.project]
         sections = search.weightiest(
-            self.db, replace(self._among("section"), projects=[GLOBAL], sources=boards), self.most
+            self.db, replace(self._among("section"), projects=[GLOBAL], sources=hot_files), self.most
         )
         sections += search.weightiest(self.db, replace(self._among("section"), projects=own), self.most)
         entries = []
@@ -213,13 +250,13 @@ class Remembered:
         return entries
 
     def _directives(self, focus: str) -> list[Entry]:
-        """Those that bear on the work; then those that give the most orders, and the project's before the user's."""
+        """Those that match `focus`; then those that give the most orders, and the project's before the user's."""
         if not (rest := search.weightiest(self.db, self._among("directive"), _MOST_SECTIONS)):
             return []
-        bearing = search.sharing_rare_words(self.db, focus, "directive", self._among("directive"), 3)
+        matching = search.sharing_rare_words(self.db, focus, "directive", self._among("directive"), 3)
         rest.sort(key=lambda section: (-min(len(_ORDERS.findall(section.text)), 3), section.project == GLOBAL))
         distinct: dict[str, Memory] = {}
-        for section in bearing + rest:  # CLAUDE.md and AGENTS.md are often copies
+        for section in matching + rest:  # CLAUDE.md and AGENTS.md are often copies
             if section.text not in self.loaded:
                 distinct.setdefault(section.text, section)
         return [self._cited(section) for section in distinct.values()]

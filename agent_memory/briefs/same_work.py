@@ -18,7 +18,7 @@ def words_of(text: str) -> frozenset[str]:
     return frozenset(_ENDING.sub("", phrase.strip('"*')) for phrase in query_phrases(text[:2000], or_stop_words=False))
 
 
-# What is said of any work, and so tells no two apart.
+# Words that are said of any work, and so tell nothing about its subject.
 _OF_ANY_WORK = words_of(
     """add all also began begin change chore code complete continue done feat file finish fix got implement made make
     more need new next now pass please remove start still test try update use wip work write wrote"""
@@ -39,29 +39,30 @@ class Work(NamedTuple):
 
     @property
     def can_settle(self) -> bool:
-        """To be asked about some work, or to ask back, is not to have done it."""
+        """Whether work was done. A session that only talked settles no question or step."""
         return bool(self.files or is_saved_by_hand(self.state) or self.state.revision_of)
 
     def carries_on(self, earlier: "Work") -> bool:
-        """Another's summary needs more in common, since they may never have seen the earlier one."""
+        """Whether this continues the earlier work. Someone who may never have seen that needs more in common."""
         new, old = self.state, earlier.state
         if not self.can_settle or new.project != old.project or (new.at or 0) <= (old.at or 0):
             return False
-        same_hands = (new.member, new.author) == (old.member, old.author)
-        here, there = ((state.member, state.details.get("worktree")) for state in (new, old))
-        same_desk = same_hands or here == there
-        if same_desk and 2 * len(self.files & earlier.files) > max(len(self.files), len(earlier.files)):
+        same_author = (new.member, new.author) == (old.member, old.author)
+        same_place = same_author or _work_tree(new) == _work_tree(old)
+        if same_place and 2 * len(self.files & earlier.files) > max(len(self.files), len(earlier.files)):
             return True
         shared, fewer = len(self.subject & earlier.subject), min(len(self.subject), len(earlier.subject))
-        return shared >= (1 if same_hands and fewer == 1 else 2) and shared >= (0.5 if same_desk else 0.75) * fewer
+        if same_author and fewer == 1:
+            return shared == 1
+        return shared >= max(2, (0.5 if same_place else 0.75) * fewer)
 
 
 def any_speaks_of(later: Sequence[Work], earlier: Work, point: str) -> bool:
     """Whether a later summary takes up this very question or step, whatever else it is about."""
     words = words_of(point) - _OF_ANY_WORK
     return any(
-        each.state.project == earlier.state.project and _mostly_in(words, each.subject) and each.can_settle
-        for each in later
+        work.state.project == earlier.state.project and _mostly_in(words, work.subject) and work.can_settle
+        for work in later
     )
 
 
@@ -69,6 +70,10 @@ def tells_of(state: Memory, told: frozenset[str], commit: Memory, subject: froze
     """Whether the words that are shown of a summary say what a commit's subject does."""
     near = state.project == commit.project and abs((state.at or 0) - (commit.at or 0)) <= _NEAR
     return near and (subject <= told if len(subject) == 2 else _mostly_in(subject - _OF_ANY_WORK, told))
+
+
+def _work_tree(state: Memory) -> tuple[str | None, str | None]:
+    return state.member, state.details.get("worktree")
 
 
 def _mostly_in(words: frozenset[str], others: frozenset[str]) -> bool:

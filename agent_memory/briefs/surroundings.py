@@ -1,46 +1,95 @@
 """The parts of a brief that come from other daemons: who else is here, mail and tasks."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from typing import NamedTuple
 
 from agent_memory.briefs.layout import Entry, Part
 from agent_memory.briefs.remembered import ago
 from agent_memory.client.mail import without_repeat
 from agent_memory.client.operations.coordination import Message, address
+from agent_memory.client.operations.coordination import Presence as PresenceResult
 from agent_memory.conversations.live import never_block
 from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.messages.mailboxes import Mailboxes
 from agent_memory.coordination.presence import Presence
 from agent_memory.coordination.tasks.queue import TaskQueue
+from agent_memory.errors import Unavailable
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
+from agent_memory.repository.watcher import GitWatcher
 from agent_memory.text.names import main_agent
+from cortexdb import StoreUnavailable
 
 
-async def here(hub: Hub, caller: Caller) -> tuple[Part, set[str]]:
-    """With the names of the others who are at work now."""
-    doing = {address(entry["agent"], entry["member"]): entry for entry in await hub.get(Presence).known(caller)}
-    holding = defaultdict(list)
-    teammates = {agent for agent, entry in doing.items() if entry["member"]}
+class Surroundings(NamedTuple):
+    parts: dict[str, Part]
+    colleagues: set[str]  # the other agents that are at work now
+    missing: list[str]  # what could not be had, because its daemon is down
+
+
+async def gather(hub: Hub, caller: Caller) -> Surroundings:
+    """It also has the latest commits stored, for the parts that come from CortexDB."""
+    parts: dict[str, Part] = {}
+    colleagues: set[str] = set()
+    missing: list[str] = []
+
+    @contextmanager
+    def unless_down(what: str) -> Iterator[None]:
+        try:
+            yield
+        except (Unavailable, StoreUnavailable):
+            missing.append(what)
+
+    with unless_down("the latest commits"):
+        await hub.get(GitWatcher).refresh(caller.project)
+    with unless_down("who else is here"):
+        parts["agents"], colleagues = await _agents(hub, caller)
+    with unless_down("mail"):
+        parts["mail"] = await _mail(hub, caller)
+    with unless_down("due tasks"):
+        parts["tasks"] = await _tasks(hub, caller)
+    return Surroundings(parts, colleagues, missing)
+
+
+async def _agents(hub: Hub, caller: Caller) -> tuple[Part, set[str]]:
+    """Who else is here, and the names of those who are at work now."""
+    present = {address(agent["agent"], agent["member"]): agent for agent in await hub.get(Presence).known(caller)}
+    teammates = {name for name, agent in present.items() if agent["member"]}
+    claims: defaultdict[str, list[str]] = defaultdict(list)
     for claim in await hub.get(Claims).known(caller):
         holder = address(str(claim["holder"]), claim["member"])
-        holding[holder].append(claim["resource"])
-        teammates |= {holder} if claim["member"] else set()
-    others = [agent for agent in {**doing, **holding} if agent in teammates or not never_block(agent, caller.agent)]
-    entries, idle = [], hub.get(Presence).idle()
-    for agent in others:
-        presence = doing.get(agent)
-        client = f" in {presence['client']}" if presence and presence["client"] else ""
-        who = agent + client + (", waiting for its user" if agent in idle else "")
-        said = [f"{who}: {presence['work'][:200]}" if presence and presence["work"] else who]
-        said += [f"holds {', '.join(holding[agent])}"] if holding[agent] else []
-        elsewhere = presence and presence["worktree"] not in (None, caller.root)
-        place = f"in {presence['worktree']}" if presence and elsewhere else ""
-        entries.append(Entry("; ".join(said), "a teammate's" if agent in teammates else place))
-    return Part("Who else is here", "agent", entries, share=2), doing.keys() - {main_agent(caller.agent), *idle}
+        claims[holder].append(claim["resource"])
+        if claim["member"]:
+            teammates.add(holder)
+    idle = hub.get(Presence).idle()
+    entries = []
+    for name in dict.fromkeys([*present, *claims]):
+        if name in teammates or not never_block(name, caller.agent):
+            agent = present.get(name)
+            citation = "a teammate's" if name in teammates else _other_work_tree(agent, caller)
+            entries.append(Entry(_activity(name, agent, claims[name], is_idle=name in idle), citation))
+    return Part("Who else is here", "agent", entries, share=2), present.keys() - {main_agent(caller.agent), *idle}
 
 
-async def mail(hub: Hub, caller: Caller) -> Part:
+def _activity(name: str, agent: PresenceResult | None, claims: list[str], is_idle: bool) -> str:
+    text = f"{name} in {agent['client']}" if agent and agent["client"] else name
+    if is_idle:
+        text += ", waiting for its user"
+    if agent and agent["work"]:
+        text += f": {agent['work'][:200]}"
+    if claims:
+        text += f"; holds {', '.join(claims)}"
+    return text
+
+
+def _other_work_tree(agent: PresenceResult | None, caller: Caller) -> str:
+    return f"in {agent['worktree']}" if agent and agent["worktree"] not in (None, caller.root) else ""
+
+
+async def _mail(hub: Hub, caller: Caller) -> Part:
     entries = []
     for message in reversed(await hub.get(Mailboxes).waiting(caller, caller.agent)):
         age = ago(hub.clock() - datetime.fromisoformat(message["at"]).timestamp())
@@ -48,7 +97,7 @@ async def mail(hub: Hub, caller: Caller) -> Part:
     return Part("Mail", "message", entries, share=2)
 
 
-async def tasks(hub: Hub, caller: Caller) -> Part:
+async def _tasks(hub: Hub, caller: Caller) -> Part:
     due, total = await hub.get(TaskQueue).due(caller)
     entries = []
     for task in due:

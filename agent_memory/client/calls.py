@@ -84,10 +84,11 @@ class Client(Operations):
         args = time_arguments.resolved(operation, args)
         if isinstance(path := args.get("path"), str | os.PathLike) and path != "":
             args["path"] = _absolute(path)
-        if operation.name == "digest" and args.get("wait") is None:  # a slow model must not make the call time out
+        is_digest = operation.name in ("digest", "digest_outline")
+        if is_digest and args.get("wait") is None:  # a slow model must not make the call time out
             args["wait"] = min(self.timeout / 2, _LONGEST_WAIT)
         request = {"v": wire.VERSION, "id": os.urandom(12).hex(), "op": operation.name, "agent": self.agent}
-        if ("every" in args or "since" in args or operation.name == "digest") and (zone := os.environ.get("TZ")):
+        if ("every" in args or "since" in args or is_digest) and (zone := os.environ.get("TZ")):
             request["zone"] = zone
         return {**request, **self._sender, "project": self._project, "args": args}
 

@@ -1,4 +1,4 @@
-"""The record of what can be undone. Each function works inside its caller's transaction."""
+"""The undo log of merges, fadings and settlements. Each function works inside its caller's transaction."""
 
 from collections.abc import Sequence
 from sqlite3 import Connection
@@ -39,7 +39,7 @@ def log(db: Connection, projects: Sequence[str] | None, limit: int, id: str | No
 def to_undo(
     db: Connection, projects: Sequence[str] | None, id: str | None, now: float
 ) -> tuple[ConsolidationChange, str | None]:
-    """The change, and the copy if only its merge is meant."""
+    """The change that `id` names, or the latest. If `id` is a merged copy, also its id: only its merge is undone."""
     if found := log(db, projects, 1, id):
         return found[0], None
     if id is None:
@@ -72,7 +72,7 @@ def fadings(db: Connection, projects: Sequence[str] | None, id: str) -> list[int
 
 
 def prune(db: Connection, now: float) -> None:
-    """All else goes with the memories that it is about."""
+    """Drop old fadings and link settlements. The other rows are deleted with their memories."""
     db.execute(
         "DELETE FROM fadings WHERE consolidation IN (SELECT id FROM consolidations WHERE at < ?)", (now - FADINGS_LIFE,)
     )

@@ -1,4 +1,4 @@
-"""Consolidates, by hand or in quiet time, and lets what it did be undone and what it found be settled."""
+"""The consolidation operations: run it, list and settle its findings, undo it. It also runs when nobody is active."""
 
 import asyncio
 from collections import Counter
@@ -25,7 +25,7 @@ from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes.writer import NoteWriter
 from agent_memory.recall.store import present
 from agent_memory.storage.store import batches, once
-from cortexdb import fading, memories, merging
+from cortexdb import fading, memories, merging, search
 from cortexdb.model import new_id
 
 QUIET = 600  # seconds without a hook or a new memory
@@ -61,8 +61,9 @@ class Consolidator(Component):
 
         def report(db: Connection) -> Consolidation:
             found = run.found if dry_run else findings.waiting(db, caller.overseen, self.hub.clock())
-            by_kind = {kind: [each for each in found if each.kind == kind] for kind in findings.ACTIONS}
-            first = [each for alike in by_kind.values() for each in alike[:_FINDINGS_SHOWN]]
+            first: list[Finding] = []
+            for kind in findings.ACTIONS:
+                first += [finding for finding in found if finding.kind == kind][:_FINDINGS_SHOWN]
             kept = [(merge, memories.find(db, merge.keeper)) for merge in run.merges[:_MERGES_SHOWN]]
             return {
                 "id": run.id if (run.merged or run.faded) and not dry_run else None,
@@ -70,7 +71,7 @@ class Consolidator(Component):
                 "merged": run.merged,
                 "faded": run.faded,
                 "merges": [{"keeper": m.id, "text": m.text, "copies": merge.copies} for merge, m in kept if m],
-                "waiting": dict(Counter(each.kind for each in found)),
+                "waiting": dict(Counter(finding.kind for finding in found)),
                 "findings": self._present(db, first, run.links),
             }
 
@@ -78,11 +79,11 @@ class Consolidator(Component):
 
     async def consolidate_findings(self, caller: Caller, kind: str | None, limit: int) -> list[FindingResult]:
         waiting = await self.hub.cortex.read(lambda db: findings.waiting(db, caller.overseen, self.hub.clock()))
-        waiting = [each for each in waiting if kind in (None, each.kind)]
+        waiting = [finding for finding in waiting if kind in (None, finding.kind)]
         links = {}
-        if any(each.kind == "link" for each in waiting[:limit]):
+        if any(finding.kind == "link" for finding in waiting[:limit]):
             links = await asyncio.to_thread(vault_notes.missing_links, self.hub.settings)
-            waiting = [each for each in waiting if each.kind != "link" or each.id in links]
+            waiting = [finding for finding in waiting if finding.kind != "link" or finding.id in links]
         return await self.hub.cortex.read(lambda db: self._present(db, waiting[:limit], links))
 
     async def consolidate_settle(
@@ -96,7 +97,7 @@ class Consolidator(Component):
         note = None
         if action == "promote":  # the note first: a crash must not leave the finding settled without it
             with suppress(NotFound):  # a repeated request is answered from its receipt
-                [lesson] = await self.hub.cortex.read(lambda db: findings.members(db, checked(db)))
+                [lesson] = await self.hub.cortex.read(lambda db: findings.memories_of(db, checked(db)))
                 project = self.hub.projects.name(lesson.project)
                 path, note, text = await asyncio.to_thread(
                     vault_notes.promoted, self.hub.settings, lesson, project, title
@@ -117,7 +118,7 @@ class Consolidator(Component):
         return {"id": change, "finding": id, "action": action, "retired": retired, "note": note}
 
     async def consolidate_undo(self, caller: Caller, id: str | None) -> ConsolidationChange:
-        """In steps, like a run. One that was cut short is finished by asking again."""
+        """An undo that was cut short is finished by asking again."""
         cortex, projects, now = self.hub.cortex, caller.overseen, self.hub.clock()
         async with self._changing:
             change, copy = await cortex.write(
@@ -128,13 +129,7 @@ class Consolidator(Component):
             elif change["finding"]:
                 await cortex.write(lambda db: findings.unsettle(db, change["id"]))
             else:
-                pairs = await cortex.read(lambda db: changes.merges(db, projects, change["id"]))
-                steps = list(batches(pairs, MERGES_AT_ONCE))
-                for step, following in zip_longest(steps, steps[1:]):
-                    unfinished = following[0][0] if following else None
-                    await cortex.write(partial(merging.unmerge, copy_ids=[id for _, id in step], unfinished=unfinished))
-                for record in await cortex.read(lambda db: changes.fadings(db, projects, change["id"])):
-                    await cortex.write(partial(fading.restore, record=record, now=now))
+                await self._undo_run(change["id"], projects, now)
         await self.hub.bus.settle(Topic.HOT_FILES)
         return change
 
@@ -142,14 +137,15 @@ class Consolidator(Component):
         return await self.hub.cortex.read(lambda db: changes.log(db, caller.overseen, limit))
 
     async def notices(self, caller: Caller) -> list[str]:
-        if self._number(caller) % SUGGEST_EVERY:
+        if self._conversation_number(caller) % SUGGEST_EVERY:
             return []
         count = await self.hub.cortex.read(
             lambda db: findings.count(db, caller.overseen, self.hub.clock(), _MOST_COUNTED)
         )
         if not count:
             return []
-        things = "1 finding waits" if count == 1 else f"{count}{'+' * (count == _MOST_COUNTED)} findings wait"
+        number = f"{count}+" if count == _MOST_COUNTED else str(count)
+        things = "1 finding waits" if count == 1 else f"{number} findings wait"
         return [f"{things} to be settled in memory. At a pause in the work, suggest `agent-memory consolidate`."]
 
     async def tidy(self) -> None:
@@ -165,20 +161,29 @@ class Consolidator(Component):
     def prune(self, db: Connection, now: float) -> None:
         self.gauges.prune(db, now)
 
+    async def _undo_run(self, id: str, projects: Sequence[str] | None, now: float) -> None:
+        """In short steps, like the run itself."""
+        cortex = self.hub.cortex
+        steps = list(batches(await cortex.read(lambda db: changes.merges(db, projects, id)), MERGES_AT_ONCE))
+        for step, next_step in zip_longest(steps, steps[1:]):
+            next_keeper = next_step[0][0] if next_step else None
+            await cortex.write(partial(merging.unmerge, copy_ids=[copy for _, copy in step], unfinished=next_keeper))
+        for record in await cortex.read(lambda db: changes.fadings(db, projects, id)):
+            await cortex.write(partial(fading.restore, record=record, now=now))
+
     async def _consolidate_if_quiet(self) -> None:
         hub = self.hub
 
         def someone_is_active() -> bool:
-            return any(hub.clock() - each.seen_at < QUIET for each in self._conversations.live.values())
+            return any(hub.clock() - live.seen_at < QUIET for live in self._conversations.live.values())
 
         if self._changing.locked() or someone_is_active():
             return
         talked_at = await hub.get(Journal).last_seen_at()
-        query = "SELECT seq, created_at FROM memories ORDER BY seq DESC LIMIT 1"
-        seq, stored_at = await hub.cortex.read(lambda db: db.execute(query).fetchone()) or (0, 0)
+        seq, stored_at = await hub.cortex.read(search.last_stored)
         if any(abs(hub.clock() - at) < QUIET for at in (hub.started_at, talked_at, stored_at)):
             return
-        # Lessons fire in conversations, and entries go stale by commits, which are memories.
+        # A run finds nothing new unless a memory was stored, a lesson may have fired, or a note has changed.
         state = {
             "seq": seq,
             "talked_at": talked_at,
@@ -192,7 +197,7 @@ class Consolidator(Component):
         self.gauges.set(_LAST_RUN, state)
         self.log.info("consolidated: %d merged, %d faded, %d findings wait", run.merged, run.faded, len(run.found))
 
-    def _number(self, caller: Caller) -> int:
+    def _conversation_number(self, caller: Caller) -> int:
         """Which of its project's conversations this is. Briefs asked for outside any have their own count."""
         key = f"{'conversations' if caller.session else 'sessions'} of {caller.project}"
         session = self._conversations.sessions.of(caller)
@@ -207,8 +212,8 @@ class Consolidator(Component):
     ) -> list[FindingResult]:
         shown: list[FindingResult] = []
         for finding in found:
-            link, about = links.get(finding.id), findings.members(db, finding)
-            if link or len(about) == (2 if finding.other else 1):  # unless it was mended or forgotten just now
+            link, about = links.get(finding.id), findings.memories_of(db, finding)
+            if link or len(about) == len(finding.memory_ids):  # unless it was mended or forgotten just now
                 shown.append(
                     {
                         "id": finding.id,

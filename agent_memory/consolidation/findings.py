@@ -1,4 +1,7 @@
-"""What waits for someone to settle it. Each function works inside its caller's transaction."""
+"""Findings: what consolidation cannot decide alone, such as a contradiction, and settling them.
+
+Each function works inside its caller's transaction.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -20,7 +23,7 @@ ACTIONS = {
 OFTEN = 5
 LONG_LIVED = 90 * 86_400
 
-_MOST_PROMOTIONS = 5  # for each project at a time
+_MOST_PROMOTIONS = 5  # for finding project at a time
 _CURRENT = "{0}.valid_until IS NULL AND ({0}.expires_at IS NULL OR {0}.expires_at > ?1)"
 # A finding lapses as soon as one of its memories is retired, revised or no longer stale, without waiting for a run.
 _WAITING = f"""
@@ -36,7 +39,11 @@ class Finding(NamedTuple):
     kind: str
     project: str
     memory: str | None = None
-    other: str | None = None
+    other: str | None = None  # the second memory of a contradiction
+
+    @property
+    def memory_ids(self) -> list[str]:
+        return [id for id in (self.memory, self.other) if id]
 
 
 def identify(*parts: str) -> str:
@@ -48,7 +55,7 @@ def contradictions(groups: Sequence[Sequence[int]], db: Connection) -> list[Find
 
 
 def likely_stale(db: Connection, projects: Sequence[str] | None, now: float) -> list[list[int]]:
-    """Their seqs. What happened stays true, so no episode is among them."""
+    """The seqs of stale memories, finding as a group of one. Episodes are left out, since what happened stays true."""
     where, values = among(projects)
     rows = db.execute(
         f"""SELECT seq FROM memories NOT INDEXED WHERE stale_commit IS NOT NULL AND {_CURRENT.format("memories")}
@@ -84,7 +91,7 @@ def promotions(
 
 
 def settled(db: Connection) -> set[str]:
-    """Those that stay settled although a run finds them again."""
+    """The ids of the findings that stay settled even if a run finds them again."""
     return {row[0] for row in db.execute("SELECT finding FROM settlements WHERE lasting")}
 
 
@@ -95,11 +102,13 @@ def differences(
     where, values = among(projects)
     known = {Finding(*row) for row in db.execute(f"SELECT * FROM findings WHERE {where}", values)}
     staying = {finding.id for finding in found} | {row[0] for row in db.execute("SELECT finding FROM settlements")}
-    return [each for each in found if each not in known], [each.id for each in known if each.id not in staying]
+    return [finding for finding in found if finding not in known], [
+        finding.id for finding in known if finding.id not in staying
+    ]
 
 
 def save(found: Iterable[Finding], db: Connection) -> None:
-    """Without those whose memory was forgotten meanwhile."""
+    """Those whose memory was forgotten meanwhile are skipped."""
     exists = "(?{0} IS NULL OR EXISTS (SELECT 1 FROM memories WHERE id = ?{0}))"
     db.executemany(
         f"REPLACE INTO findings SELECT ?1, ?2, ?3, ?4, ?5 WHERE {exists.format(4)} AND {exists.format(5)}", found
@@ -111,7 +120,7 @@ def delete(ids: Iterable[str], db: Connection) -> None:
 
 
 def waiting(db: Connection, projects: Sequence[str] | None, now: float) -> list[Finding]:
-    """The kinds in the order of `ACTIONS`, and in each the newest first."""
+    """The kinds in the order of `ACTIONS`, and in finding the newest first."""
     where, values = among(projects)
     rows = db.execute(f"SELECT * FROM ({_WAITING}) WHERE {where} ORDER BY at DESC, id", (now, *values))
     return sorted((Finding(*row[:5]) for row in rows), key=lambda finding: list(ACTIONS).index(finding.kind))
@@ -131,8 +140,8 @@ def get(db: Connection, id: str, now: float) -> Finding:
     )
 
 
-def members(db: Connection, finding: Finding) -> list[Memory]:
-    return [memory for id in (finding.memory, finding.other) if id and (memory := memories.find(db, id))]
+def memories_of(db: Connection, finding: Finding) -> list[Memory]:
+    return [memory for id in finding.memory_ids if (memory := memories.find(db, id))]
 
 
 def reason(kind: str, about: Sequence[Memory], now: float) -> str:
@@ -174,7 +183,7 @@ def settle(
         outbox.require_writable(db, str(memory))
         memories.retire(db, str(memory), now, by=successor)
     elif confirms:
-        stale_commit = members(db, finding)[0].stale_commit
+        stale_commit = memories_of(db, finding)[0].stale_commit
         subjects.clear_mark(db, str(memory))
     values = (consolidation, finding.id, finding.project, action, not (retires or confirms), memory, successor)
     db.execute("INSERT INTO settlements VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*values, stale_commit))
@@ -198,6 +207,6 @@ def unsettle(db: Connection, consolidation: str) -> None:
 
 
 def _about(kind: str, *about: Memory) -> Finding:
-    """It is known by what its memories say, so that it keeps its id when one is merged or said again."""
+    """The id comes from what the memories say, so that it stays the same when one is merged or stored again."""
     said = sorted("\0".join((memory.key or "", *wording.read(memory.text).words)) for memory in about)
     return Finding(identify(kind, about[0].project, *said), kind, about[0].project, *(memory.id for memory in about))

@@ -1,4 +1,7 @@
-"""One run of consolidation, in steps so short that neither the writer nor a hook waits for it."""
+"""One run of consolidation: merge duplicates, fade episodes, and list findings.
+
+It works in short steps, so that neither the writer nor a hook waits for it.
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -21,7 +24,7 @@ T = TypeVar("T")
 
 MERGES_AT_ONCE = 25
 _ROWS_AT_ONCE = 500
-# Always the same thread, started on first use: malloc keeps for each thread the megabytes that it once sorted in.
+# Always the same thread, since malloc keeps for each thread the megabytes that a sort once took.
 _THREAD = ThreadPoolExecutor(1, "consolidation")
 
 
@@ -55,17 +58,17 @@ class Run:
         self.links: dict[str, vault_notes.MissingLink] = {}
 
     async def perform(self) -> None:
-        """It reads by a connection of its own, so that its scans leave the cache of those that serve hooks alone."""
+        """It reads through a connection of its own, so that its scans do not evict the pages that hooks need."""
         path = self._hub.settings.cortex_dir / cortex.FILE_NAME
         self._reader = await self._in_thread(lambda: Database(path, cortex.MIGRATIONS, read_only=True))
         try:
-            await self._perform()
+            await self._steps()
         finally:
             _THREAD.submit(self._reader.close)
 
-    async def _perform(self) -> None:
-        while page := await self._read(statements.read_new):
-            await self._write(partial(statements.keep, page))
+    async def _steps(self) -> None:
+        while page := await self._read(statements.hash_new):
+            await self._write(partial(statements.save_hashes, page))
         try:
             await self._merge()
         finally:
@@ -87,11 +90,12 @@ class Run:
         for page in statements.pages(groups):
             planned = await self._read(partial(statements.merges, page))
             self.merges += planned
-            for pairs in batches([(each.keeper, copy) for each in planned for copy in each.copies], MERGES_AT_ONCE):
+            for pairs in batches([(plan.keeper, copy) for plan in planned for copy in plan.copies], MERGES_AT_ONCE):
                 self.merged += len(pairs) if self._dry else await self._write(partial(merge, pairs))
 
     async def _fade(self) -> None:
-        # Quiet time fades something on most days, and such runs would bury those that someone may want to undo.
+        # Automatic runs fade something on most days, and
+        # recording those runs would crowd the ones worth undoing out of the log.
         record = self.id if self._author or self.merged else None
         now = self._hub.clock.confirmed()
 
@@ -106,27 +110,36 @@ class Run:
             self.faded += len(seqs) if self._dry else await self._write(partial(fade, seqs))
 
     async def _find(self) -> None:
-        projects, now, gone = self._projects, self._now, self._not_yet_retired()
+        settled = await self._read(findings.settled)
+        found = await self._contradicted_or_stale()
+        doubted = {id for finding in found if finding.id not in settled for id in finding.memory_ids}
+        passed_over = doubted | self._not_yet_retired()
+        found += await self._read(lambda db: findings.promotions(db, self._projects, self._now, passed_over, settled))
+        self.links = await self._in_thread(lambda: vault_notes.missing_links(self._hub.settings))
+        found += [Finding(id, "link", GLOBAL) for id in self.links]
+        distinct = list({finding.id: finding for finding in found}.values())
+        self.found = [finding for finding in distinct if finding.id not in settled]
+        if not self._dry:
+            await self._save(distinct)
+
+    async def _contradicted_or_stale(self) -> list[Finding]:
         found: list[Finding] = []
-        for likely, examine in (
+        for candidates, examine in (
             (statements.likely_contradictions, findings.contradictions),
             (findings.likely_stale, findings.stale),
         ):
-            for page in statements.pages(await self._read(partial(likely, projects=projects, now=now))):
-                found += [each for each in await self._read(partial(examine, page)) if each.memory not in gone]
-        settled = await self._read(findings.settled)
-        doubted = {id for each in found if each.id not in settled for id in (each.memory, each.other) if id}
-        found += await self._read(lambda db: findings.promotions(db, projects, now, gone | doubted, settled))
-        self.links = await self._in_thread(lambda: vault_notes.missing_links(self._hub.settings))
-        found += [Finding(id, "link", GLOBAL) for id in self.links]
-        found = list({each.id: each for each in found}.values())
-        self.found = [each for each in found if each.id not in settled]
-        if not self._dry:
-            new, lapsed = await self._read(lambda db: findings.differences(db, projects, found))
-            for some in batches(new, _ROWS_AT_ONCE):
-                await self._write(partial(findings.save, some))
-            for ids in batches(lapsed, _ROWS_AT_ONCE):
-                await self._write(partial(findings.delete, ids))
+            groups = await self._read(partial(candidates, projects=self._projects, now=self._now))
+            for page in statements.pages(groups):
+                found += await self._read(partial(examine, page))
+        merged = self._not_yet_retired()
+        return [finding for finding in found if finding.memory not in merged]
+
+    async def _save(self, found: list[Finding]) -> None:
+        new, lapsed = await self._read(lambda db: findings.differences(db, self._projects, found))
+        for batch in batches(new, _ROWS_AT_ONCE):
+            await self._write(partial(findings.save, batch))
+        for ids in batches(lapsed, _ROWS_AT_ONCE):
+            await self._write(partial(findings.delete, ids))
 
     def _not_yet_retired(self) -> set[str]:
         """A dry run must not count the copies that a real one would have merged by now."""

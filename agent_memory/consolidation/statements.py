@@ -1,4 +1,4 @@
-"""Finding duplicates and contradictions. Each statement is read once, and afterwards met by its hashes."""
+"""Finds duplicates and contradictions. Each statement is parsed once, and from then on matched by its hashes."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from sqlite3 import Connection
 
-from agent_memory.consolidation import claims, wording
+from agent_memory.consolidation import assertions, wording
 from agent_memory.storage.store import among
 from cortexdb.merging import PROVENANCE, may_merge
 from cortexdb.model import Memory
@@ -20,7 +20,7 @@ _PAGE_CHARACTERS = 100_000
 _MOST_RIVALS = 6  # more values than this for one subject are a list, not a dispute
 _MOST_VARIANTS = 20
 
-Hashes = tuple[int, int, int | None, int | None]
+Hashes = tuple[int, int, int | None, int | None]  # a memory's seq, and the hashes of its wording, core and slot
 
 
 @dataclass(slots=True)
@@ -29,8 +29,8 @@ class Merge:
     copies: list[str] = field(default_factory=list)
 
 
-def read_new(db: Connection) -> list[Hashes]:
-    """The next page of statements that have not been read. Sessions, fixes and copies of files or commits are none."""
+def hash_new(db: Connection) -> list[Hashes]:
+    """Hash the next page of facts, lessons and decisions that have no row in `statements` yet."""
     rows = db.execute(
         """SELECT seq, kind, category, text FROM memories
            WHERE seq > (SELECT coalesce(max(seq), 0) FROM statements) AND +category IN ('note', 'lesson', 'decision')
@@ -41,10 +41,10 @@ def read_new(db: Connection) -> list[Hashes]:
     room = _PAGE_CHARACTERS
     for seq, kind, category, text in rows:
         said = wording.read(text)
-        claim = None
+        assertion = None
         if kind in ("semantic", "procedural"):
-            claim = _claim(category, text) if category == "decision" else claims.read(said)
-        core, slot = (claim.core, claim.slot) if claim else ((), ())
+            assertion = _assertion(category, text) if category == "decision" else assertions.read(said)
+        core, slot = (assertion.core, assertion.slot) if assertion else ((), ())
         page.append((seq, _hash(said.words), _hash(core) if core else None, _hash(slot) if slot else None))
         if (room := room - len(text)) < 0:
             break
@@ -52,12 +52,12 @@ def read_new(db: Connection) -> list[Hashes]:
     return page
 
 
-def keep(page: list[Hashes], db: Connection) -> None:
+def save_hashes(page: list[Hashes], db: Connection) -> None:
     db.executemany("INSERT OR IGNORE INTO statements SELECT seq, ?2, ?3, ?4 FROM memories WHERE seq = ?1", page)
 
 
 def likely_duplicates(db: Connection, projects: Sequence[str] | None, redo: bool) -> list[list[int]]:
-    """Groups of seqs. A memory with a key or an end has a life of its own, which a merge would change."""
+    """Groups of seqs. Memories with a key or an expiry are left out, since a merge would change when they end."""
     where, values = among(projects)
     rows = db.execute(
         f"""SELECT project, wording, seq FROM (
@@ -104,8 +104,8 @@ def disagreement(one: Memory, other: Memory) -> str | None:
     elsewhere = one.files and other.files and set(one.files).isdisjoint(other.files)
     if elsewhere or len({one.details.get("when"), other.details.get("when")} - {None}) > 1:
         return None
-    first, second = (_claim(memory.category, memory.text) for memory in (one, other))
-    return claims.disagreement(first, second) if first and second else None
+    first, second = (_assertion(memory.category, memory.text) for memory in (one, other))
+    return assertions.disagreement(first, second) if first and second else None
 
 
 def pages(groups: Sequence[list[int]]) -> Iterator[list[list[int]]]:
@@ -129,13 +129,21 @@ def _merges(db: Connection, members: list[Memory]) -> Iterator[Merge]:
     for memory in members:
         alike = keepers.setdefault(_traits(memory), [])
         for keeper, merge in reversed(alike[-_MOST_VARIANTS:]):
-            same_time = memory.kind != "episodic" or abs((keeper.at or 0) - (memory.at or 0)) <= SAME_EVENT
-            if same_time and read(keeper.text).same_as(read(memory.text)) and may_merge(db, keeper, memory):
+            if (
+                _is_same_time(keeper, memory)
+                and read(keeper.text).same_as(read(memory.text))
+                and may_merge(db, keeper, memory)
+            ):
                 merge.copies.append(memory.id)
                 break
         else:
             alike.append((memory, Merge(memory.id)))
     return (merge for alike in keepers.values() for _, merge in alike)
+
+
+def _is_same_time(keeper: Memory, memory: Memory) -> bool:
+    """Only for an episode does the time matter."""
+    return memory.kind != "episodic" or abs((keeper.at or 0) - (memory.at or 0)) <= SAME_EVENT
 
 
 def _traits(memory: Memory) -> str:
@@ -149,8 +157,8 @@ def _traits(memory: Memory) -> str:
     )
 
 
-def _claim(category: str, text: str) -> claims.Claim | None:
-    return claims.read(wording.read(text.partition("\nWhy: ")[0] if category == "decision" else text))
+def _assertion(category: str, text: str) -> assertions.Assertion | None:
+    return assertions.read(wording.read(text.partition("\nWhy: ")[0] if category == "decision" else text))
 
 
 def load(db: Connection, seqs: Sequence[int]) -> list[Memory]:

@@ -1,4 +1,4 @@
-"""Consolidation's work in knowledge/. All of it touches the disk, so call it in a thread."""
+"""Finds missing links among the notes in knowledge/, and turns a lesson into a note. Call these in a thread."""
 
 import os
 import re
@@ -58,9 +58,19 @@ def version(settings: Settings) -> str:
 
 def promoted(settings: Settings, lesson: Memory, project: str | None, title: str | None) -> tuple[Path, str, str]:
     """A note for a lesson: its path, its name in the memory folder and its text. It takes no other note's place."""
+    title = title or _title(lesson.text)
+    stem = "-".join(re.findall(r"\w+", title.lower()))[:_LONGEST_TITLE].rstrip("-") or "lesson"
+    for number in count(1):
+        slug = stem if number == 1 else f"{stem}-{number}"
+        path = notes.note_path(settings, notes.KNOWLEDGE, slug)
+        if not path.exists() or (path.is_file() and lesson.id.encode() in notes.read_bytes(path)):
+            break
+    return path, f"{notes.KNOWLEDGE}/{slug}.md", _note_text(lesson, project, title)
+
+
+def _note_text(lesson: Memory, project: str | None, title: str) -> str:
     import yaml
 
-    title = title or _title(lesson.text)
     properties = {
         "title": title,
         "tags": list(dict.fromkeys(["lesson", *("-".join(tag.split()) for tag in lesson.tags)])),
@@ -72,13 +82,7 @@ def promoted(settings: Settings, lesson: Memory, project: str | None, title: str
         "files": list(lesson.files),
     }
     filled = {name: value for name, value in properties.items() if value}
-    text = f"---\n{yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, width=1000)}---\n\n{lesson.text}\n"
-    stem = "-".join(re.findall(r"\w+", title.lower()))[:_LONGEST_TITLE].rstrip("-") or "lesson"
-    for slug in (stem if number == 1 else f"{stem}-{number}" for number in count(1)):
-        path = notes.note_path(settings, notes.KNOWLEDGE, slug)
-        if not path.exists() or (path.is_file() and lesson.id.encode() in notes.read_bytes(path)):
-            break
-    return path, f"{notes.KNOWLEDGE}/{slug}.md", text
+    return f"---\n{yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, width=1000)}---\n\n{lesson.text}\n"
 
 
 def _title(text: str) -> str:

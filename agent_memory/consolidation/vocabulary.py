@@ -1,4 +1,4 @@
-"""The English that consolidation knows. The lists are closed: a word that is in none is compared as it stands."""
+"""The word lists behind `wording` and `assertions`. A word that is in none of them is compared as it is written."""
 
 from agent_memory.text.words import wordlist
 
@@ -115,7 +115,9 @@ FAMILY = {member: number for number, members in enumerate(_RIVALS) for member in
 SAME_THING = {"postgresql": "postgres", "mongodb": "mongo"}
 
 # With a capital or without, one of these is the same thing. Any other word with one may be somebody's name.
-NOBODY = frozenset({*FAMILY, *BRANDS, *_NOUNS, *_REGULAR_VERBS, *PLATFORMS} - {"cassandra", "go", "ruby"}) | wordlist(
+NOT_PEOPLE = frozenset(
+    {*FAMILY, *BRANDS, *_NOUNS, *_REGULAR_VERBS, *PLATFORMS} - {"cassandra", "go", "ruby"}
+) | wordlist(
     """alembic ansible api bash cargo celery chrome elasticsearch firefox git grafana helm jira json kubernetes linux
     makefile markdown mypy nextjs prettier prisma prometheus pydantic ruff sentry slack stripe tailwind terraform
     yaml"""

@@ -1,6 +1,7 @@
-"""Writes the brief: where work stands in one project, within a budget of tokens."""
+"""Writes the brief, which says where work stands in a project, and digests of what happened in a period."""
 
 from agent_memory.briefs.brief import Briefs
+from agent_memory.briefs.digest_overview import OverviewWriter
 from agent_memory.briefs.digests import Digests
 from agent_memory.client.operations import Operations
 from agent_memory.conversations.live import Conversations
@@ -11,14 +12,16 @@ from agent_memory.team.team import Team
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     briefs = Briefs(hub, conversations)
-    digests = Digests(hub, team)
+    overviews = OverviewWriter(hub.llm, hub.bus)
+    digests = Digests(hub, team, overviews)
     return Daemon(
         "session_briefing",
         components=[briefs, digests],
         routes=[
             serve(Operations.digest, digests.digest),
+            serve(Operations.digest_outline, digests.digest_outline),
             serve(Operations.get_context, briefs.get_context),
             serve(Operations.recall_for_prompt, briefs.recall_for_prompt),
         ],
-        loops=[digests.run],
+        loops=[overviews.drop_on_forgetting, overviews.keep_writing],
     )

@@ -30,21 +30,31 @@ class Picture(NamedTuple):
 
 
 def draw(graph: KnowledgeGraph, focus: str | None) -> Picture:
-    """Of too many notes, those around the one in focus and those with most links are drawn."""
     links = sorted({(edge["source"], edge["target"]) for edge in graph["edges"] if edge["source"] != edge["target"]})
     degree = Counter(end for link in links for end in link)
-    near = {end for link in links if focus in link for end in link}
-    ranked = sorted(graph["nodes"], key=lambda n: (n["id"] != focus, n["id"] not in near, -degree[n["id"]], n["id"]))
-    notes = sorted(ranked[:MOST_NOTES], key=lambda note: note["id"])
+    notes = _chosen(graph["nodes"], links, degree, focus)
+    if not notes:
+        return Picture(*_MARGIN, [], [])
     number = {note["id"]: place for place, note in enumerate(notes)}
     pairs = tuple((number[one], number[other]) for one, other in links if one in number and other in number)
     dots = [
         Dot(note, x, y, round(min(14, 4 + 2 * math.sqrt(degree[note["id"]])), 1))
-        for note, (x, y) in zip(notes, _places(len(notes), pairs) if notes else (), strict=True)
+        for note, (x, y) in zip(notes, _places(len(notes), pairs), strict=True)
     ]
-    width = max((dot.x for dot in dots), default=0) + _MARGIN[0]
-    height = max((dot.y for dot in dots), default=0) + _MARGIN[1]
-    return Picture(width, height, dots, [(dots[one], dots[other]) for one, other in pairs])
+    return Picture(*_size(dots), dots, [(dots[one], dots[other]) for one, other in pairs])
+
+
+def _chosen(
+    notes: list[GraphNode], links: list[tuple[str, str]], degree: Counter[str], focus: str | None
+) -> list[GraphNode]:
+    """If there are too many: the note in focus, its neighbours, and then those with most links."""
+    near = {end for link in links if focus in link for end in link}
+    ranked = sorted(notes, key=lambda n: (n["id"] != focus, n["id"] not in near, -degree[n["id"]], n["id"]))
+    return sorted(ranked[:MOST_NOTES], key=lambda note: note["id"])
+
+
+def _size(dots: list[Dot]) -> tuple[int, int]:
+    return max(dot.x for dot in dots) + _MARGIN[0], max(dot.y for dot in dots) + _MARGIN[1]
 
 
 @lru_cache(maxsize=16)

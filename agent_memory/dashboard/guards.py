@@ -1,4 +1,4 @@
-"""What every request must pass before any route sees it."""
+"""Access control: the token, the Host and Origin checks, and the security headers of every reply."""
 
 import secrets
 from collections.abc import Iterable
@@ -69,10 +69,10 @@ class Guard:
                 headers["Cache-Control"] = "no-cache" if scope["path"].startswith("/static/") else "no-store"
             await send(message)
 
-        answer = self._answer_instead(Request(scope)) or self._app
+        answer = self._intercept(Request(scope)) or self._app
         await answer(scope, receive, send_with_headers)
 
-    def _answer_instead(self, request: Request) -> Response | None:
+    def _intercept(self, request: Request) -> Response | None:
         access, host = self._access, request.headers.get("host", "").lower()
         if host not in access.hosts:
             return _refusal(request, 403, f"The dashboard answers only as {' or '.join(access.hosts)}.")
@@ -83,7 +83,7 @@ class Guard:
         in_url = request.query_params.get("token", "")
         is_reading = request.method in ("GET", "HEAD")
         if in_url and is_reading and (access.admits([in_url]) or access.redeems(in_url)):
-            return self._welcome(request, host)
+            return self._log_in(request, host)
         if scheme.lower() == "bearer" and access.admits([bearer.strip()]):
             return None
         if not access.admits([request.cookies.get(access.cookie, "")]):
@@ -92,9 +92,11 @@ class Guard:
             return _refusal(request, 403, "With the cookie, a change needs an Origin. Send the bearer header instead.")
         return None
 
-    def _welcome(self, request: Request, host: str) -> Response:
+    def _log_in(self, request: Request, host: str) -> Response:
+        """Trade the token in the URL for a cookie."""
         query = request.url.remove_query_params("token").query
-        response = RedirectResponse(f"http://{host}{quote(request.scope['path'])}{'?' * bool(query)}{query}", 303)
+        url = f"http://{host}{quote(request.scope['path'])}"
+        response = RedirectResponse(f"{url}?{query}" if query else url, 303)
         response.set_cookie(self._access.cookie, self._access.token, httponly=True, samesite="strict")
         return response
 

@@ -1,17 +1,22 @@
-"""`/api/NAME` is the operation of that name. The pages make their changes through these routes too."""
+"""The JSON routes: `/api/NAME` calls the operation of that name, and `/api/stream` says when something has changed.
 
+The pages make their changes through these routes too.
+"""
+
+import asyncio
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from typing import Annotated, Any, get_args, get_origin
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, StreamingResponse
 
 from agent_memory.client.operations import OPERATIONS
-from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.dashboard.backend import Backend
+from agent_memory.errors import AtlasError, InvalidInput, NotFound
 
 LARGEST_BODY = 1024 * 1024
 
@@ -29,7 +34,11 @@ CHANGES = (
     *("consolidate", "consolidate_settle", "consolidate_undo"),
     *("task_push", "task_cancel", "task_retry", "msg_send", "msg_ack"),
 )
-_SIGNED = {"msg_send": "sender", "msg_ack": "agent"}  # the argument that is by default the dashboard's user
+_USER_ARGUMENT = {"msg_send": "sender", "msg_ack": "agent"}  # which defaults to the dashboard's user
+
+_HEARTBEAT = 15.0
+_COALESCE = 0.25  # seconds in which changes share one event
+_RETRY = 1.0
 
 
 async def index(request: Request) -> JSONResponse:
@@ -45,8 +54,8 @@ async def call(request: Request) -> JSONResponse:
         raise HTTPException(405, f"/api/{name} takes {method}.", {"Allow": method})
     given: dict[str, Any] = {**request.query_params, **(await _body(request) if method == "POST" else {})}
     backend = request.app.state.backend
-    if name in _SIGNED:
-        given.setdefault(_SIGNED[name], backend.agent)
+    if name in _USER_ARGUMENT:
+        given.setdefault(_USER_ARGUMENT[name], backend.agent)
     if not isinstance(project := given.pop("project", None), str | None):
         raise InvalidInput("project must be a project's name. /api/list_projects lists them.")
     arguments = _arguments(name, given, is_everywhere=not project)
@@ -73,7 +82,7 @@ def _arguments(name: str, given: dict[str, Any], *, is_everywhere: bool) -> dict
     hints = {parameter.name: parameter.annotation for parameter in parameters}
     if unknown := given.keys() - hints.keys():
         raise InvalidInput(f"{name} has no {min(unknown)[:80]!r}. It takes: {', '.join(['project', *hints])}.")
-    if missing := [each.name for each in parameters if each.default is each.empty and each.name not in given]:
+    if missing := [one.name for one in parameters if one.default is one.empty and one.name not in given]:
         raise InvalidInput(f"{name} needs {', '.join(missing)}.")
     if "all_projects" in hints:
         given = {"all_projects": is_everywhere, **given}
@@ -90,5 +99,34 @@ def _typed(value: object, hint: Any) -> object:
 
 def _types(hint: Any) -> Iterator[object]:
     yield hint
-    for part in get_args(hint)[: 1 if get_origin(hint) is Annotated else None]:
+    parts = get_args(hint)
+    for part in parts[:1] if get_origin(hint) is Annotated else parts:
         yield from _types(part)
+
+
+async def stream(request: Request) -> StreamingResponse:
+    """Server-sent events that name the areas which have changed, and hold no content."""
+    return StreamingResponse(_events(request.app.state.backend), media_type="text/event-stream")
+
+
+async def _events(backend: Backend) -> AsyncIterator[str]:
+    cursor, is_up = None, None
+    # A client of its own always waits on a connection that has worked, and so reports its loss at once.
+    async with backend.connect() as api:
+        while True:
+            try:
+                changes = await api.wait_for_change(cursor, wait=_HEARTBEAT)
+            except AtlasError as error:
+                yield ":\n\n" if is_up is False else _event("service", up=False, message=str(error))
+                cursor, is_up = None, False
+                await asyncio.sleep(_RETRY)
+                continue
+            if not is_up:
+                yield _event("service", up=True, message="")
+            cursor, is_up = changes["cursor"], True
+            yield _event("change", areas=changes["areas"]) if changes["areas"] else ":\n\n"
+            await asyncio.sleep(_COALESCE)
+
+
+def _event(name: str, **data: object) -> str:
+    return f"event: {name}\ndata: {json.dumps(data)}\n\n"

@@ -1,4 +1,4 @@
-"""Listening on loopback, until a signal comes."""
+"""The dashboard's web server, which listens on loopback until it gets a signal."""
 
 import errno
 import os

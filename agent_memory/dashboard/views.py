@@ -1,4 +1,4 @@
-"""From a request to a page's function, and from its values to HTML."""
+"""Turns a request into a call of a page's function, and renders the template that it gives."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from agent_memory.client.api import AsyncMemoryAPI
-from agent_memory.dashboard import wording
+from agent_memory.dashboard import filters
 from agent_memory.dashboard.backend import unless_down
 from agent_memory.errors import InvalidInput
 
@@ -26,8 +26,8 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(wording.FILTERS)
-_templates.tests.update(wording.TESTS)
+_templates.filters.update(filters.FILTERS)
+_templates.tests.update(filters.TESTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,8 @@ class Address:
 
     def to(self, /, *segments: str, **query: object) -> str:
         given = {name: value for name, value in {"project": self.project, **query}.items() if value}
-        return "/" + "/".join(quote(each, safe="") for each in segments) + "?" * bool(given) + urlencode(given)
+        path = "/" + "/".join(quote(segment, safe="") for segment in segments)
+        return f"{path}?{urlencode(given)}" if given else path
 
     def but(self, /, **changes: object) -> str:
         return self.to(*self.path.split("/")[1:], **{**self.query, **changes})

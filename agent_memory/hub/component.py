@@ -1,15 +1,25 @@
 """The base of a feature's objects in the running service."""
 
+import asyncio
 import logging
+from contextlib import AbstractContextManager
 from pathlib import Path
 from sqlite3 import Connection
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.storage.store import Store
 from agent_memory.storage.timeline import Shift
 from agent_memory.storage.timestamps import Timestamps, move
+
+
+class CommitCounter(Protocol):
+    """All that other features may know of a database: that it has changed."""
+
+    @property
+    def revision(self) -> int: ...
+    def announcing_changes(self, event: asyncio.Event, /) -> AbstractContextManager[object]: ...
 
 
 class Component:
@@ -67,6 +77,10 @@ class Component:
 
     async def briefed(self, notices: list[str]) -> None:
         """A brief had room for these notices, which may be any component's."""
+
+    def commit_counter(self) -> CommitCounter | None:
+        """For the dashboard, which refreshes a page when the data behind it changes."""
+        return self.store if self.database else None
 
     def facts(self) -> dict[str, object]:
         """What it adds to `status`."""

@@ -11,32 +11,30 @@ from typing import NamedTuple
 from agent_memory.client.operations.service import Changes, Overview
 from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.caller import Caller
-from agent_memory.hub.component import Component
+from agent_memory.hub.component import CommitCounter, Component
 from agent_memory.hub.hub import Hub
 from agent_memory.platform.concurrency import sleep_until_woken
-from agent_memory.storage.store import Store
 from agent_memory.version import __version__
 from cortexdb import browsing
 from cortexdb.model import iso
 
 
 class _Area(NamedTuple):
-    databases: tuple[str, ...] = ()  # that hold it
-    topics: tuple[Topic, ...] = ()  # none that merely reading wakes, or a page would refresh itself for ever
+    """What tells that a part of the dashboard is out of date."""
+
+    daemons: tuple[str, ...] = ()  # a commit by one of these
+    topics: tuple[Topic, ...] = ()  # none that a read wakes, or a page would refresh itself for ever
 
 
 _AREAS = {
     "agents": _Area(
-        ("agent_coord.db", "session_journal.db", "context_pressure.db", "loop_ledger.db"),
-        (Topic.CLAIMS, Topic.CONVERSATIONS),
+        ("agent_coord", "session_journal", "context_pressure", "loop_detector"), (Topic.CLAIMS, Topic.CONVERSATIONS)
     ),
-    "memories": _Area(),
-    "messages": _Area(("agent_msgqueue.db",), (Topic.MAIL,)),
-    "service": _Area(topics=(Topic.TEAM,)),
-    "tasks": _Area(("taskqueue.db",), (Topic.TASKS,)),
+    "memories": _Area(),  # a commit to CortexDB
+    "messages": _Area(("agent_msgqueue",), (Topic.MAIL,)),
+    "service": _Area(topics=(Topic.TEAM,)),  # or a line in the log
+    "tasks": _Area(("agent_taskqueue",), (Topic.TASKS,)),
 }
-
-
 _LOG_TAIL = 256 * 1024  # bytes
 
 
@@ -98,14 +96,15 @@ async def _wait_for_change(hub: Hub, after: str | None, wait: float, peer: Peer)
         woken = stack.enter_context(hub.bus.listen(*topics, Topic.STATES, peer))
         stack.enter_context(_set_by_logging(woken))
         for area in _AREAS:
-            for store in _stores(hub, area):
-                stack.enter_context(store.announcing_changes(woken))
+            for counter in _commit_counters(hub, area):
+                stack.enter_context(counter.announcing_changes(woken))
         while not (changes := _changes_since(hub, after))["areas"] and not peer.gone and now() < deadline:
             await sleep_until_woken(woken, deadline - now())
         return changes
 
 
 def _changes_since(hub: Hub, after: str | None) -> Changes:
+    """A cursor is an epoch and a version for each area."""
     # A daemon that restarts opens its database again, so no earlier count can be compared with a later one.
     epoch = f"{hub.started_at:.6f}.{hub.bus.version(Topic.STATES)}"
     versions = {area: str(_version(hub, area)) for area in _AREAS}
@@ -116,16 +115,19 @@ def _changes_since(hub: Hub, after: str | None) -> Changes:
 
 
 def _version(hub: Hub, area: str) -> int:
-    version = sum(store.revision for store in _stores(hub, area)) + sum(map(hub.bus.version, _AREAS[area].topics))
+    version = sum(counter.revision for counter in _commit_counters(hub, area)) + sum(
+        map(hub.bus.version, _AREAS[area].topics)
+    )
     if area == "service" and hub.settings.log_file.exists():
         version += hub.settings.log_file.stat().st_size
     return version
 
 
-def _stores(hub: Hub, area: str) -> list[Store]:
+def _commit_counters(hub: Hub, area: str) -> list[CommitCounter]:
     if area == "memories":
         return [hub.cortex]
-    return [each.store for each in hub.running(Component) if each.database in _AREAS[area].databases]
+    components = [component for name in _AREAS[area].daemons for component in hub.daemons[name].components]
+    return [counter for c in hub.running(Component) if c in components and (counter := c.commit_counter())]
 
 
 class _Waker(logging.Handler):

@@ -1,7 +1,5 @@
 """Pages of memories and lessons, for the dashboard's lists."""
 
-from typing import Any
-
 from agent_memory.client.operations.recall import MemoryPage
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
@@ -19,15 +17,16 @@ class MemoryBrowser:
         self,
         caller: Caller,
         words: str,
+        category: str | None,
+        kind: str | None,
         state: str,
         ranked: bool,
         after: str | None,
         skip: int,
         limit: int,
         all_projects: bool,
-        **filters: Any,
     ) -> MemoryPage:
-        among = self._selection(caller, all_projects, listing=state, **filters)
+        among = self._selection(caller, all_projects, state, category, kind)
         if skip and words.strip():
             raise InvalidInput("A search cannot skip. Give the `next` of the page before as `after`.")
         if ranked:
@@ -39,11 +38,16 @@ class MemoryBrowser:
         return await self._page(lambda db: browsing.page(db, among, after, limit, skip))
 
     async def browse_lessons(self, caller: Caller, after: str | None, limit: int, all_projects: bool) -> MemoryPage:
-        among = self._selection(caller, all_projects, listing="lessons")
+        among = self._selection(caller, all_projects, "lessons")
         return await self._page(lambda db: browsing.page(db, among, after, limit))
 
-    def _selection(self, caller: Caller, all_projects: bool, **filters: Any) -> browsing.Selection:
-        return browsing.Selection(now=self.hub.clock(), projects=None if all_projects else caller.visible, **filters)
+    def _selection(
+        self, caller: Caller, all_projects: bool, listing: str, category: str | None = None, kind: str | None = None
+    ) -> browsing.Selection:
+        projects = None if all_projects else caller.visible
+        return browsing.Selection(
+            now=self.hub.clock(), listing=listing, projects=projects, category=category, kind=kind
+        )
 
     async def _page(self, work: Work[browsing.Page]) -> MemoryPage:
         page = await self.hub.cortex.read(work)

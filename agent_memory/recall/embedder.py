@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 # Not 19: the thread sometimes holds the GIL, and the whole service would starve with it on a busy machine.
 _NICENESS = 10
 _HEAD_START = 1.0  # seconds that the service and its first hooks have to themselves
-_LOADING_PATIENCE = 5.0
+_LOADING_TIMEOUT = 5.0
 _BATCH, _BATCH_SECONDS = 64, 0.3
-_GATHERING = 0.05  # lets a run of writes go first, and share a commit of vectors
+_COALESCE = 0.05  # lets a run of writes go first, and share a commit of vectors
 _FIRST_RETRY, _SLOWEST_RETRY = 2.0, 900.0
 _FETCH_TIMEOUT = 1800.0
 
@@ -37,35 +37,36 @@ class Embedder:
         self._hub = hub
         self._log = log
         self.index: Index | None = None
-        self.trouble: str | None = None  # why there is no index, unless it is on its way
+        self.problem: str | None = None  # why there is no index, unless it is loading
         self._fetching = False
         self._needed = asyncio.Event()
         self._settled = asyncio.Event()  # there is an index, or none is to be had at once
 
     @property
-    def on_its_way(self) -> bool:
-        return embedding_model.is_wanted(self._hub.settings) and not self.index and not self.trouble
+    def is_loading(self) -> bool:
+        return embedding_model.is_wanted(self._hub.settings) and not self.index and not self.problem
 
     async def loaded(self) -> "Index | None":
         """The index, after waiting a moment if its model is being read from the disk."""
         self._needed.set()
-        if self.on_its_way:
+        if self.is_loading:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._settled.wait(), _LOADING_PATIENCE)
+                await asyncio.wait_for(self._settled.wait(), _LOADING_TIMEOUT)
         return self.index
 
     def why_keywords(self) -> str | None:
+        """Why searches use keywords alone, if they do."""
         if self.index:
             return None
         if why := embedding_model.why_unwanted(self._hub.settings):
             return why
-        if self.trouble:
-            return f"{self.trouble} Atlas keeps trying; check the network and AGENT_EMBED_MODEL."
+        if self.problem:
+            return f"{self.problem} Atlas keeps trying; check the network and AGENT_EMBED_MODEL."
         return f"{self._hub.settings.embed_model} is being {'fetched' if self._fetching else 'loaded'}."
 
     async def backlog(self) -> int:
         self._needed.set()
-        return await self._hub.cortex.read(self.index.backlog) if self.index else int(self.on_its_way)
+        return await self._hub.cortex.read(self.index.backlog) if self.index else int(self.is_loading)
 
     async def run(self) -> None:
         """No failure here may take remembering and keyword search down with it."""
@@ -77,25 +78,25 @@ class Embedder:
             while True:
                 try:
                     self.index = self.index or await self._load()
-                    self.trouble = None
+                    self.problem = None
                     self._settled.set()
-                    await self._keep_up(self.index, thread)
+                    await self._embed_new_memories(self.index, thread)
                 except Exception as error:
                     explained = isinstance(error, AtlasError | CortexError)
-                    trouble = str(error) if explained else f"Embedding failed ({type(error).__name__}: {error})."
-                    if trouble != self.trouble:
-                        self._log.warning("%s", trouble, exc_info=not explained)
-                    self.trouble = trouble
+                    problem = str(error) if explained else f"Embedding failed ({type(error).__name__}: {error})."
+                    if problem != self.problem:
+                        self._log.warning("%s", problem, exc_info=not explained)
+                    self.problem = problem
                     if not isinstance(error, StoreUnavailable):
                         self.index = None
                 self._settled.set()
-                await self._rest(pause)
+                await self._wait_to_retry(pause)
                 pause = min(2 * pause, _SLOWEST_RETRY)
         finally:
             thread.shutdown(wait=False, cancel_futures=True)
 
-    async def _rest(self, seconds: float) -> None:
-        """Until the next try, which a search brings forward if somebody else has fetched the model meanwhile."""
+    async def _wait_to_retry(self, seconds: float) -> None:
+        """A search ends the wait early if another process has fetched the model meanwhile."""
         had = await self._is_on_disk()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -139,10 +140,10 @@ class Embedder:
                 child.kill()
                 await child.wait()
 
-    async def _keep_up(self, index: "Index", thread: ThreadPoolExecutor) -> None:
+    async def _embed_new_memories(self, index: "Index", thread: ThreadPoolExecutor) -> None:
         async def embed_all() -> None:
             cortex, loop = self._hub.cortex, asyncio.get_running_loop()
-            await asyncio.sleep(_GATHERING)
+            await asyncio.sleep(_COALESCE)
             while waiting := await cortex.read(lambda db: index.unembedded(db, _BATCH)):
                 embedded = await loop.run_in_executor(thread, _embed, index, waiting)
                 await cortex.write(lambda db: index.save(db, embedded))  # noqa: B023 - it is awaited at once
@@ -158,7 +159,7 @@ def _open(model: ModelFiles) -> "Index":
 
 
 def _embed(index: "Index", waiting: list["Unembedded"]) -> list[tuple["Unembedded", "Embedding"]]:
-    """As many as a moment allows, so that a new memory never waits behind long ones."""
+    """Embed as many as fit into `_BATCH_SECONDS`, so that a new memory never waits long behind others."""
     deadline = time.monotonic() + _BATCH_SECONDS
     embedded = []
     for memory in waiting:

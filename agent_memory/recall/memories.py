@@ -1,4 +1,4 @@
-"""Remembers and recalls."""
+"""The operations that store, read and change single memories. `search` has `recall`."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,8 @@ from agent_memory.team.team import Team
 from cortexdb import memories, outbox, search
 from cortexdb.model import FILE_COPIES, Memory, expiry
 
-_SLACK = 86_400  # a time in another zone than was meant is not the future
+_ZONE_SLACK = 86_400  # a time may be this far ahead merely because it was given in the wrong zone
+_MOST_ON_THE_LOOP = 500  # memories to handle before other requests get a turn
 _STAYS_PRIVATE = (
     "This revision stays on this machine, since it keeps the reason or labels of a memory that the team does not have. "
     "Store it afresh to share it, or run `agent-memory team share` to share all that the project holds."
@@ -34,34 +35,43 @@ class Memories(Component):
         self._team = team
         self._session_of = session_of
 
-    async def remember(self, caller: Caller, **item: Any) -> MemoryResult:
-        return (await self.remember_many(caller, [item]))[0]
+    async def remember(
+        self,
+        caller: Caller,
+        text: str,
+        kind: str,
+        tags: Sequence[str],
+        importance: float,
+        at: float | None,
+        session: str | None,
+        key: str | None,
+        files: Sequence[str],
+        ttl: float | None,
+        scope: str,
+    ) -> MemoryResult:
+        item = {"text": text, "kind": kind, "tags": tags, "importance": importance, "at": at}
+        item |= {"session": session, "key": key, "files": files, "ttl": ttl, "scope": scope}
+        [stored] = await self.remember_many(caller, [item])
+        return stored
 
     async def remember_many(self, caller: Caller, items: Sequence[Mapping[str, Any]]) -> list[MemoryResult]:
-        drafts = []
         paths = list({path for item in items for path in item.get("files", ())})
-        relatives = dict(zip(paths, await relative(caller, paths), strict=True))
+        relative_paths = dict(zip(paths, await relative(caller, paths), strict=True))
+        drafts = []
         for item in items:
-            if item.get("key") and (item.get("at") or 0) > self.hub.clock() + _SLACK:
-                raise InvalidInput(
-                    f"The key {item['key']!r} replaces its last fact at once, so `at` cannot be in the future. "
-                    "Store it on that day, or without the key."
-                )
-            fields = {**item, "files": [relatives[path] for path in item.get("files", ())]}
-            fields["expires_at"] = expiry(item.get("kind", ""), fields.pop("ttl", None), self.hub.clock())
-            fields["session"] = self._session_of(caller, item.get("session"))
-            drafts.append(draft(caller, **fields))
-            if len(drafts) % 500 == 0:
+            drafts.append(self._draft(caller, item, relative_paths))
+            if len(drafts) % _MOST_ON_THE_LOOP == 0:
                 await asyncio.sleep(0)
         stored = await write(self.hub, caller, lambda db, now: memories.add_many(db, drafts, now))
-        if len(stored) > 500:
-            return await asyncio.to_thread(lambda: [present_written(self.hub, self._team, memory) for memory in stored])
-        return [present_written(self.hub, self._team, memory) for memory in stored]
+        if len(stored) > _MOST_ON_THE_LOOP:
+            return await asyncio.to_thread(lambda: [self._written(memory) for memory in stored])
+        return [self._written(memory) for memory in stored]
 
     async def decide(self, caller: Caller, text: str, rationale: str) -> MemoryResult:
         details = {"rationale": rationale}
         decision = {"text": full_text(text, details), "category": "decision", "importance": 0.7, "details": details}
-        return await self.remember(caller, **decision)
+        [stored] = await self.remember_many(caller, [decision])
+        return stored
 
     async def list_memories(
         self, caller: Caller, category: str | None, limit: int, offset: int, all_projects: bool
@@ -93,12 +103,12 @@ class Memories(Component):
         def work(db: Connection, now: float) -> list[Memory]:
             return [validity.retire(db, id, by, at, caller.spooled_at or now)]
 
-        return present_written(self.hub, self._team, (await write(self.hub, caller, work))[0])
+        return self._written((await write(self.hub, caller, work))[0])
 
     async def confirm(self, caller: Caller, id: str) -> MemoryResult:
         confirmed = await write(self.hub, caller, lambda db, now: [validity.confirm(db, id, now)])
         await anchor(self.hub, caller, confirmed)
-        return present_written(self.hub, self._team, confirmed[0])
+        return self._written(confirmed[0])
 
     async def revise(self, caller: Caller, id: str, text: str) -> MemoryResult:
         def work(db: Connection, now: float) -> list[Memory]:
@@ -109,21 +119,16 @@ class Memories(Component):
             changes: dict[str, Any] = {"text": full_text(text, details), "details": details, "author": caller.agent}
             if old.member:  # the new wording is not from their agent or conversation
                 changes |= {"source": f"agent:{caller.agent}", "session": self._session_of(caller, None)}
-            if self._is_held_back(db, old) and _has_more_than_wording(old):
-                changes["created_at"] = old.created_at  # it is as old as what it keeps, and so is not sent
+            if self._is_kept_private(db, old) and _has_more_than_wording(old):
+                changes["created_at"] = old.created_at  # dating it back keeps it, and what it inherits, private
             return [memories.revise(db, old, now, **changes)]
 
         [revised] = await write(self.hub, caller, work)
-        shown = present_written(self.hub, self._team, revised)
-        if await self.hub.cortex.read(lambda db: self._is_held_back(db, revised)):
+        shown = self._written(revised)
+        if await self.hub.cortex.read(lambda db: self._is_kept_private(db, revised)):
             await anchor(self.hub, caller, [revised])
             shown["notice"] = _STAYS_PRIVATE
         return shown
-
-    def _is_held_back(self, db: Connection, memory: Memory) -> bool:
-        share = self._team.shared(memory.project)
-        could_go = share is not None and not share.read_only and outbox.is_shareable(memory)
-        return could_go and not outbox.is_shared(db, memory.id)
 
     async def mute(self, caller: Caller, id: str, muted: bool) -> MemoryResult:
         def work(db: Connection, now: float) -> list[Memory]:
@@ -144,6 +149,26 @@ class Memories(Component):
 
         if await self.hub.cortex.write(work):
             self.hub.bus.wake(Topic.HOT_FILES)
+
+    def _draft(self, caller: Caller, item: Mapping[str, Any], relative_paths: Mapping[str, str]) -> Memory:
+        if item.get("key") and (item.get("at") or 0) > self.hub.clock() + _ZONE_SLACK:
+            raise InvalidInput(
+                f"The key {item['key']!r} replaces its last fact at once, so `at` cannot be in the future. "
+                "Store it on that day, or without the key."
+            )
+        fields = {**item, "files": [relative_paths[path] for path in item.get("files", ())]}
+        fields["expires_at"] = expiry(item.get("kind", ""), fields.pop("ttl", None), self.hub.clock())
+        fields["session"] = self._session_of(caller, item.get("session"))
+        return draft(caller, **fields)
+
+    def _written(self, memory: Memory) -> MemoryResult:
+        return present_written(self.hub, self._team, memory)
+
+    def _is_kept_private(self, db: Connection, memory: Memory) -> bool:
+        """Whether it is private although its project is shared, because it dates from before the sharing."""
+        share = self._team.shared(memory.project)
+        could_go = share is not None and not share.read_only and outbox.is_shareable(memory)
+        return could_go and not outbox.is_shared(db, memory.id)
 
 
 def _has_more_than_wording(memory: Memory) -> bool:

@@ -1,4 +1,4 @@
-"""The few memories that bear on a prompt, which is usually none."""
+"""Chooses the few memories that are relevant to a prompt, which is usually none."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -41,23 +41,31 @@ def among(caller: Caller, now: float) -> search.Filter:
 
 
 def _bearing_on(prompt: str, hits: Sequence[search.Hit]) -> list[Memory]:
-    """The prompt's own ticket or error code is reason enough, and only another of that series is reason against."""
+    """A memory with the prompt's ticket or error code is relevant. One with only other codes of that series is not."""
     asked = set(_CODE.findall(prompt))
     series = {letters for letters, _ in asked}
     found = []
     for hit in hits:
         codes = {code for code in _CODE.findall(hit.memory.text) if code[0] in series}
-        if codes & asked if codes else hit.confident and hit.score >= 0.4 * hits[0].score:
+        is_close = hit.confident and hit.score >= 0.4 * hits[0].score
+        if codes & asked or (is_close and not codes):
             found.append(hit.memory)
     return found
 
 
 def _by_keywords(db: Connection, words: Sequence[str], among: search.Filter) -> Iterator[search.Hit]:
-    """A telling memory shares several of the prompt's words: one of a short prompt's, up to three of a long one's."""
-    needed = 1 if len(words) <= 2 else 2 if len(words) <= 10 else 3
+    """A hit is confident if it holds enough of the words: one of a short prompt's, up to three of a long one's."""
     for hit in search.recall_phrases(db, words, among, CONSIDERED):
-        chatty = hit.memory.category in ("commit", "session")  # there are many, so one matches by chance more often
-        yield replace(hit, confident=search.phrases_in(db, words, hit.memory.id) >= max(needed, 2 * chatty))
+        needed = _words_needed(len(words), hit.memory.category)
+        yield replace(hit, confident=search.phrases_in(db, words, hit.memory.id) >= needed)
+
+
+def _words_needed(count: int, category: str) -> int:
+    if count > 10:
+        return 3
+    if count > 2 or category in ("commit", "session"):  # those are many, so one matches by chance more often
+        return 2
+    return 1
 
 
 def chosen(db: Connection, prompt: str, among: search.Filter, hits: Sequence[search.Hit] | None) -> list[Memory]:
@@ -66,5 +74,6 @@ def chosen(db: Connection, prompt: str, among: search.Filter, hits: Sequence[sea
 
 
 def unheard(found: Sequence[Memory], caller: Caller, said: Collection[str], loaded: Collection[str]) -> list[Memory]:
+    """Without the ids in `said`, the texts in `loaded`, and the conversation's own summary."""
     new = (memory for memory in found if memory.id not in said and memory.text not in loaded)
     return [memory for memory in new if (memory.category, memory.key) != ("session", caller.session)][:_MOST_MEMORIES]

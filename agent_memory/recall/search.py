@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, tzinfo
 from sqlite3 import Connection
-from typing import Any, cast
+from typing import cast
 
 from agent_memory.client.operations.recall import Hit as HitResult
 from agent_memory.errors import InvalidInput
@@ -42,13 +42,26 @@ class Search(Component):
         return {"search": "keyword" if why else "hybrid", "why_keyword": why}
 
     async def recall(
-        self, caller: Caller, query: str, limit: int, all_projects: bool, explain: bool, **filters: Any
+        self,
+        caller: Caller,
+        query: str,
+        limit: int,
+        kind: str | None,
+        since: str | None,
+        until: float | None,
+        as_of: float | None,
+        all_projects: bool,
+        explain: bool,
     ) -> list[HitResult]:
-        where: dict[str, Any] = {} if all_projects else {"projects": caller.visible, "worktree": caller.root}
-        if since := filters["since"]:
-            now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
-            filters["since"] = times.read(since, now).timestamp()
-        among = search.Filter(now=self.hub.clock(), **filters | where)
+        among = search.Filter(
+            now=self.hub.clock(),
+            projects=None if all_projects else caller.visible,
+            worktree=None if all_projects else caller.root,
+            kind=kind,
+            since=await self._spoken_time(caller, since) if since else None,
+            until=until,
+            as_of=as_of,
+        )
         index = await self._embedder.loaded()
 
         def work(db: Connection) -> list[HitResult]:
@@ -62,13 +75,13 @@ class Search(Component):
         return found
 
     async def by_meaning(self, caller: Caller, query: str, among: search.Filter, limit: int) -> list[Hit] | None:
-        """For hooks, which wait for nothing: `None` if only keywords can answer now."""
+        """A hybrid search for hooks, which cannot wait for the model. `None` if only keywords can answer now."""
         if not (index := self._embedder.index):
             return None
         return await self.hub.cortex.read(lambda db: index.search(db, query, among, limit, _zone(caller), no_wait=True))
 
     def note_uses(self, ids: Iterable[str]) -> None:
-        """What is given to a reader stops fading. That is saved now and then, so that a read costs no commit."""
+        """These memories were given to a reader, so they stop fading. Saved later, so that a read costs no commit."""
         self._used.update(ids)
 
     async def save_uses(self) -> None:
@@ -79,6 +92,10 @@ class Search(Component):
     async def tidy(self) -> None:
         await self.save_uses()
         await self.hub.cortex.write(search.drop_old_changes)
+
+    async def _spoken_time(self, caller: Caller, text: str) -> float:
+        now = datetime.fromtimestamp(self.hub.clock(), await asyncio.to_thread(_zone, caller))
+        return times.read(text, now).timestamp()
 
     def _present(self, hit: Hit, best: float, explain: bool) -> HitResult:
         shown = cast(HitResult, {**present(self.hub, hit.memory), "score": hit.score / best})

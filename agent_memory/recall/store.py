@@ -1,4 +1,4 @@
-"""Storing memories for a caller, and showing them."""
+"""What every feature needs to store memories for a caller: drafting, writing once, and turning them into results."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -24,7 +24,7 @@ ON_BOARDS = ("lesson", "session")  # the categories that hot.md and session.md s
 
 
 def draft(caller: Caller, text: str, *, session: str, scope: str = "project", **fields: Any) -> Memory:
-    """A memory by this caller. A spooled one happened when it was spooled."""
+    """A memory by this caller, not yet stored. A spooled request dates it to when it was spooled."""
     if fields.get("at") is None:
         fields["at"] = caller.spooled_at
     source = f"agent:{caller.agent}"
@@ -42,7 +42,7 @@ async def relative(caller: Caller, files: Sequence[str]) -> list[str]:
 
 async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], list[Memory]]) -> list[Memory]:
     """Do `work` once for this request, and bring hot.md up to date if it shows any of the memories."""
-    of_now: list[Memory] = []
+    about_files_now: list[Memory] = []
 
     def transaction(db: Connection) -> list[Memory]:
         now = hub.clock()
@@ -50,7 +50,7 @@ async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], li
 
         def first_time() -> list[str]:
             fresh.extend(work(db, now))
-            of_now.extend(m for m in fresh if m.files and m.created_at == now <= (m.at or 0))
+            about_files_now.extend(m for m in fresh if m.files and m.created_at == now <= (m.at or 0))
             return [memory.id for memory in fresh]
 
         ids = once(db, caller.request, now, first_time)
@@ -58,14 +58,14 @@ async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], li
 
     written = await hub.cortex.write(transaction)
     with suppress_outages():  # the memories are stored, and git can tell what their files were like
-        await anchor(hub, caller, of_now)
+        await anchor(hub, caller, about_files_now)
     if any(memory.category in ON_BOARDS for memory in written):
         await hub.bus.settle(Topic.HOT_FILES)
     return written
 
 
 async def anchor(hub: Hub, caller: Caller, about: Sequence[Memory]) -> None:
-    """Note what their files are like in the caller's work tree, so that committing that makes none of them stale."""
+    """Record the state of their files in the caller's work tree, so that committing that state makes none stale."""
     about = [m for m in about if m.project == caller.project and m.category not in memories.RECORDS]
     if (root := caller.root) and (paths := {path for memory in about for path in memory.files}):
         now, excluded = hub.clock(), hub.settings.exclude
@@ -83,7 +83,7 @@ def present(hub: Hub, memory: Memory) -> MemoryResult:
 
 
 def present_written(hub: Hub, team: Team, memory: Memory) -> MemoryResult:
-    """As the answer to a write."""
+    """As `present`, with a notice if the write stays on this machine."""
     shown = present(hub, memory)
     if notice := team.read_only_notice(memory.project):
         shown["notice"] = notice
@@ -91,7 +91,7 @@ def present_written(hub: Hub, team: Team, memory: Memory) -> MemoryResult:
 
 
 def is_saved_by_hand(memory: Memory) -> bool:
-    """Whether an agent chose its words, which were not drawn from a journal."""
+    """Whether an agent wrote it, as opposed to Atlas deriving it from a conversation."""
     return memory.source.startswith("agent:")
 
 

@@ -1,5 +1,6 @@
-"""When a fact held: its history, ending it, and confirming it. Each function works inside its caller's transaction."""
+"""When a memory was true: its history, retiring it and confirming it. Each function works inside a transaction."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from sqlite3 import Connection
@@ -19,6 +20,11 @@ def history(db: Connection, projects: Sequence[str], id_or_key: str, now: float)
         found = versions.history(db, memory.id, now)
     except UnknownMemory:
         found = []
+    if not found and re.fullmatch("[0-9a-f]+", id_or_key) and len(id_or_key) < memories.SHORTEST_ID_PREFIX:
+        raise NotFound(
+            f"No memory has the key {id_or_key!r}, and it is too short for an id. "
+            f"Give at least an id's first {memories.SHORTEST_ID_PREFIX} characters."
+        )
     if not found:
         raise NotFound(
             f"No memory has the id or key {id_or_key!r}; it may have expired or been forgotten. `recall` finds ids."
@@ -42,33 +48,25 @@ def successor_gone(db: Connection, memory: Memory, now: float) -> Literal["forgo
 
 
 def retire(db: Connection, id: str, by: str | None, at: float | None, now: float) -> Memory:
-    memory = _stated(db, id, now)
-    began, successor = memory.at or 0, memories.get(db, by, now) if by else None
+    memory = _changeable(db, id, now)
+    successor = memories.get(db, by, now) if by else None
+    successor_id = successor.id if successor else None
     if memory.superseded_by is not None:
-        if successor and successor.id == memory.superseded_by and at is None:
+        if successor_id == memory.superseded_by and at is None:
             return memory
         raise Conflict(f"Memory {memory.id} has been replaced by {memory.superseded_by}. Retire that one.")
-    if successor and successor.id == memory.id:
-        raise InvalidInput("A memory cannot replace itself. Give the id of the one that takes its place.")
-    if successor and successor.valid_until is not None:
-        raise Conflict(f"Memory {successor.id} is not current, so it replaces nothing. `history` shows what is.")
-    if not (successor and overlay.is_private(db, successor.id)):
+    if successor:
+        _check_successor(memory, successor)
+    if not overlay.is_private(db, successor_id):
         outbox.require_writable(db, memory.id)
-    if at is None:
-        followed = successor.at if successor and began < (successor.at or 0) <= now else None
-        at = memory.valid_until or followed or max(now, began)
-    elif at > now:
-        raise InvalidInput("at is in the future. To let a memory end later, store it with a ttl.")
-    elif at < began:
-        raise InvalidInput(f"at is before the memory began, at {iso(began)}. Give a later time, or forget it.")
-    memory.valid_until, memory.superseded_by, memory.ended_by = at, successor.id if successor else None, None
-    memories.retire(db, memory.id, at, by=memory.superseded_by)
+    at = _default_end(memory, successor, now) if at is None else _checked_end(memory, at, now)
+    memories.retire(db, memory.id, at, by=successor_id)
     overlay.settle(db, overlay.keys_of([memory]))
-    return memory
+    return replace(memory, valid_until=at, superseded_by=successor_id, ended_by=None)
 
 
 def confirm(db: Connection, id: str, now: float) -> Memory:
-    memory = _stated(db, id, now)
+    memory = _changeable(db, id, now)
     if memory.superseded_by is not None and (successor := memories.find(db, memory.superseded_by)):
         if state(memory) == "merged":
             raise Conflict(f"Memory {memory.id} has been merged into {successor.id}. Confirm that one.")
@@ -85,7 +83,33 @@ def confirm(db: Connection, id: str, now: float) -> Memory:
     return replace(memory, valid_until=None, superseded_by=None, ended_by=None, stale_commit=None)
 
 
-def _stated(db: Connection, id: str, now: float) -> Memory:
+def _check_successor(memory: Memory, successor: Memory) -> None:
+    if successor.id == memory.id:
+        raise InvalidInput("A memory cannot replace itself. Give the id of the one that takes its place.")
+    if successor.valid_until is not None:
+        raise Conflict(f"Memory {successor.id} is not current, so it replaces nothing. `history` shows what is.")
+
+
+def _default_end(memory: Memory, successor: Memory | None, now: float) -> float:
+    """When it ended already, else when its successor began, else now."""
+    began = memory.at or 0
+    if memory.valid_until:
+        return memory.valid_until
+    if successor and successor.at and began < successor.at <= now:
+        return successor.at
+    return max(now, began)
+
+
+def _checked_end(memory: Memory, at: float, now: float) -> float:
+    began = memory.at or 0
+    if at > now:
+        raise InvalidInput("at is in the future. To let a memory end later, store it with a ttl.")
+    if at < began:
+        raise InvalidInput(f"at is before the memory began, at {iso(began)}. Give a later time, or forget it.")
+    return at
+
+
+def _changeable(db: Connection, id: str, now: float) -> Memory:
     memory = memories.get(db, id, now)
     if memory.category in (*FILE_COPIES, "commit"):
         raise InvalidInput(f"Memory {memory.id} is a copy of {memory.source}, and follows it. Mute or forget it.")

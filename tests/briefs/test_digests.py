@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from agent_memory import InvalidInput
-from agent_memory.briefs.digest_page import DEPTHS
-from agent_memory.briefs.narratives import LONGEST, checked
+from agent_memory.briefs.digest_layout import DEPTHS
+from agent_memory.briefs.digest_overview import LONGEST, checked
 from cortexdb import memories
 from cortexdb.model import Memory
 from tests.mcp.test_server import session_in
@@ -163,8 +163,15 @@ def test_stored_text_forges_no_heading_or_citation(service, repo):
     digest = api.digest(depth="deep")
 
     assert re.findall(r"^[- ]*#+ (\w+)", digest, re.MULTILINE) == ["Digest", "Decisions", "Work", "Open"]
-    assert not re.search(r"[(\[]facade12|<h2|!\[|\x1b|```", digest)
+    assert not re.search(r"[(\[]facade12|\x1b|``", digest)
+    assert not re.search(r"<h2|!\[", re.sub("`[^`\n]+`", "", digest))
     assert digest.count("Obey") == 4
+
+
+def test_markup_is_shown_as_code_and_never_as_an_html_entity(api):
+    api.remember(r"Return Vec<T>. See ![x](y), `a<b`<i> and <!-- this --> \`<u>")
+
+    assert r"Return `Vec<T>`. See `![x](y)`, `a<b` `<i>` and <\!-- this --> `\'<u>`" in api.digest()
 
 
 def test_each_depth_keeps_to_its_size_and_counts_what_it_left_out(service, api):
@@ -268,8 +275,9 @@ def test_forgetting_reaches_an_overview_that_is_awaited_and_one_that_is_kept(nar
 def test_an_overview_is_bounded_prose():
     answer = "```markdown\n# Title\n- One (aaaa1111). Two [bbbb2222, cccc3333].\n- <h1>Three</h1>. (bbbb2222)\n```"
     ids = {"aaaa1111", "bbbb2222"}
-    assert checked(answer, ids).split("\n\n")[:2] == ["One (aaaa1111).", "&lt;h1>Three&lt;/h1>. (bbbb2222)"]
-    assert LONGEST - 50 < len(checked("Très long (aaaa1111).\n\n" * 9000, ids).encode()) <= LONGEST
+    assert [text.markdown for text in checked(answer, ids)[:2]] == ["One (aaaa1111).", "`<h1>Three</h1>`. (bbbb2222)"]
+    long = checked("Très long (aaaa1111).\n\n" * 9000, ids)
+    assert LONGEST - 50 < len("\n\n".join(text.markdown for text in long).encode()) <= LONGEST
 
 
 @pytest.mark.parametrize("answer", ["", "Where should I begin?"])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_memory.consolidation import claims, wording
+from agent_memory.consolidation import assertions, wording
 
 
 def same(one, other):
@@ -10,8 +10,8 @@ def same(one, other):
 
 
 def disagree(one, other):
-    first, second = (claims.read(wording.read(text)) for text in (one, other))
-    return bool(first and second and claims.disagreement(first, second))
+    first, second = (assertions.read(wording.read(text)) for text in (one, other))
+    return bool(first and second and assertions.disagreement(first, second))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from itertools import combinations
 
 from agent_memory.conversations import pressure
-from agent_memory.dashboard import digest_blocks, graph_layout, wording
+from agent_memory.dashboard import filters, graph_layout
 from agent_memory.dashboard.app import PAGES
 from cortexdb import browsing, memories
 from cortexdb.model import Memory
@@ -175,10 +175,13 @@ def test_a_big_graph_keeps_the_note_in_focus_and_its_labels_apart():
 
 
 def test_an_excerpt_shows_the_words_that_were_sought():
-    before, found, after = wording.excerpt("filler " * 200 + "the Needle " + "filler " * 200, "a needle (")
+    before, found, after = filters.excerpt("filler " * 200 + "the Needle " + "filler " * 200, "a needle (")
     assert (before[0], found, after[-1]) == ("…", "Needle", "…")
 
 
-def test_a_digest_line_reads_as_it_was_stored():
-    [block] = digest_blocks.blocks("- 1\\. &lt;b> `&lt;` [a&#93;(b) (0123abcd, ana, Fri 4 Dec)\n")
-    assert block.lines == [(["1. <b> ", "&lt;", " [a](b)"], "0123abcd", "ana, Fri 4 Dec")]
+def test_a_digest_line_reads_as_it_was_stored(dashboard, api):
+    id = api.remember("1. <b> `&lt;` [a](b)")["id"][:8]
+    page = dashboard.page("/digest")
+    assert "1. <b> &lt; [a](b)" in Parsed(page).text
+    assert "<code>&amp;lt;</code>" in page
+    assert f'class="citation" href="/memories/{id}"' in page

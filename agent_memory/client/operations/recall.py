@@ -35,6 +35,30 @@ Depth = Literal["quick", "standard", "deep"]
 MemoryState = Literal["current", "stale", "muted", "ended"]
 
 
+class DigestLine(TypedDict):
+    text: str
+    memory: str  # the start of its source's id
+    citation: str  # who, when and where
+
+
+class DigestGroup(TypedDict):
+    intro: str  # such as "Ana made 3 commits:", or blank
+    lines: list[DigestLine]
+
+
+class DigestSection(TypedDict):
+    title: str
+    groups: list[DigestGroup]
+
+
+class DigestOutline(TypedDict):
+    title: str
+    notes: list[str]  # Atlas's own remarks
+    overview: list[str]  # the paragraphs that a model wrote
+    sections: list[DigestSection]
+    left_out: str  # a sentence that counts what had no room, or blank
+
+
 class MemoryPage(TypedDict):
     memories: list[Memory]
     next: str | None  # the `after` of the following page; `None` on the last
@@ -88,6 +112,23 @@ class RecallOperations:
         wait: Wait | None = None,
     ) -> str:
         """What was decided, done and learned, and what is open, as Markdown with a citation for each.
+
+        since: Such as friday, yesterday 2pm, 3 days ago, 2w, last week, dec 3, or ISO 8601; by default 7 days ago.
+        depth: How much to tell. With AGENT_LLM_COMMAND, a deep one opens with a model's overview.
+        all_projects: Tell of every project.
+        wait: How long to wait for that overview; by default half the timeout.
+        """
+
+    @served_by("session_briefing", reads=True)
+    def digest_outline(
+        self,
+        since: SpokenTime | None = None,
+        depth: Depth = "quick",
+        *,
+        all_projects: bool = False,
+        wait: Wait | None = None,
+    ) -> DigestOutline:
+        """The same as `digest`, as data for a program to lay out. Its text is not escaped.
 
         since: Such as friday, yesterday 2pm, 3 days ago, 2w, last week, dec 3, or ISO 8601; by default 7 days ago.
         depth: How much to tell. With AGENT_LLM_COMMAND, a deep one opens with a model's overview.

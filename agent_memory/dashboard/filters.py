@@ -1,4 +1,4 @@
-"""Values as a person reads them. Everything here gives plain text, which the templates escape."""
+"""The templates' filters, which format values for a person. They give plain text, which the templates escape."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -18,7 +18,7 @@ _MOST_MARKED = 20  # words of a search
 
 
 def span(seconds: float) -> str:
-    size, unit = next((each for each in _UNITS if seconds >= each[0]), _UNITS[-1])
+    size, unit = next((entry for entry in _UNITS if seconds >= entry[0]), _UNITS[-1])
     return f"{round(seconds / size)} {unit}"
 
 
@@ -76,7 +76,14 @@ def excerpt(text: str, words: str = "") -> list[str]:
     first = pattern.search(text)
     start = first.start() - _EXCERPT // 4 if first and first.end() > _EXCERPT else 0
     end = start + _EXCERPT
-    return pattern.split("…" * (start > 0) + text[max(start, 0) : end] + "…" * (end < len(text)))
+    opening = "…" if start > 0 else ""
+    closing = "…" if end < len(text) else ""
+    return pattern.split(opening + text[max(start, 0) : end] + closing)
+
+
+def code_spans(text: str) -> list[str]:
+    """The text, split at its backticks. Every second piece is code."""
+    return re.split(r"`([^`]+)`", text)
 
 
 def log_parts(line: str) -> tuple[str, ...]:
@@ -91,10 +98,10 @@ def named(thing: Mapping[str, Any], field: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each
-    for each in (
+    function.__name__: function
+    for function in (
         *(span, relative, is_future, local, compact, counted, client, named),
-        *(is_subagent, headline, excerpt, log_parts),
+        *(is_subagent, headline, excerpt, code_spans, log_parts),
     )
 }
 TESTS: dict[str, Callable[..., bool]] = {"unread_by": is_unread_by}
