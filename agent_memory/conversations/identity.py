@@ -76,8 +76,7 @@ class Identities:
         return conversation
 
     def _holders(self, name: str, conversation: Conversation) -> list[Conversation]:
-        projects = self._hub.projects
-        return self._conversations.called(projects, projects.current_id(conversation.project), name)
+        return self._conversations.called(self._hub.projects.current_id(conversation.project), name)
 
     def _is_reserved(self, name: str, dialect: Dialect, conversation: Conversation, process: str | None) -> bool:
         """Whether another client's MCP server goes by that name. It reads other processes' details."""

@@ -99,7 +99,7 @@ class Lifecycle:
 
     async def release(self, conversation: Conversation) -> None:
         """Let go of what it holds for one turn."""
-        spared = self._conversations.namesakes_projects(self._hub.projects, conversation)
+        spared = self._conversations.namesakes_projects(conversation)
         for observer in self._hub.running(ConversationObserver):
             with suppress_outages():
                 await observer.on_turn_end(conversation, spared)
@@ -113,7 +113,7 @@ class Lifecycle:
         conversation.waits_for, conversation.wait_reason = None, ""
         live.pop(conversation.id, None)
         self._cache.pop(conversation.id, None)
-        spared = self._conversations.namesakes_projects(self._hub.projects, conversation)
+        spared = self._conversations.namesakes_projects(conversation)
         for observer in self._hub.running(ConversationObserver):
             with suppress_outages():
                 await observer.on_conversation_end(conversation, spared)

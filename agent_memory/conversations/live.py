@@ -140,7 +140,8 @@ class Sessions:
 class Conversations:
     """What the service holds in memory of conversations. All daemons share it, and it outlives their restarts."""
 
-    def __init__(self, clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float], projects: Projects) -> None:
+        self._projects = projects
         self.sessions = Sessions(clock)
         self.live: dict[str, Conversation] = {}
         self.unhooked = UnhookedTerminals()
@@ -160,11 +161,11 @@ class Conversations:
     def active_projects(self) -> set[str]:
         return {conversation.project for conversation in self.live.values()}
 
-    def called(self, projects: Projects, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
+    def called(self, project: str, agent: str, with_subagents: bool = False) -> list[Conversation]:
         """An agent's conversations in a project, the latest first."""
         live = self.live.values()
         named = (c for c in live if same(agent, c.name) or (with_subagents and same(agent, main_agent(c.name))))
-        return sorted((c for c in named if projects.current_id(c.project) == project), key=lambda c: -c.seen_at)
+        return sorted((c for c in named if self._projects.current_id(c.project) == project), key=lambda c: -c.seen_at)
 
     def around(self, ancestors: Sequence[str], sessions: Sequence[str], agent: str | None) -> Conversation | None:
         """The conversation that a process runs in, from its ancestors and the session ids in its environment.
@@ -178,15 +179,16 @@ class Conversations:
                 return _first_with_id(hosted, sessions) or max(hosted, key=lambda c: c.seen_at)
         return _first_with_id(candidates, sessions)
 
-    def namesakes_projects(self, projects: Projects, conversation: Conversation) -> set[str]:
+    def namesakes_projects(self, conversation: Conversation) -> set[str]:
         """The other projects in which a live conversation has its name. What that name holds there is not its own."""
         namesakes = (c for c in self.live.values() if same(c.name, main_agent(conversation.name)))
-        return {projects.current_id(c.project) for c in namesakes} - {projects.current_id(conversation.project)}
+        projects = {self._projects.current_id(c.project) for c in namesakes}
+        return projects - {self._projects.current_id(conversation.project)}
 
-    def claimant(self, projects: Projects, conversation: Conversation, project: str) -> str:
+    def claimant(self, conversation: Conversation, project: str) -> str:
         """The name under which it claims a file. Away from its own project, a namesake might have the same claim."""
-        is_away = project != projects.current_id(conversation.project)
-        is_shared = is_away and self.namesakes_projects(projects, conversation)
+        is_away = project != self._projects.current_id(conversation.project)
+        is_shared = is_away and self.namesakes_projects(conversation)
         return conversation.generated_name if is_shared else conversation.name
 
     def has_read(self, session: str | None, ids: Iterable[str]) -> None:

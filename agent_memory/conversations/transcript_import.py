@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory.agents import todos
+from agent_memory.agents import expansions, todos
 from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Event, Moment, TranscriptReader
 from agent_memory.agents.typed import typed_words
 from agent_memory.client.operations.conversations import TranscriptReport
-from agent_memory.conversations import expansions, scope, store, transcripts
+from agent_memory.conversations import scope, store, transcripts
 from agent_memory.conversations.entries import (
     STEPS_TO_A_FIX,
     Entry,

@@ -116,7 +116,7 @@ class AgentDirectory(Component):
         """The same request as if that agent had made it: in its project, and in its latest conversation."""
         project = self.hub.projects.named(project_name) if project_name else None
         agent = caller.moved(self.hub.projects, Place(project.id if project else GLOBAL, worktree))
-        conversations = self._conversations.called(self.hub.projects, agent.project, name)
+        conversations = self._conversations.called(agent.project, name)
         return replace(agent, agent=name, session=conversations[0].id if conversations else None)
 
     async def _require(self, caller: Caller, agent: str) -> list[PresenceEntry]:
@@ -146,7 +146,7 @@ class AgentDirectory(Component):
         if pause := self._pauses.find(agent.project, agent.agent):
             described["paused"], described["pause_reason"] = True, pause.reason
             described["session_id"] = agent.session or pause.session
-        conversations = self._conversations.called(self.hub.projects, agent.project, agent.agent, with_subagents=True)
+        conversations = self._conversations.called(agent.project, agent.agent, with_subagents=True)
         described["working"] = any(conversation.working for conversation in conversations)
         with suppress_outages():
             described["pressure"] = self.hub.get(ContextPressure).reading(agent)

@@ -1,8 +1,8 @@
 """Brings in what was written elsewhere: spooled writes, exports, other tools' memory, and the team's."""
 
 from agent_memory.client.operations import Operations
-from agent_memory.conversations.hook_input import for_spool
 from agent_memory.conversations.live import Conversations
+from agent_memory.hooks.hook_input import for_spool
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.hub.spool_replay import SpoolReplay

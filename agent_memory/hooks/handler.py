@@ -11,12 +11,12 @@ from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Dialect, Event, Json, Moment, Reply
 from agent_memory.conversations import store
 from agent_memory.conversations.entries import session_key
-from agent_memory.conversations.hook_input import events_in
 from agent_memory.conversations.identity import Identities
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import Conversation, Conversations
 from agent_memory.conversations.names import name_for
 from agent_memory.hooks import pipeline
+from agent_memory.hooks.hook_input import events_in
 from agent_memory.hooks.step import Context, HookState
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller

@@ -39,7 +39,7 @@ def read_oversized(beginning: bytes) -> object:
 
 def spool_event(settings: Settings, request: dict[str, Any]) -> None:
     """Keep an `answer_hook` request for the service, with no more in it than the journal would hold."""
-    from agent_memory.conversations import hook_input
+    from agent_memory.hooks import hook_input
 
     # The service cannot look up this process's ancestors once it has gone, so the client is named here.
     args = {**request["args"], "process": processes.client_of(os.getpid())}

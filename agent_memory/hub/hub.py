@@ -42,7 +42,7 @@ class Hub:
         self.daemons: dict[str, Daemon] = {}
         self.projects = Projects(cortex, clock, _ProjectChanges(self.bus, self.daemons))
         self.team = Team(settings, self.projects, self.bus)
-        self.conversations = Conversations(clock)
+        self.conversations = Conversations(clock, self.projects)
         self.sessions = self.conversations.sessions
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.llm = Llm(settings)

@@ -100,7 +100,7 @@ def _serve(settings: config.Settings, ready: Callable[[], None], *, foreground: 
 def _reduce_hook_input(settings: config.Settings) -> int:
     import json
 
-    from agent_memory.conversations.hook_input import for_spool
+    from agent_memory.hooks.hook_input import for_spool
 
     json.dump(for_spool(json.load(sys.stdin), settings.exclude), sys.stdout)
     return 0

@@ -121,7 +121,7 @@ class HandoffOperation:
 
     def _owns_name(self, giver: Caller, session_id: str | None) -> bool:
         """False if the conversation that was named has ended, and a live one has its name."""
-        live = self._conversations.called(self._hub.projects, giver.project, giver.agent)
+        live = self._conversations.called(giver.project, giver.agent)
         if not session_id or not live:
             return True
         return any(conversation.id == session_id for conversation in live)

@@ -200,7 +200,7 @@ class Transfer:
         for conversation in self._conversations.live.values():
             if main_agent(conversation.id) == giver.session and conversation.id != caller.session:
                 conversation.news.append(text.for_giver(handoff, self._reason, is_subagent=conversation.is_subagent))
-        if receivers := self._conversations.called(self._hub.projects, giver.project, handoff.holder):
+        if receivers := self._conversations.called(giver.project, handoff.holder):
             self._handoffs.note_in_timeline(receivers[0].id, handoff, text.took_over(handoff))
 
 

@@ -53,7 +53,7 @@ def _with_claimant(context: Context, edit: Edit) -> Edit:
     projects, caller = context.hub.projects, edit.caller
     if os.path.isabs(edit.path) and context.team.shared(caller.project):
         caller = caller.moved(projects, Place(GLOBAL, caller.root))
-    claimant = context.conversations.claimant(projects, context.conversation, caller.project)
+    claimant = context.conversations.claimant(context.conversation, caller.project)
     return edit._replace(caller=replace(caller, agent=claimant))
 
 

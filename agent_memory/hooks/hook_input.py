@@ -11,8 +11,8 @@ from typing import Any
 
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
+from agent_memory.agents.expansions import before_expansion
 from agent_memory.conversations.entries import make_absolute, reduced
-from agent_memory.conversations.expansions import before_expansion
 from agent_memory.platform import files
 from agent_memory.projects.exclusion import is_excluded
 from cortexdb.redact import scrub
