@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 from agent_memory.config import Settings
-from agent_memory.conversations.live import Conversations
 from agent_memory.errors import Unavailable
 from agent_memory.hub.bus import Bus, Topic
 from agent_memory.hub.daemon import Daemon, State
@@ -42,8 +41,6 @@ class Hub:
         self.daemons: dict[str, Daemon] = {}
         self.projects = Projects(cortex, clock, _ProjectChanges(self.bus, self.daemons))
         self.team = Team(settings, self.projects, self.bus)
-        self.conversations = Conversations(clock, self.projects)
-        self.sessions = self.conversations.sessions
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.llm = Llm(settings)
         self.backup_lock = asyncio.Lock()  # so that no backup is copying text while it is being erased

@@ -128,7 +128,7 @@ class Orchestrator:
         """Make what the daemons share, and then the daemons."""
         hub = self.hub = Hub(self._settings, store, clock)
         self.team = hub.team
-        self.conversations = hub.conversations
+        self.conversations = Conversations(clock, hub.projects)
         store.after_write = partial(hub.bus.wake, Topic.MEMORIES)
         hub.perform_spooled = self._dispatcher("memory_sync", Peer()).perform_spooled
         await hub.projects.load()

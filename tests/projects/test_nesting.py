@@ -116,8 +116,8 @@ def test_a_restart_prepares_the_guards_of_conversations_that_go_on(service, api,
     project = api.list_projects()[0]["id"]
     service.restart()
     hub = service.orchestrator.hub
-    eventually(lambda: project in hub.get(LessonEngine)._index._shelves)
-    eventually(lambda: hub.projects._repositories._settled)
+    eventually(lambda: project in hub.get(LessonEngine)._index._projects)
+    eventually(lambda: hub.projects._repositories._last_seen)
 
 
 def test_a_worktree_inside_its_repository_is_not_under_that_one_s_paths(api, repo, converse):

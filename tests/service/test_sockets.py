@@ -23,7 +23,7 @@ def test_sixteen_private_sockets(service):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in service.settings.socket_dir.iterdir()}
     assert modes == dict.fromkeys([*wire.SOCKETS.values(), relay.SOCKET], 0o600)
     assert service.api().ping() == dict.fromkeys(wire.SOCKETS, "running")
-    assert len(modes) == 16
+    assert len(wire.SOCKETS) == 16
 
 
 def test_a_malformed_request_is_refused_and_the_connection_goes_on(service):
