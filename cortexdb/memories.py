@@ -197,7 +197,7 @@ def forget(db: Connection, id: str, now: float) -> list[Memory]:
     """Erase a memory's `wordings`, leaving tombstones, and give them. Follow it with `compact_index`."""
     forgotten = wordings(db, id)
     for memory in forgotten:
-        bury(db, memory.id, memory.project, digest(memory.text), now)
+        add_tombstone(db, memory.id, memory.project, digest(memory.text), now)
         outbox.note(db, memory.id, "forget")
         if memory.category == "commit" and outbox.is_founder(db, memory.project):
             outbox.note_forgotten(db, outbox.COMMIT + digest(memory.text), memory.project)
@@ -228,11 +228,11 @@ def finish_erasures(db: Connection, last: int) -> None:
     db.execute("DELETE FROM erasures WHERE id <= ?", (last,))
 
 
-def bury(db: Connection, id: str, project: str, text_digest: str, at: float) -> None:
+def add_tombstone(db: Connection, id: str, project: str, text_digest: str, at: float) -> None:
     db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, ?)", (id, project, text_digest, at))
 
 
-def is_buried(db: Connection, id: str) -> bool:
+def has_tombstone(db: Connection, id: str) -> bool:
     return db.execute("SELECT 1 FROM tombstones WHERE id = ?", (id,)).fetchone() is not None
 
 

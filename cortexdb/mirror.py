@@ -282,7 +282,7 @@ def _forget(db: Connection, project: str, row: Row, known: Memory | None, now: f
         text_digest = row.id.removeprefix(outbox.COMMIT)
         query = "SELECT * FROM memories WHERE project = ? AND category = 'commit' AND digest = ?"
         found += map(Memory.from_row, db.execute(query, (project, text_digest)))
-    memories.bury(db, row.id, project, text_digest, now)
+    memories.add_tombstone(db, row.id, project, text_digest, now)
     if found:
         memories.delete(db, [memory.id for memory in found])
         memories.queue_erasure(db, found, Reach.SHARED if row.forgotten_by else Reach.PROJECT)

@@ -111,7 +111,7 @@ def _drop_copies(db: Connection, project: str, of: str) -> None:
             memories.delete(db, [copy.id])
         elif copy:
             memories.retire(db, id, copy.valid_until, by=copy.superseded_by)
-        elif memories.is_buried(db, _copy_id(id, project)):
+        elif memories.has_tombstone(db, _copy_id(id, project)):
             memories.delete(db, [id])
 
 

@@ -41,7 +41,7 @@ def take_tombstone(db: Connection, id: str, project: str, digest: str, forgotten
     """Forget here what was forgotten there, and say whether this store had it."""
     if not outbox.may_erase(db, id):
         return False
-    memories.bury(db, id, project, digest, forgotten_at)
+    memories.add_tombstone(db, id, project, digest, forgotten_at)
     if forgotten := memories.forget(db, id, forgotten_at):
         memories.queue_erasure(db, forgotten)
     return bool(forgotten)

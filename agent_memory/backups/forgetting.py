@@ -67,7 +67,7 @@ def _take(
 
 def _remove(db: sqlite3.Connection, id: str, project: str, text_digest: str, at: float) -> Memory | None:
     """Remove one memory. Its other wordings have tombstones of their own."""
-    memories.bury(db, id, project, text_digest, at)
+    memories.add_tombstone(db, id, project, text_digest, at)
     if memory := memories.find(db, id):
         if outbox.may_erase(db, id):
             outbox.note(db, id, "forget")

@@ -40,7 +40,7 @@ def add_tombstones(db: Connection, forgotten: Sequence[Memory], now: float) -> N
     """One for each of their passages, so that no import brings any of those back."""
     for memory in forgotten:
         for mark in passages.marks_of(memory):
-            memories.bury(db, digest(memory.project + mark)[:16], memory.project, mark, now)
+            memories.add_tombstone(db, digest(memory.project + mark)[:16], memory.project, mark, now)
 
 
 def without_secrets(db: Connection, copies: list[Memory]) -> list[Memory]:

@@ -46,7 +46,7 @@ class Replication(Component, Shareable):
         return problems
 
     async def notices(self, caller: Caller) -> list[str]:
-        return [notice] if (notice := self.hub.team.read_only_notice(caller.project)) else []
+        return [notice] if (notice := self._team.read_only_notice(caller.project)) else []
 
     async def share_preview(self, project: str) -> dict[str, int]:
         counts = await self.hub.cortex.read(lambda db: mirror.count_private(db, project, self.hub.clock()))

@@ -20,7 +20,7 @@ from agent_memory.text import globs
 from cortexdb import memories, subjects
 from cortexdb.model import LONGEST_TEXT, Memory
 
-ON_BOARDS = ("lesson", "session")  # the categories that hot.md and session.md show
+HOT_CATEGORIES = ("lesson", "session")  # the categories that hot.md and session.md show
 
 
 def draft(caller: Caller, text: str, *, session: str, scope: str = "project", **fields: Any) -> Memory:
@@ -59,7 +59,7 @@ async def write(hub: Hub, caller: Caller, work: Callable[[Connection, float], li
     written = await hub.cortex.write(transaction)
     with suppress_outages():  # the memories are stored, and git can tell what their files were like
         await anchor(hub, caller, about_files_now)
-    if any(memory.category in ON_BOARDS for memory in written):
+    if any(memory.category in HOT_CATEGORIES for memory in written):
         await hub.bus.settle(Topic.HOT_FILES)
     return written
 

@@ -41,7 +41,7 @@ def state(memory: Memory) -> Literal["current", "replaced", "merged", "ended"]:
 def successor_gone(db: Connection, memory: Memory, now: float) -> Literal["forgotten", "expired"] | None:
     if memory.superseded_by is None:
         return None
-    if memories.is_buried(db, memory.superseded_by):
+    if memories.has_tombstone(db, memory.superseded_by):
         return "forgotten"
     successor = memories.find(db, memory.superseded_by)
     return None if successor and (successor.expires_at is None or successor.expires_at > now) else "expired"

@@ -111,7 +111,7 @@ class Intake:
         project, now = self.cursor.project, self._hub.clock()
         gone = copies.versions(db, project, keys)
         for memory in gone:
-            memories.bury(db, memory.id, project, digest(memory.id), now)
+            memories.add_tombstone(db, memory.id, project, digest(memory.id), now)
         memories.withdraw(db, gone)
         memories.compact_index(db)
         erasure = Erasure.of_memories(db, gone, Reach.PROJECT, now)

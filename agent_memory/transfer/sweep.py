@@ -15,7 +15,7 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
 from agent_memory.notes.files import FOLDERS, HOT, SESSION
 from agent_memory.projects.exclusion import is_excluded
-from agent_memory.recall.store import ON_BOARDS
+from agent_memory.recall.store import HOT_CATEGORIES
 from agent_memory.storage.store import Store
 from agent_memory.transfer import cursors, store
 from agent_memory.transfer.cursors import Cursor
@@ -116,7 +116,9 @@ class Sweep:
                 await asyncio.sleep(0)  # a file that has not changed awaits nothing
         self._list_passed_over()
         await self._state.write(lambda db: store.finish_root(db, self.root, report["unmapped"], self._hub.clock()))
-        if report["retired"] or any(category in ON_BOARDS for taken in report["taken"].values() for category in taken):
+        if report["retired"] or any(
+            category in HOT_CATEGORIES for taken in report["taken"].values() for category in taken
+        ):
             await self._hub.bus.settle(Topic.HOT_FILES)
 
     def _look(self, only: Collection[str] | None) -> tuple[list[Shelf], dict[Path, int]]:

@@ -171,7 +171,7 @@ def test_stored_text_forges_no_heading_or_citation(service, repo):
 def test_markup_is_shown_as_code_and_never_as_an_html_entity(api):
     api.remember(r"Return Vec<T>. See ![x](y), `a<b`<i> and <!-- this --> \`<u>")
 
-    assert r"Return `Vec<T>`. See `![x](y)`, `a<b` `<i>` and <\!-- this --> `\'<u>`" in api.digest()
+    assert r"Return `Vec<T>`. See `![x](y)`, `a<b` `<i>` and `<!--` this --> `\'<u>`" in api.digest()
 
 
 def test_each_depth_keeps_to_its_size_and_counts_what_it_left_out(service, api):
