@@ -11,7 +11,7 @@ from agent_memory import MemoryAPI
 from benchmarks.figures import Figure, ratio
 from benchmarks.generated import paragraphs
 from benchmarks.harness import caught_up, default_model, medians, resident_megabytes, service
-from cortexdb.terms import is_stop_word
+from cortexdb.fulltext import is_stop_word
 
 SMALL, LARGE = 10_000, 100_000
 QUERIES = 200

@@ -13,8 +13,8 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from cortexdb.errors import InvalidMemory
+from cortexdb.fulltext import facet, query_phrases
 from cortexdb.model import Memory
-from cortexdb.terms import facet, query_phrases
 
 MOST_EXAMINED = 4000  # memories with all of a search's words, for one page
 MOST_RANKED = 2000  # memories for each word

@@ -4,6 +4,7 @@ A unit of work is a function of a connection. The whole function runs in the wri
 one thread hop however many statements it has, and units that wait together share one fsync.
 """
 
+import os
 import queue
 import sqlite3
 import threading
@@ -11,14 +12,15 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cortexdb.errors import StoreUnavailable
-from cortexdb.open_files import Harm, OpenFiles
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
+FileId = tuple[int, int]
 
 _IDLE_READERS = 2
 _LARGEST_GROUP = 64
@@ -52,6 +54,78 @@ def copy_database(source: sqlite3.Connection, path: Path) -> None:
         source.backup(copy)
     with closing(sqlite3.connect(path)) as copy:
         copy.execute("PRAGMA journal_mode = DELETE")
+
+
+class Harm(StrEnum):
+    """Each completes "the database was …"."""
+
+    DELETED = "deleted"
+    REPLACED = "replaced by another file"
+    LOG_LOST = "parted from its WAL"
+    OVERWRITTEN = "overwritten by another program"
+
+
+class _Stamp(NamedTuple):
+    modified: int
+    log_size: int
+
+
+def file_id(path: str | Path) -> FileId | None:
+    """An inode's number is not used again while it is open."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+class OpenFiles:
+    """Detects that a database, its WAL or its index was deleted, replaced or overwritten while the writer had it open.
+
+    SQLite goes on committing to a deleted file, and all of that is lost when the last connection closes. Create this
+    once the writer has opened all three files. Any thread may call it.
+    """
+
+    def __init__(self, database: Path) -> None:
+        self._database = str(database)
+        self._id = file_id(database)
+        self._logs = {path: file_id(path) for path in (f"{database}-wal", f"{database}-shm")}
+        self._stamp = self._take_stamp()  # `None` while the writer is at work
+        self._is_overwritten = False
+
+    def harm(self) -> Harm | None:
+        try:
+            if (found := file_id(self._database)) is None:
+                return Harm.DELETED
+            if found != self._id:
+                return Harm.REPLACED
+            if any(file_id(path) != id for path, id in self._logs.items()):
+                return Harm.LOG_LOST
+            return Harm.OVERWRITTEN if self._was_overwritten() else None
+        except OSError:  # a folder that cannot be searched may well hold them still
+            return None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Changes to the file meanwhile are the writer's own."""
+        self._was_overwritten()
+        self._stamp = None
+        try:
+            yield
+        finally:
+            self._stamp = self._take_stamp()
+
+    def _was_overwritten(self) -> bool:
+        known, found = self._stamp, self._take_stamp()
+        if known and found and known is self._stamp:
+            self._is_overwritten |= found.modified != known.modified or found.log_size < known.log_size
+        return self._is_overwritten
+
+    def _take_stamp(self) -> _Stamp | None:
+        try:
+            return _Stamp(os.stat(self._database).st_mtime_ns, os.stat(f"{self._database}-wal").st_size)
+        except OSError:
+            return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,52 @@
-"""The full-text index, which is derived from the memories. Each function works inside its caller's transaction."""
+"""The full-text index, which is derived from the memories, and the terms that it holds for text in any script.
+
+FTS5 only splits on spaces and stems English here; all else happens in this module, the same way for a memory and for
+a query. Identifiers are split, accents folded, and scripts that are written without spaces become characters and
+pairs of characters, so that a two-character word is found.
+"""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
 from sqlite3 import Connection
 
 from cortexdb.model import Memory
-from cortexdb.terms import index_terms
+
+MOST_QUERY_TERMS = 128
+
+_STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before being but by can could d did didn do does doesn
+    don for from had has have he her here him his how i if in into is isn it its just ll m me my no not of on or our
+    re s she should so some t than that the their them then there these they this those to us ve was wasn we were what
+    when where which while who whom why will with would you your""".split()  # noqa: SIM905
+)
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul (which has spaces, but glues particles to its words).
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0003134f"
+)
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+_WORD = f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)"  # slow to compile, so that is left to its first use
+_VERSIONED = re.compile(r"\b([A-Za-z]{3,20}+)\d{1,3}\b")  # OAuth2 is also found by "oauth"
+_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")  # with Hebrew and Arabic vowel signs
+_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,63}")
+_STEMMERS = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 
 
 def add(db: Connection, memories: Iterable[tuple[int, Memory]]) -> None:
     """Each with its seq. Give many at once: FTS5 writes out a segment whenever another table's statement intervenes."""
     query = "INSERT INTO memory_index (rowid, terms) VALUES (?, ?)"
-    db.executemany(query, ((seq, _terms(memory)) for seq, memory in memories))
+    db.executemany(query, ((seq, _memory_terms(memory)) for seq, memory in memories))
 
 
 def update(db: Connection, seq: int, memory: Memory) -> None:
-    db.execute("UPDATE memory_index SET terms = ? WHERE rowid = ?", (_terms(memory), seq))
+    db.execute("UPDATE memory_index SET terms = ? WHERE rowid = ?", (_memory_terms(memory), seq))
 
 
 def remove(db: Connection, seqs: list[int]) -> None:
@@ -27,6 +58,99 @@ def rebuild(db: Connection) -> None:
     add(db, ((row["seq"], Memory.from_row(row)) for row in db.execute("SELECT * FROM memories")))
 
 
-def _terms(memory: Memory) -> str:
+def _memory_terms(memory: Memory) -> str:
     files = [path for path in memory.files if path not in memory.text]
     return index_terms(" ".join((memory.text, *memory.tags, *files, memory.commit or "")), memory.category)
+
+
+class _Separators(dict[int, str]):
+    """A table for `str.translate`: letters, digits and marks stay, an emoji is a word, and the rest separates."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "Cf" or 0xFE00 <= code <= 0xFE0F:
+            result = ""
+        elif category[0] in "LNM":
+            result = character
+        else:
+            result = f" {character} " if category == "So" else " "
+        if len(self) < 20_000:
+            self[code] = result
+        return result
+
+
+_SEPARATORS = _Separators()
+
+
+def facet(category: str) -> str:
+    """A term that no text or query gives, by which the index itself narrows a search to a category."""
+    return f"§{category}"
+
+
+def is_stop_word(word: str) -> bool:
+    return word.lower() in _STOP_WORDS
+
+
+def split_identifiers(text: str) -> str:
+    return _CASE_CHANGE.sub(" ", text)
+
+
+def index_terms(text: str, category: str) -> str:
+    """What the full-text index holds for `text`."""
+    versioned = _VERSIONED.findall(text)
+    if text.isascii():  # FTS5 splits and folds this itself, so only the parts of identifiers are added
+        mixed = _ASCII_WORD.findall(" ".join([word for word in text.split() if not word.islower()]))
+        return " ".join(
+            [
+                facet(category),
+                text,
+                *versioned,
+                *(_expand(word).partition(" ")[2] for word in mixed if not word.islower()),
+            ]
+        )
+    return " ".join([facet(category), *versioned, *_terms(text, for_query=False)])
+
+
+def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:
+    """The query's distinct words, each as an FTS5 phrase, so that no character of it is syntax."""
+    terms = list(dict.fromkeys(" ".join(_terms(query, for_query=True)).split()))
+    chosen = [term for term in terms if term not in _STOP_WORDS] or (terms if or_stop_words else [])
+    return [f'"{term}"*' if _HASH.fullmatch(term) else f'"{term}"' for term in chosen[:MOST_QUERY_TERMS]]
+
+
+def _terms(text: str, *, for_query: bool) -> list[str]:
+    spaced = unicodedata.normalize("NFKC", text).translate(_SEPARATORS)
+    if spaced.isascii():
+        return [_expand(word) for word in spaced.split()]
+    terms: list[str] = []
+    for run, word in re.findall(_WORD, spaced):
+        if word:
+            terms.append(_expand(word))
+            continue
+        terms.extend(first + second for first, second in pairwise(run))
+        if not for_query or len(run) == 1:
+            terms.extend(run)
+    return terms
+
+
+def _expand(word: str) -> str:
+    return _expand_short(word) if len(word) <= 80 else word.casefold()
+
+
+@lru_cache(maxsize=8192)
+def _expand_short(word: str) -> str:
+    """`parseHttp` gives `parsehttp parse http`."""
+    parts = _CASE_CHANGE.split(word)
+    return " ".join(map(_fold, [word, *parts] if len(parts) > 1 else parts))
+
+
+def _fold(word: str) -> str:
+    word = word.casefold()
+    if word.isascii():
+        return word
+    if language := _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0]):
+        import snowballstemmer
+
+        word = snowballstemmer.stemmer(language).stemWord(word) or word  # a stemmer has state: one for each call
+    return _ACCENT.sub("", unicodedata.normalize("NFD", word)).translate(_UNDECOMPOSED)

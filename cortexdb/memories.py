@@ -1,7 +1,7 @@
 """Storing, replacing and erasing memories. Each function works inside its caller's transaction."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from operator import attrgetter
 from sqlite3 import Connection
@@ -13,7 +13,7 @@ from cortexdb.model import FIELDS, GLOBAL, JSON_FIELDS, Memory, Reach, digest, n
 from cortexdb.redact import scrub, scrub_all, scrub_name
 
 SHORTEST_ID_PREFIX = 6
-SAME_KEY = "project = ? AND category = ? AND key = ?"
+_SAME_KEY = "project = ? AND category = ? AND key = ?"
 RECORDS = ("commit", "session")  # categories that tell of the past, which no later change to their files makes untrue
 
 _PLAIN_FIELDS = [name for name in FIELDS if name not in JSON_FIELDS]
@@ -24,7 +24,7 @@ _INSERT_SUBJECT = "INSERT OR IGNORE INTO subjects (seq, project, path, since) VA
 _plain = attrgetter(*_PLAIN_FIELDS)
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 _LATEST_FIRST = "at DESC, created_at DESC, valid_until IS NULL DESC, seq DESC"
-_LATEST_TIME = f"SELECT max(at) FROM memories INDEXED BY memories_by_key WHERE {SAME_KEY}"
+_LATEST_TIME = f"SELECT max(at) FROM memories INDEXED BY memories_by_key WHERE {_SAME_KEY}"
 
 
 class Queued(NamedTuple):
@@ -93,7 +93,7 @@ def find(db: Connection, id: str) -> Memory | None:
 def by_key(db: Connection, project: str, category: str, key: str) -> Memory | None:
     """The latest memory with this key."""
     row = db.execute(
-        f"SELECT * FROM memories WHERE {SAME_KEY} ORDER BY {_LATEST_FIRST} LIMIT 1", (project, category, key)
+        f"SELECT * FROM memories WHERE {_SAME_KEY} ORDER BY {_LATEST_FIRST} LIMIT 1", (project, category, key)
     ).fetchone()
     return Memory.from_row(row) if row else None
 
@@ -132,6 +132,36 @@ def revise(db: Connection, old: Memory, now: float, **changes: Any) -> Memory:
     new = add(db, fresh, now)
     retire(db, old.id, new.at if old.valid_until is None else old.valid_until, by=new.id)
     return new
+
+
+def history(db: Connection, id: str, now: float) -> list[Memory]:
+    """Every memory that this one replaced or was replaced by, at any remove, or that has its key; oldest first."""
+    found: dict[str, Memory] = {}
+    keys = set()
+    waiting = db.execute("SELECT * FROM memories WHERE id = ?", (id,)).fetchall()
+    while waiting:
+        if (row := waiting.pop())["id"] in found:
+            continue
+        memory = found[row["id"]] = Memory.from_row(row)
+        links = (memory.superseded_by, memory.revision_of, memory.id)
+        waiting += db.execute("SELECT * FROM memories WHERE id IN (?, ?) OR superseded_by = ?", links)
+        # A key bridges the gap that a forgotten or expired version leaves.
+        if memory.key is not None and (key := (memory.project, memory.category, memory.key)) not in keys:
+            keys.add(key)
+            waiting += db.execute(f"SELECT * FROM memories WHERE {_SAME_KEY}", key)
+    unexpired = (memory for memory in found.values() if memory.expires_at is None or memory.expires_at > now)
+    return sorted(unexpired, key=lambda memory: (memory.at, memory.valid_until is None, memory.created_at))
+
+
+def change_ids(db: Connection, new_ids: Mapping[str, str], now: float) -> None:
+    """Store these memories again under other ids, in the order that they had."""
+    rows = [db.execute("SELECT * FROM memories WHERE id = ?", (id,)).fetchone() for id in new_ids]
+    renamed = [Memory.from_row(row) for row in sorted(rows, key=lambda row: row["seq"])]
+    delete(db, new_ids)
+    for memory in renamed:
+        db.execute("UPDATE memories SET superseded_by = ? WHERE superseded_by = ?", (new_ids[memory.id], memory.id))
+        memory.id = new_ids[memory.id]
+    insert(db, renamed, now, as_they_are=True)
 
 
 def set_files(db: Connection, memory: Memory, files: Sequence[str]) -> None:
@@ -306,12 +336,12 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
     """Link it between its key's neighbours in time, so that the order of arrival does not matter."""
     place = (memory.project, memory.category, memory.key, memory.at, memory.created_at)
     before = db.execute(
-        f"""SELECT id, valid_until, superseded_by FROM memories WHERE {SAME_KEY} AND (at, created_at) <= (?, ?)
+        f"""SELECT id, valid_until, superseded_by FROM memories WHERE {_SAME_KEY} AND (at, created_at) <= (?, ?)
             ORDER BY {_LATEST_FIRST} LIMIT 1""",
         place,
     ).fetchone()
     after = db.execute(
-        f"SELECT id, at FROM memories WHERE {SAME_KEY} AND (at, created_at) > (?, ?) ORDER BY at, created_at LIMIT 1",
+        f"SELECT id, at FROM memories WHERE {_SAME_KEY} AND (at, created_at) > (?, ?) ORDER BY at, created_at LIMIT 1",
         place,
     ).fetchone()
     if before and (before["valid_until"] is None or before["valid_until"] > memory.at):
@@ -321,7 +351,7 @@ def _take_place_in_history(db: Connection, memory: Memory) -> None:
         successor = memory.id if in_its_place else before["superseded_by"] or memory.id
         retire(db, before["id"], before["valid_until"], by=successor)
         if not after:  # an earlier value may be current again, as a private one is once the team's has ended
-            query = f"SELECT id FROM memories WHERE {SAME_KEY} AND (at, created_at) <= (?, ?) AND valid_until IS NULL"
+            query = f"SELECT id FROM memories WHERE {_SAME_KEY} AND (at, created_at) <= (?, ?) AND valid_until IS NULL"
             for (id,) in db.execute(query, place).fetchall():
                 retire(db, id, memory.at, by=memory.id)
     if after:

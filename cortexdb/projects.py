@@ -7,7 +7,6 @@ from sqlite3 import Connection
 
 from cortexdb import memories
 from cortexdb.model import Memory, digest, new_id
-from cortexdb.versions import relink_keys
 
 GLOBAL_NAME = "global"
 
@@ -119,7 +118,20 @@ def merge(db: Connection, project: str, into: str) -> None:
     _drop_copies(db, project, of=into)
     move_rows(db, project, into)
     db.execute("DELETE FROM projects WHERE id = ?", (project,))
-    relink_keys(db, into)
+    _relink_keys(db, into)
+
+
+def _relink_keys(db: Connection, project: str) -> None:
+    """After two projects became one, leave one current memory for each key."""
+    rows = db.execute(
+        """SELECT id, superseded_by, lead(id) OVER history AS next_id, lead(at) OVER history AS next_at
+           FROM memories WHERE project = ? AND key IS NOT NULL
+           WINDOW history AS (PARTITION BY category, key ORDER BY at, created_at, seq)""",
+        (project,),
+    ).fetchall()
+    for row in rows:
+        if row["next_id"] not in (None, row["superseded_by"]):
+            memories.retire(db, row["id"], row["next_at"], by=row["next_id"])
 
 
 def move_rows(db: Connection, project: str, into: str) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
+from cortexdb.fulltext import facet, query_phrases
 from cortexdb.model import Memory
-from cortexdb.terms import facet, query_phrases
 
 _COMMON = 200  # a word that so many memories hold says nothing about any of them
 _STALE = 0.7

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from cortexdb import redact, terms
+from cortexdb import fulltext, redact
 
 PROBE = """
 import json, re, sys
@@ -26,7 +26,7 @@ def test_the_service_leaves_what_is_costly_to_its_first_use():
     made = importing("agent_memory.service.orchestrator")
     assert not {"numpy", "yaml", "rich", "click", "tiktoken", "agent_memory.lessons.matching"} & {*made["modules"]}
     assert redact._SURROGATE.pattern in made["patterns"]
-    assert not {terms._WORD, redact.shapes._TOKEN, redact.randomness._IDENTIFIER} & {*made["patterns"]}
+    assert not {fulltext._WORD, redact.shapes._TOKEN, redact.randomness._IDENTIFIER} & {*made["patterns"]}
     assert 0 < len(made["dataclasses"]) <= 60, "A NamedTuple takes a fifth of the time to define."
 
 

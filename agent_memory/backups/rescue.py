@@ -13,8 +13,7 @@ from agent_memory.config import Settings
 from agent_memory.platform import files
 from agent_memory.storage.custody import Copies, File, Link, OpenFile
 from agent_memory.text.words import counted
-from cortexdb.database import Database
-from cortexdb.open_files import FileId, Harm, file_id
+from cortexdb.database import Database, FileId, Harm, file_id
 
 _QUIET = 0.25  # seconds without a deletion, after which `rm -r` is taken to have ended
 _LONGEST_DELETION = 10

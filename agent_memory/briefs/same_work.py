@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.patterns import regex
+from cortexdb.fulltext import query_phrases
 from cortexdb.model import Memory
-from cortexdb.terms import query_phrases
 
 _NEAR = 86_400  # a summary can tell of a commit that was made within so many seconds of it
 _ENDING = regex(r"(?<=\w{3})(?:ing|ed|es|e|s)$")

@@ -7,8 +7,8 @@ from sqlite3 import Connection
 
 from agent_memory.hub.caller import Caller
 from cortexdb import search
+from cortexdb.fulltext import query_phrases
 from cortexdb.model import Memory
-from cortexdb.terms import query_phrases
 
 CONSIDERED = 6
 

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from agent_memory.client.arguments import Category
 from agent_memory.errors import Conflict, InvalidInput, NotFound
-from cortexdb import UnknownMemory, memories, outbox, overlay, subjects, versions
+from cortexdb import UnknownMemory, memories, outbox, overlay, subjects
 from cortexdb.model import FILE_COPIES, Memory, iso
 
 
@@ -17,7 +17,7 @@ def history(db: Connection, projects: Sequence[str], id_or_key: str, now: float)
     try:
         # A key such as "deadbe" must not be taken for the start of an id.
         memory = memories.find(db, id_or_key) or next(filter(None, keyed), None) or memories.get(db, id_or_key, now)
-        found = versions.history(db, memory.id, now)
+        found = memories.history(db, memory.id, now)
     except UnknownMemory:
         found = []
     if not found and re.fullmatch("[0-9a-f]+", id_or_key) and len(id_or_key) < memories.SHORTEST_ID_PREFIX:

@@ -13,7 +13,7 @@ from agent_memory.repository.changes import Commit
 from agent_memory.repository.store import Repository
 from agent_memory.storage.store import Store, batches
 from agent_memory.team.team import Team
-from cortexdb import bookmarks, memories, search, versions
+from cortexdb import bookmarks, memories, search
 from cortexdb.model import Memory, digest, new_id
 from cortexdb.redact import scrub
 
@@ -115,7 +115,7 @@ class CommitIndexer:
             found = search.by_keys(db, self._project, "commit", shas)
             new_ids = {memory.id: self._memory_id(str(memory.key)) for memory in found if memory.revision_of is None}
             unused = {old: new for old, new in new_ids.items() if not memories.find(db, new)}
-            versions.change_ids(db, unused, self._hub.clock())
+            memories.change_ids(db, unused, self._hub.clock())
 
         misnamed = await asyncio.to_thread(lambda: [sha for sha in known if known[sha][0] != self._memory_id(sha)])
         for batch in batches(misnamed, _BATCH):

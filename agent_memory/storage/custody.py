@@ -18,9 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cortexdb.database import Database
+from cortexdb.database import Database, file_id
 from cortexdb.lock import LOCK_NAME
-from cortexdb.open_files import file_id
 
 _LARGEST = 64 << 20
 

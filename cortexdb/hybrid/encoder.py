@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from cortexdb.errors import BadModel
-from cortexdb.terms import is_stop_word, split_identifiers
+from cortexdb.fulltext import is_stop_word, split_identifiers
 
 Floats = NDArray[np.float32]
 TOKEN_ID = np.dtype("<u4")

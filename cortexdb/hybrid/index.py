@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cortexdb.fulltext import query_phrases
 from cortexdb.hybrid.catalog import Catalog
 from cortexdb.hybrid.encoder import TOKEN_ID, Embedding, Encoder
 from cortexdb.hybrid.matching import is_confident, is_related, match
@@ -17,7 +18,6 @@ from cortexdb.hybrid.shortlist import Postings, shortlist, top
 from cortexdb.hybrid.signals import WEIGHTS, values_at, weigh
 from cortexdb.model import Memory
 from cortexdb.search import RANK_FACTOR, Filter, Hit, rank_factors
-from cortexdb.terms import query_phrases
 
 _ROWS_AT_ONCE = 1000  # that are read into the catalog while a search waits
 _SHORT_LOCK_TIMEOUT = 0.03

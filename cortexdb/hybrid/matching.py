@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortexdb.fulltext import query_phrases
 from cortexdb.hybrid.catalog import Mask
 from cortexdb.hybrid.encoder import Embedding, Encoder, Floats
 from cortexdb.hybrid.shortlist import Keywords, Shortlist
-from cortexdb.terms import query_phrases
 
 _TOKENS_AT_ONCE = 2048
 # The likeness of a word that the keyword index finds in a memory: one that has no vectors yet must compete at once,
