@@ -21,7 +21,7 @@ _LATER_PAGE_TIMEOUT = 8.0
 # The first part gives one row even if nothing has changed.
 _CHANGES = """
     SELECT head.*, page.* FROM
-        (SELECT date_part('epoch', statement_timestamp()) AS now,
+        (SELECT {now} AS now,
                 '{table}'::regclass::oid || '/' || pg_current_snapshot() AS snapshot) head
         LEFT JOIN (SELECT seq, {columns} FROM {table}
                    WHERE {condition} AND xid >= $2 AND (xid >= $3 OR xid::text = ANY ($4::text[])) AND seq > $5
@@ -72,11 +72,17 @@ class ChangeFeed:
     """The changes of one table that has the columns `xid` and `seq`, in the order of `seq`."""
 
     def __init__(
-        self, connect: Connect, clock: Callable[[], float], table: str, columns: str, condition: str = "project = $1"
+        self,
+        connect: Connect,
+        clock: Callable[[], float],
+        table: str,
+        columns: str,
+        condition: str = "project = $1",
+        now: str = "date_part('epoch', statement_timestamp())",
     ) -> None:
         self._connect = connect
         self._clock = clock
-        self._query = _CHANGES.format(table=table, columns=columns, condition=condition, page=_PAGE)
+        self._query = _CHANGES.format(table=table, columns=columns, condition=condition, now=now, page=_PAGE)
 
     async def pages(self, scope: object, cursor: Cursor) -> AsyncIterator[Page]:
         """`scope` is the condition's $1. There is at least one page, and only the last moves the cursor."""

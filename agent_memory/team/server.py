@@ -86,7 +86,7 @@ class TeamServer:
 
     def feed(self, table: str, columns: str) -> ChangeFeed:
         """The changes of one of the team's tables. Its `pages` takes a share's id."""
-        return ChangeFeed(self._team.connection, self._hub.clock, f"atlas.{table}", columns)
+        return ChangeFeed(self._team.connection, self._hub.clock, f"atlas.{table}", columns, now="atlas.now()")
 
     @asynccontextmanager
     async def locked(self, lock: asyncio.Lock) -> AsyncIterator[None]:

@@ -6,10 +6,11 @@ from agent_memory import NotFound
 from agent_memory.client import mail
 from agent_memory.coordination.messages import store
 from agent_memory.coordination.messages.mailboxes import Mailboxes
-from agent_memory.hub.bus import Peer
+from agent_memory.hub.bus import Peer, Topic
 from agent_memory.hub.caller import Caller
 from cortexdb.model import GLOBAL
 from tests.support.backends import *  # noqa: F403
+from tests.support.service import eventually
 
 
 def subjects(messages):
@@ -73,14 +74,24 @@ def test_a_waiting_reader_is_woken_and_does_not_poll(api, monkeypatch):
         assert subjects(waiting.result(20)) == ["hers"]
 
 
-def test_a_hook_delivers_mail_that_came_just_before_its_daemon_restarted(start):
-    service = start()
-    daemon = service.orchestrator.hub.daemons["agent_msgqueue"]
+def test_a_hook_finds_new_mail_after_its_daemon_has_crashed(services, monkeypatch):
+    service, calls = services(), []
     reader = Caller("bo", GLOBAL, None, (), "1", None, None, Peer())
     assert service.run(service.get(Mailboxes).waiting(reader, "bo")) == []
+
+    def crash_once(db):
+        calls.append(db)
+        if len(calls) == 1:
+            raise RuntimeError("boom")
+        return []
+
+    async def wake():
+        service.orchestrator.hub.bus.wake(Topic.TEAM)
+
+    monkeypatch.setattr(store, "team_projects", crash_once)
+    service.run(wake())
+    eventually(lambda: len(calls) > 1)
     service.api("ana").msg_send("ana", "bo", "unseen")
-    service.run(daemon.close())
-    service.run(daemon.open())
     assert subjects(service.run(service.get(Mailboxes).waiting(reader, "bo"))) == ["unseen"]
 
 
