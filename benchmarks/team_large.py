@@ -80,7 +80,8 @@ def _wait_for(api: MemoryAPI, id: str) -> None:
 @contextmanager
 def _bare_listeners(dsn: str, count: int) -> Iterator[Callable[[str], float]]:
     """Gives a function that inserts a text and notifies, and returns the seconds until the last listener heard it."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])  # so that the listeners, and later the workers, need not each import it
     pipes = [context.Pipe() for _ in range(count)]
     processes = [context.Process(target=_listen, args=(dsn, theirs), daemon=True) for _, theirs in pipes]
 

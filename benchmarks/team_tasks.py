@@ -89,7 +89,7 @@ def _bare_worker(dsn: str, start: Barrier) -> list[Any]:
 
 def _run_workers(worker: Worker, arguments: Sequence[Any]) -> float:
     """The seconds from when all are ready until the last has finished."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
     start, outcomes = context.Barrier(len(arguments) + 1), context.Queue()
     processes = [context.Process(target=_report, args=(worker, one, start, outcomes)) for one in arguments]
     for process in processes:

@@ -74,7 +74,7 @@ class Replication(Component, Shareable):
                     await db.execute("SELECT atlas.prune_memories($1)", replica.share.id)
 
     async def _queue_private(self, project: str, since: float = -math.inf) -> None:
-        """Put the memories that were private until now into the outbox."""
+        """Put the project's private memories into the outbox."""
         after: int | None = 0
         while after is not None:
             page = partial(mirror.carry_over, project=project, after=after, now=self.hub.clock(), since=since)

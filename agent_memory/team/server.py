@@ -56,17 +56,19 @@ class TeamServer:
 
         `caveat` is added to the error if the outcome is still unknown.
         """
-        began, sent = time.monotonic(), 0
+        began, times_sent = time.monotonic(), 0
         while True:
-            connected = False
+            is_connected = False
             try:
                 async with self._team.connection(_TIMEOUT) as db:
-                    connected, sent = True, sent + 1
+                    is_connected = True
+                    times_sent += 1
                     return await db.fetchval(query, *values)
             except Unavailable as error:
-                if not sent:
+                if times_sent == 0:
                     raise
-                if sent > 1 or not connected or time.monotonic() - began > _TIMEOUT / 2:
+                failed_quickly = time.monotonic() - began <= _TIMEOUT / 2  # a silent server is not waited for twice
+                if not (times_sent == 1 and is_connected and failed_quickly):
                     raise Unavailable(f"{error}{caveat}") from None
 
     async def now(self) -> float:

@@ -1,4 +1,4 @@
-"""The event feed: local always, and shared with the team, or through the Postgres of AGENT_PG_DSN."""
+"""The event feed. Every event is stored here; the team or the bridge of AGENT_PG_DSN carries it further."""
 
 import asyncio
 import json
@@ -44,7 +44,7 @@ class EventFeed(TeamCopies, Shareable):
 
     async def open(self) -> None:
         await super().open()
-        await self.store.write(lambda db: store.number_from_the_clock(db, self.hub.clock()))
+        await self.store.write(lambda db: store.start_numbering(db, self.hub.clock()))
 
     async def follow_team(self) -> None:
         await self._shared.follow()

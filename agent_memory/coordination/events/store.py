@@ -39,8 +39,8 @@ class Envelope(NamedTuple):
 COLUMNS = ", ".join(Envelope._fields)
 
 
-def number_from_the_clock(db: Connection, now: float) -> None:
-    """A reader's cursor must stay behind every new event, even in a store that was put back from a backup."""
+def start_numbering(db: Connection, now: float) -> None:
+    """Number new events from the clock, so that they come after any reader's cursor even in a restored store."""
     last = db.execute("DELETE FROM sqlite_sequence WHERE name = 'events' RETURNING seq").fetchall()
     db.execute("INSERT INTO sqlite_sequence VALUES ('events', ?)", (max(int(now * 1e6), last[0][0] if last else 0),))
 
@@ -69,6 +69,7 @@ def after(db: Connection, seq: int, projects: Sequence[str], aliases: Collection
 
 
 def unsent(db: Connection) -> list[Envelope]:
+    """The oldest events that wait for the bridge."""
     rows = _page(db.execute(f"SELECT {COLUMNS} FROM events WHERE unsent ORDER BY seq LIMIT 500"))
     return [Envelope(*row) for row in rows]
 
