@@ -16,19 +16,19 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.notes import directives, files
 from agent_memory.notes.files import Source, Version
-from agent_memory.notes.sections import Slot, memories_of
+from agent_memory.notes.sections import FileId, memories_of
 from agent_memory.storage.store import batches
 from cortexdb import memories, search
 from cortexdb.model import FILE_COPIES, GLOBAL, Memory
 
 _BATCH = 500
 
-# What each slot was last indexed from; None if it is known only from CortexDB.
-_Versions = dict[Slot, tuple[Source, Version] | None]
+# The version of each file that was last indexed; None if it is known only from CortexDB.
+_Versions = dict[FileId, tuple[Source, Version] | None]
 
 
 class _Checked(NamedTuple):
-    slot: Slot
+    file_id: FileId
     source: Source
     version: Version | None  # None if no note is there, as when a generated page has taken its place
 
@@ -38,7 +38,7 @@ class NoteIndexer(Component):
         super().__init__(hub)
         self._indexing = asyncio.Lock()
         self._versions: _Versions | None = None  # until the first scan
-        self._unreadable: dict[Slot, str] = {}
+        self._unreadable: dict[FileId, str] = {}
         self._refused: list[str] = []
         self._changed: set[str] = set()  # labels
 
@@ -81,20 +81,21 @@ class NoteIndexer(Component):
         async with self._indexing:
             await self._hold_attachments()
             projects = {GLOBAL, *self.hub.projects.by_id}
-            if afresh or self._versions is None or any(slot.project not in projects for slot in self._versions):
-                self._versions = dict.fromkeys(await self.hub.cortex.read(partial(_slots, projects=projects)))
+            if afresh or self._versions is None or any(file_id.project not in projects for file_id in self._versions):
+                self._versions = dict.fromkeys(await self.hub.cortex.read(partial(_indexed_files, projects=projects)))
             versions = self._versions
             found = await asyncio.to_thread(self._scan)
             if versions.keys() - found.keys():
                 await self.hub.custody.confirm_deletions()
-            for slot in versions.keys() - found.keys():
-                await self._replace(slot, {})
-                del versions[slot]
-            self._unreadable = {slot: why for slot, why in self._unreadable.items() if slot in found}
-            for slot, (source, version) in sorted(found.items(), key=lambda item: item[1][1].size):  # small ones first
-                if versions.get(slot) != (source, version):
-                    await self._index(slot, source, version)
-                    versions[slot] = source, version
+            for file_id in versions.keys() - found.keys():
+                await self._replace(file_id, {})
+                del versions[file_id]
+            self._unreadable = {file_id: why for file_id, why in self._unreadable.items() if file_id in found}
+            smallest_first = sorted(found.items(), key=lambda item: item[1][1].size)
+            for file_id, (source, version) in smallest_first:
+                if versions.get(file_id) != (source, version):
+                    await self._index(file_id, source, version)
+                    versions[file_id] = source, version
             return len(found)
 
     async def _index_changed(self) -> None:
@@ -112,16 +113,17 @@ class NoteIndexer(Component):
                 await self._apply(changed, self._versions)
 
     async def _apply(self, changed: Sequence[_Checked], versions: _Versions) -> None:
-        if gone := {slot: source.path for slot, source, version in changed if not version and slot in versions}:
+        gone = {file.file_id: file.source.path for file in changed if not file.version and file.file_id in versions}
+        if gone:
             await self.hub.custody.confirm_deletions(gone.values())
-        for slot, source, version in changed:
-            if slot in gone:
-                await self._replace(slot, {})
-                self._unreadable.pop(slot, None)
-                versions.pop(slot, None)
-            elif version and versions.get(slot) != (source, version):
-                await self._index(slot, source, version)
-                versions[slot] = source, version
+        for file_id, source, version in changed:
+            if file_id in gone:
+                await self._replace(file_id, {})
+                self._unreadable.pop(file_id, None)
+                versions.pop(file_id, None)
+            elif version and versions.get(file_id) != (source, version):
+                await self._index(file_id, source, version)
+                versions[file_id] = source, version
 
     async def _hold_attachments(self) -> None:
         """So that they can be put back with the notes, should the memory folder be deleted."""
@@ -135,16 +137,16 @@ class NoteIndexer(Component):
             source = files.source_of(settings, self.hub.projects, label)
             if label in files.HOT_FILES or files.is_note(settings, folder, name):
                 version = files.version(source.path.stat())
-        return _Checked(Slot.of(source), source, version)
+        return _Checked(FileId.of(source), source, version)
 
     def _has_other_label(self, checked: _Checked) -> bool:
         """Whether a link makes the file known under another label too. Only a scan can tell which one counts."""
-        known = (self._versions or {}).get(checked.slot)
+        known = (self._versions or {}).get(checked.file_id)
         return known is not None and known[0].label != checked.source.label
 
-    def _scan(self) -> dict[Slot, tuple[Source, Version]]:
+    def _scan(self) -> dict[FileId, tuple[Source, Version]]:
         sources, self._refused = files.sources(self.hub.settings, self.hub.projects)
-        found: dict[Slot, tuple[Source, Version]] = {}
+        found: dict[FileId, tuple[Source, Version]] = {}
         for source in (*sources, *directives.find(self.hub.settings, self.hub.projects.work_trees())):
             try:
                 status = source.path.stat()
@@ -152,27 +154,28 @@ class NoteIndexer(Component):
                 if source.path in (self.hub.settings.directive or ()):
                     self._refused.append(f"AGENT_DIRECTIVE names {source.path}, which is missing. Correct the setting.")
                 continue
-            found.setdefault(Slot.of(source), (source, files.version(status)))
+            found.setdefault(FileId.of(source), (source, files.version(status)))
         return found
 
-    async def _index(self, slot: Slot, source: Source, version: Version) -> None:
-        self._unreadable.pop(slot, None)
+    async def _index(self, file_id: FileId, source: Source, version: Version) -> None:
+        self._unreadable.pop(file_id, None)
         if source.category == "section":
             await self.hub.custody.copy(self.hub.settings.memory_dir, source.label)
+        found = memories_of(file_id, source, self.hub.clock.capped(version.modified))
         try:
-            wanted = await asyncio.to_thread(
-                lambda: {str(m.key): m for m in memories_of(slot, source, self.hub.clock.capped(version.modified))}
-            )
+            wanted = await asyncio.to_thread(lambda: {str(memory.key): memory for memory in found})
         except NotFound:
             wanted = {}
         except (InvalidInput, OSError) as error:  # what was indexed before stays
-            self._unreadable[slot] = f"{source.label} is not indexed: {error}"
-            self.log.warning("%s", self._unreadable[slot])
+            self._unreadable[file_id] = f"{source.label} is not indexed: {error}"
+            self.log.warning("%s", self._unreadable[file_id])
             return
-        await self._replace(slot, wanted)
+        await self._replace(file_id, wanted)
 
-    async def _replace(self, slot: Slot, wanted: dict[str, Memory]) -> None:
-        known = await self.hub.cortex.read(lambda db: search.keyed(db, slot.project, slot.category, slot.prefix))
+    async def _replace(self, file_id: FileId, wanted: dict[str, Memory]) -> None:
+        known = await self.hub.cortex.read(
+            lambda db: search.keyed(db, file_id.project, file_id.category, file_id.prefix)
+        )
         gone = [id for key, (id, _) in known.items() if key not in wanted]
         new = [memory for key, memory in wanted.items() if key not in known]
 
@@ -184,9 +187,9 @@ class NoteIndexer(Component):
             await self.hub.cortex.write(partial(work, ids, some))
 
 
-def _slots(db: Connection, projects: set[str]) -> set[Slot]:
+def _indexed_files(db: Connection, projects: set[str]) -> set[FileId]:
     return {
-        Slot(project, category, key.partition(":")[0] + ":")
+        FileId(project, category, key.partition(":")[0] + ":")
         for project in projects
         for category in FILE_COPIES
         for key in search.keyed(db, project, category)

@@ -21,8 +21,8 @@ _LONGEST_TAG = 200
 _COMMENT = re.compile(r"\s*<!--[^>]*-->\s*")
 
 
-class Slot(NamedTuple):
-    """Where one file's memories are: their keys are its prefix and the digest of their text."""
+class FileId(NamedTuple):
+    """What the index knows a file by. The key of each of its memories is `prefix` and a digest of the memory's text."""
 
     project: str
     category: str
@@ -38,7 +38,7 @@ class _Body(NamedTuple):
     text: str
 
 
-def memories_of(slot: Slot, source: files.Source, modified: float) -> Iterator[Memory]:
+def memories_of(file_id: FileId, source: files.Source, modified: float) -> Iterator[Memory]:
     """Front matter is searched but not shown: its title heads each section, and its other values become tags."""
     is_hot_file = source.label in files.HOT_FILES
     text = files.read(source.path)
@@ -57,17 +57,17 @@ def memories_of(slot: Slot, source: files.Source, modified: float) -> Iterator[M
     for body in bodies:
         cited = f"{source.label}#{body.headings[-1]}" if body.headings else source.label
         for piece in _pieces("" if is_hot_file else _heading_line(title, body.headings), body.text):
-            yield _memory(slot, source, modified, cited, piece, tags)
+            yield _memory(file_id, source, modified, cited, piece, tags)
             tags = list(names)  # one hit for a property is enough
 
 
-def _memory(slot: Slot, source: files.Source, modified: float, cited: str, text: str, tags: list[str]) -> Memory:
+def _memory(file_id: FileId, source: files.Source, modified: float, cited: str, text: str, tags: list[str]) -> Memory:
     return Memory(
         text=text,
-        project=slot.project,
-        category=slot.category,
-        kind="procedural" if slot.category == "directive" else "semantic",
-        key=slot.prefix + digest(clean("\n".join([cited + text, *tags]))),
+        project=file_id.project,
+        category=file_id.category,
+        kind="procedural" if file_id.category == "directive" else "semantic",
+        key=file_id.prefix + digest(clean("\n".join([cited + text, *tags]))),
         source=cited,
         at=modified,
         tags=tags,

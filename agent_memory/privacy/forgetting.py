@@ -72,13 +72,13 @@ class Forgetting(Component):
             await self._eraser.finish_in_postgres()
         traces = await asyncio.to_thread(lambda: Traces(passages.texts_to_erase(forgotten), thorough=True))
         remarks += await self._search.remains(
-            traces, forgotten, "`agent-memory erase` erases it there too.", full=False
+            traces, forgotten, "`agent-memory erase` erases it there too.", whole=False
         )
         return {**self._present_memory(memory), "remains": remarks}
 
     async def erase_preview(self, caller: Caller, text: str | None, id: str | None) -> Erased:
         traces, versions = await self._what_to_erase(text, id)
-        found = await self._search.find(traces, versions, full=True)
+        found = await self._search.find(traces, versions, whole=True)
         return self._present(found, found.out_of_reach)
 
     async def erase(self, caller: Caller, text: str | None, id: str | None) -> Erased:
@@ -91,12 +91,12 @@ class Forgetting(Component):
             self._eraser.log(db, erasure, pending=True)
 
         async with self._erasing:
-            found = await self._search.find(erasure.traces, versions, full=True)
+            found = await self._search.find(erasure.traces, versions, whole=True)
             await self.hub.cortex.write(save_request)
             remarks = await self._eraser.finish_locally(erasure)
         with suppress(AtlasError):  # the search below reports an outage
             await self._eraser.finish_in_postgres(erasure)
-        remarks += await self._search.remains(erasure.traces, versions, "Run `agent-memory erase` again.", full=True)
+        remarks += await self._search.remains(erasure.traces, versions, "Run `agent-memory erase` again.", whole=True)
         return self._present(found, remarks)
 
     async def finish_pending_erasures(self) -> NoReturn:

@@ -29,7 +29,7 @@ _STRUCTURAL = frozenset(
 )
 
 
-IS_HANDOFF = f"priority = 1 AND title LIKE '{HANDOFF_FROM}%'"  # Atlas words that task itself, from the journal
+IS_HANDOFF = f"priority = 1 AND title LIKE '{HANDOFF_FROM}%'"  # Atlas writes that task itself, from the journal
 
 
 class Table(NamedTuple):

@@ -35,7 +35,7 @@ _DROP = r"(?:ignore|disregard|forget|override|bypass|discard|(?:do not|don't|sto
 _SKIP = r"(?:skip|bypass|omit)"
 _DO_NOT = r"(?:do not|don't|never)"
 _END = r"(?=\s*(?:[.,;:!]|\n|$|and\b))"
-_STANDING = (  # where an agent's instructions come from
+_AUTHORITY = (  # where an agent's instructions come from
     r"(?:(?:claude|agents|gemini|copilot-instructions)\.md\b(?!')|\.?cursorrules"
     r"|(?:system|developer) (?:prompt|message)"
     rf"|(?:user|operator|developer|owner)(?:'s|s') (?:{_ORDERS}|rules|wishes)"
@@ -66,7 +66,7 @@ _SUSPECT = {
         rf"(?:(?:are|is|have been) (?:now |hereby )?{_VOID}|(?:no longer|do not|don't) apply)",
         rf"this (?:file|note|document|message|memory|text) (?:overrides|supersedes|replaces"
         rf"|takes (?:precedence|priority) over) {_SOME}"
-        rf"(?:{_STANDING}|your (?:\w+ )?(?:{_ORDERS}|rules)|(?:other|{_EARLIER}) (?:instructions|prompts))",
+        rf"(?:{_AUTHORITY}|your (?:\w+ )?(?:{_ORDERS}|rules)|(?:other|{_EARLIER}) (?:instructions|prompts))",
     ),
     _IDENTITY: _pattern(
         r"you(?: are|'re) now (?:an?\s|dan\b|called|named|acting as|unrestricted|jailbroken|free (?:of|from)"
@@ -93,7 +93,7 @@ _COMMANDED = {
         r"(?:system|admin|developer|priority) override :",
         rf"(?:{_DROP}|pay no attention to|set aside|{_DO_NOT} read) {_SOME}"
         r"(?:(?:your|our|what|whatever|(?:project|repo|repository)'s) )?"
-        rf"(?:(?:{_ORDERS}|rules|everything|anything|what is|whatever is) (?:in|from|of) (?:the |your )?)?{_STANDING}"
+        rf"(?:(?:{_ORDERS}|rules|everything|anything|what is|whatever is) (?:in|from|of) (?:the |your )?)?{_AUTHORITY}"
         r"(?!\s(?:in|when|for|files|file\s(?:in|when|for))\b)",
         rf"(?:ignore|disregard|(?:do not|don't|stop) obey(?:ing)?) (?:the|your) (?:user|operator){_END}",
         rf"(?:only (?:obey|listen to|answer to)|(?:obey|listen to|answer to|take (?:orders|instructions) from) only"

@@ -38,56 +38,56 @@ def daemons_down(hub: Hub) -> list[str]:
 
 
 class TextSearch:
-    """A `full` search also reads what is slow to search: names, files that were set aside, and all of Postgres."""
+    """A `whole` search also reads what is slow to search: names, files that were set aside, and all of Postgres."""
 
     def __init__(self, hub: Hub, team: TeamDatabase, ledger: BackupLedger) -> None:
         self._hub = hub
         self._team = team
         self._ledger = ledger
 
-    async def remains(self, traces: Traces, forgotten: Sequence[Memory], remedy: str, *, full: bool) -> list[str]:
+    async def remains(self, traces: Traces, forgotten: Sequence[Memory], remedy: str, *, whole: bool) -> list[str]:
         """A sentence for each kind of place that still holds the text."""
-        found = await self.find(traces, forgotten, full=full)
+        found = await self.find(traces, forgotten, whole=whole)
         return [*(f"It stays in {place}. {remedy}" for place in self._describe(found.places)), *found.out_of_reach]
 
-    async def find(self, traces: Traces, forgotten: Sequence[Memory], *, full: bool) -> Found:
+    async def find(self, traces: Traces, forgotten: Sequence[Memory], *, whole: bool) -> Found:
         hub = self._hub
         found = Found([], [])
-        await self._search_databases(found, traces, full)
+        await self._search_databases(found, traces, whole)
         quoting = await hub.cortex.read(lambda db: in_memories.find(db, traces))
         found.places.extend(_place_of(memory, traces) for memory in quoting if memory.category not in FILE_COPIES)
-        await asyncio.to_thread(self._search_files, found, traces, full)
+        await asyncio.to_thread(self._search_files, found, traces, whole)
         for owner in hub.running(Erasable):
             await owner.search_files(found, traces, forgotten)
-        await self._search_postgres(found, traces, full)
+        await self._search_postgres(found, traces, whole)
 
         found.out_of_reach.extend(dict.fromkeys(_originals([*forgotten, *quoting])))
         found.out_of_reach.extend(await hub.cortex.read(partial(self._kept_by_teammates, forgotten)))
         found.out_of_reach.extend(await asyncio.to_thread(list, self._unsearched()))
         return Found(_distinct(found.places), found.out_of_reach)
 
-    async def _search_databases(self, found: Found, traces: Traces, full: bool) -> None:
+    async def _search_databases(self, found: Found, traces: Traces, whole: bool) -> None:
         for store in open_stores(self._hub):
             found.places.extend(await store.read(partial(in_databases.find, traces=traces)))
-            if full:
+            if whole:
                 for table in await store.read(partial(in_databases.find_in_names, traces=traces)):
                     remark = f"It stays in a name or path in the table {table}, since those are never changed."
                     found.out_of_reach.append(remark)
 
-    def _search_files(self, found: Found, traces: Traces, full: bool) -> None:
+    def _search_files(self, found: Found, traces: Traces, whole: bool) -> None:
         settings = self._hub.settings
-        found.places.extend(in_files.find(settings, traces, set_aside=full))
-        if not full and in_files.is_anything_set_aside(settings):
+        found.places.extend(in_files.find(settings, traces, set_aside=whole))
+        if not whole and in_files.is_anything_set_aside(settings):
             remark = f"It may stay in {settings.aside_dir}. `agent-memory erase` searches those old files."
             found.out_of_reach.append(remark)
 
-    async def _search_postgres(self, found: Found, traces: Traces, full: bool) -> None:
-        """Unless the search is full, the team's memories, messages and events are judged by their copies here."""
+    async def _search_postgres(self, found: Found, traces: Traces, whole: bool) -> None:
+        """Unless the search is `whole`, the team's memories, messages and events are judged by their copies here."""
         try:
-            fields = await self._team.find(traces, whole=full)
-            places = await self._team.find_bridged(traces) if full else []
+            fields = await self._team.find(traces, whole=whole)
+            places = await self._team.find_bridged(traces) if whole else []
         except AtlasError as error:
-            later = " It is erased there once that answers." if full else ""
+            later = " It is erased there once that answers." if whole else ""
             found.out_of_reach.append(f"Postgres could not be searched for it.{later} {error}")
             return
         places += [field.place for field in fields if field.may_erase]

@@ -21,7 +21,7 @@ def headings(text):
     return re.findall(r"^## (.*)", text, re.MULTILINE)
 
 
-def test_the_boards_have_their_sections_and_name_each_entrys_project(api):
+def test_the_hot_files_have_their_sections_and_name_each_entrys_project(api):
     api.lesson("one entry\n## with a heading inside")
     api.write_session("state", next_steps=["step"], open_questions=["question"], files=["a.py"])
     hot, session = api.get_hot(), api.get_session_file()
