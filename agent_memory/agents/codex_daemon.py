@@ -44,11 +44,12 @@ def terminal_of(daemon: str, new_session: str | None, busy: Collection[str]) -> 
             terminals = [terminal for terminal in terminals if processes.pid_of(terminal) in creators]
             if len(terminals) == 1:
                 return terminals[0]
-    return _just_used([terminal for terminal in terminals if terminal not in busy])
+    return _just_used(terminals, busy)
 
 
-def _just_used(idle: Sequence[str]) -> str | None:
-    """The one that was typed in a moment ago, or else the one whose spinner turns."""
+def _just_used(terminals: Sequence[str], busy: Collection[str]) -> str | None:
+    """Of the idle terminals, the one that was typed in a moment ago, or else the one whose spinner turns."""
+    idle = [terminal for terminal in terminals if terminal not in busy]
     typed_in = [terminal for terminal in idle if time.time() - processes.last_input_at(terminal) < _RECENT_INPUT]
     found = typed_in if len(typed_in) == 1 else _drawing(typed_in or idle)
     return found[0] if len(found) == 1 else None

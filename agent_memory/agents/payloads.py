@@ -68,8 +68,7 @@ def call(tool: str, arguments: Json, id: str, *, shells: tuple[str, ...], editor
     elif tool in _ASKING:
         result.question = _questions(arguments) or tool
     elif items := mappings(arguments, "todos") or mappings(arguments, "plan"):
-        unfinished = (item for item in items if item.get("status") not in _FINISHED)
-        result.plan = [text(item, "content", "description", "step") for item in unfinished]
+        result.plan = _unfinished(items)
     return result
 
 
@@ -81,6 +80,10 @@ def _written_text(arguments: Json) -> str:
 def _questions(arguments: Json) -> str:
     questions = mappings(arguments, "questions") or [arguments]
     return " ".join(filter(None, (text(question, "question", "prompt") for question in questions)))
+
+
+def _unfinished(items: list[Json]) -> list[str]:
+    return [text(item, "content", "description", "step") for item in items if item.get("status") not in _FINISHED]
 
 
 def note_todo(call: Call, id: str, subject: str, status: str) -> None:

@@ -23,7 +23,7 @@ _PWD = re.compile(r"^\$(?:PWD|\{PWD\})(?=/|$)")
 _HOME = re.compile(r"(?:.*/)?\$(?:HOME|\{HOME\})(?=/|$)")
 
 
-class Step(NamedTuple):
+class Program(NamedTuple):
     """One program being run. Paths are absolute."""
 
     call: Call
@@ -51,10 +51,10 @@ class Step(NamedTuple):
         )
 
 
-def steps(command: str, cwd: str, tool_folder: str) -> list[Step]:
+def programs(command: str, cwd: str, tool_folder: str) -> list[Program]:
     """Each program that a command line runs. The line starts in `tool_folder`, or else in `cwd`. It reads the disk."""
     start = _absolute(tool_folder, cwd)
-    return [_step(each, start) for call in dict.fromkeys(calls(command)) for each in _in_each_folder(call, start)]
+    return [_program(run, start) for call in dict.fromkeys(calls(command)) for run in _in_each_folder(call, start)]
 
 
 def _in_each_folder(call: Call, start: str) -> list[Call]:
@@ -79,7 +79,7 @@ def _matching(word: str, folder: str) -> list[str]:
     return [as_text(match.rstrip("/")) for match in islice(matches, _MOST_MATCHES)] or [word]
 
 
-def _step(call: Call, start: str) -> Step:
+def _program(call: Call, start: str) -> Program:
     shell_folder = _absolute(call.folder, start)
     if "$" in shell_folder.removeprefix(start):  # only the shell knows where that is
         shell_folder = start
@@ -92,7 +92,7 @@ def _step(call: Call, start: str) -> Step:
     if "/" in call.spelled and not call.spelled.startswith(("/bin/", "/usr/")):
         words.append(call.spelled)
     files = {word: _absolute(word, shell_folder) for word in words}
-    return Step(call, folder, files, [*dict.fromkeys([folder, *map(_nearest_folder, files.values())])])
+    return Program(call, folder, files, [*dict.fromkeys([folder, *map(_nearest_folder, files.values())])])
 
 
 def _nearest_folder(path: str) -> str:

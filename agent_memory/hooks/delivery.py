@@ -48,12 +48,11 @@ async def _deliver_stop(context: Context, stop: Stop) -> Reply:
 
 async def _record(context: Context, notes: Sequence[Note]) -> list[Note]:
     """Count the notes as heard, and return those that have something new to say."""
-    heard = context.conversation.heard
     new = []
     for note in notes:
-        if note.once and note.once in heard.said:
+        if context.has_heard(note):  # two notes of one hook may have the same key
             continue
-        _mark_heard(heard, note)
+        _mark_heard(context.conversation.heard, note)
         if note.on_delivery:
             with suppress_outages():
                 await note.on_delivery()

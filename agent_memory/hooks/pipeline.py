@@ -90,5 +90,5 @@ async def _run_steps(steps: Sequence[Step], context: Context, earlier: Sequence[
 async def _run_step(step: Step, context: Context) -> Sequence[Note]:
     """A step that needs a daemon that is down says nothing, and the others go on."""
     with suppress_outages():
-        return await step.run(context)
+        return [note for note in await step.run(context) if not context.has_heard(note)]
     return []

@@ -29,7 +29,7 @@ class Note:
     """
 
     text: str = ""  # empty if there is only something to record
-    once: str = ""  # a key: of the notes that have it, the agent hears one, and another only after a compaction
+    once: str = ""  # a key: later notes and stops with the same key are dropped, until a compaction
     ids: Sequence[str] = ()  # of the memories and messages in the text, which other steps then leave out
     remember: Mapping[str, Fact] = field(default_factory=dict)  # for `Context.remembered`, until a compaction
     remember_always: Mapping[str, Fact] = field(default_factory=dict)  # the same, for the whole conversation
@@ -39,7 +39,7 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Stop(Note):
-    """The call must not run, and `text` says why. No later step runs."""
+    """The call must not run, and `text` says why. No later step runs, and no other note is delivered."""
 
     holds_offline: bool = False  # a hook that gives up on the service makes the same stop by itself
 
@@ -98,6 +98,9 @@ class Context:
         """What a note of an earlier hook gave under this key, in `remember` or `remember_always`."""
         heard = self.conversation.heard
         return heard.facts.get(key, heard.lasting_facts.get(key))
+
+    def has_heard(self, note: Note) -> bool:
+        return bool(note.once) and note.once in self.conversation.heard.said
 
     def known_ids(self) -> set[str]:
         """The memories and messages that the agent has in its context, or is about to be told."""

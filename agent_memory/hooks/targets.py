@@ -90,13 +90,13 @@ async def _actions_of_edit(context: Context, error: str | None) -> Actions:
 
 async def _actions_of_command(context: Context, error: str | None) -> Actions:
     command = context.call.command[:_LONGEST_MATCHED]
-    steps, locations = await asyncio.to_thread(_look_up_command, context, command)
+    programs, locations = await asyncio.to_thread(_look_up_command, context, command)
     places = {folder: await _places(context, location) for folder, location in locations.items()}
     own = [Place(context.caller.project, context.caller.root)]
     calls: defaultdict[Place, list[shell.Call]] = defaultdict(list)
-    for step in steps:
-        for place in dict.fromkeys(place for folder in step.folders for place in places.get(folder, own)):
-            calls[place].append(step.seen_from(place.root))
+    for program in programs:
+        for place in dict.fromkeys(place for folder in program.folders for place in places.get(folder, own)):
+            calls[place].append(program.seen_from(place.root))
     return [
         (context.caller.moved(context.hub.projects, place), Action(command=command, calls=tuple(made), error=error))
         for place, made in calls.items()
@@ -105,12 +105,12 @@ async def _actions_of_command(context: Context, error: str | None) -> Actions:
 
 def _look_up_command(
     context: Context, command: str
-) -> tuple[list[command_folders.Step], dict[str, nesting.Location | None]]:
-    """The command's parts, and where each of their folders is. It blocks."""
-    steps = command_folders.steps(command, context.event.cwd, context.call.folder)
+) -> tuple[list[command_folders.Program], dict[str, nesting.Location | None]]:
+    """The command's programs, and where each of their folders is. It blocks."""
+    programs = command_folders.programs(command, context.event.cwd, context.call.folder)
     # The folders that its programs run in come first, in case it writes to more than are looked up.
-    folders = [step.folder for step in steps] + [folder for step in steps for folder in step.folders]
-    return steps, {folder: _location(context, folder) for folder in islice(dict.fromkeys(folders), _MOST_FOLDERS)}
+    folders = [program.folder for program in programs] + [folder for program in programs for folder in program.folders]
+    return programs, {folder: _location(context, folder) for folder in islice(dict.fromkeys(folders), _MOST_FOLDERS)}
 
 
 def _location(context: Context, path: str) -> nesting.Location | None:

@@ -33,13 +33,18 @@ async def track(context: Context, *, is_stopped: bool = False) -> None:
     state.closed_with_question = event.moment is Moment.CLOSING and kind is not None
     asks_its_parent = conversation.is_subagent and event.moment is not Moment.WAITING and not event.call
     if kind and not asks_its_parent:
-        conversation.waits_for, conversation.wait_reason = kind, one_line(reason, _LONGEST_REASON)
-        conversation.waits_on = _fingerprint(_subject(event.call) if event.call else event.waits_on)
-        if hub.clock() - at < _STALE:
-            hub.peek(WaitListener).on_wait(context.caller, kind, conversation.wait_reason)
+        _begin_wait(context, event, kind, one_line(reason, _LONGEST_REASON))
     elif conversation.waits_for:
         conversation.waits_for, conversation.wait_reason = None, ""
         hub.bus.wake(Topic.CLAIMS)
+
+
+def _begin_wait(context: Context, event: Event, kind: WaitKind, reason: str) -> None:
+    conversation = context.conversation
+    conversation.waits_for, conversation.wait_reason = kind, reason
+    conversation.waits_on = _fingerprint(_subject(event.call) if event.call else event.waits_on)
+    if context.hub.clock() - context.state.latest_event_at < _STALE:
+        context.hub.peek(WaitListener).on_wait(context.caller, kind, reason)
 
 
 def _changes_nothing(context: Context) -> bool:

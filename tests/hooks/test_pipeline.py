@@ -12,7 +12,7 @@ from agent_memory.hooks.step import Note, Step, Stop
 
 async def mind_the_database(context):
     if "DROP" in context.call.command:
-        return [Stop("Not on my watch.")]
+        return [Stop("Is there a backup?", once="drop")]
     return [Note("That is the live database.", once="database")] if "psql" in context.call.command else []
 
 
@@ -30,7 +30,8 @@ def test_a_new_step_speaks_once_in_a_context_and_can_stop_a_call(api, converse, 
     assert conversation.run("psql -c 'SELECT 1'") == ""
     conversation.compact()
     assert conversation.run("psql -c 'SELECT 2'") == "That is the live database."
-    assert conversation.run("psql -c 'DROP TABLE users'") == "STOPPED Not on my watch."
+    assert conversation.run("psql -c 'DROP TABLE users'") == "STOPPED Is there a backup?"
+    assert conversation.run("psql -c 'DROP TABLE users'") == ""
     kinds = [entry["kind"] for entry in api.get_timeline(conversation.id)["entries"]]
     assert (kinds.count("told"), kinds.count("stopped")) == (2, 1)
 
