@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from agent_memory.backups import snapshots, swap, workspace
+from agent_memory.backups import snapshots, workspace
 from agent_memory.client import control
 from faults import audit
 from faults.harness import PATIENCE, Trial, require
@@ -93,11 +93,11 @@ def _kill_restore(trial: Trial, service: Service, backup: str, saved: list[str])
     command = [sys.executable, "-P", "-m", "agent_memory", "restore", backup, "--yes"]
     with subprocess.Popen(command, env=settings.environ, stdout=subprocess.DEVNULL) as restore:
         try:
-            _catch(partial(swap.is_pending, settings), lambda: restore.poll() is not None)
+            _catch(partial(workspace.swap_is_pending, settings), lambda: restore.poll() is not None)
             time.sleep(trial.chance.uniform(0, 0.002))
         finally:
             restore.kill()
-    midway = swap.is_pending(settings)
+    midway = workspace.swap_is_pending(settings)
     control.start(settings, PATIENCE)
     require(_stored(service) in (before, saved), "a killed restore left a mixture of the two stores")
     audit.integrity(service)
@@ -107,7 +107,7 @@ def _kill_restore(trial: Trial, service: Service, backup: str, saved: list[str])
 def _kill_backup(trial: Trial, service: Service) -> bool:
     """Whether its copy was half made at the time."""
     settings, before = service.settings, _write_more(trial, service)
-    earlier, folder = snapshots.of_this_location(settings), workspace.taking(settings)
+    earlier, folder = snapshots.restorable(settings), workspace.for_backup(settings)
     with ThreadPoolExecutor() as pool, service.api() as api:
         taking = pool.submit(api.backup)
         _catch(folder.exists, taking.done)
@@ -118,7 +118,7 @@ def _kill_backup(trial: Trial, service: Service) -> bool:
     service.start()
     require(_stored(service) == before, "a killed backup changed the store")
     require(not folder.exists(), "a killed backup's plain copy outlives the next start")
-    require(len(snapshots.of_this_location(settings)) >= min(len(earlier), 2), "a killed backup cost an earlier one")
+    require(len(snapshots.restorable(settings)) >= min(len(earlier), 2), "a killed backup cost an earlier one")
     with service.api() as api:
         api.backup()
     _restore(service)

@@ -34,7 +34,7 @@ def home(monkeypatch):
     for name, value in {"HOME": base / "home", "TMPDIR": base, "AGENT_SOCKET_DIR": base / "run"}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.setenv("AGENT_EMBED_MODEL", "none")  # the `model` fixture gives a real one
-    monkeypatch.setattr(scheduler, "SETTLING", 3600)  # no backup comes unasked in the middle of another subject's test
+    monkeypatch.setattr(scheduler, "DELAY", 3600)  # no backup comes unasked in the middle of another subject's test
     monkeypatch.chdir(base / "home")
     yield base / "home"
     for lock in base.rglob(control.STARTER_LOCK):

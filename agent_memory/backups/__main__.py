@@ -1,6 +1,6 @@
 """`python -m agent_memory.backups TIME [--if-changed]`: how the service takes a backup.
 
-In a process of its own it runs at a low priority, and the memory that it needs is given back. It prints JSON.
+A separate process can run at a low priority, and frees its memory when it ends. It prints the outcome as JSON.
 """
 
 import json
@@ -9,7 +9,8 @@ import signal
 import sys
 
 from agent_memory import config
-from agent_memory.backups import news, taking, workspace
+from agent_memory.backups import recovery_notice, workspace
+from agent_memory.backups.backup import EmptyStore, take_backup
 from agent_memory.errors import AtlasError
 
 
@@ -20,11 +21,11 @@ def main(at: str, *options: str) -> None:
     try:
         settings = config.load(only_folders=True)
         with workspace.exclusively(settings):
-            snapshot = taking.take(settings, "regular", float(at), if_changed="--if-changed" in options)
-            news.close(settings)
+            snapshot = take_backup(settings, "regular", float(at), if_changed="--if-changed" in options)
+            recovery_notice.mark_mended(settings)
         print(json.dumps({"backup": snapshot and snapshot.present()}))
     except AtlasError as error:
-        print(json.dumps({"empty" if isinstance(error, taking.Empty) else "error": str(error)}))
+        print(json.dumps({"empty" if isinstance(error, EmptyStore) else "error": str(error)}))
 
 
 if __name__ == "__main__":

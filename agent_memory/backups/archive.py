@@ -22,8 +22,8 @@ from agent_memory.platform import files
 FORMAT = 1
 MANIFEST = "manifest.json"
 
-_HEADER = 4096  # bytes, within which age names the keys that open a file
-_OPENING = 8 << 20  # and within which the manifest lies, being the first member
+_KEYS_WITHIN = 4096  # bytes from the start: age's header lists the keys that open the file
+_MANIFEST_WITHIN = 8 << 20  # the manifest is the tar's first member
 _NO_KEY = "No matching keys"
 _MALFORMED = (tarfile.TarError, zlib.error, EOFError, KeyError, ValueError, TypeError)
 
@@ -38,8 +38,8 @@ class Manifest:
     at: float
     store: str
     files: list[str]
-    counts: dict[str, int] = field(default_factory=dict)  # see `inventory`
-    links: dict[str, str] = field(default_factory=dict)  # the shelves that lead to a folder of the user's
+    counts: dict[str, int] = field(default_factory=dict)  # of memories, tasks and so on, which rotation compares
+    links: dict[str, str] = field(default_factory=dict)  # see `contents.links`
     format: int = FORMAT
 
     def count(self, what: str) -> int:
@@ -47,29 +47,29 @@ class Manifest:
 
 
 def pack(folder: Path, manifest: Manifest, key: Identity, destination: Path) -> None:
-    """It gets its name only once it is on disk and has been read back. `folder` is used up, to spare room."""
+    """The file gets its name only after it is synced and read back. Files in `folder` are deleted, to save space."""
     (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=2), encoding="utf-8")
     plain, read_back = folder / "plain", folder / "read-back"
     with tarfile.open(plain, "w:gz", compresslevel=1) as tar:
         for name in (MANIFEST, *manifest.files):
             tar.add(folder / name, name)
             (folder / name).unlink()
-    with files.staged(destination, b"") as sealed:
-        with plain.open("rb") as source, sealed.open("wb") as target:
+    with files.staged(destination, b"") as encrypted:
+        with plain.open("rb") as source, encrypted.open("wb") as target:
             try:
                 pyrage.encrypt_io(source, target, [key.to_public()])
             except pyrage.EncryptError as error:
                 raise OSError(f"{destination.parent}: {str(error).removeprefix('OSError: ')}") from None
             target.flush()
             os.fsync(target.fileno())
-        _decrypt(sealed, [key], read_back)
+        _decrypt(encrypted, [key], read_back)
         if not filecmp.cmp(plain, read_back, shallow=False):
             raise Unavailable(f"The backup did not read back from {destination.parent} as written. Check that disk.")
-        sealed.replace(destination)
+        encrypted.replace(destination)
 
 
 def unpack(backup: Path, keys: list[Identity], folder: Path) -> Manifest:
-    """Fill the folder, and check every database. The manifest lists the files that this release knows."""
+    """Extract into `folder` and check every database. The manifest returned lists only files this release knows."""
     with tempfile.NamedTemporaryFile(dir=folder) as plain:
         _decrypt(backup, keys, Path(plain.name))
         try:
@@ -86,10 +86,10 @@ def unpack(backup: Path, keys: list[Identity], folder: Path) -> Manifest:
 
 
 def manifest_of(backup: Path, keys: list[Identity]) -> Manifest | None:
-    """Without unpacking the rest. `None` if it cannot be read."""
+    """Read only the manifest. `None` if it cannot be read."""
     plain = io.BytesIO()
-    with suppress(pyrage.DecryptError, OSError):  # age hands over what it has verified, and then finds the cut
-        pyrage.decrypt_io(_start_of(backup, _OPENING), plain, keys)
+    with suppress(pyrage.DecryptError, OSError):  # age writes what it has verified before it fails
+        pyrage.decrypt_io(_start_of(backup, _MANIFEST_WITHIN), plain, keys)
     plain.seek(0)
     with suppress(Conflict, *_MALFORMED), tarfile.open(fileobj=plain, mode="r|gz") as tar:
         if (first := tar.next()) and (member := tar.extractfile(first)):
@@ -99,7 +99,7 @@ def manifest_of(backup: Path, keys: list[Identity]) -> Manifest | None:
 
 def needs_another_key(backup: Path, keys: list[Identity]) -> bool:
     try:
-        pyrage.decrypt_io(_start_of(backup, _HEADER), io.BytesIO(), keys)
+        pyrage.decrypt_io(_start_of(backup, _KEYS_WITHIN), io.BytesIO(), keys)
     except (pyrage.DecryptError, OSError) as error:
         return _NO_KEY in str(error)
     return False
@@ -134,7 +134,8 @@ def _parse_manifest(text: bytes, backup: Path) -> Manifest:
     if listed["format"] > FORMAT:
         raise _too_new(backup, listed["version"])
     names = [name for name in map(str, listed["files"]) if contents.is_known(name)]
-    links = {shelf: str(target) for shelf, target in dict(listed.get("links", {})).items() if shelf in contents.SHELVES}
+    targets = dict(listed.get("links", {}))
+    links = {folder: str(target) for folder, target in targets.items() if folder in contents.NOTE_FOLDERS}
     counts = dict(listed.get("counts", {}))
     return Manifest(listed["version"], float(listed["at"]), listed["store"], names, counts, links)
 
@@ -144,7 +145,7 @@ def _decrypt(backup: Path, keys: list[Identity], plain: Path) -> None:
         with backup.open("rb") as source, plain.open("wb") as target:
             pyrage.decrypt_io(source, target, keys)
     except (pyrage.DecryptError, OSError) as error:
-        if isinstance(error, OSError) and error.errno:  # the disk's, and not age's
+        if isinstance(error, OSError) and error.errno:  # a real I/O error, not a failure to decrypt
             raise
         if _NO_KEY in str(error):
             raise Damaged(f"{backup} was made with another key; `agent-memory restore --key FILE` names one.") from None

@@ -1,8 +1,15 @@
-"""The files of a store, under the names that they have in a backup."""
+"""The files that make up a store: databases, Markdown, attachments and configuration.
+
+Each goes by its name in a backup, such as `memory/hot.md`; `place` turns that into a path. An attachment is any file
+among the notes that is not Markdown. Atlas never writes one, so it restores only those that are missing.
+"""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from agent_memory.config import Settings
 from cortexdb import cortex
@@ -12,14 +19,15 @@ CLAIMS = "memory/agent_coord.db"
 TASKS = "memory/taskqueue.db"
 MESSAGES = "memory/agent_msgqueue.db"
 JOURNAL = "memory/session_journal.db"
-MARKS = "memory/md_writer.db"
+NOTE_WRITER = "memory/md_writer.db"
 HOT_FILES = ("memory/hot.md", "memory/session.md")
-SHELVES = ("memory/projects", "memory/knowledge")
+NOTE_FOLDERS = ("memory/projects", "memory/knowledge")
 GENERATED = ("memory/knowledge/MANIFEST.md", "memory/knowledge/GRAPH.md")
-STANDING = "cortex/team.json"
+TEAM_FILE = "cortex/team.json"
 
 _PACKAGE = Path(__file__).parent.parent
-# Each with its migrations. CortexDB is last, since the others hold cursors and ids that point into it.
+# Each database and its migrations. They are listed here so that a store can be checked without loading the features
+# that own them; a test compares the list with a running service. CortexDB is last, since the others point into it.
 DATABASES = {
     CLAIMS: _PACKAGE / "coordination/migrations",
     MESSAGES: _PACKAGE / "coordination/messages/migrations",
@@ -27,7 +35,7 @@ DATABASES = {
     "memory/events.db": _PACKAGE / "coordination/events/migrations",
     "memory/git_watcher_state.db": _PACKAGE / "repository/migrations",
     "memory/loop_ledger.db": _PACKAGE / "conversations/migrations/loops",
-    MARKS: _PACKAGE / "notes/migrations",
+    NOTE_WRITER: _PACKAGE / "notes/migrations",
     "memory/memory_sync.db": _PACKAGE / "transfer/migrations",
     JOURNAL: _PACKAGE / "conversations/migrations/journal",
     "memory/subconscious.db": _PACKAGE / "consolidation/migrations",
@@ -35,17 +43,18 @@ DATABASES = {
     CORTEX: cortex.MIGRATIONS,
 }
 _CONFIGURATION = ("config.env", "team-*.json", "team-*.crt", "profiles/*.yaml", "profiles/*.yml")
+MAX_ATTACHMENT_BYTES = 256 << 20  # in total, since every backup is a full copy
 
 
 def place(settings: Settings, name: str) -> Path:
-    """Where the file of this name belongs."""
+    """The path of the file that has this name in a backup."""
     root, _, rest = name.partition("/")
     roots = {"cortex": settings.cortex_dir, "memory": settings.memory_dir, "config": settings.config_file.parent}
     return roots[root] / rest
 
 
 def with_companions(database: Path) -> list[Path]:
-    """A database's WAL goes wherever it goes: beside another file of that name, it would be applied to that."""
+    """The database and its WAL files. Move them together: a stray WAL is applied to the next file of that name."""
     return [database.with_name(database.name + ending) for ending in ("-wal", "-shm", "-journal", "")]
 
 
@@ -55,16 +64,18 @@ def databases(settings: Settings) -> list[str]:
 
 def markdown(settings: Settings) -> Iterator[str]:
     yield from (name for name in HOT_FILES if place(settings, name).is_file())
-    for shelf in SHELVES:
-        yield from (name for name in shelved(settings, shelf) if is_markdown(name) and place(settings, name).is_file())
+    for folder in NOTE_FOLDERS:
+        yield from (
+            name for name in files_under(settings, folder) if is_markdown(name) and place(settings, name).is_file()
+        )
 
 
-def shelved(settings: Settings, shelf: str) -> Iterator[str]:
-    """Hidden folders, such as Obsidian's and git's, are not Atlas's."""
-    top = str(place(settings, shelf))
-    for folder, subfolders, files in os.walk(top, onerror=_unless_gone):
+def files_under(settings: Settings, note_folder: str) -> Iterator[str]:
+    """The names of all files at any depth, skipping hidden folders such as `.git` and `.obsidian`."""
+    top = str(place(settings, note_folder))
+    for folder, subfolders, files in os.walk(top, onerror=_raise_unless_gone):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield from (f"{shelf}{folder.removeprefix(top)}/{file}" for file in sorted(files))
+        yield from (f"{note_folder}{folder.removeprefix(top)}/{file}" for file in sorted(files))
 
 
 def missing_markdown(settings: Settings, names: Iterable[str]) -> list[str]:
@@ -72,32 +83,32 @@ def missing_markdown(settings: Settings, names: Iterable[str]) -> list[str]:
 
 
 def links(settings: Settings) -> dict[str, str]:
-    """The shelves that are links, each with the folder that it leads to."""
-    return {shelf: os.path.realpath(path) for shelf in SHELVES if (path := place(settings, shelf)).is_symlink()}
+    """The note folders that are symbolic links, each with its target."""
+    return {folder: os.path.realpath(path) for folder in NOTE_FOLDERS if (path := place(settings, folder)).is_symlink()}
 
 
 def configuration(settings: Settings) -> Iterator[str]:
     """What a new machine needs besides the data: settings, profiles and the membership of a team."""
     folder = settings.config_file.parent
     yield from (f"config/{path.relative_to(folder)}" for glob in _CONFIGURATION for path in sorted(folder.glob(glob)))
-    if place(settings, STANDING).exists():
-        yield STANDING
+    if place(settings, TEAM_FILE).exists():
+        yield TEAM_FILE
 
 
 def is_markdown(name: str) -> bool:
-    return name in HOT_FILES or (_is_shelved(name) and name.lower().endswith(".md"))
+    return name in HOT_FILES or (_is_in_note_folder(name) and name.lower().endswith(".md"))
 
 
 def is_attachment(name: str) -> bool:
-    return _is_shelved(name) and not name.lower().endswith(".md")
+    return _is_in_note_folder(name) and not name.lower().endswith(".md")
 
 
-def _is_shelved(name: str) -> bool:
-    return name.startswith(tuple(f"{shelf}/" for shelf in SHELVES)) and "/." not in name
+def _is_in_note_folder(name: str) -> bool:
+    return name.startswith(tuple(f"{folder}/" for folder in NOTE_FOLDERS)) and "/." not in name
 
 
 def is_configuration(name: str) -> bool:
-    return name == STANDING or (
+    return name == TEAM_FILE or (
         name.startswith("config/")
         and "/." not in name
         and any(PurePosixPath("/", name).match(f"/config/{glob}") for glob in _CONFIGURATION)
@@ -105,10 +116,46 @@ def is_configuration(name: str) -> bool:
 
 
 def is_known(name: str) -> bool:
-    """Only these are taken out of a backup, so that none can write anywhere else."""
-    return name in (*DATABASES, *HOT_FILES) or ((_is_shelved(name) or is_configuration(name)) and "//" not in name)
+    """Only known names are extracted from a backup, so a forged one cannot write anywhere else."""
+    if name in DATABASES or name in HOT_FILES:
+        return True
+    return (_is_in_note_folder(name) or is_configuration(name)) and "//" not in name
 
 
-def _unless_gone(error: OSError) -> None:
+def _raise_unless_gone(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise error
+
+
+class AttachmentSelection(NamedTuple):
+    sizes: dict[str, int]  # of the attachments that a backup includes
+    left_out: list[str]
+
+
+def attachments(settings: Settings) -> Iterator[str]:
+    """Linked folders are skipped: they are the user's own, and are not lost with the store."""
+    for folder in NOTE_FOLDERS:
+        if not place(settings, folder).is_symlink():
+            yield from filter(is_attachment, files_under(settings, folder))
+
+
+def attachments_for_backup(settings: Settings) -> AttachmentSelection:
+    """As many as fit, smallest first, so that one video does not crowd out every picture."""
+    sizes = {}
+    for name in attachments(settings):
+        with suppress(FileNotFoundError):
+            if stat.S_ISREG((status := place(settings, name).lstat()).st_mode):
+                sizes[name] = status.st_size
+    selection, room = AttachmentSelection({}, []), MAX_ATTACHMENT_BYTES
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if sizes[name] <= room and os.access(place(settings, name), os.R_OK):
+            selection.sizes[name] = sizes[name]
+            room -= sizes[name]
+        else:
+            selection.left_out.append(name)
+    return selection
+
+
+def missing_attachments(settings: Settings, names: Iterable[str]) -> list[str]:
+    attached = filter(is_attachment, names)
+    return [name for name in attached if not os.path.lexists(place(settings, name))]

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
-from agent_memory.backups import archive, attachments, contents, inspection, keys, latest, ledger, news, snapshots, swap
+from agent_memory.backups import archive, contents, inspection, keys, ledger, recovery_notice, snapshots, workspace
 from agent_memory.backups.snapshots import Snapshot
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError
 from agent_memory.text.words import counted
+
+Level = Literal["ok", "note", "problem"]
 
 
 def databases(settings: Settings) -> Iterator[tuple[Literal["problem"], str]]:
@@ -32,17 +34,17 @@ def databases(settings: Settings) -> Iterator[tuple[Literal["problem"], str]]:
 
 
 def _can_restore(settings: Settings) -> bool:
-    recovery = news.latest(settings)
+    notice = recovery_notice.read(settings)
     with suppress(OSError):
-        return bool(snapshots.of_this_location(settings)) and (recovery is None or recovery.mended)
+        return bool(snapshots.restorable(settings)) and (notice is None or notice.mended)
     return False
 
 
-def backups(settings: Settings) -> Iterator[tuple[str, Literal["ok", "note", "problem"], str]]:
+def backups(settings: Settings) -> Iterator[tuple[str, Level, str]]:
     """Each finding's subject, level and message."""
-    if recovery := news.latest(settings):
-        yield "recovery", "note" if recovery.mended else "problem", recovery.text
-    if swap.is_pending(settings):
+    if notice := recovery_notice.read(settings):
+        yield "recovery", "note" if notice.mended else "problem", notice.text
+    if workspace.swap_is_pending(settings):
         yield "recovery", "problem", "A restore was cut short. `agent-memory start` finishes it."
     if settings.aside_dir.is_dir() and any(settings.aside_dir.iterdir()):
         yield "recovery", "note", f"{settings.aside_dir} holds old files, until you delete them."
@@ -52,33 +54,39 @@ def backups(settings: Settings) -> Iterator[tuple[str, Literal["ok", "note", "pr
         yield "backups", "problem", f"The backups cannot be opened. {error}"
 
 
-def _backups(settings: Settings) -> Iterator[tuple[Literal["ok", "note", "problem"], str]]:
-    if not (taken := snapshots.of_this_location(settings)):
+def _backups(settings: Settings) -> Iterator[tuple[Level, str]]:
+    if not (taken := snapshots.restorable(settings)):
         yield "ok", "none yet; one is taken after a conversation ends"
         return
-    here, held = snapshots.made_here(settings), keys.held(settings)
-    locked = [each for each in here if archive.needs_another_key(each.path, held)]
-    if locked:
-        level: Literal["note", "problem"] = "problem" if taken[0] in locked else "note"
-        yield level, _without_their_key(settings, locked)
-    if taken[0] not in locked:
-        yield _latest(settings, taken[0])
-    for each in here:
-        if each not in locked and (why := each.why_kept()):
-            yield "note", f"Backup {each.number} is not rotated, since {why}. To let it go, delete {each.keep_file}."
-    if left_out := attachments.for_backup(settings).left_out:
+    yield from _keys_and_rotation(settings, taken[0])
+    if left_out := contents.attachments_for_backup(settings).left_out:
         yield "note", _not_backed_up(settings, left_out)
-    store = inspection.present_identity(settings)
-    if earlier := next((each for each in taken if store and each.store != store), None):
-        yield (
-            "note",
-            f"Backup {earlier.number}, of {snapshots.local_time(earlier.at)}, is of an earlier store in this folder. "
-            f"`agent-memory restore {earlier.number}` goes back to that store.",
-        )
+    store = inspection.current_identity(settings)
+    if earlier := next((backup for backup in taken if store and backup.store != store), None):
+        yield "note", _of_an_earlier_store(earlier)
+
+
+def _keys_and_rotation(settings: Settings, newest: Snapshot) -> Iterator[tuple[Level, str]]:
+    here, held = snapshots.made_here(settings), keys.held(settings)
+    locked = [backup for backup in here if archive.needs_another_key(backup.path, held)]
+    if locked:
+        yield "problem" if newest in locked else "note", _without_their_key(settings, locked)
+    if newest not in locked:
+        yield _latest(settings, newest)
+    for kept in here:
+        if kept not in locked and (why := kept.why_kept()):
+            yield "note", f"Backup {kept.number} is not rotated, since {why}. To let it go, delete {kept.keep_file}."
+
+
+def _of_an_earlier_store(backup: Snapshot) -> str:
+    return (
+        f"Backup {backup.number}, of {snapshots.local_time(backup.at)}, is of an earlier store in this folder. "
+        f"`agent-memory restore {backup.number}` goes back to that store."
+    )
 
 
 def _without_their_key(settings: Settings, locked: list[Snapshot]) -> str:
-    names = ", ".join(each.path.name for each in locked)
+    names = ", ".join(backup.path.name for backup in locked)
     return (
         f"{counted(len(locked), 'backup')} cannot be read, since the key is missing or damaged: {names}. To read "
         f"them, copy the old key to {settings.backup_key}. Backups go on under a new key, which is kept if you do."
@@ -86,14 +94,15 @@ def _without_their_key(settings: Settings, locked: list[Snapshot]) -> str:
 
 
 def _not_backed_up(settings: Settings, names: list[str]) -> str:
+    limit = contents.MAX_ATTACHMENT_BYTES >> 20
     return (
         f"Backups leave out {counted(len(names), 'attachment')}, such as {contents.place(settings, names[-1])}: they "
-        f"take readable ones, up to {attachments.MOST_BYTES >> 20} MiB in all. Keep a copy of the rest elsewhere."
+        f"take readable ones, up to {limit} MiB in all. Keep a copy of the rest elsewhere."
     )
 
 
 def _latest(settings: Settings, backup: Snapshot) -> tuple[Literal["ok", "problem"], str]:
-    key, folder, last = settings.backup_key, settings.backup_dir, latest.read(settings)
+    key, folder, last = settings.backup_key, settings.backup_dir, snapshots.last_backup(settings)
     opens = ledger.read(ledger.file(folder, backup.store), keys.held(settings)) is not None
     if not opens or (last and not last.is_whole(settings)):
         fault = f"The latest backup or its ledger in {folder} is damaged, or does not open with {key}."

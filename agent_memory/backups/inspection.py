@@ -1,4 +1,4 @@
-"""What can be told of a store's databases by reading them, in any format that has been released."""
+"""Read-only checks of a store's databases. They work on every format that has been released."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -8,11 +8,12 @@ from pathlib import Path
 from agent_memory.backups import contents
 from agent_memory.config import Settings
 from cortexdb import database
+from cortexdb.model import digest
 
-_FORMAT_BEYOND_BELIEF = 10_000
+_IMPLAUSIBLE_FORMAT = 10_000
 _NO_IDENTITY = "00000000"
 # Directives are indexed as soon as a service starts, so they are no sign that a store has been used.
-_HOLDINGS = {
+_HAS_DATA = {
     contents.CORTEX: "SELECT 1 FROM memories WHERE category != 'directive'",
     contents.TASKS: "SELECT 1 FROM tasks",
     contents.MESSAGES: "SELECT 1 FROM messages",
@@ -24,11 +25,11 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def damage(path: Path, name: str) -> str | None:
-    """What is wrong with the content of a file that should be this database. Other errors are raised."""
+    """Describe how this database file is corrupt, or return `None`. Errors other than corruption are raised."""
     try:
         with closing(connect(path)) as db:
             verdict: str = db.execute("PRAGMA integrity_check(1)").fetchone()[0]
-            return _misshapen(db, name) if verdict == "ok" else verdict.splitlines()[-1]
+            return _schema_damage(db, name) if verdict == "ok" else verdict.splitlines()[-1]
     except UnicodeDecodeError:  # SQLite's complaint quotes the bytes that it found
         return "its schema is malformed"
     except sqlite3.DatabaseError as error:
@@ -37,11 +38,11 @@ def damage(path: Path, name: str) -> str | None:
         return str(error)
 
 
-def _misshapen(db: sqlite3.Connection, name: str) -> str | None:
-    """`integrity_check` does not know which format a file may have, nor which tables that has."""
+def _schema_damage(db: sqlite3.Connection, name: str) -> str | None:
+    """Compare the columns with those that the migrations make, which `integrity_check` cannot do."""
     scripts, number = database.scripts_in(contents.DATABASES[name]), db.execute("PRAGMA user_version").fetchone()[0]
     if number > len(scripts) or number < 0:
-        return None if 0 < number < _FORMAT_BEYOND_BELIEF else f"its format is {number}"
+        return None if 0 < number < _IMPLAUSIBLE_FORMAT else f"its format is {number}"
     with closing(sqlite3.connect(":memory:")) as model:
         model.executescript("\n".join(script.read_text(encoding="utf-8") for script in scripts[:number]))
         expected = _columns(model)
@@ -59,19 +60,19 @@ def _columns(db: sqlite3.Connection) -> set[str]:
 
 
 def progress(cortex: sqlite3.Connection) -> int:
-    """It rises with each memory that is stored or changed, and falls only if writes are lost."""
+    """A counter that rises with each memory stored or changed, and falls only if writes are lost."""
     query = "SELECT total(seq) FROM sqlite_sequence WHERE name IN ('memories', 'changes')"
     return int(cortex.execute(query).fetchone()[0])
 
 
 def has_been_served(cortex: sqlite3.Connection) -> bool:
-    """By a service, and not only used through `Cortex`."""
+    """Whether a service has run on this store, as opposed to only the `Cortex` library."""
     query = "SELECT 1 FROM receipts UNION ALL SELECT 1 FROM memories WHERE category = 'section' LIMIT 1"
     return cortex.execute(query).fetchone() is not None
 
 
 def format_of(path: Path) -> int:
-    """0 if nothing has been written to it."""
+    """How many migrations have been applied; 0 for an empty file."""
     with closing(connect(path)) as db:
         return int(db.execute("PRAGMA user_version").fetchone()[0])
 
@@ -81,19 +82,26 @@ def current_format(name: str) -> int:
 
 
 def identity(cortex: sqlite3.Connection) -> str:
-    """A store keeps it for life, through moves and restores. One that is started afresh has another."""
+    """The store's id, which survives moves and restores. A store that is started from nothing gets a new one."""
     if not cortex.execute("SELECT 1 FROM sqlite_master WHERE name = 'identity'").fetchone():
         return _NO_IDENTITY
     return str(cortex.execute("SELECT id FROM identity").fetchone()[0])
 
 
-def present_identity(settings: Settings) -> str | None:
-    """That of the store which is in place, if it can be read."""
+def current_identity(settings: Settings) -> str | None:
+    """The id of the store on disk, if it can be read."""
     with suppress(sqlite3.Error), closing(connect(contents.place(settings, contents.CORTEX))) as db:
         return identity(db)
     return None
 
 
 def is_empty(databases: Mapping[str, sqlite3.Connection], markdown: Iterable[str] = ()) -> bool:
-    held = (databases[name].execute(query).fetchone() for name, query in _HOLDINGS.items() if name in databases)
+    held = (databases[name].execute(query).fetchone() for name, query in _HAS_DATA.items() if name in databases)
     return not any(held) and set(markdown) <= {*contents.HOT_FILES, *contents.GENERATED}
+
+
+def altered_texts(cortex: sqlite3.Connection) -> dict[str, str]:
+    """The id and current text of each memory that does not match its digest. SQLite has no checksums of its own."""
+    rows = cortex.execute("SELECT id, CAST(text AS BLOB), CAST(digest AS BLOB) FROM memories")
+    texts = ((id, (text or b"").decode(errors="replace"), stored) for id, text, stored in rows)
+    return {id: text for id, text, stored in texts if digest(text).encode() != stored}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pyrage.x25519 import Identity
 
 _LARGEST = 64 << 10
-_STAND_IN = "backup-{}.key"
+_REPLACEMENT_FILE = "backup-{}.key"
 _REPLACED = (
     "The backup key was missing or damaged, so Atlas made a new one. "
     "Earlier backups stay, and open once your copy of the old key is back."
@@ -29,8 +29,8 @@ def own(settings: Settings) -> list["Identity"]:
 
 
 def held(settings: Settings) -> list["Identity"]:
-    """Those in the key file, and those that have stood in for it."""
-    paths = [settings.backup_key, *sorted(settings.backup_key.parent.glob(_STAND_IN.format("*")))]
+    """The keys in the key file, and any that were made while it was missing or damaged."""
+    paths = [settings.backup_key, *sorted(settings.backup_key.parent.glob(_REPLACEMENT_FILE.format("*")))]
     return list({str(key): key for path in paths for key in _keys_in(path)}.values())
 
 
@@ -63,7 +63,7 @@ def read(path: Path) -> list["Identity"]:
 def adopt(settings: Settings, given: Path) -> None:
     """Add another machine's keys to the user's file, so that its backups open here from now on.
 
-    They go before a key that has sealed nothing yet, since they are the ones that the user has a copy of.
+    If no backup uses the present key yet, they go first and so encrypt new backups: the user has a copy of them.
     """
     from agent_memory.backups import archive
 
@@ -71,23 +71,23 @@ def adopt(settings: Settings, given: Path) -> None:
         _set_aside(settings.backup_key)
     if new := [key for key in read(given) if str(key) not in map(str, present)]:
         backups = snapshots.in_folder(settings.backup_dir)
-        is_unused = all(archive.needs_another_key(each.path, present) for each in backups)
+        is_unused = all(archive.needs_another_key(backup.path, present) for backup in backups)
         files.write(settings.backup_key, "".join(map(_as_text, new + present if is_unused else present + new)).encode())
 
 
 def advice(settings: Settings) -> str | None:
-    """What the user has yet to hear about a new key."""
-    if not (_untold(settings).exists() and settings.backup_key.exists()):
+    """The reminder to keep a copy of a new key, until `mark_told` is called."""
+    if not (_advice_file(settings).exists() and settings.backup_key.exists()):
         return None
     advice = (
         f"Backups are encrypted with the key in {settings.backup_key}. Keep a copy of that file away from this "
         "machine, such as in a password manager: without it no backup can be opened."
     )
-    return f"{_untold(settings).read_text(encoding='utf-8')} {advice}".strip()
+    return f"{_advice_file(settings).read_text(encoding='utf-8')} {advice}".strip()
 
 
 def mark_told(settings: Settings) -> None:
-    _untold(settings).unlink(missing_ok=True)
+    _advice_file(settings).unlink(missing_ok=True)
 
 
 def _make(settings: Settings) -> None:
@@ -97,15 +97,15 @@ def _make(settings: Settings) -> None:
     text = _as_text(key).encode()
     is_replacement = _set_aside(settings.backup_key) or bool(snapshots.in_folder(settings.backup_dir))
     if is_replacement:  # it gets a file of its own too, since the user may copy the old key over this one
-        files.write(settings.backup_key.with_name(_STAND_IN.format(str(key.to_public())[-8:])), text)
-    files.write(_untold(settings), _REPLACED.encode() if is_replacement else b"")
+        files.write(settings.backup_key.with_name(_REPLACEMENT_FILE.format(str(key.to_public())[-8:])), text)
+    files.write(_advice_file(settings), _REPLACED.encode() if is_replacement else b"")
     # Two stores may make it at once, and both must use the same.
     with files.staged(settings.backup_key, text) as made, suppress(FileExistsError):
         os.link(made, settings.backup_key)
 
 
 def _set_aside(damaged: Path) -> bool:
-    """Whether there was a file. It is kept, since a person may be able to mend it."""
+    """Rename a damaged key file, which a person may be able to repair. Return whether there was one."""
     if not os.path.lexists(damaged) or _keys_in(damaged):
         return False
     damaged.rename(damaged.with_name(f"{damaged.name}.damaged-{os.urandom(4).hex()}"))
@@ -118,7 +118,7 @@ def _keys_in(path: Path) -> list["Identity"]:
     return []
 
 
-def _untold(settings: Settings) -> Path:
+def _advice_file(settings: Settings) -> Path:
     return settings.backup_key.with_suffix(".untold")
 
 

@@ -1,4 +1,7 @@
-"""What a store has forgotten, kept beside its backups so that it outlives the store. It holds hashes, never text."""
+"""The ledger: what a store has forgotten, kept beside its backups so that a restore can forget it again.
+
+It holds hashes, never text.
+"""
 
 import asyncio
 import json
@@ -21,7 +24,7 @@ Entry = tuple[str, str, str, float]
 
 
 class Ledger:
-    """The backups' part in forgetting, in a running service."""
+    """Keeps the ledger up to date while the service runs."""
 
     def __init__(self, settings: Settings, cortex: Store) -> None:
         self._settings = settings
@@ -52,7 +55,7 @@ def split(entries: set[Entry]) -> tuple[list[Entry], list[erasure_log.Entry]]:
 
 
 def record(settings: Settings, store: str, entries: set[Entry]) -> None:
-    """Even an empty one is written, so that a restore can tell when it is missing."""
+    """Add entries to the ledger. Even an empty ledger is written, so that a restore can tell when one is missing."""
     import pyrage
 
     own, path = keys.own(settings), file(settings.backup_dir, store)

@@ -1,4 +1,4 @@
-"""Putting back the files that were deleted or replaced under a running service, from what it still holds of them."""
+"""Rescue of files that are deleted or replaced under a running service, from its open handles and copies."""
 
 import filecmp
 import os
@@ -20,18 +20,18 @@ _LONGEST_DELETION = 10
 
 
 def markdown_to_copy(settings: Settings) -> list[str]:
-    """Their paths within the memory folder, with the shelves, which may be links.
+    """The Markdown files and note folders that the service keeps copies of, relative to the memory folder.
 
     Generated pages are left out: nothing would keep their copies current, so those would retain erased text.
     """
-    names = [*contents.SHELVES]
+    names = [*contents.NOTE_FOLDERS]
     with suppress(OSError):  # a backup will say which folder cannot be read
         names += contents.markdown(settings)
     return [name.partition("/")[2] for name in names if name not in contents.GENERATED]
 
 
 def has_lost_its_home(settings: Settings) -> bool:
-    """As when a user is removed. Nobody wants the store back then."""
+    """Whether HOME itself is gone, as when an account is removed. The store should then stay deleted."""
     return settings.cortex_dir.is_relative_to(settings.home) and not os.path.isdir(settings.home)
 
 
@@ -45,12 +45,12 @@ def wait_for_deletion_to_end(settings: Settings) -> None:
 
 def _entries_left(settings: Settings) -> list[int]:
     tops = [next(os.walk(folder), None) for folder in (settings.memory_dir, settings.cortex_dir)]
-    shelves = [level for shelf in contents.SHELVES for level in os.walk(contents.place(settings, shelf))]
-    return [len(folders) + len(names) for _, folders, names in filter(None, [*tops, *shelves])]
+    note_levels = [level for name in contents.NOTE_FOLDERS for level in os.walk(contents.place(settings, name))]
+    return [len(folders) + len(names) for _, folders, names in filter(None, [*tops, *note_levels])]
 
 
 class Rescue:
-    """One loss. `put_back` may fail, as on a full disk, and can then be called again."""
+    """The rescue from one loss. `put_back` may fail, as on a full disk, and can then be called again."""
 
     def __init__(self, settings: Settings, databases: Collection[Database], copies: Copies) -> None:
         self.unlocked: set[Path] = set()  # the folders whose lock file has gone
@@ -64,53 +64,51 @@ class Rescue:
 
     def put_back(self) -> None:
         """The caller holds the store's locks again."""
-        self._harmed |= {each.path: harm for each in self._databases if (harm := each.harm()) and self._is_new(each)}
+        for database in self._databases:
+            if (harm := database.harm()) and self._needs_rescue(database):
+                self._harmed[database.path] = harm
         self._lost_folders.update(filter(self._has_lost_every_database, self.unlocked))
         for database in self._databases:
-            # What has been overwritten is gone, so the checks of a start decide what becomes of that file.
-            if self._harmed.get(database.path) not in (None, Harm.OVERWRITTEN) and self._is_new(database):
+            # An overwritten file cannot be rescued. `recovery` checks it when the store is reopened.
+            if self._harmed.get(database.path) not in (None, Harm.OVERWRITTEN) and self._needs_rescue(database):
                 self._put_database_back(database)
         for path, copy in self._copies.items():
-            if not self._is_in_lost_folder(path):
-                continue
-            if isinstance(copy, File):
-                self._put_text_back(path, copy)
-            elif isinstance(copy, OpenFile):
-                self._put_attachment_back(path, copy)
-            else:
-                _put_link_back(path, copy)
+            if self._is_in_lost_folder(path):
+                self._put_file_back(path, copy)
 
     def is_complete(self) -> bool:
         """Whether what was put back is still there, so that the deleted files can be let go."""
         return all(file_id(path) == id for path, id in self._placed.items())
 
     def report(self) -> str | None:
-        """What to tell the user. A lock file alone is not worth a word."""
+        """What to tell the user; nothing if only a lock file was lost."""
         if not self._harmed:
             return None
+        sentences = [f"At {snapshots.local_time(time.time())} {self._describe_loss()} while Atlas ran."]
+        if Harm.OVERWRITTEN in self._harmed.values():
+            sentences.append("Recent writes to a file that was overwritten may be missing.")
+        else:
+            sentences.append("Atlas restored its memories, tasks, mail and notes from the copies that it held.")
+        if self._aside:
+            sentences.append(f"The files that had taken their place are in {self._aside}.")
+        if self._lost_folders:
+            sentences.append("To erase Atlas's data, run `agent-memory purge`.")
+        return " ".join(sentences)
+
+    def _describe_loss(self) -> str:
         if self._lost_folders:
             folders = " and ".join(map(str, sorted(self._lost_folders)))
-            what = f"{folders} {'was' if len(self._lost_folders) == 1 else 'were'} deleted or replaced"
-        else:
-            path, harm = min(self._harmed.items())
-            others = f", along with {counted(len(self._harmed) - 1, 'other file')}" if len(self._harmed) > 1 else ""
-            what = f"{path} was {harm}{others}"
-        is_whole = Harm.OVERWRITTEN not in self._harmed.values()
-        sentences = [
-            f"At {snapshots.local_time(time.time())} {what} while Atlas ran.",
-            "Atlas restored its memories, tasks, mail and notes from the copies that it held." if is_whole else "",
-            "" if is_whole else "Recent writes to a file that was overwritten may be missing.",
-            f"The files that had taken their place are in {self._aside}." if self._aside else "",
-            "To erase Atlas's data, run `agent-memory purge`." if self._lost_folders else "",
-        ]
-        return " ".join(filter(None, sentences))
+            return f"{folders} {'was' if len(self._lost_folders) == 1 else 'were'} deleted or replaced"
+        path, harm = min(self._harmed.items())
+        others = f", along with {counted(len(self._harmed) - 1, 'other file')}" if len(self._harmed) > 1 else ""
+        return f"{path} was {harm}{others}"
 
-    def _is_new(self, database: Database) -> bool:
+    def _needs_rescue(self, database: Database) -> bool:
         """Whether it has yet to be put back, or has gone again since."""
         return database.path not in self._placed or self._placed[database.path] != file_id(database.path)
 
     def _has_lost_every_database(self, folder: Path) -> bool:
-        harms = [self._harmed.get(each.path) for each in self._databases if each.path.parent == folder]
+        harms = [self._harmed.get(database.path) for database in self._databases if database.path.parent == folder]
         return all(harm in (Harm.DELETED, Harm.REPLACED) for harm in harms)
 
     def _is_in_lost_folder(self, path: Path) -> bool:
@@ -122,12 +120,20 @@ class Rescue:
             database.copy_to(copy)
             files.sync(copy)
             if database.harm() is Harm.REPLACED:
-                for stranger in filter(Path.exists, (*logs, path)):
-                    self._set_aside(stranger)
+                for replacement in filter(Path.exists, (*logs, path)):
+                    self._set_aside(replacement)
             copy.replace(path)
             for log in logs:  # only now, since the file that was there may have needed them
                 log.unlink(missing_ok=True)
         self._placed[path] = file_id(path)
+
+    def _put_file_back(self, path: Path, copy: File | OpenFile | Link) -> None:
+        if isinstance(copy, File):
+            self._put_text_back(path, copy)
+        elif isinstance(copy, OpenFile):
+            self._put_attachment_back(path, copy)
+        else:
+            _put_link_back(path, copy)
 
     def _put_text_back(self, path: Path, copy: File) -> None:
         data = copy.data
@@ -137,7 +143,7 @@ class Rescue:
             self._set_aside(path)
         files.write(path, data)
         path.chmod(copy.mode)
-        os.utime(path, ns=(time.time_ns(), copy.modified_ns))  # a note's age is its sections'
+        os.utime(path, ns=(time.time_ns(), copy.modified_ns))  # sections are dated by their file
 
     def _put_attachment_back(self, path: Path, held: OpenFile) -> None:
         if path.is_file():
@@ -150,7 +156,7 @@ class Rescue:
             copy.replace(path)
 
     def _set_aside(self, path: Path) -> None:
-        self._aside = self._aside or workspace.new_aside(self._settings)
+        self._aside = self._aside or workspace.new_aside_folder(self._settings)
         is_memory = path.is_relative_to(self._settings.memory_dir)
         name = path.relative_to(self._settings.memory_dir if is_memory else self._settings.cortex_dir)
         files.move(path, self._aside / ("memory" if is_memory else "cortex") / name)

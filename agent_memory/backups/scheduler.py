@@ -6,14 +6,14 @@ It also puts a notice in the brief when a backup has failed, a store was restore
 import asyncio
 import json
 import math
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from agent_memory.backups import keys, news, snapshots
+from agent_memory.backups import keys, recovery_notice, snapshots
 from agent_memory.client import control
 from agent_memory.client.operations.transfer import Backup
-from agent_memory.conversations.journal import Journal
 from agent_memory.errors import AtlasError, Conflict, Unavailable
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -23,7 +23,7 @@ from agent_memory.platform import commands
 from agent_memory.platform.concurrency import sleep_until_woken
 from agent_memory.platform.paths import as_text
 
-SETTLING = 3.0  # seconds, so that conversations that end together share a backup, with their summaries in it
+DELAY = 3.0  # seconds, so that conversations that end together share a backup, with their summaries in it
 HOUR = 3600
 DAY = 86_400
 
@@ -32,9 +32,11 @@ _NOTICE_PREFIX = "Tell the user: "
 
 
 class BackupScheduler(Component):
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, endings: Callable[[], Awaitable[float]]) -> None:
+        """`endings` returns a number that changes whenever a conversation ends."""
         super().__init__(hub)
-        self._endings_seen = 0.0  # `Journal.endings` when a backup was last tried
+        self._endings = endings
+        self._endings_seen = 0.0  # its value when a backup was last tried
         self._tried_at = -math.inf
         self._failure: str | None = None
         self._failure_told = False
@@ -66,17 +68,17 @@ class BackupScheduler(Component):
         with self.hub.bus.listen(Topic.CONVERSATIONS, self) as woken:
             while True:
                 await sleep_until_woken(woken, None)
-                await asyncio.sleep(SETTLING)
+                await asyncio.sleep(DELAY)
                 with suppress_outages(), suppress(AtlasError):  # `_take` has kept the reason
                     if await self._is_due():
                         await self._take("--if-changed")
 
     async def _is_due(self) -> bool:
         """At most once an hour. `abs` keeps a clock that was once far ahead from stopping backups."""
-        ended, now = await self.hub.get(Journal).endings(), self.hub.clock()
+        ended, now = await self._endings(), self.hub.clock()
         taken_at = -math.inf
         with suppress(OSError):  # the backup will say what is wrong with the folder
-            backups = await asyncio.to_thread(snapshots.of_this_location, self.hub.settings)
+            backups = await asyncio.to_thread(snapshots.restorable, self.hub.settings)
             taken_at = backups[0].at if backups else taken_at
         since_try = abs(now - self._tried_at)
         if abs(now - taken_at) < HOUR or (self._failure and since_try < HOUR):
@@ -115,9 +117,9 @@ class BackupScheduler(Component):
         return cast(Backup | None, outcome["backup"])
 
     def _unreported(self) -> list[str]:
-        recovery = news.latest(self.hub.settings)
+        saved = recovery_notice.read(self.hub.settings)
         lines = (
-            recovery.text if recovery and not recovery.told else None,
+            saved.text if saved and not saved.told else None,
             None if self._failure_told else self._failure,
             keys.advice(self.hub.settings),
         )
@@ -130,8 +132,8 @@ class BackupScheduler(Component):
             return line is not None and _notice(line) in notices
 
         self._failure_told |= is_told(self._failure)
-        if (recovery := news.latest(settings)) and is_told(recovery.text):
-            news.mark_told(settings, recovery)
+        if (saved := recovery_notice.read(settings)) and is_told(saved.text):
+            recovery_notice.mark_told(settings, saved)
         if is_told(keys.advice(settings)):
             keys.mark_told(settings)
 

@@ -1,12 +1,16 @@
-"""The backups in the backup folder. All that is needed to list and choose them is in their names."""
+"""The list of backups: the files in the backup folder, and the store's record of its last one.
 
+A backup's file name holds all that is needed to list and choose it, so that takes no key.
+"""
+
+import json
 import os
 import re
 import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 from agent_memory.client.operations.transfer import Backup
 from agent_memory.config import Settings
@@ -23,8 +27,8 @@ class Snapshot:
     path: Path
     number: int  # it orders them even if the clock has jumped
     at: float
-    location: str  # stands for the store's folder, since several stores may share one backup folder
-    store: str  # its identity
+    location: str  # a hash of the store's folder, since several stores may share one backup folder
+    store: str  # see `inspection.identity`
     kind: Kind
 
     @property
@@ -53,13 +57,13 @@ class Snapshot:
 
 
 def location(settings: Settings) -> str:
-    """The same for a folder that lies at the same place in another HOME, as on a new machine."""
+    """A hash of the store's folder. It is relative to HOME where it can be, so it is the same on a new machine."""
     folder, home = settings.cortex_dir, Path(os.path.realpath(settings.home))
     return f"{zlib.crc32(os.fsencode(folder.relative_to(home) if folder.is_relative_to(home) else folder)):08x}"
 
 
 def in_folder(folder: Path) -> list[Snapshot]:
-    """Those of all stores, newest first."""
+    """The backups of all stores, newest first."""
     try:
         found = [snapshot for path in folder.iterdir() if (snapshot := _parsed(path))]
     except FileNotFoundError:
@@ -68,19 +72,19 @@ def in_folder(folder: Path) -> list[Snapshot]:
 
 
 def made_here(settings: Settings) -> list[Snapshot]:
-    """Those made from this store's folder. A store that was restored elsewhere, to try that, has its own."""
+    """The backups made from this store's folder. A copy of the store in another folder has its own."""
     here = location(settings)
-    return [each for each in in_folder(settings.backup_dir) if each.location == here]
+    return [snapshot for snapshot in in_folder(settings.backup_dir) if snapshot.location == here]
 
 
-def of_this_location(settings: Settings) -> list[Snapshot]:
-    """Those to go back to, newest first: what a restore replaced is only ever put back by name."""
-    return [each for each in made_here(settings) if each.kind != "replaced"]
+def restorable(settings: Settings) -> list[Snapshot]:
+    """The backups that may be chosen automatically, newest first. A "replaced" one is restored only by name."""
+    return [snapshot for snapshot in made_here(settings) if snapshot.kind != "replaced"]
 
 
-def following(settings: Settings, store: str, kind: Kind, at: float) -> Snapshot:
-    """The next one, which has no file yet."""
-    number = 1 + max((each.number for each in in_folder(settings.backup_dir)), default=0)
+def next_snapshot(settings: Settings, store: str, kind: Kind, at: float) -> Snapshot:
+    """The name and number for a new backup, which has no file yet."""
+    number = 1 + max((snapshot.number for snapshot in in_folder(settings.backup_dir)), default=0)
     stamp, here = datetime.fromtimestamp(at, UTC).strftime(_STAMP), location(settings)
     name = f"atlas-{number:04}-{stamp}-{here}-{store}{'' if kind == 'regular' else f'-{kind}'}.tar.gz.age"
     return Snapshot(settings.backup_dir / name, number, int(at), here, store, kind)
@@ -99,3 +103,32 @@ def _parsed(path: Path) -> Snapshot | None:
     except ValueError:
         return None
     return Snapshot(path, int(number), at, where, store, cast(Kind, kind or "regular"))
+
+
+class LastBackup(NamedTuple):
+    """Tells whether the store has changed since its last backup, or has lost writes that the backup has."""
+
+    name: str
+    size: int
+    state: str  # a digest of all that counts as a change
+    store: str
+    progress: int  # see `inspection.progress`
+
+    def is_whole(self, settings: Settings) -> bool:
+        path = settings.backup_dir / self.name
+        return path.is_file() and path.stat().st_size == self.size
+
+
+def last_backup_file(settings: Settings) -> Path:
+    return settings.cortex_dir / "last-backup.json"
+
+
+def last_backup(settings: Settings) -> LastBackup | None:
+    try:
+        return LastBackup(**json.loads(last_backup_file(settings).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def save_last_backup(settings: Settings, last: LastBackup) -> None:
+    files.write(last_backup_file(settings), json.dumps(last._asdict()).encode())

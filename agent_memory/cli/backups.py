@@ -56,10 +56,10 @@ def restore(backup: str | None, key: Path | None, notes: bool, yes: bool) -> Non
 
     BACKUP is a number from `backups`, a file, or a folder of backups; by default, the latest good one.
     """
-    from agent_memory.backups import restoring
+    from agent_memory.backups.restore import restore_backup, restore_notes
 
     if notes:
-        output.report({"restored": restoring.restore_notes(config.load(), backup, key)}, _show_notes)
+        output.report({"restored": restore_notes(config.load(), backup, key)}, _show_notes)
         return
 
     def agree(at: float, warning: str | None) -> None:
@@ -69,7 +69,7 @@ def restore(backup: str | None, key: Path | None, notes: bool, yes: bool) -> Non
             yes, f"Put memories, tasks, mail and Markdown back to {snapshots.local_time(at)}, removing newer notes?"
         )
 
-    output.report(restoring.restore(config.load(), backup, key, agree), _show_restored)
+    output.report(restore_backup(config.load(), backup, key, agree), _show_restored)
 
 
 def _show_notes(outcome: dict[str, list[str]]) -> None:
@@ -93,15 +93,15 @@ def _show_restored(restored: Restored) -> None:
 @context.yes_option
 def purge(yes: bool) -> None:
     """Erase every memory, note, task, message, log and backup of this store. The program and its settings stay."""
-    from agent_memory.backups import purging
+    from agent_memory.backups.purge import is_in_a_team, purge_store
 
     settings = config.load(only_folders=True)
     question = (
         f"This erases Atlas's data in {settings.cortex_dir} and {settings.memory_dir}, your notes included, and "
         f"{counted(len(snapshots.made_here(settings)), 'backup')} in {settings.backup_dir}. It cannot be undone."
     )
-    if purging.is_in_a_team(settings):
+    if is_in_a_team(settings):
         question += " This member's login goes too, and the team is not told: run `agent-memory team leave` first."
     context.confirm(yes, f"{question}\nErase it all?")
-    erased = [str(path) for path in purging.purge(settings)]
+    erased = [str(path) for path in purge_store(settings)]
     output.report({"erased": erased}, lambda _: say("Erased. Atlas starts from nothing." if erased else "No data."))

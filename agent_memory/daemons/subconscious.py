@@ -3,6 +3,7 @@
 from agent_memory.backups.scheduler import BackupScheduler
 from agent_memory.client.operations import Operations
 from agent_memory.consolidation.consolidator import Consolidator
+from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
@@ -11,7 +12,7 @@ from agent_memory.team.team import Team
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
-    backups = BackupScheduler(hub)
+    backups = BackupScheduler(hub, endings=lambda: hub.get(Journal).endings())
     consolidator = Consolidator(hub, conversations)
     watcher = FileWatcher(hub)
     return Daemon(

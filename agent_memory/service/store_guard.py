@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from agent_memory.backups import contents, news, rescue
+from agent_memory.backups import contents, recovery_notice, rescue
 from agent_memory.client import control
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, Conflict, Unavailable
@@ -71,7 +71,7 @@ class StoreGuard:
 
     async def until_files_are_lost(self, custody: Custody, team: Team) -> None:
         """Meanwhile it keeps the copy of the team's file current."""
-        team_file = contents.place(self._settings, contents.STANDING)
+        team_file = contents.place(self._settings, contents.TEAM_FILE)
         while custody.is_intact():
             if team.membership:
                 await custody.copy(team_file.parent, team_file.name)
@@ -120,7 +120,7 @@ class StoreGuard:
         logs.reopen()
         if report := attempt.report():
             log.warning("%s", as_text(report))
-            await asyncio.to_thread(news.announce, self._settings, report)
+            await asyncio.to_thread(recovery_notice.announce, self._settings, report)
 
 
 def _cannot_put_back(cause: Exception) -> Unavailable:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory.backups import attachments, restoring, taking
+from agent_memory.backups import contents
+from agent_memory.backups.backup import take_backup
+from agent_memory.backups.restore import restore_backup, restore_notes
 from tests.support.backups import findings, opened
 from tests.support.service import eventually
 
@@ -65,18 +67,18 @@ def test_a_backup_brings_back_those_that_are_missing_and_changes_no_other(servic
     picture.unlink()
     canvas.write_bytes(b"second")
     newer = attach(service, "newer.pdf")
-    restoring.restore(service.settings, None, None, lambda *_: None)
+    restore_backup(service.settings, None, None, lambda *_: None)
     assert (picture.read_bytes(), canvas.read_bytes(), newer.exists()) == (PICTURE, b"second", True)
 
     picture.unlink()
-    assert restoring.restore_notes(service.settings, None, None) == [str(picture)]
+    assert restore_notes(service.settings, None, None) == [str(picture)]
 
 
 def test_what_a_backup_leaves_out_or_has_lost_is_told(service, api, monkeypatch):
-    monkeypatch.setattr(attachments, "MOST_BYTES", len(PICTURE) * 2)
+    monkeypatch.setattr(contents, "MAX_ATTACHMENT_BYTES", len(PICTURE) * 2)
     api.remember("The plan is in the vault")
     picture, film = attach(service, "plan.png"), attach(service, "film.mp4", PICTURE * 2)
-    whole = taking.take(service.settings, "regular", service.now())
+    whole = take_backup(service.settings, "regular", service.now())
     held = opened(whole.path, service.settings.backup_key)
     assert held["memory/knowledge/plan.png"] == PICTURE
     assert f"leave out 1 attachment, such as {film}" in findings("backups")

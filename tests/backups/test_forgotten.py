@@ -6,7 +6,9 @@ import shutil
 import pyrage
 import pytest
 
-from agent_memory.backups import keys, ledger, taking, unpacking
+from agent_memory.backups import keys, ledger
+from agent_memory.backups.backup import take_backup
+from agent_memory.backups.unpacked import UnpackedBackup
 from tests.support.repos import Repo
 from tests.support.service import files_holding, texts
 
@@ -16,7 +18,7 @@ SECRET = "the quokka sleeps under the third floorboard"
 
 
 def back_up(service):
-    return taking.take(service.settings, "regular", service.now())
+    return take_backup(service.settings, "regular", service.now())
 
 
 def lose_the_store(service):
@@ -97,10 +99,10 @@ def test_with_the_ledger_lost_too_the_newest_backup_says_what_was_forgotten(serv
     api.task_push(f"Check that {SECRET}")
     old = back_up(service)
     api.erase(SECRET)
-    taking.take(service.settings, "regular", service.now(), rotate=False)
+    take_backup(service.settings, "regular", service.now(), rotate=False)
     lose_the_store(service)
     the_ledger(service)[0].unlink()
-    unpacked = unpacking.first_good(service.settings, [old.path], keys.own(service.settings))
+    unpacked = UnpackedBackup.first_good(service.settings, [old.path], keys.own(service.settings))
     assert files_holding(home, "quokka")
-    unpacking.forget_again(service.settings, unpacked)
+    unpacked.forget_again()
     assert files_holding(home, "quokka") == []

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from agent_memory import Conflict, NotFound, Unavailable
-from agent_memory.backups import contents, snapshots, taking
+from agent_memory.backups import contents, snapshots
+from agent_memory.backups.backup import take_backup
 from agent_memory.install import connections
 from agent_memory.platform import files
 from cortexdb import Cortex, StoreUnavailable, cortex
@@ -19,7 +20,7 @@ SECRET = "the quokka sleeps under the third floorboard"
 
 
 def back_up(service):
-    return taking.take(service.settings, "regular", service.now())
+    return take_backup(service.settings, "regular", service.now())
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_a_store_that_is_gone_comes_back_whole_with_its_launchers(service, api, 
     shutil.rmtree(settings.memory_dir)
     service.start()
 
-    brief, when = api.get_context(), snapshots.local_time(snapshots.of_this_location(settings)[0].at)
+    brief, when = api.get_context(), snapshots.local_time(snapshots.restorable(settings)[0].at)
     assert all(part in brief for part in ("was missing", f"backup of {when}", "make clean", "tag the release"))
     assert "was missing" not in api.get_context()
     assert when in findings("recovery")

@@ -7,7 +7,10 @@ import pytest
 from pyrage.x25519 import Identity
 
 from agent_memory import Unavailable, config
-from agent_memory.backups import archive, keys, recovery, restoring, rotation, snapshots, taking, workspace
+from agent_memory.backups import archive, keys, recovery, snapshots, workspace
+from agent_memory.backups.backup import protect_previous, rotate_backups, take_backup
+from agent_memory.backups.restore import restore_backup
+from agent_memory.client import control
 from tests.support.backups import findings, numbers
 from tests.support.service import texts
 
@@ -27,14 +30,17 @@ def rotated(settings, times, store="aaaaaaaa", kind="regular", files=(), **count
     """The days of the backups that are left, after one at each of these times that holds only its manifest."""
     own = keys.own(settings)
     for at in times:
-        new, folder = snapshots.following(settings, store, kind, at), workspace.afresh(workspace.taking(settings))
+        new, folder = (
+            snapshots.next_snapshot(settings, store, kind, at),
+            workspace.emptied(workspace.for_backup(settings)),
+        )
         for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).touch()
         manifest = archive.Manifest("0", at, store, list(files), counts)
-        rotation.protect_previous(settings, new, manifest, own)
+        protect_previous(settings, new, manifest, own)
         archive.pack(folder, manifest, own[0], new.path)
-        rotation.rotate(settings, new, own)
+        rotate_backups(settings, new, own)
     return [f"{datetime.fromtimestamp(each.at, UTC):%m-%d}" for each in snapshots.in_folder(settings.backup_dir)]
 
 
@@ -95,17 +101,17 @@ def test_what_a_store_has_lost_stays_in_a_backup_that_doctor_names(service, api,
     api.task_push("tag the release")
     api.write_knowledge("tides", "Twice a day.\n")
     for _ in range(2):
-        taking.take(settings, "regular", MONDAY)
+        take_backup(settings, "regular", MONDAY)
     shutil.rmtree(settings.memory_dir / "knowledge")
-    taking.take(settings, "regular", MONDAY)
+    take_backup(settings, "regular", MONDAY)
     service.stop()
     with closing(sqlite3.connect(settings.memory_dir / "taskqueue.db")) as db, db:
         db.execute("DELETE FROM tasks")
     api.settings.memory_dir.joinpath("projects/app.md").write_text("A note.\n")
-    taking.take(settings, "regular", MONDAY)
+    take_backup(settings, "regular", MONDAY)
     (settings.memory_dir / "events.db").unlink()
     with pytest.raises(Unavailable, match=r"events\.db is missing"):
-        taking.take(settings, "regular", MONDAY)
+        take_backup(settings, "regular", MONDAY)
 
     assert numbers(settings) == [4, 3, 2, 1]
     assert "Backup 2 is not rotated, since it holds 1 note in knowledge/" in findings("backups")
@@ -114,12 +120,12 @@ def test_what_a_store_has_lost_stays_in_a_backup_that_doctor_names(service, api,
 
 def test_without_the_key_backups_go_on_and_the_old_key_can_be_copied_back(service, api, settings):
     api.remember("first")
-    old = [taking.take(settings, "regular", at).path for at in (MONDAY, MONDAY + 60)]
+    old = [take_backup(settings, "regular", at).path for at in (MONDAY, MONDAY + 60)]
     key = settings.backup_key.read_bytes()
     settings.backup_key.unlink()
     assert findings("backups").startswith("problem: 2 backups cannot be read")
 
-    new = taking.take(settings, "regular", MONDAY + 120, if_changed=True)
+    new = take_backup(settings, "regular", MONDAY + 120, if_changed=True)
     assert "made a new one" in api.get_context()
     rotated(settings, weeks(4), store=new.store, progress=99, memories=1)
     assert all(path.exists() and path.name in findings("backups") for path in old)
@@ -141,14 +147,14 @@ def test_a_key_that_is_brought_goes_before_the_installers_only_while_that_is_unu
 
 def test_four_restores_leave_three_backups_and_the_work_that_the_first_replaced(service, api):
     api.remember("first")
-    taking.take(service.settings, "regular", service.now())
+    take_backup(service.settings, "regular", service.now())
     api.remember("the day's work")
     service.stop()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(restoring.control, "start", lambda settings, timeout: recovery.prepare(settings))
-        replaced = [restoring.restore(service.settings, "1", None, lambda *_: None)["replaced"] for _ in range(4)]
+        patch.setattr(control, "start", lambda settings, timeout: recovery.prepare(settings))
+        replaced = [restore_backup(service.settings, "1", None, lambda *_: None)["replaced"] for _ in range(4)]
         kept = [str(each.path) for each in snapshots.made_here(service.settings) if each.kind == "replaced"]
         assert kept == [replaced[3], replaced[2], replaced[0]]
-        restoring.restore(service.settings, replaced[0], None, lambda *_: None)
+        restore_backup(service.settings, replaced[0], None, lambda *_: None)
     service.start()
     assert sorted(texts(api.list_memories("note"))) == ["first", "the day's work"]

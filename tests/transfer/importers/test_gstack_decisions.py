@@ -1,7 +1,7 @@
 import pytest
 
 from agent_memory import NotFound
-from agent_memory.backups import restoring
+from agent_memory.backups.restore import restore_backup
 from tests.support.imports import append, counts, current, jsonl, run, write
 from tests.support.service import eventually, files_holding
 
@@ -71,5 +71,5 @@ def test_a_redacted_decision_leaves_the_journal_and_stays_out_of_a_restore(servi
     eventually(lambda: not any(files_holding(folder, "quokkalina") for folder in folders))
 
     service.stop()
-    restoring.restore(service.settings, backup, None, lambda *_: None)
+    restore_backup(service.settings, backup, None, lambda *_: None)
     assert [files_holding(folder, "quokkalina") for folder in folders] == [[], []]

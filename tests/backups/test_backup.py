@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from agent_memory import Conflict, InvalidInput, Unavailable, config
-from agent_memory.backups import contents, keys, scheduler, taking
+from agent_memory.backups import contents, keys, scheduler
+from agent_memory.backups.backup import take_backup
 from tests.support.backups import numbers, opened, spoil
 from tests.support.service import eventually, files_holding
 from tests.support.tools import need
@@ -76,7 +77,7 @@ def test_the_databases_are_copied_at_one_instant_while_writers_go_on(service, ap
 def test_a_conversation_is_followed_by_a_backup_at_most_hourly_and_only_after_a_change(
     services, repo, converse, monkeypatch
 ):
-    monkeypatch.setattr(scheduler, "SETTLING", 0)
+    monkeypatch.setattr(scheduler, "DELAY", 0)
     tries, take = [], scheduler.BackupScheduler._take
 
     async def counting(self, *options):
@@ -119,7 +120,7 @@ def test_a_conversation_is_followed_by_a_backup_at_most_hourly_and_only_after_a_
 
 def test_the_key_is_told_of_once_and_not_lost_to_a_brief_with_no_room(service, api):
     api.remember("one")
-    taking.take(service.settings, "regular", service.now())
+    take_backup(service.settings, "regular", service.now())
     assert "backup.key" not in api.get_context(budget=30)
     assert str(service.settings.backup_key) in api.backup()["notice"]
     assert "notice" not in api.backup()
@@ -154,10 +155,10 @@ def test_a_damaged_store_never_replaces_a_good_backup(service, api):
     api.remember_many([{"text": f"fact {number}"} for number in range(300)])
     service.stop()
     for _ in range(2):
-        taking.take(service.settings, "regular", service.now())
+        take_backup(service.settings, "regular", service.now())
     spoil(service.settings.cortex_dir / "agent_system.db", start=0.6)
     with pytest.raises(Unavailable, match="damaged"):
-        taking.take(service.settings, "regular", service.now())
+        take_backup(service.settings, "regular", service.now())
     assert numbers(service.settings) == [2, 1]
 
 
