@@ -36,7 +36,7 @@ DATABASES = {
     "memory/git_watcher_state.db": _PACKAGE / "repository/migrations",
     "memory/loop_ledger.db": _PACKAGE / "conversations/migrations/loops",
     NOTE_WRITER: _PACKAGE / "notes/migrations",
-    "memory/memory_sync.db": _PACKAGE / "transfer/migrations",
+    "memory/memory_sync.db": _PACKAGE / "transfer/tool_imports/migrations",
     JOURNAL: _PACKAGE / "conversations/migrations/journal",
     "memory/subconscious.db": _PACKAGE / "consolidation/migrations",
     TASKS: _PACKAGE / "coordination/tasks/migrations",

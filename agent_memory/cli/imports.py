@@ -16,7 +16,7 @@ from agent_memory.client.operations.transfer import ImportedPlace, Skipped, Sour
 from agent_memory.config import Settings
 from agent_memory.errors import InvalidInput
 from agent_memory.text.words import counted
-from agent_memory.transfer.importers import SOURCES
+from agent_memory.transfer.importers.sources import SOURCES
 
 commands = context.Group()
 

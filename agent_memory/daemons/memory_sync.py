@@ -8,24 +8,32 @@ from agent_memory.hub.hub import Hub
 from agent_memory.hub.spool_replay import SpoolReplay
 from agent_memory.recall.replication import Replication
 from agent_memory.team.team import Team
-from agent_memory.transfer.sync import MemorySync
+from agent_memory.transfer.export import Exporter
+from agent_memory.transfer.export_importer import ExportImporter
+from agent_memory.transfer.tool_imports.jobs import ToolImports
 
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     spool = SpoolReplay(hub, for_spool)
-    sync = MemorySync(hub)
+    imports = ToolImports(hub, team)
     replication = Replication(hub, team)
     return Daemon(
         "memory_sync",
-        components=[spool, sync, replication],
+        components=[spool, imports, replication],
         routes=[
-            serve(Operations.export_page, sync.export_page),
-            serve(Operations.import_records, sync.import_records),
-            serve(Operations.import_source, sync.import_source),
-            serve(Operations.import_progress, sync.import_progress),
-            serve(Operations.import_status, sync.import_status),
-            serve(Operations.import_disable, sync.import_disable),
+            serve(Operations.export_page, Exporter(hub).export_page),
+            serve(Operations.import_records, ExportImporter(hub).import_records),
+            serve(Operations.import_source, imports.import_source),
+            serve(Operations.import_progress, imports.import_progress),
+            serve(Operations.import_status, imports.import_status),
+            serve(Operations.import_disable, imports.import_disable),
             serve(Operations.drain_spool, spool.drain_spool),
         ],
-        loops=[spool.keep_replaying, sync.run, replication.follow_shares, replication.replicate],
+        loops=[
+            spool.keep_replaying,
+            imports.run_imports,
+            imports.poll_followed,
+            replication.follow_shares,
+            replication.replicate,
+        ],
     )

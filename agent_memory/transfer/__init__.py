@@ -1,1 +1,5 @@
-"""Memory from and for other stores and tools: exports and imports."""
+"""Moving memory in and out of a store.
+
+`export` writes Atlas's own format, and `export_importer` reads it back. Other tools' files are parsed by `importers`,
+and `tool_imports` stores what those find and keeps it up to date.
+"""

@@ -1,4 +1,4 @@
-"""The store as pages of records. A cursor is a stage and a position in it."""
+"""Exports the store, a page of records at a time. A cursor is a stage and a position in it."""
 
 import asyncio
 import re
@@ -7,34 +7,41 @@ from typing import Any
 
 from agent_memory.client.operations.transfer import ExportPage
 from agent_memory.errors import InvalidInput
+from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.notes import files
-from agent_memory.transfer.records import FORMAT
+from agent_memory.transfer.export_format import FORMAT
 from agent_memory.version import __version__
 from cortexdb import transfer
 from cortexdb.model import iso
 from cortexdb.redact import clean, scrub_marked
 
-_PAGE = 500
+_PAGE = 500  # records
+_NOTES_PAGE = 1 << 20  # characters
 _CURSOR = re.compile(r"(tombstones|memories|notes):([0-9]{1,18})")
 
 Records = list[dict[str, Any]]
 
 
-async def page(hub: Hub, cursor: str | None) -> ExportPage:
-    if cursor is None:
-        return {"records": await hub.cortex.read(lambda db: _opening(hub, db)), "cursor": "tombstones:0"}
-    if not (match := _CURSOR.fullmatch(cursor)):
-        raise InvalidInput(f"cursor must be the last page's, not {cursor!r}. Leave it out to start.")
-    stage, position = match[1], int(match[2])
-    if stage == "notes":
+class Exporter:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    async def export_page(self, caller: Caller, cursor: str | None) -> ExportPage:
+        hub = self._hub
+        if cursor is None:
+            return {"records": await hub.cortex.read(lambda db: _header(hub, db)), "cursor": "tombstones:0"}
+        if not (match := _CURSOR.fullmatch(cursor)):
+            raise InvalidInput(f"cursor must be the last page's, not {cursor!r}. Leave it out to start.")
+        stage, position = match[1], int(match[2])
+        if stage == "tombstones":
+            return await hub.cortex.read(lambda db: _tombstones(db, position))
+        if stage == "memories":
+            return await hub.cortex.read(lambda db: _memories(hub, db, position))
         return await asyncio.to_thread(_notes, hub, position)
-    return await hub.cortex.read(
-        lambda db: _tombstones(db, position) if stage == "tombstones" else _memories(hub, db, position)
-    )
 
 
-def _opening(hub: Hub, db: Connection) -> Records:
+def _header(hub: Hub, db: Connection) -> Records:
     now = hub.clock()
     header = {"format": FORMAT, "version": __version__, "exported_at": iso(now), "memories": transfer.count(db, now)}
     records: Records = [{"type": "atlas", **header}]
@@ -63,14 +70,14 @@ def _memories(hub: Hub, db: Connection, position: int) -> ExportPage:
 
 def _notes(hub: Hub, position: int) -> ExportPage:
     """A file that cannot be read stops the export, which would otherwise look complete."""
-    shelved = [s for s in files.sources(hub.settings, hub.projects)[0] if s.category == "section" and "/" in s.label]
+    notes = [s for s in files.sources(hub.settings, hub.projects)[0] if s.category == "section" and "/" in s.label]
     records: Records = []
     size = 0
-    while position < len(shelved) and size < 1 << 20:
-        shelf, _, slug = shelved[position].label.partition("/")
-        text = scrub_marked(files.read(shelved[position].path))
-        records.append({"type": "note", "shelf": shelf, "slug": clean(slug), "text": text})
+    while position < len(notes) and size < _NOTES_PAGE:
+        folder, _, slug = notes[position].label.partition("/")
+        text = scrub_marked(files.read(notes[position].path))
+        records.append({"type": "note", "shelf": folder, "slug": clean(slug), "text": text})
         position, size = position + 1, size + len(text)
-    if position < len(shelved):
+    if position < len(notes):
         return {"records": records, "cursor": f"notes:{position}"}
     return {"records": [*records, {"type": "end"}], "cursor": None}

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from agent_memory.transfer import imports
+from agent_memory.transfer.tool_imports import jobs
 from tests.support.imports import append, current, jsonl, learning, learnings, run, write
 from tests.support.repos import Repo
 from tests.support.service import eventually, texts
@@ -105,7 +105,7 @@ def test_a_watch_finds_a_lost_project_that_another_clone_had_made(back_up, repo,
 
 @pytest.mark.parametrize("name", [CORTEX, "memory_sync.db"])
 def test_followed_files_are_read_again_and_nothing_is_doubled(back_up, repo, home, monkeypatch, name):
-    monkeypatch.setattr(imports, "LOOK_EVERY", 0.02)
+    monkeypatch.setattr(jobs, "POLL_INTERVAL", 0.02)
     service, take = back_up
     api = service.api("ana", repo.path)
     log = learnings(home, "app", learning("a", "first"))

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from agent_memory import InvalidInput, NotFound
-from agent_memory.transfer import entries, imports
+from agent_memory.transfer.tool_imports import jobs, reader
 from tests.support.imports import append, claude_folder, counts, current, jsonl, learning, learnings, run, write
 from tests.support.service import cli, eventually, files_holding
 
@@ -182,7 +182,7 @@ def test_what_is_past_a_limit_or_not_text_is_skipped_and_the_rest_is_read(api, h
     for (_, _, reason), cause in zip(skips(report), ("8 MiB", "UTF-8", "plain file"), strict=True):
         assert cause in reason
     assert api.recall("ending")
-    monkeypatch.setattr(entries, "LONGEST_LINE", 100_000)
+    monkeypatch.setattr(reader, "LONGEST_LINE", 100_000)
     learnings(home, "app", learning("a", "x" * 300_000), learning("b", "y" * 70_000), learning("c", "a\0b\ud800"))
     report = run(api, "gstack")
     assert (report["added"], [lines for _, lines, _ in skips(report)]) == (1, [[1], [2]])
@@ -209,7 +209,7 @@ def test_imported_memories_survive_an_export(services, api, home):
 
 
 def test_following_begins_before_the_tool_does_survives_a_restart_and_stops(service, api, home, repo, monkeypatch):
-    monkeypatch.setattr(imports, "LOOK_EVERY", 0.02)
+    monkeypatch.setattr(jobs, "POLL_INTERVAL", 0.02)
     for source in ("gstack", "claude-memory"):
         report = run(api, source, follow=True)
         assert (report["found"], report["followed"]) == (False, True)

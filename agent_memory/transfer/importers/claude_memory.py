@@ -13,9 +13,8 @@ from pathlib import Path
 from agent_memory.client.tags import LOADED
 from agent_memory.projects.checkout import and_parents
 from agent_memory.text.patterns import regex
-from agent_memory.transfer.importers import fields, folders, sections
-from agent_memory.transfer.importers.model import Document, Entry, Found, Shelf
-from agent_memory.transfer.importers.survey import Survey
+from agent_memory.transfer.importers import fields, sections
+from agent_memory.transfer.importers.interface import Context, Document, Entries, Entry, FileGroup, unflatten
 
 INDEX = "MEMORY.md"
 
@@ -28,64 +27,78 @@ _FIRST_ROWS = 50
 _LONGEST_ROW = 1 << 20
 
 
-def locate(survey: Survey) -> Path:
-    return survey.variable("CLAUDE_CONFIG_DIR", survey.home / ".claude")
+def locate(context: Context) -> Path:
+    return context.variable("CLAUDE_CONFIG_DIR", context.home / ".claude")
 
 
-def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
-    below = survey.children(root)
-    if root / "projects" in below or root / "settings.json" in below or root == Path(os.path.realpath(locate(survey))):
-        moved = list(_moved(root, survey))
-        yield from moved
-        usual = (_shelf(project / "memory", survey) for project in survey.children(root / "projects"))
-        yield from (shelf for shelf in usual if all(shelf.path != other.path for other in moved))
+def find_files(root: Path, context: Context) -> Iterator[FileGroup]:
+    """`root` may be at any level, from Claude Code's whole folder down to one file."""
+    below = context.children(root)
+    if _is_config_folder(root, below, context):
+        yield from _all_groups(root, context)
     elif root.name == "projects":
-        yield from (_shelf(project / "memory", survey) for project in below)
+        yield from (_group(project / "memory", context) for project in below)
     elif root / "memory" in below or (root.is_dir() and root.parent.name == "projects"):
-        survey.passed_over |= {path: "it is outside the memory folder" for path in below if path.name != "memory"}
-        yield _shelf(root / "memory", survey)
+        context.ignored |= {path: "it is outside the memory folder" for path in below if path.name != "memory"}
+        yield _group(root / "memory", context)
     elif root.is_dir():
-        yield _shelf(root, survey)
+        yield _group(root, context)
     else:
-        whole = _shelf(root.parent, survey)
-        yield Shelf(whole.path, [_document(root)], whole.owner, whole.loose)
+        yield _group(root.parent, context)._replace(files=[_document(root)])
 
 
-def _shelf(memory: Path, survey: Survey) -> Shelf:
-    owners = partial(_owners, memory.parent, survey)
-    return Shelf(memory, _documents(memory, survey), owners, loose=memory.parent.parent.name != "projects")
+def _is_config_folder(root: Path, below: list[Path], context: Context) -> bool:
+    if root / "projects" in below or root / "settings.json" in below:
+        return True
+    return root == Path(os.path.realpath(locate(context)))
 
 
-def _documents(memory: Path, survey: Survey) -> list[Document]:
-    return [_document(path) for path in survey.markdown_in(memory)]
+def _all_groups(config: Path, context: Context) -> Iterator[FileGroup]:
+    relocated = list(_relocated(config, context))
+    yield from relocated
+    for project in context.children(config / "projects"):
+        group = _group(project / "memory", context)
+        if all(group.path != other.path for other in relocated):
+            yield group
+
+
+def _group(memory: Path, context: Context) -> FileGroup:
+    folders = partial(_project_folders, memory.parent, context)
+    return FileGroup(
+        memory, _documents(memory, context), folders, defaults_to_caller=memory.parent.parent.name != "projects"
+    )
+
+
+def _documents(memory: Path, context: Context) -> list[Document]:
+    return [_document(path) for path in context.markdown_in(memory)]
 
 
 def _document(path: Path) -> Document:
     return Document(path, _index if path.name == INDEX else _topic)
 
 
-def _moved(config: Path, survey: Survey) -> Iterator[Shelf]:
+def _relocated(config: Path, context: Context) -> Iterator[FileGroup]:
     """The folders that `autoMemoryDirectory` names."""
     users: dict[Path, list[str]] = {}
-    for folder in (folder for project in survey.projects for folder in project.folders):
-        local, shared = (_setting(Path(folder, ".claude", f"settings{s}.json"), survey) for s in (".local", ""))
-        # The shared file comes with the repository, which is anyone's work, so it may name no folder outside.
+    for folder in (folder for project in context.projects for folder in project.folders):
+        local, shared = (_setting(Path(folder, ".claude", f"settings{s}.json"), context) for s in (".local", ""))
+        # The shared file comes with the repository, which cannot be trusted, so it may name no folder outside.
         if memory := local or (shared if shared and shared.is_relative_to(folder) else None):
             users.setdefault(memory, []).append(folder)
-    everywhere = _setting(config / "settings.json", survey)
+    everywhere = _setting(config / "settings.json", context)
     if everywhere:  # Claude Code reads this one in every project
-        yield Shelf(everywhere, _documents(everywhere, survey), "global")
-    for memory, owners in users.items():
+        yield FileGroup(everywhere, _documents(everywhere, context), "global")
+    for memory, folders in users.items():
         if memory != everywhere:
-            yield Shelf(memory, _documents(memory, survey), owners.copy)
+            yield FileGroup(memory, _documents(memory, context), folders.copy)
 
 
-def _setting(file: Path, survey: Survey) -> Path | None:
-    survey.version(file)
+def _setting(file: Path, context: Context) -> Path | None:
+    context.version(file)
     with suppress(ValueError, RecursionError):
-        settings = json.loads(survey.small_text(file))
+        settings = json.loads(context.small_text(file))
         if isinstance(settings, dict) and (named := fields.text(settings, "autoMemoryDirectory")):
-            return Path(os.path.realpath(survey.expand(named) if named[0] == "~" else file.parent.parent / named))
+            return Path(os.path.realpath(context.expand(named) if named[0] == "~" else file.parent.parent / named))
     return None
 
 
@@ -94,16 +107,16 @@ def _flatten(folder: str) -> str:
     return re.sub(r"[^a-zA-Z0-9]", lambda other: "--" if other[0] > "\uffff" else "-", folder)
 
 
-def _owners(project: Path, survey: Survey) -> list[str]:
+def _project_folders(project: Path, context: Context) -> list[str]:
     def fits(folder: str) -> bool:
         flat = _flatten(folder)
         return flat == project.name or (len(flat) > _LONGEST_NAME and project.name.startswith(flat[:_LONGEST_NAME]))
 
-    transcripts = [path for path in survey.children(project) if path.suffix == ".jsonl"][:_MOST_TRANSCRIPTS]
-    if told := {folder for path in transcripts for folder in and_parents(_cwd(path)) if fits(folder)}:
-        return sorted(told)
-    known = [folder for each in survey.projects for folder in each.folders if fits(folder)]
-    return [*known, *folders.unflatten(project.name, _flatten)]
+    transcripts = [path for path in context.children(project) if path.suffix == ".jsonl"][:_MOST_TRANSCRIPTS]
+    if from_transcripts := {folder for path in transcripts for folder in and_parents(_cwd(path)) if fits(folder)}:
+        return sorted(from_transcripts)
+    known = [folder for known_project in context.projects for folder in known_project.folders if fits(folder)]
+    return [*known, *unflatten(project.name, _flatten)]
 
 
 def _cwd(transcript: Path) -> str:
@@ -117,7 +130,7 @@ def _cwd(transcript: Path) -> str:
     return ""
 
 
-def _index(text: str) -> Found:
+def _index(text: str) -> Entries:
     loaded = min(_LOADED_LINES, (text + "\n").encode()[:_LOADED_BYTES].count(b"\n"))
     uses: Counter[str] = Counter()
     for part in sections.split(text)[1]:
@@ -135,7 +148,7 @@ def _index(text: str) -> Found:
             yield Entry(key=part.key, title=sections.title(*part.headings), text=rest, tags=tags, line=part.line)
 
 
-def _topic(text: str) -> Found:
+def _topic(text: str) -> Entries:
     front, parts = sections.split(text, as_note=True)
     nested = front.properties.get("metadata")
     if not isinstance(nested, dict):  # in invalid YAML, its lines have been joined

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from agent_memory.text import times
 from agent_memory.text.dates import AmbiguousDate
-from agent_memory.transfer.importers.model import Row, Skip
+from agent_memory.transfer.importers.interface import Row, Skip
 
 _REMEDY = "Write the date like 2026-03-05"
 

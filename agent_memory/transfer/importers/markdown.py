@@ -8,8 +8,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.text.markdown import mask
 from agent_memory.text.patterns import regex
 from agent_memory.transfer.importers import fields, sections
-from agent_memory.transfer.importers.model import Category, Document, Entry, Found, Shelf
-from agent_memory.transfer.importers.survey import Survey
+from agent_memory.transfer.importers.interface import Category, Context, Document, Entries, Entry, FileGroup
 
 _EDIT_DATES = ("updated", "modified")
 _DATES = (*_EDIT_DATES, "date", "created")
@@ -18,22 +17,22 @@ _MDX_IMPORT = regex(r"""^import [^\n'"]*+['"][^\n'"]++['"];?$""", re.MULTILINE)
 _CATEGORIES: dict[str, Category] = {"lesson": "lesson", "decision": "decision", "adr": "decision"}
 
 
-def locate(survey: Survey) -> Path:
+def locate(context: Context) -> Path:
     raise InvalidInput("Markdown has no usual place. Name a file or a folder: `agent-memory import markdown PATH`.")
 
 
-def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
-    paths = survey.markdown_in(root) if root.is_dir() else [root]
-    yield Shelf(root, [Document(path, _read_mdx if path.suffix.lower() == ".mdx" else _read) for path in paths])
+def find_files(root: Path, context: Context) -> Iterator[FileGroup]:
+    paths = context.markdown_in(root) if root.is_dir() else [root]
+    yield FileGroup(root, [Document(path, _read_mdx if path.suffix.lower() == ".mdx" else _read) for path in paths])
 
 
-def _read_mdx(text: str) -> Found:
+def _read_mdx(text: str) -> Entries:
     """Without its JavaScript imports, but for those that it shows as code."""
     statements = {found.start() for found in _MDX_IMPORT.finditer(mask(text))}
     return _read(_MDX_IMPORT.sub(lambda found: "" if found.start() in statements else found[0], text))
 
 
-def _read(text: str) -> Found:
+def _read(text: str) -> Entries:
     front, parts = sections.split(text, as_note=True)
     category = _CATEGORIES.get(front.text("type", "category").lower(), "note")
     yield from fields.unread_dates(front.properties, *_DATES)

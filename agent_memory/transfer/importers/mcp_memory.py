@@ -5,8 +5,7 @@ from pathlib import Path
 
 from agent_memory.errors import InvalidInput
 from agent_memory.transfer.importers import fields
-from agent_memory.transfer.importers.model import Entry, Found, Log, Row, Shelf, Skip
-from agent_memory.transfer.importers.survey import Survey
+from agent_memory.transfer.importers.interface import Context, Entries, Entry, FileGroup, Log, Row, Skip
 
 _NAMES = ("memory.jsonl", "memory.json")
 _SCRIPTS = "node_modules/@modelcontextprotocol/server-memory/dist"
@@ -14,32 +13,32 @@ _UNDER_HOME = (".npm/_npx/*", ".nvm/versions/node/*/lib", ".npm-global/lib", ".l
 _SYSTEM = ("/usr/local/lib", "/usr/lib")
 
 
-def locate(survey: Survey) -> Path | None:
-    if named := survey.environ.get("MEMORY_FILE_PATH"):
-        return survey.expand(named)
-    prefixes = [prefix for pattern in _UNDER_HOME for prefix in sorted(survey.home.glob(pattern))]
-    prefixes += map(Path, filter(None, (survey.folder, *_SYSTEM)))
-    found = [file for prefix in prefixes if (file := _graph_in(prefix / _SCRIPTS, survey))]
+def locate(context: Context) -> Path | None:
+    if named := context.environ.get("MEMORY_FILE_PATH"):
+        return context.expand(named)
+    prefixes = [prefix for pattern in _UNDER_HOME for prefix in sorted(context.home.glob(pattern))]
+    prefixes += map(Path, filter(None, (context.folder, *_SYSTEM)))
+    found = [file for prefix in prefixes if (file := _graph_in(prefix / _SCRIPTS, context))]
     if len(found) > 1:
         raise InvalidInput(f"The server has several graphs: {', '.join(map(str, found))}. Name one as PATH.")
     return found[0] if found else None
 
 
-def shelves(root: Path, survey: Survey) -> Iterator[Shelf]:
-    file = _graph_in(root, survey) if root.is_dir() else root
-    for other in survey.children(root):
+def find_files(root: Path, context: Context) -> Iterator[FileGroup]:
+    file = _graph_in(root, context) if root.is_dir() else root
+    for other in context.children(root):
         if other != file:
-            survey.passed_over[other] = f"only one graph is read, {' or else '.join(_NAMES)}. Give any other as PATH"
+            context.ignored[other] = f"only one graph is read, {' or else '.join(_NAMES)}. Give any other as PATH"
     if file:
-        yield Shelf(root, [Log(file, _read)])
+        yield FileGroup(root, [Log(file, _read)])
 
 
-def _graph_in(folder: Path, survey: Survey) -> Path | None:
-    files = survey.children(folder)
+def _graph_in(folder: Path, context: Context) -> Path | None:
+    files = context.children(folder)
     return next((file for name in _NAMES for file in files if file.name.lower() == name), None)
 
 
-def _read(row: Row) -> Found:
+def _read(row: Row) -> Entries:
     name, kind = fields.text(row, "name"), fields.text(row, "entityType")
     triple = [fields.text(row, part) for part in ("from", "relationType", "to")]
     if row.get("type") == "entity" and name:

@@ -1,4 +1,4 @@
-"""The records of an export, one JSON object each: a header, projects, tombstones, memories, notes and an end."""
+"""The format of an export, one JSON object a record: a header, projects, tombstones, memories, notes and an end."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Required, TypedDict
