@@ -14,7 +14,6 @@ from agent_memory.hub.llm import Llm
 from agent_memory.projects.lookup import Projects
 from agent_memory.storage.clock import Clock
 from agent_memory.storage.store import Store
-from agent_memory.team.team import Team
 from agent_memory.text.tokens import TokenCounter
 from cortexdb import StoreUnavailable
 
@@ -40,7 +39,6 @@ class Hub:
         clock.after_step = self._on_clock_step
         self.daemons: dict[str, Daemon] = {}
         self.projects = Projects(cortex, clock, _ProjectChanges(self.bus, self.daemons))
-        self.team = Team(settings, self.projects, self.bus)
         self.tokens = TokenCounter(settings.tiktoken_cache_dir)
         self.llm = Llm(settings)
         self.backup_lock = asyncio.Lock()  # so that no backup is copying text while it is being erased

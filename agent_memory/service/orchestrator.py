@@ -127,7 +127,7 @@ class Orchestrator:
     async def _wire(self, store: Store, clock: Clock) -> None:
         """Make what the daemons share, and then the daemons."""
         hub = self.hub = Hub(self._settings, store, clock)
-        self.team = hub.team
+        self.team = Team(self._settings, hub.projects, hub.bus)
         self.conversations = Conversations(clock, hub.projects)
         store.after_write = partial(hub.bus.wake, Topic.MEMORIES)
         hub.perform_spooled = self._dispatcher("memory_sync", Peer()).perform_spooled

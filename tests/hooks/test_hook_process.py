@@ -14,7 +14,7 @@ from agent_memory import MemoryAPI, config, hook
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.client import control, spool, wire
 from agent_memory.hooks import handler
-from tests.support.clients import HOOK
+from tests.support.clients import HOOK, HOOK_WITH_REAL_TIMEOUTS
 from tests.support.service import eventually, files_holding
 
 
@@ -106,12 +106,14 @@ def test_with_the_service_frozen_calls_pass_are_stored_once_and_use_up_no_lesson
     api.lesson("never run `make clean`")
     conversation = converse()
     conversation.begin()
+    conversation.hook = HOOK_WITH_REAL_TIMEOUTS
     os.kill(pid := api.status()["pid"], signal.SIGSTOP)
     try:
         assert conversation.run("make clean") == ""
         assert hook.is_slow(api.settings.socket_dir)
     finally:
         os.kill(pid, signal.SIGCONT)
+    conversation.hook = HOOK
     api.drain_spool()
     assert not hook.is_slow(api.settings.socket_dir)
     eventually(lambda: len(api.get_journal(conversation.id)) > 1)

@@ -172,11 +172,11 @@ def test_the_team_gets_the_right_time_and_the_time_of_sharing_moves_with_the_wor
     ana.service.set_clock(-YEAR)
     assert seconds(ana.api.get(written["id"])["at"]) == pytest.approx(ben.service.now(), abs=60)
 
-    since = ana.hub.team.membership.shares[0].since
+    since = ana.team.membership.shares[0].since
     ana.service.set_clock(-YEAR)
-    assert ana.hub.team.membership.shares[0].since == pytest.approx(since - YEAR, abs=1)
+    assert ana.team.membership.shares[0].since == pytest.approx(since - YEAR, abs=1)
     ana.service.set_clock(YEAR)
-    assert ana.hub.team.membership.shares[0].since == pytest.approx(since, abs=1e-3)
+    assert ana.team.membership.shares[0].since == pytest.approx(since, abs=1e-3)
 
 
 def test_a_note_dated_in_the_future_counts_as_of_now(service, api):

@@ -10,9 +10,16 @@ from pathlib import Path
 
 import agent_memory
 
-_LAUNCH = f"import sys; sys.path.append({str(Path(agent_memory.__file__).parent.parent)!r})\n"
-_LAUNCH += f"from agent_memory.hook import main; main(sys.argv[1:], {sys.executable!r})"
-HOOK = [sys.executable, "-I", "-S", "-c", _LAUNCH]
+
+def _hook_command(setup=""):
+    root = str(Path(agent_memory.__file__).parent.parent)
+    code = f"import sys; sys.path.append({root!r}); from agent_memory import hook\n{setup}\n"
+    return [sys.executable, "-I", "-S", "-c", f"{code}hook.main(sys.argv[1:], {sys.executable!r})"]
+
+
+# A busy machine must not make an answer late, so only the tests of a slow service use the hook's real timeouts.
+HOOK = _hook_command("hook._TIMEOUT = hook._TIMEOUT_AT_START = hook._TIMEOUT_IF_OVERSIZED = 20")
+HOOK_WITH_REAL_TIMEOUTS = _hook_command()
 
 # Stands where the client's process would: it runs each command that it is given as its child.
 _HOST = """
@@ -39,6 +46,7 @@ def stopped(answer):
 
 class Conversation:
     client = "claude-code"
+    hook = HOOK
     names = {}  # noqa: RUF012
     shell, writer, asker = "Bash", "Write", "AskUserQuestion"
 
@@ -78,7 +86,7 @@ class Conversation:
     def send(self, event, **fields):
         common = {"session_id": self.id, "transcript_path": str(self.transcript), "cwd": str(self.folder)}
         payload = {**common, "hook_event_name": self.names.get(event, event), **self.extra, **fields}
-        return self.child([*HOOK, self.client], json.dumps(payload))
+        return self.child([*self.hook, self.client], json.dumps(payload))
 
     def log(self, *rows):
         with self.transcript.open("a") as file:
@@ -189,7 +197,7 @@ class Cursor(Conversation):
     def send(self, event, **fields):
         name = {"UserPromptSubmit": "beforeSubmitPrompt"}.get(event, event[0].lower() + event[1:])
         common = {"conversation_id": self.id, "workspace_roots": [str(self.folder)], "cursor_version": "2"}
-        return self.child([*HOOK, self.client], json.dumps({**common, "hook_event_name": name, **fields}))
+        return self.child([*self.hook, self.client], json.dumps({**common, "hook_event_name": name, **fields}))
 
     def after(self, call, output, failed):
         if failed:

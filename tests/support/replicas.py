@@ -30,7 +30,7 @@ def synced(team, *machines):
 
 @contextmanager
 def offline(team, *machines):
-    roles = [machine.hub.team.membership.role for machine in machines]
+    roles = [machine.team.membership.role for machine in machines]
     for role in roles:
         team.sql(f'ALTER ROLE "{role}" CONNECTION LIMIT 0')
         team.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", role)

@@ -39,22 +39,26 @@ class Machine:
         return self.service.orchestrator.hub
 
     @property
+    def team(self):
+        return self.service.orchestrator.team
+
+    @property
     def dsn(self):
         """What this member would give to psql."""
-        return credentials.load(self.settings, self.hub.team.membership.role).login.url
+        return credentials.load(self.settings, self.team.membership.role).login.url
 
     def sql(self, query, *values):
         return sql(self.dsn, query, *values)
 
     def team_id(self, project="app"):
-        return next(share.id for share in self.hub.team.membership.shares if share.name == project)
+        return next(share.id for share in self.team.membership.shares if share.name == project)
 
     def known_claims(self):
         """Each resource's holder, by this machine's copy: the server is not asked."""
         return {claim.resource: claim.address for claim in self.service.run(self.hub.get(Claims).held_in(None))}
 
     def until_online(self, online=True):
-        eventually(lambda: self.hub.team.online == online)
+        eventually(lambda: self.team.online == online)
 
 
 class Team:

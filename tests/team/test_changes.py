@@ -17,7 +17,7 @@ def test_a_cursor_is_saved_as_a_postgres_snapshot(saved, cursor):
 @pytest.mark.slow
 def test_no_row_is_skipped_whatever_the_order_of_commits(team):
     ana = team.found()
-    project, connect = ana.team_id(), ana.hub.team.connection
+    project, connect = ana.team_id(), ana.team.connection
     feed = ChangeFeed(connect, ana.hub.clock, "atlas.events", "id")
     insert = f"""INSERT INTO atlas.events (project, id, member, topic, data, author, at)
                  SELECT '{project}', n::text, 'ana', 't', '0', 'a', atlas.now() FROM generate_series({{}}, {{}}) n"""

@@ -167,7 +167,7 @@ def test_what_is_open_carries_over_and_comes_back(team):
 
     own = ben.api.task_push("ben's")["id"]
     api.team_revoke("ben")
-    eventually(lambda: not ben.hub.team.member)
+    eventually(lambda: not ben.team.member)
     assert "team's queue" in eventually(lambda: ben.api.task_list("dead"))[0]["error"]
     ben.api.task_retry(own)
     assert ben.api.task_next("b")["id"] == own

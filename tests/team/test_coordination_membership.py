@@ -106,7 +106,7 @@ def test_a_members_own_tasks_outlast_a_look_at_the_queue_just_after_their_access
     team.found()
     ben = team.join("ben")
     id, sync = ben.api.task_push("ben's")["id"], ben.hub.get(TaskSync)
-    (share,) = ben.hub.team.shares.values()
+    (share,) = ben.team.shares.values()
 
     team.sql("DO $$ BEGIN SET LOCAL session_replication_role = replica; DELETE FROM atlas.grants; END $$")  # unheard
     ben.service.run(sync._sync(share))
@@ -133,7 +133,7 @@ def test_no_name_can_be_taken_for_an_address(team):
     for act, *args in [(api.task_next, "k@ana"), (api.msg_send, "k@ana", "a", "x"), (api.task_push, "x")]:
         with pytest.raises(InvalidInput, match="another name"):
             act(*args)
-    eventually(lambda: "ben" in ana.hub.team.membership.members)
+    eventually(lambda: "ben" in ana.team.membership.members)
     ana.service.restart()
     with pytest.raises(InvalidInput, match="an agent of ben's"):
         ana.api.coord_claim("k@ben", "a.py")

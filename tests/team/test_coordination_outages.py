@@ -11,6 +11,7 @@ import pytest
 from agent_memory import Unavailable
 from agent_memory.coordination.tasks import store
 from agent_memory.team.postgres import Connection
+from tests.support.clients import HOOK_WITH_REAL_TIMEOUTS
 from tests.support.service import cli, eventually
 
 pytestmark = pytest.mark.slow
@@ -25,6 +26,7 @@ def test_hooks_decide_from_the_copy_while_postgres_is_frozen(team, converse):
     ben.api.msg_send("one", "*", "Freeze at noon")
     theirs.write("a.py")
     eventually(lambda: ana.known_claims().keys() == {"src/**", "a.py"} and "Tidy" in ana.api.get_context())
+    one.hook = two.hook = HOOK_WITH_REAL_TIMEOUTS
     with team.postgres.frozen():
         brief = one.begin()
         assert all(text in brief for text in ("from one@ben", "holds src/**", "from ben-agent@ben"))
@@ -83,7 +85,7 @@ def test_a_write_whose_reply_is_lost_applies_once_and_so_does_a_carry_that_is_cu
         with pytest.raises(Unavailable, match="disk"):
             ana.api.team_share()
     ana.service.restart()
-    eventually(lambda: not ana.hub.team.membership.shares[0].carrying)
+    eventually(lambda: not ana.team.membership.shares[0].carrying)
     real, lost = Connection.fetchval, set()
 
     async def lose_the_first_reply(db, query, *values):
@@ -123,8 +125,6 @@ def test_events_survive_commits_out_of_order_and_a_dropped_listener(team):
     assert data() == [0, 1, 2, "slow"]
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(ben.api.events, ben.api.events()[-1]["id"], wait=20)
-        team.sql(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ben.hub.team.membership.role
-        )
+        team.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ben.team.membership.role)
         ana.api.publish("t", "after")
         assert [event["data"] for event in waiting.result()] == ["after"]

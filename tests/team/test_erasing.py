@@ -80,7 +80,7 @@ def test_a_member_who_forgets_their_own_copy_takes_nobody_elses_along(team):
     assert (len(current(ana, "commit")), current(ben, "commit")) == (1, [])
 
     # What 0.1.0 let a member queue is refused, and holds nothing up.
-    project = next(iter(ben.hub.team.shares))
+    project = next(iter(ben.team.shares))
     queue = "INSERT INTO outbox (id, act, project) VALUES (?, 'forget', ?)"
     ben.service.run(ben.hub.cortex.write(lambda db: db.execute(queue, (fact["id"], project)).rowcount))
     ben.api.remember("Sent after it")

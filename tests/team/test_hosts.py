@@ -41,7 +41,7 @@ def test_a_teams_whole_life_through_pgbouncer(team):
             ana.api.msg_send("ana-agent", "w", "Hello")
             assert (task.result()["title"], inbox.result()[0]["subject"]) == ("Ship it", "Hello")
 
-        dsn, role = ben.dsn, ben.hub.team.membership.role
+        dsn, role = ben.dsn, ben.team.membership.role
         assert ana.api.team_revoke("ben")["connections"] >= 2
         assert team.sql("SELECT FROM pg_stat_activity WHERE usename = $1", role) == []
         with pytest.raises(asyncpg.PostgresError):
@@ -95,7 +95,7 @@ def test_a_pooler_that_wants_the_project_after_the_role(team):
     with PgBouncer(team, auth_query=lookup) as pooler:
         team.dsn = pooler.dsn_for(f"{team.database}.abcproject")
         ana, ben = team.found(), team.join("ben")
-        assert address.parse(ben.dsn).user == f"{ben.hub.team.membership.role}.abcproject"
+        assert address.parse(ben.dsn).user == f"{ben.team.membership.role}.abcproject"
         assert ana.api.team_init()["state"] == "online"
         ana.api.team_revoke("ben")
         eventually(lambda: ben.api.team_status()["state"] == "revoked")
@@ -169,7 +169,7 @@ def test_each_option_of_a_dsn_takes_effect_or_is_refused(team):
     query = "SELECT current_setting('work_mem'), current_setting('application_name')"
 
     async def settings():
-        async with ben.hub.team.connection() as db:
+        async with ben.team.connection() as db:
             return tuple(await db.fetchrow(query))
 
     ben = team.join("ben")

@@ -26,7 +26,7 @@ def secrets_of(machine):
 
 
 def share_of(machine, repo):
-    return machine.hub.team.shared(machine.service.run(machine.hub.projects.resolve({"cwd": str(repo.path)})).project)
+    return machine.team.shared(machine.service.run(machine.hub.projects.resolve({"cwd": str(repo.path)})).project)
 
 
 def test_only_a_command_on_a_machine_makes_it_share(team):
@@ -195,7 +195,7 @@ def test_the_commands_and_where_secrets_go(team):
     for machine in (ana, ben):
         (file,) = secrets_of(machine)
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
-        own = credentials.load(machine.settings, machine.hub.team.membership.role).login.password
+        own = credentials.load(machine.settings, machine.team.membership.role).login.password
         assert files_holding(machine.home, own) == [str(file)]
         assert own not in printed
         assert files_holding(machine.home, token[20:60]) == []
@@ -240,7 +240,7 @@ def test_unsharing_and_leaving_keep_the_copies_and_need_no_server(team):
     ben.until_online(False)
     ana.api.team_unshare()
     assert not ben.api.team_leave()["told_server"]
-    assert (ana.hub.team.shares, secrets_of(ben), ben.api.status()["problems"]) == ({}, [], [])
+    assert (ana.team.shares, secrets_of(ben), ben.api.status()["problems"]) == ({}, [], [])
     for machine in (ana, ben):
         assert texts(machine.api.recall("invoices")) == ["Invoices are rounded to whole cents"]
         assert machine.api.coord_claim("someone", "a.py")["granted"]

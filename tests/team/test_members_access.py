@@ -17,7 +17,7 @@ def test_a_member_has_what_was_granted_and_no_more(team):
     ana, name = team.found(), "o'brien\"; DROP SCHEMA atlas; --%I"
     ana.agent("a", ana.clone("payroll")).team_share()
     ben = team.join(name, "app", read_only=True)
-    app, payroll, role = ana.team_id(), ana.team_id("payroll"), ana.hub.team.membership.role
+    app, payroll, role = ana.team_id(), ana.team_id("payroll"), ana.team.membership.role
     assert ben.sql("SELECT atlas.me(), atlas.readable(), atlas.writable()") == [(name, [app], [])]
     assert ben.sql("SELECT name FROM atlas.projects") == [("app",)]
     assert ben.sql("SELECT DISTINCT project FROM atlas.access") == [(app,)]
@@ -37,7 +37,7 @@ def test_a_member_has_what_was_granted_and_no_more(team):
             ben.sql(statement)
 
     async def through_the_service():
-        async with ben.hub.team.connection() as db:
+        async with ben.team.connection() as db:
             await db.execute("DELETE FROM atlas.grants")
 
     with pytest.raises(InvalidInput, match="does not allow this"):
@@ -55,7 +55,7 @@ def test_two_teams_on_one_server_are_strangers(team):
     ana, other = team.found(), team.machine("other")
     database, dsn = team.postgres.new_database()
     other.api.team_init(dsn, name="ana")
-    assert other.hub.team.membership.role != ana.hub.team.membership.role
+    assert other.team.membership.role != ana.team.membership.role
     with pytest.raises(asyncpg.InsufficientPrivilegeError):
         sql(address.parse(f"{ana.dsn}&dbname={database}").url, "SELECT * FROM atlas.members")
 

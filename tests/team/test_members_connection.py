@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 def ask(machine, query="SELECT 1", **options):
     async def run():
-        async with machine.hub.team.connection(**options) as db, db.transaction():
+        async with machine.team.connection(**options) as db, db.transaction():
             return await db.fetchval(query)
 
     return machine.service.run(run())
@@ -23,7 +23,7 @@ def ask(machine, query="SELECT 1", **options):
 def test_it_comes_back_after_a_lost_listener_and_a_crash(team):
     ana = team.found()
     woken = ana.hub.bus.version(Topic.MAIL)
-    team.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ana.hub.team.membership.role)
+    team.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", ana.team.membership.role)
     woken = eventually(lambda: (now := ana.hub.bus.version(Topic.MAIL)) > woken and now)
     ana.sql("SELECT atlas.wake($1, 'mail')", ana.team_id())
     eventually(lambda: ana.hub.bus.version(Topic.MAIL) > woken)
@@ -31,7 +31,7 @@ def test_it_comes_back_after_a_lost_listener_and_a_crash(team):
     team.postgres.crash()
     ana.until_online(False)
     ana.service.restart()
-    assert [share.name for share in ana.hub.team.shares.values()] == ["app"]
+    assert [share.name for share in ana.team.shares.values()] == ["app"]
     with pytest.raises(Unavailable, match="Cannot reach Postgres"):
         ask(ana)
     status = ana.api.team_status()
@@ -46,7 +46,7 @@ def test_a_silent_server_holds_up_nothing(team):
     ana = team.found()
 
     async def freeze_in_mid_transaction(stack):
-        async with ana.hub.team.connection(0.3) as db, db.transaction():
+        async with ana.team.connection(0.3) as db, db.transaction():
             stack.enter_context(team.postgres.frozen())
             await db.execute("SELECT 1")
 
@@ -68,9 +68,9 @@ def test_what_an_outage_cut_short_is_carried_over_later(team, monkeypatch):
     monkeypatch.setattr(ana.hub.get(TaskSync), "on_share", failing)
     with pytest.raises(Unavailable, match=r"not all that it held has gone yet.*The disk is full"):
         ana.api.team_share()
-    assert [share.carrying for share in ana.hub.team.shares.values()] == [True]
+    assert [share.carrying for share in ana.team.shares.values()] == [True]
     ana.service.restart()
-    eventually(lambda: [share.carrying for share in ana.hub.team.shares.values()] == [False])
+    eventually(lambda: [share.carrying for share in ana.team.shares.values()] == [False])
 
 
 def test_a_full_server_says_how_many_connections_a_team_needs(team):

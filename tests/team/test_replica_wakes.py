@@ -39,7 +39,7 @@ def test_a_write_in_one_project_is_no_reason_to_read_another(team, monkeypatch):
 
 def test_a_write_whose_caller_gave_up_still_reaches_the_team(team):
     ana, ben = team.found(), team.join("ben")
-    project = next(iter(ana.hub.team.shares))
+    project = next(iter(ana.team.shares))
     begun, go_on = threading.Event(), threading.Event()
 
     def work(db):
