@@ -55,6 +55,7 @@ class ToolImports(Component):
         # For each root: the version of the projects, and of each path, when it was last scanned.
         self._scanned: dict[tuple[str, bytes, str], tuple[int, dict[Path, str]]] = {}
         self._failures: dict[tuple[str, bytes, str], str] = {}
+        self._following = asyncio.Lock()  # so that no scan of a path is still running once it has been disabled
 
     async def open(self) -> None:
         await super().open()
@@ -137,7 +138,8 @@ class ToolImports(Component):
 
     async def import_disable(self, caller: Caller, source: str) -> int:
         followed = await self.store.write(lambda db: store.disable(db, _known_source(source)))
-        await self._load()
+        async with self._following:
+            await self._load()
         return followed
 
     def _environ_for(self, source: str, variables: Sequence[str]) -> dict[str, str]:
@@ -198,7 +200,6 @@ class ToolImports(Component):
         self.hub.bus.wake(self)
 
     async def _catch_up(self) -> None:
-        scanned = False
         while job := next((job for job in self._jobs.values() if not job.scan.report["done"]), None):
             try:
                 await self._run_scan(job.scan, job.scan.run(reset=job.reset, here=job.here))
@@ -206,9 +207,15 @@ class ToolImports(Component):
                 job.error = error
             if job.here:  # the group may have been waiting under another root
                 self._scanned.clear()
-            await self._load()
+            async with self._following:
+                await self._load()
             job.scan.report["done"] = True
             self.hub.bus.wake(job)
+        async with self._following:
+            await self._follow_changed_roots()
+
+    async def _follow_changed_roots(self) -> None:
+        scanned = False
         for root in self._active:
             version, seen = self._scanned.get(root.key, (-1, {}))
             if version != self.hub.projects.version:
