@@ -18,9 +18,18 @@ from tests.support.service import cli, cli_json, texts
 def test_every_operation_has_a_command():
     source = "".join(path.read_text() for path in Path(root.__file__).parent.glob("*.py"))
     used = set(re.findall(r'expose\(\s*\w+,\s*"[\w-]+",\s*"(\w+)"|api(?:\(\))?\.(\w+)\(', source))
-    for_the_dashboard = {"browse_lessons", "browse_memories", "log_tail", "overview", "wait_for_change"}
+    for_the_dashboard = {
+        "browse_lessons",
+        "browse_memories",
+        "digest_outline",
+        "log_tail",
+        "overview",
+        "wait_for_change",
+    }
     with_its_own_client = {"answer_hook"}
-    assert OPERATIONS.keys() - {name for pair in used for name in pair} == for_the_dashboard | with_its_own_client
+    chosen_by_options = set(re.findall(r'operation, arguments, show = "(\w+)"', source))
+    without = OPERATIONS.keys() - {name for pair in used for name in pair} - chosen_by_options
+    assert without == for_the_dashboard | with_its_own_client
 
 
 def test_a_days_commands_print_what_a_person_needs(service, repo, monkeypatch):
