@@ -34,6 +34,7 @@ from agent_memory.hub.llm import PROMPT_MARK
 from agent_memory.lessons import fixes, orders
 from agent_memory.lessons.engine import LessonEngine
 from agent_memory.lessons.fixes import Fix
+from agent_memory.lessons.fixes.store import Fixes
 from agent_memory.privacy.erasure import Erasure, logged_for
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.team import Team
@@ -114,7 +115,7 @@ class TranscriptImporter:
         for prompt in learned.orders:
             report["lessons"] += len(await engine.learn_orders(agent, source, prompt.text, prompt.at))
         for fix, at in learned.fixes:
-            report["fixes"] += await engine.keep_fix(agent, source, fix, at)
+            report["fixes"] += await hub.get(Fixes).keep(agent, source, fix, at)
         if learned.summaries:
             blank = blank_state(agent.project, agent.root, transcript.session, agent.agent, source)
             report["summaries"] += await hub.cortex.write(

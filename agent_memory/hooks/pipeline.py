@@ -12,13 +12,25 @@ from agent_memory.agents.events import Moment, Reply
 from agent_memory.hooks import recording, waits
 from agent_memory.hooks.delivery import deliver
 from agent_memory.hooks.step import Context, Note, Step, find_stop
-from agent_memory.hooks.steps import brief, claims, handoffs, learning, lessons, loops, mail, pause, pressure, recall
+from agent_memory.hooks.steps import (
+    brief,
+    claims,
+    fixes,
+    handoffs,
+    learning,
+    lessons,
+    loops,
+    mail,
+    pause,
+    pressure,
+    recall,
+)
 from agent_memory.hub.hub import suppress_outages
 
 # These learn from the event. They run even if nobody waits for the answer, as when the event comes from the spool.
 LEARNING = [
     Step(learning.learn_orders, at=[Moment.PROMPT]),
-    Step(learning.learn_fix, at=[Moment.AFTER_TOOL, Moment.EDITED]),
+    Step(fixes.learn_fix, at=[Moment.AFTER_TOOL]),
 ]
 
 # These react to the event, and may stop its call. What they say is queued until the client passes it to the model.
@@ -26,6 +38,7 @@ REACTIONS = [
     Step(lessons.stop_forbidden_call, at=[Moment.BEFORE_TOOL]),
     Step(claims.claim_files, at=[Moment.BEFORE_TOOL]),
     Step(claims.renew_claims, at=[Moment.AFTER_TOOL, Moment.EDITED], in_background=True),
+    Step(fixes.offer_fix, at=[Moment.AFTER_TOOL]),
     Step(lessons.advise, at=[Moment.BEFORE_TOOL, Moment.AFTER_TOOL]),
     Step(loops.count_repeated_edit, at=[Moment.BEFORE_TOOL]),
     Step(loops.count_call, at=[Moment.AFTER_TOOL]),

@@ -14,14 +14,12 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.lessons.action import Action
-from agent_memory.lessons.fixes import Fix
-from agent_memory.lessons.fixes.failures import signatures
+from agent_memory.lessons.fixes.store import Fixes
 from agent_memory.lessons.index import LessonIndex, Match, was_retired_since
 from agent_memory.lessons.orders import standing_orders
 from agent_memory.lessons.orders.reversal import reverses
 from agent_memory.recall.store import draft, present, present_written, relative, write
 from agent_memory.team.team import Team
-from agent_memory.text.markdown import one_line
 from cortexdb import memories, search
 from cortexdb.model import GLOBAL, Memory
 from cortexdb.outbox import LOOP_SOURCE
@@ -70,10 +68,11 @@ class LessonEngine(Component):
     ) -> list[MemoryResult]:
         path = (await relative(caller, [path]))[0] if path else None
         matches = await self._matches(caller, Action(command=command, path=path, content=content, error=error))
-        return [present(self.hub, match.lesson) for match in matches]
+        fixes = await self.hub.get(Fixes).for_error(caller, error) if error else []
+        return [present(self.hub, found) for found in (*fixes, *(match.lesson for match in matches))]
 
     async def applying(self, caller: Caller, action: Action) -> list[Match]:
-        """The fixes for the action's error, then its lessons. A lesson that has not been accepted does not block."""
+        """The action's lessons. A lesson that has not been accepted does not block."""
         return [
             Match(lesson if lesson.accepted else replace(lesson, details={**lesson.details, "block": False}), forbids)
             for lesson, forbids in await self._matches(caller, action)
@@ -93,27 +92,6 @@ class LessonEngine(Component):
         if learned:
             self.hub.bus.wake(Topic.HOT_FILES)
         return learned
-
-    async def keep_fix(self, caller: Caller, source: str, fix: Fix, at: float) -> bool:
-        """A fix quotes a tool's output, so it is in no brief, stops nothing, and is given only for its error."""
-        steps = (f"edit {s.text}" if s.kind == "edit" else f"run `{one_line(s.text, 160)}`" for s in fix.steps)
-        remedy = f": {', then '.join(steps)}. It had failed with: "
-        text = f'What fixed `{one_line(fix.command, 120)}`{remedy}"{fix.error}"'
-        session = self._session_of(caller)
-        memory = draft(
-            caller, text, session=session, kind="procedural", category="fix", key=fix.signature, at=at, created_at=at
-        )
-        memory.source, memory.files = source, [step.text for step in fix.steps if step.kind == "edit"]
-        memory.details = {"commands": len(fix.steps) - len(memory.files)}
-
-        def work(db: Connection) -> bool:
-            if known := memories.by_key(db, memory.project, "fix", fix.signature):
-                if remedy in known.text or not _improves_on(known, memory):
-                    return False
-                memory.revision_of, memory.fired = known.id, known.fired
-            return bool(memories.add_unless_forgotten(db, [memory], self.hub.clock()))
-
-        return await self.hub.cortex.write(work)
 
     async def learn_from_loop(self, caller: Caller, signature: str, text: str) -> None:
         """One lesson for each kind of loop. It expires, unless the loop comes back."""
@@ -141,8 +119,7 @@ class LessonEngine(Component):
         version, now = self._version(), self.hub.clock()
 
         def work(db: Connection) -> list[Match]:
-            fixes = _fixes_for(db, caller.visible, action.error) if action.error else []
-            return fixes + self._index.matches(db, caller.visible, version, action, now)
+            return self._index.matches(db, caller.visible, version, action, now)
 
         return await self.hub.cortex.read(work)
 
@@ -198,17 +175,3 @@ def _known(db: Connection, lesson: Memory, now: float) -> Memory | None:
         memories.accept(db, known.id)
         return replace(known, accepted=True)
     return known
-
-
-def _fixes_for(db: Connection, projects: Sequence[str], error: str) -> list[Match]:
-    if not (keys := list(signatures(error))):
-        return []
-    fixes = [fix for project in projects for fix in search.by_keys(db, project, "fix", keys)]
-    return [Match(fix, forbids=False) for fix in fixes if not fix.muted and fix.valid_until is None]
-
-
-def _improves_on(known: Memory, fix: Memory) -> bool:
-    if known.text == fix.text or known.muted or (known.at or 0) >= (fix.at or 0):
-        return False
-    # A pass after some edits may be chance, and must not displace a command that worked.
-    return bool(fix.details["commands"]) or not known.details.get("commands")

@@ -13,7 +13,7 @@ from cortexdb.outbox import LOOP_SOURCE
 
 
 class Match(NamedTuple):
-    lesson: Memory  # or a fix
+    lesson: Memory
     forbids: bool  # it clearly prohibits the action
 
 

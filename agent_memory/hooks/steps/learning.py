@@ -1,11 +1,7 @@
-"""Learns standing orders from the user's prompts, and fixes from commands that failed and then passed."""
+"""Learns standing orders from the user's prompts."""
 
-import asyncio
-
-from agent_memory.conversations import entries, store
 from agent_memory.hooks.step import Context, Note
 from agent_memory.hub.caller import Caller
-from agent_memory.lessons import fixes
 from agent_memory.lessons.engine import LessonEngine
 from agent_memory.text.names import main_agent
 
@@ -22,21 +18,6 @@ async def learn_orders(context: Context) -> list[Note]:
             learned += await engine.learn_orders(caller, _source(context), prompt.text, prompt.at)
     # The agent has just read them in the prompt.
     return [Note(ids=[lesson.id for lesson in learned])] if learned else []
-
-
-async def learn_fix(context: Context) -> list[Note]:
-    has_passed = context.call.failed is False and any(entry.kind == "command" for entry in context.entries)
-    if not has_passed:
-        return []
-    recent = await context.journal.read(
-        lambda db: store.latest_steps(db, context.conversation.id, entries.STEPS_TO_A_FIX)
-    )
-    if not any(entry.failed for entry in recent):
-        return []
-    if fix := await asyncio.to_thread(fixes.learn, entries.as_steps(recent)):
-        caller = await context.caller_in(context.event.cwd)
-        await context.hub.get(LessonEngine).keep_fix(caller, _source(context), fix, context.entries[0].at)
-    return []
 
 
 async def _caller_elsewhere(context: Context) -> Caller | None:
