@@ -24,7 +24,7 @@ def importing(module):
 
 def test_the_service_leaves_what_is_costly_to_its_first_use():
     made = importing("agent_memory.service.orchestrator")
-    assert not {"numpy", "yaml", "rich", "click", "tiktoken", "agent_memory.lessons.matching"} & {*made["modules"]}
+    assert not {"numpy", "yaml", "rich", "click", "tiktoken", "tree_sitter"} & {*made["modules"]}
     assert redact._SURROGATE.pattern in made["patterns"]
     assert not {fulltext._WORD, redact.shapes._TOKEN, redact.randomness._IDENTIFIER} & {*made["patterns"]}
     assert 0 < len(made["dataclasses"]) <= 60, "A NamedTuple takes a fifth of the time to define."

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from agent_memory.lessons.shell import Call, calls
-from agent_memory.lessons.shell.effects import written
 from agent_memory.platform.paths import as_text, is_within, on_disk
+from agent_memory.shell import Call, calls
+from agent_memory.shell.effects import written
 from agent_memory.text import globs
 
 # Options by which git, make, npm, uv, terraform and their like are told to work in another folder.

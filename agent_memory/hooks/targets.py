@@ -6,11 +6,11 @@ from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple
 
+from agent_memory import shell
 from agent_memory.coordination.claims.claims import Edit
 from agent_memory.hooks import command_folders
 from agent_memory.hooks.step import Context
 from agent_memory.hub.caller import Caller
-from agent_memory.lessons import shell
 from agent_memory.lessons.action import Action
 from agent_memory.platform import paths
 from agent_memory.projects import nesting

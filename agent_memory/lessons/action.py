@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agent_memory.lessons.shell import Call
+from agent_memory.shell import Call
 
 
 class Action(NamedTuple):

@@ -16,9 +16,9 @@ from agent_memory.lessons.reading.tokens import LONGEST_READ
 from agent_memory.lessons.rules import LONGEST_PATH, CommandRule, Rule, Unmet, subjects_of
 from agent_memory.lessons.rules.judging import names_the_remedy
 from agent_memory.lessons.rules.rulebook import LONGEST_TEXT, Rulebook
-from agent_memory.lessons.shell import calls, emitted
-from agent_memory.lessons.shell.effects import looks, written
 from agent_memory.lessons.shell.usage import Usage, usage
+from agent_memory.shell import calls, emitted
+from agent_memory.shell.effects import looks, written
 from agent_memory.text.patterns import regex
 
 MOST_CALLS_WEIGHED = 16

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from agent_memory.lessons.fixes.attempts import LONGEST_COMMAND, Work, corrects, covers, setting_of, work_of, works
 from agent_memory.lessons.fixes.failures import digest, faulty_sources, reports_failure, telling_lines
 from agent_memory.lessons.fixes.reckless import is_reckless
-from agent_memory.lessons.shell import calls
-from agent_memory.lessons.shell.effects import looks, written
+from agent_memory.shell import calls
+from agent_memory.shell.effects import looks, written
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
 

@@ -3,8 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-from agent_memory.lessons.shell import Call, calls
-from agent_memory.lessons.shell.effects import looks
+from agent_memory.shell import Call, calls
+from agent_memory.shell.effects import looks
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
 

@@ -2,8 +2,8 @@
 
 import re
 
-from agent_memory.lessons.shell import calls, operands
-from agent_memory.lessons.shell.effects import looks
+from agent_memory.shell import calls, operands
+from agent_memory.shell.effects import looks
 from agent_memory.text.patterns import regex
 
 LONGEST_JUDGED = 600

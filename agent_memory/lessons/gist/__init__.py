@@ -8,7 +8,7 @@ from agent_memory.lessons.language.ecosystems import FILES_OF, NAMES_OF, PROGRAM
 from agent_memory.lessons.language.english import NO_NAMES, THINGS
 from agent_memory.lessons.language.tools import PROGRAMS
 from agent_memory.lessons.language.words import phrase, pieces, rarity
-from agent_memory.lessons.shell import program_name
+from agent_memory.shell import program_name
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
 

@@ -9,8 +9,8 @@ from agent_memory.lessons.gist import Gist, vetoes
 from agent_memory.lessons.language.words import phrase, pieces
 from agent_memory.lessons.practices.table import IDEAS, TABLE
 from agent_memory.lessons.rules.content import is_prose
-from agent_memory.lessons.shell.effects import looks
 from agent_memory.lessons.shell.usage import Usage
+from agent_memory.shell.effects import looks
 
 LONGEST_SEARCHED = 2_000
 LONGEST_LINE = 240

@@ -12,7 +12,7 @@ from agent_memory.lessons.language.tools import (
     SUBCOMMANDS,
 )
 from agent_memory.lessons.reading.tokens import BRANCHES_AND_STAGES, Token, is_name
-from agent_memory.lessons.shell import program_name
+from agent_memory.shell import program_name
 from agent_memory.text.words import wordlist
 
 _RESOURCE_VERBS = wordlist("set get list create delete destroy rm update put instances")

@@ -9,8 +9,8 @@ from agent_memory.lessons.reading.parts import Part, Role
 from agent_memory.lessons.reading.places import globs_of, section_of, used_in
 from agent_memory.lessons.reading.tokens import COMMANDS, Kind
 from agent_memory.lessons.rules import CommandRule, ContentRule, FileRule, Rule
-from agent_memory.lessons.shell import program_name
 from agent_memory.lessons.shell.commands import Command, options
+from agent_memory.shell import program_name
 from agent_memory.text.patterns import regex
 
 EDITS = regex(r"\b(?:edit|modif|chang|touch|updat|writ|rewrit|alter|patch|add|creat|overwrit|put|hand-edit|regen)")

@@ -19,7 +19,7 @@ from agent_memory.lessons.reading.tokens import (
     is_path,
     tokens_of,
 )
-from agent_memory.lessons.shell import program_name
+from agent_memory.shell import program_name
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
 

@@ -17,9 +17,9 @@ from agent_memory.lessons.rules import (
     content,
     judging,
 )
-from agent_memory.lessons.shell import emitted
-from agent_memory.lessons.shell.effects import written
 from agent_memory.lessons.shell.usage import Usage
+from agent_memory.shell import emitted
+from agent_memory.shell.effects import written
 from agent_memory.text import globs
 
 LONGEST_TEXT = 128_000

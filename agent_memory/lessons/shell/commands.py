@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from agent_memory.lessons.language.tools import SUBCOMMANDS
-from agent_memory.lessons.shell import Call, calls
 from agent_memory.lessons.shell.usage import Usage, usage
+from agent_memory.shell import Call, calls
 from agent_memory.text import globs
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent_memory.lessons.language.tools import LONG_FLAGS, NODE_MANAGERS, TAKES_MANY_TASKS, VERB_ALIASES
-from agent_memory.lessons.shell import Call
-from agent_memory.lessons.shell.wrappers import VALUED_OPTIONS
+from agent_memory.shell import Call
+from agent_memory.shell.wrappers import VALUED_OPTIONS
 from agent_memory.text import globs
 from agent_memory.text.words import wordlist
 

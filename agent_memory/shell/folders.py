@@ -28,8 +28,8 @@ class Position(NamedTuple):
         if program == "pushd":
             pushed = (*self.pushed, self.folder)[-_MOST_PUSHED:]
             return self._in(self._path(args[-1]) if args else "")._replace(pushed=pushed)
-        if program == "cd":  # with no argument it is most often `cd $(...)`, which only the shell can follow
-            return self._in(self._path(args[-1]) if args else "")
+        if program == "cd":  # only the shell can follow `cd $(...)`, which most often goes to the project's root
+            return self._in(self._path(args[-1].replace("$()/", "")) if args and args[-1] != "$()" else "")
         if program == "for" and len(args) > 2 and args[1] == "in":
             choices = args[2] if len(args) == 3 else f"{{{','.join(args[2:])}}}"
             return self.assigning([f"{args[0]}={choices}"])

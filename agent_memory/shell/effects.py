@@ -2,7 +2,7 @@
 
 import re
 
-from agent_memory.lessons.shell import Call, operands
+from agent_memory.shell import Call, operands
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
 
