@@ -32,9 +32,9 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import PROMPT_MARK
 from agent_memory.lessons import fixes, orders
-from agent_memory.lessons.engine import LessonEngine
 from agent_memory.lessons.fixes import Fix
 from agent_memory.lessons.fixes.store import Fixes
+from agent_memory.lessons.orders.learner import OrderLearner
 from agent_memory.privacy.erasure import Erasure, logged_for
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.team import Team
@@ -110,10 +110,10 @@ class TranscriptImporter:
 
     async def _keep(self, agent: Caller, transcript: _Transcript, learned: _Learned) -> TranscriptReport:
         hub = self._hub
-        engine, source = hub.get(LessonEngine), f"{transcript.client}:{transcript.session}"
+        source = f"{transcript.client}:{transcript.session}"
         report: TranscriptReport = {"skipped": None, "summaries": 0, "lessons": 0, "fixes": 0}
         for prompt in learned.orders:
-            report["lessons"] += len(await engine.learn_orders(agent, source, prompt.text, prompt.at))
+            report["lessons"] += len(await hub.get(OrderLearner).learn(agent, source, prompt.text, prompt.at))
         for fix, at in learned.fixes:
             report["fixes"] += await hub.get(Fixes).keep(agent, source, fix, at)
         if learned.summaries:

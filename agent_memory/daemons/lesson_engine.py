@@ -6,6 +6,7 @@ from agent_memory.hub.daemon import Daemon, serve
 from agent_memory.hub.hub import Hub
 from agent_memory.lessons.engine import LessonEngine
 from agent_memory.lessons.fixes.store import Fixes
+from agent_memory.lessons.orders.learner import OrderLearner
 from agent_memory.team.team import Team
 
 
@@ -13,7 +14,7 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     lessons = LessonEngine(hub, team, conversations.sessions.of, conversations.active_projects)
     return Daemon(
         "lesson_engine",
-        components=[lessons, Fixes(hub, conversations.sessions.of)],
+        components=[lessons, Fixes(hub, conversations.sessions.of), OrderLearner(hub)],
         routes=[
             serve(Operations.lesson, lessons.lesson),
             serve(Operations.accept, lessons.accept),

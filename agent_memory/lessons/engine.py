@@ -1,13 +1,10 @@
 """Stores lessons, learns them from conversations and loops, and says when one applies."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import product
 from sqlite3 import Connection
 
 from agent_memory.client.operations.memory import Memory as MemoryResult
-from agent_memory.client.tags import STANDING_ORDER
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -15,15 +12,12 @@ from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes.store import Fixes
-from agent_memory.lessons.index import LessonIndex, Match, was_retired_since
-from agent_memory.lessons.orders import standing_orders
-from agent_memory.lessons.orders.reversal import reverses
+from agent_memory.lessons.index import LessonIndex, Match
 from agent_memory.recall.store import draft, present, present_written, relative, write
 from agent_memory.team.team import Team
-from cortexdb import memories, search
+from cortexdb import memories
 from cortexdb.model import GLOBAL, Memory
 from cortexdb.outbox import LOOP_SOURCE
-from cortexdb.search import Own
 
 LOOP_LESSON_LIFE = 7 * 86_400
 RECURRING_LOOP_LESSON_LIFE = 90 * 86_400
@@ -80,18 +74,6 @@ class LessonEngine(Component):
 
     async def count_firing(self, lessons: Sequence[Memory]) -> None:
         await self.hub.cortex.write(lambda db: memories.count_firing(db, [lesson.id for lesson in lessons]))
-
-    async def learn_orders(self, caller: Caller, source: str, prompt: str, at: float) -> list[Memory]:
-        """The new lessons in a user's own words. Nothing that a tool or a model wrote may be given to this."""
-        orders = [self._draft(caller, text) for text in await asyncio.to_thread(standing_orders, prompt)]
-        if not orders:
-            return []
-        for order in orders:
-            order.source, order.tags, order.at, order.created_at = source, [STANDING_ORDER], at, at
-        learned = await self.hub.cortex.write(lambda db: _add_orders(db, orders, caller.project, at, self.hub.clock()))
-        if learned:
-            self.hub.bus.wake(Topic.HOT_FILES)
-        return learned
 
     async def learn_from_loop(self, caller: Caller, signature: str, text: str) -> None:
         """One lesson for each kind of loop. It expires, unless the loop comes back."""
@@ -150,20 +132,6 @@ def _add_or_revise(db: Connection, lesson: Memory, now: float) -> Memory:
     if (details, files) == (known.details, known.files):
         return known
     return memories.revise(db, known, now, details=details, files=files, importance=importance)
-
-
-def _add_orders(db: Connection, orders: Sequence[Memory], project: str, at: float, now: float) -> list[Memory]:
-    """Store those that are new, and retire the earlier orders that they reverse."""
-    new = [order for order in orders if not _known(db, order, now) and not was_retired_since(db, order)]
-    if not new:
-        return []
-    among = Own(now=now, projects=[project], categories=["lesson"], until=at)
-    earlier = [old for old in search.newest(db, among, 500) if STANDING_ORDER in old.tags]
-    stored = memories.add_unless_forgotten(db, new, now)
-    for order, old in product(stored, earlier):
-        if reverses(order.text, old.text):
-            memories.retire(db, old.id, at, by=order.id)
-    return stored
 
 
 def _known(db: Connection, lesson: Memory, now: float) -> Memory | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_memory.lessons.action import Action
 from cortexdb import memories, overruled, search
-from cortexdb.model import Memory, digest
+from cortexdb.model import Memory
 from cortexdb.outbox import LOOP_SOURCE
 
 
@@ -61,12 +61,6 @@ class _ProjectIndex:
             if (lesson := memories.find(db, id)) and lesson.source != LOOP_SOURCE:
                 self.matcher.add(id, lesson.text, lesson.details.get("when"), lesson.files)
         self._files, self.version = files, version
-
-
-def was_retired_since(db: Connection, order: Memory) -> bool:
-    """A transcript that is read again must not bring back an order that has ended since it was given."""
-    query = "SELECT 1 FROM memories WHERE category = 'lesson' AND digest = ? AND project = ? AND valid_until > ?"
-    return db.execute(query, (digest(order.text), order.project, order.at)).fetchone() is not None
 
 
 def _may_forbid(lesson: Memory) -> bool:

@@ -2,7 +2,7 @@
 
 from agent_memory.hooks.step import Context, Note
 from agent_memory.hub.caller import Caller
-from agent_memory.lessons.engine import LessonEngine
+from agent_memory.lessons.orders.learner import OrderLearner
 from agent_memory.text.names import main_agent
 
 
@@ -14,8 +14,7 @@ async def learn_orders(context: Context) -> list[Note]:
     for prompt in context.entries:
         caller = await _caller_elsewhere(context) if prompt.elsewhere else context.caller
         if caller:
-            engine = context.hub.get(LessonEngine)
-            learned += await engine.learn_orders(caller, _source(context), prompt.text, prompt.at)
+            learned += await context.hub.get(OrderLearner).learn(caller, _source(context), prompt.text, prompt.at)
     # The agent has just read them in the prompt.
     return [Note(ids=[lesson.id for lesson in learned])] if learned else []
 
