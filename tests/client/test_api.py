@@ -18,6 +18,7 @@ import agent_memory_api
 from agent_memory import AsyncMemoryAPI, AtlasError, InvalidInput, MemoryAPI, NotFound, Unavailable
 from agent_memory.client import wire
 from agent_memory.client.operations import OPERATIONS
+from agent_memory.install import assets
 from tests.support.service import Raw, eventually, files_holding, texts
 
 
@@ -32,6 +33,13 @@ print(*sorted({name.partition('.')[0] for name in sys.modules.keys() - before} -
         "agent_memory",
         "agent_memory_api",
     ]
+
+
+def test_the_launcher_serves_a_python_that_has_nothing_installed(api, home):
+    (home / "agent_memory_api.py").write_text(assets.launcher("agent_memory_api.py"))
+    code = "from agent_memory_api import MemoryAPI; MemoryAPI().spool('remember', 'From a bare Python')"
+    subprocess.run([sys.executable, "-S", "-E", "-c", code], cwd=home, check=True)
+    eventually(lambda: texts(api.recall("bare Python")) == ["From a bare Python"])
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
