@@ -1,4 +1,10 @@
-"""Recovery as the service starts: restores lost or damaged files, and backs up a store before a migration."""
+"""Recovery as the service starts: restores lost or damaged files, and backs up a store before a migration.
+
+Only the files that are lost are restored, so sound ones keep their newer writes. A note that no backup has is rebuilt
+from the search index, which lacks its front matter, its secrets and the levels of its headings. A memory whose text has
+changed on the disk is noticed by its digest. Tasks and messages have no digest, so in them a changed byte that leaves
+the database valid goes unseen.
+"""
 
 import logging
 import os

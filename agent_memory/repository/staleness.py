@@ -2,6 +2,13 @@
 
 A subject is a file, folder or glob that a memory is about. Its sketch is a sample of the file's lines at the time.
 In a project with no subjects, git is not run at all.
+
+- A file is stale once it is deleted or over half of its lines are gone, in one commit or many.
+- A folder or glob is stale once over half of its files are. A lesson's folder or glob, and a fix's file, are stale only
+  when nothing of them is left.
+- The sketch is taken from the disk, so the commit that lands the work that a memory describes does not outdate it.
+- Commits on local branches count, and those that are only fetched do not. A mark follows a rebase or a squash, and goes
+  if its commit is reverted or dropped.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""The signals whose weighted sum ranks a memory. docs/recall.md explains them."""
+"""The signals whose weighted sum ranks a memory. docs/reference.md explains them."""
 
 import re
 from collections.abc import Sequence

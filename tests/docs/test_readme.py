@@ -30,6 +30,12 @@ def as_shown(printed, repo):
     return re.sub(r"\b[0-9a-f]{7,16}\b", lambda id: "0" * len(id[0]), printed)
 
 
+def outline(timeline):
+    """Each entry's kind, with its text unless Atlas said that: the wording and its tokens are tested elsewhere."""
+    entries = re.findall(r"(?m)^\d\d:\d\d:\d\d  (\w+) +(.*)", timeline)
+    return [kind if text.endswith(" tokens]") else f"{kind}: {text}" for kind, text in entries]
+
+
 def use(repo, monkeypatch, python, **variables):
     repo.commit("Teach the parser about tabs")
     monkeypatch.chdir(repo.path)
@@ -42,17 +48,26 @@ def test_every_example_is_run_here():
     assert {title: list(blocks) for title, blocks in SECTIONS.items()} == {
         "Install": ["sh"],
         "First use": ["sh", "text"],
+        "See what Atlas did": ["sh", "text"],
         "Update, uninstall, test": ["sh"],
         "From Python": ["python", "text"],
     }
-    assert (ROOT / "README.md").read_text().count("```") == 12
+    assert (ROOT / "README.md").read_text().count("```") == 16
 
 
-def test_the_first_use_prints_what_is_shown_and_reaches_the_next_conversation(service, repo, converse, monkeypatch):
-    use(repo, monkeypatch, sys.executable, PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+def test_the_first_use_and_the_next_conversations_timeline_are_as_shown(service, repo, converse, monkeypatch):
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    use(repo, monkeypatch, sys.executable, PATH=path)
     conversation = converse()
-    assert "Halfway through the lexer" in conversation.begin()
+    assert "Halfway through the lexer" in conversation.begin("Finish the lexer and push it")
+    conversation.write("lexer.py")
+    conversation.run("pytest", "12 passed")
     assert re.match("STOPPED (?s:.*)Never run git push --force", conversation.run("git push -f origin main"))
+    conversation.run("git push origin main")
+    conversation.finish("The lexer handles heredocs, and is pushed.")
+    timeline = SECTIONS["See what Atlas did"]
+    assert "stopped" in outline(timeline["text"])
+    assert outline(shell(timeline["sh"], PATH=path)) == outline(timeline["text"])
     assert re.search(r"(?m)^hooks +[\w-]+ \d{4}-\d\d-\d\d \d\d:\d\d$", cli("status").stdout)
 
 

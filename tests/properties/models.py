@@ -1,4 +1,4 @@
-"""What the stateful tests share. Their models follow docs/concepts.md, and know nothing of the daemons."""
+"""What the stateful tests share. Their models follow the manual, and know nothing of the daemons."""
 
 import itertools
 
