@@ -56,7 +56,7 @@ class Claim(TypedDict):
     machine: str | None
     automatic: bool
     expires_at: str | None
-    token: int | None
+    token: int | None  # rises with each new grant, and stays the same on renewal
     held: str | None  # the holder's own resource, which may be wider than the one asked for
     member: str | None  # the teammate whose it is; None for one's own
     released: NotRequired[bool]
