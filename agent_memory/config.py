@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] | None
     claim_mode: str
     journal_days: float
+    keep_passages: bool
     embed_model: str
     llm_command: tuple[str, ...] | None
     llm_timeout: float
@@ -82,6 +83,8 @@ class Settings(NamedTuple):
             return shlex.join(value)
         if isinstance(value, tuple):
             return os.pathsep.join(map(str, value))
+        if isinstance(value, bool):
+            return "on" if value else "off"
         if isinstance(value, float):
             return str(value).removesuffix(".0")
         return "" if value is None else str(value)
@@ -139,6 +142,14 @@ def _claim_mode(text: str, *_: Path) -> str:
     if text not in ("stop", "warn"):
         raise ValueError("stop or warn")
     return text
+
+
+def _switch(text: str, *_: Path) -> bool:
+    if text.lower() in ("on", "true", "yes", "1"):
+        return True
+    if text.lower() in ("off", "false", "no", "0"):
+        return False
+    raise ValueError("on or off")
 
 
 def _whole_number(least: int, most: int = 10**9) -> Callable[..., int]:
@@ -209,6 +220,7 @@ VARIABLES: dict[str, tuple[Callable[[str, Path, Path], Any], str]] = {
     "AGENT_EXCLUDE": (_patterns, ""),
     "AGENT_CLAIM_MODE": (_claim_mode, "stop"),
     "AGENT_JOURNAL_DAYS": (_duration(0.01, 36_500, unit="days"), "14"),
+    "AGENT_KEEP_PASSAGES": (_switch, "on"),
     "AGENT_EMBED_MODEL": (_model, DEFAULT_MODEL),
     "AGENT_LLM_COMMAND": (_command, ""),
     "AGENT_LLM_TIMEOUT": (_duration(0.1, 3600), "120"),

@@ -13,6 +13,7 @@ from typing import Any, Self
 GLOBAL = ""
 KINDS = ("episodic", "semantic", "procedural", "working")
 FILE_COPIES = ("section", "directive")  # categories that follow a file, and are made again from it
+PASSAGE = "passage"  # the category of what was said in a conversation, of which there are thousands
 LONGEST_TEXT = 64_000
 WORKING_TTL = 24 * 3600.0
 

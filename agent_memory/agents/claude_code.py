@@ -28,6 +28,7 @@ _MOMENTS = {
     "SessionEnd": Moment.END,
 }
 _NOTIFICATIONS: dict[str, WaitKind] = {"permission_prompt": "permission", "elicitation_dialog": "question"}
+_REJECTION = re.compile(r"The user doesn't want to proceed with this tool use\.[^\n]{0,300} the user said:\n")
 
 
 def _parse(payload: Json) -> list[Event]:
@@ -40,9 +41,9 @@ def _parse(payload: Json) -> list[Event]:
     if payload["hook_event_name"] == "PostToolBatch":
         # It repeats every call, but is the only word of one that was refused before it ran.
         uses = mappings(payload, "tool_calls")
-        return [
-            _with_call(event, use, True) for use in uses if text(use, "tool_response").startswith("<tool_use_error>")
-        ]
+        refused = [use for use in uses if text(use, "tool_response").startswith("<tool_use_error>")]
+        corrections = (_correction(_with_call(event, use, True)) for use in uses)
+        return [*(_with_call(event, use, True) for use in refused), *filter(None, corrections)]
     if payload["hook_event_name"] == "Notification":
         kind = _NOTIFICATIONS.get(text(payload, "notification_type"))
         return [replace(event, waits_for=kind)] if kind else []
@@ -56,6 +57,15 @@ def _with_call(event: Event, use: Json, failed: bool | None) -> Event:
     output = text(use, "error") or flattened(use.get("tool_response"))
     call = _tool_call(text(use, "tool_name"), mapping(use, "tool_input"), text(use, "tool_use_id"), output, failed)
     return replace(event, call=call)
+
+
+def _correction(result: Event) -> Event | None:
+    """What the user typed while rejecting the call, if that is its result."""
+    call = result.call
+    if call is None or not (rejection := _REJECTION.match(call.output)):
+        return None
+    rejected = " ".join([call.tool, *filter(None, [call.command]), *call.paths])
+    return replace(result, moment=Moment.CORRECTION, text=call.output[rejection.end() :], rejected=rejected, call=None)
 
 
 # Transcripts

@@ -22,6 +22,9 @@ class Moment(Enum):
     BEFORE_COMPACTION = auto()
     COMPACTED = auto()  # from a client that does not start again after it
     CLOSING = auto()  # the agent's message to its user
+    CORRECTION = auto()  # the user has rejected a call, and typed what to do instead
+    PLAN_ACCEPTED = auto()
+    COMPACTION_SUMMARY = auto()
     TURN_END = auto()
     END = auto()
     # Only transcripts have these.
@@ -63,6 +66,7 @@ class Event:
     excluded: bool = False  # it happened where AGENT_EXCLUDE applies, so a hook has spooled nothing else of it
     waits_for: WaitKind = "permission"
     waits_on: str = ""  # the command or file, from a client that does not give the whole call
+    rejected: str = ""  # of a correction: the tool, and its command or file
     tokens: int = 0
     window: int = 0
     at: float | None = None
@@ -109,7 +113,9 @@ class Dialect:
     layout: Callable[[Path, Path | None], Layout]  # from the user's home, and the folder that `moved_by` names
     moved_by: str = ""  # the environment variable that moves its settings
     # The moments at which a hook's answer reaches the model, and stays in its context.
-    hears: frozenset[Moment] = frozenset({Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL})
+    hears: frozenset[Moment] = frozenset(
+        {Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.CORRECTION}
+    )
     transcripts: Transcripts | None = None
     daemon: SharedDaemon | None = None
     outcomes_in_transcript: bool = False  # its hooks do not say whether a command failed

@@ -8,6 +8,7 @@ import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 from agent_memory.agents.events import Event, Json, Moment
 from agent_memory.agents.payloads import text, time_of
-from agent_memory.agents.typed import typed_words
+from agent_memory.agents.typed import accepted_plan, typed_words
 from agent_memory.platform import processes
 
 _LONGEST_LOG = 64 << 20
@@ -55,6 +56,15 @@ def unexpanded(client: str, transcript: str, session: str, events: Iterable[Even
             event.text = _last_command(recent, session, event.text) or event.text
             previous_at = event.at
         yield event
+
+
+def with_accepted_plans(events: Iterable[Event]) -> Iterator[Event]:
+    """A prompt that holds a plan is followed by an event for the plan, since the user typed none of that."""
+    for event in events:
+        plan = accepted_plan(event.text) if event.moment is Moment.PROMPT else ""
+        yield event
+        if plan:
+            yield replace(event, moment=Moment.PLAN_ACCEPTED, text=plan)
 
 
 def _gemini_argument(arguments: Sequence[str], prompt: str) -> str:

@@ -66,8 +66,13 @@ _EDITOR_CONTEXT = regex(r"# (?:Context from my IDE setup|Files mentioned by the 
 _REQUEST_HEADING = regex(r"^## My request(?: for Codex)?:", re.MULTILINE)  # Codex, after the editor's context
 _AGENTS_MD = "# AGENTS.md instructions"  # Codex
 _APPROVED_PLAN = "Implement the following plan:\n\n"  # Claude Code
+_HANDED_PLAN = "A previous agent produced the plan below"  # Codex
 _PLAN_TITLE = regex(r"#+ (?:Plan ?: )?(.{1,150})")
 _PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
+_AFTER_PLAN = regex(
+    r"\n\n(?:If you need specific details from before exiting plan mode|If this plan can be broken down into|"
+    rf"{_PLAN_FEEDBACK.strip()})"
+)
 
 _BRIEF = regex(
     r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |"
@@ -92,6 +97,14 @@ def typed_words(prompt: str) -> str:
     elif text.startswith(_APPROVED_PLAN):
         text = _plan_approval(text.removeprefix(_APPROVED_PLAN))
     return _without_atlas_text(text)
+
+
+def accepted_plan(prompt: str) -> str:
+    """The plan in a prompt by which a client has a fresh context carry it out. Empty for any other prompt."""
+    opening = next((each for each in (_APPROVED_PLAN, _HANDED_PLAN) if prompt.startswith(each)), None)
+    if opening is None:
+        return ""
+    return _AFTER_PLAN.split(prompt.replace("\r\n", "\n").partition("\n\n")[2], maxsplit=1)[0].strip()
 
 
 def without_echoes(message: str) -> str:

@@ -24,16 +24,28 @@ from cortexdb.redact import clean, scrub, scrub_name
 STEPS_TO_A_FIX = 60  # how far back a failure is looked for
 
 _LONGEST_TEXT = 8000
+_LONGEST_MESSAGE = 20_000  # of the agent's, which becomes passages
 # The arguments that say what a call is about. The others hold what it writes, sends or types.
 _NAMING_ARGUMENTS = ("file_path", "notebook_path", "path", "dir_path", "pattern", "glob", "url", "query", "offset")
 
+# A `plan` is the agent's to-do list. An `accepted_plan` is a document that its user has approved.
+Kind = Literal["prompt", "correction", "command", "edit", "plan", "accepted_plan", "closing", "compaction"]
+_MESSAGES: dict[Moment, Kind] = {
+    Moment.PROMPT: "prompt",
+    Moment.CORRECTION: "correction",
+    Moment.PLAN_ACCEPTED: "accepted_plan",
+    Moment.COMPACTION_SUMMARY: "compaction",
+    Moment.CLOSING: "closing",
+    Moment.TURN_END: "closing",
+}
+
 
 class Entry(NamedTuple):
-    kind: Literal["prompt", "command", "edit", "plan", "closing"]
+    kind: Kind
     text: str
     at: float
     failed: bool | None = None
-    output: str = ""
+    output: str = ""  # of a command that failed; for a correction, the call that was rejected
     elsewhere: bool = False  # it is not of its conversation's project
 
 
@@ -42,9 +54,8 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
     if event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
         return []
     kept = reduced(event, excluded)
-    if event.moment in (Moment.PROMPT, Moment.CLOSING, Moment.TURN_END):
-        entry = Entry("prompt" if event.moment is Moment.PROMPT else "closing", kept.text, at)
-        return [entry] if entry.text else []
+    if kind := _MESSAGES.get(event.moment):
+        return [Entry(kind, kept.text, at, output=kept.rejected)] if kept.text else []
     if event.call is None or (call := kept.call) is None:
         return []
     event.call.failed = call.failed  # its output may have shown a failure that its exit status hid
@@ -83,16 +94,19 @@ def reduced(event: Event, excluded: Sequence[str] | None) -> Event:
     waits_on = event.waits_on
     if event.moment is Moment.WAITING and names_excluded(excluded, f"{waits_on} {text}", event.cwd):
         text = waits_on = ""
+    if event.rejected and names_excluded(excluded, event.rejected, event.cwd):
+        return replace(event, text="", rejected="")
     call = event.call and _reduced_call(event.call, event.cwd, excluded)
-    return replace(event, text=shortened(text), waits_on=shortened(waits_on), call=call)
+    text = shortened(text, _LONGEST_TEXT if event.moment is Moment.PROMPT else _LONGEST_MESSAGE)
+    return replace(event, text=text, waits_on=shortened(waits_on), rejected=shortened(event.rejected), call=call)
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, longest: int = _LONGEST_TEXT) -> str:
     text = scrub(cuts.head_and_tail(text)).strip()  # before the cut below, which could split a secret
-    if len(text) <= _LONGEST_TEXT:
+    if len(text) <= longest:
         return text
-    head = _LONGEST_TEXT // 3
-    return text[:head] + cuts.GAP + text[head + len(cuts.GAP) - _LONGEST_TEXT :]
+    head = longest // 3
+    return text[:head] + cuts.GAP + text[head + len(cuts.GAP) - longest :]
 
 
 def subject_of(arguments: str) -> str:

@@ -152,6 +152,30 @@ def mark_extracted(db: Connection, id: str, through: int) -> None:
     db.execute("REPLACE INTO extractions VALUES (?, ?)", (id, through))
 
 
+def unkept(db: Connection, kinds: Sequence[str], limit: int) -> list[tuple[int, str, Entry]]:
+    """The next entries of these kinds that have not been looked at for passages, with number and conversation."""
+    rows = db.execute(
+        """SELECT * FROM entries WHERE seq > (SELECT through FROM passages_kept) AND subagent = ''
+           AND kind IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?""",
+        (json.dumps(kinds), limit),
+    )
+    return [(row["seq"], row["conversation"], _entry(row)) for row in rows]
+
+
+def leading_up_to(db: Connection, id: str, number: int, limit: int) -> list[Entry]:
+    """The conversation's last entries before this one, oldest first. Commands and subagents' words are left out."""
+    rows = db.execute(
+        """SELECT * FROM entries WHERE conversation = ? AND seq < ? AND kind != 'command'
+           AND (subagent = '' OR kind = 'edit') ORDER BY seq DESC LIMIT ?""",
+        (id, number, limit),
+    ).fetchall()
+    return [_entry(row) for row in reversed(rows)]
+
+
+def mark_kept(db: Connection, through: int) -> None:
+    db.execute("UPDATE passages_kept SET through = ?", (through,))
+
+
 def move_work_times(db: Connection) -> None:
     """The clock has been set. This timestamp is inside the JSON, where `Component.timestamps` cannot name it."""
     db.execute(

@@ -5,6 +5,7 @@ from agent_memory.conversations.extraction import Extractor
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import Conversations
 from agent_memory.conversations.notifications import Notifications
+from agent_memory.conversations.passages.keeper import PassageKeeper
 from agent_memory.conversations.session_states import SessionStates
 from agent_memory.conversations.timelines import Timelines
 from agent_memory.conversations.transcript_import import TranscriptImporter
@@ -23,10 +24,11 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     notifications = Notifications(hub, team, conversations, journal, timelines)
     importer = TranscriptImporter(hub, team, journal)
     extractor = Extractor(hub, team, conversations, journal)
+    keeper = PassageKeeper(hub, journal)
     handoff = HandoffOperation(hub, team, conversations, journal)
     return Daemon(
         "session_journal",
-        components=[journal, hooks, extractor],
+        components=[journal, hooks, extractor, keeper],
         routes=[
             serve(Operations.answer_hook, hooks.answer_hook),
             serve(Operations.whoami, journal.whoami),
@@ -45,5 +47,6 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             journal.watch_clients,
             timelines.keep_saving,
             extractor.keep_extracting,
+            keeper.keep_up,
         ],
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
-from agent_memory.agents.expansions import before_expansion
+from agent_memory.agents.expansions import before_expansion, with_accepted_plans
 from agent_memory.conversations.entries import make_absolute, reduced
 from agent_memory.platform import files
 from agent_memory.projects.exclusion import is_excluded
@@ -31,7 +31,7 @@ def events_in(dialect: Dialect, payload: Json, process: str | None, excluded: Se
         if event.moment is Moment.PROMPT:
             event.text = before_expansion(dialect.name, payload, process)
         make_absolute(event, excluded)
-    return events
+    return list(with_accepted_plans(events))
 
 
 def for_spool(

@@ -15,6 +15,7 @@ from agent_memory.conversations import entries, prompts, scope, store, transcrip
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import BRIEFED, Conversation
 from agent_memory.conversations.loops import LoopDetector
+from agent_memory.conversations.passages.drafts import ORIGINS
 from agent_memory.conversations.pressure import ContextPressure
 from agent_memory.coordination.presence import Presence
 from agent_memory.hooks.step import Context
@@ -156,6 +157,8 @@ async def _append(context: Context, parent: Conversation, new: list[Entry]) -> l
 
     await context.journal.write(write)
     context.state.saved = snapshot
+    if any(entry.kind in ORIGINS for entry in new):
+        context.hub.bus.wake(Topic.PASSAGES)
     return new
 
 

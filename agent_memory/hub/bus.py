@@ -31,6 +31,7 @@ class Topic(Enum):
     MAIL = auto()
     MEMORIES = auto()  # CortexDB was written to
     NOTES = auto()  # notes that md_indexer has been told of have changed
+    PASSAGES = auto()  # the journal has a new message to keep
     PROJECTS = auto()
     REPLICA = auto()  # the team's memories have changed
     REPOSITORIES = auto()

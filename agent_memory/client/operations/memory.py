@@ -28,7 +28,7 @@ class Memory(TypedDict):
     id: str
     text: str
     kind: str
-    category: str  # what made it: note, lesson, fix, decision, session, commit, section or directive
+    category: str  # what made it: note, lesson, fix, decision, session, passage, commit, section or directive
     project: str | None
     source: str
     author: str | None

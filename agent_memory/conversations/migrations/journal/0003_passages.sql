@@ -1,0 +1,3 @@
+-- The last entry that has been looked at for passages. What the journal held before there were any is not kept.
+CREATE TABLE passages_kept (through INTEGER NOT NULL);
+INSERT INTO passages_kept SELECT coalesce(max(seq), 0) FROM entries;
