@@ -10,7 +10,7 @@ import pytest
 from agent_memory.backups import contents
 from agent_memory.backups.backup import take_backup
 from agent_memory.backups.restore import restore_backup, restore_notes
-from tests.support.backups import findings, opened
+from tests.support.backups import delete_at_once, findings, opened
 from tests.support.service import eventually
 
 pytestmark = pytest.mark.slow
@@ -43,9 +43,9 @@ def test_they_come_back_when_the_folder_is_deleted_under_the_service(service, ap
     attach(service, ".new", b"second").replace(canvas)
     api.reindex()
     late = attach(service, "late.jpg")
-    eventually(lambda: str(late) in open_files())
+    eventually(lambda: late in service.orchestrator.hub.custody.copies)
 
-    shutil.rmtree(home / ".gemini")
+    delete_at_once(home / ".gemini")
     assert "while Atlas ran" in api.get_context()
 
     assert (picture.read_bytes(), canvas.read_bytes(), late.read_bytes()) == (PICTURE, b"second", PICTURE)

@@ -91,7 +91,7 @@ def test_a_ledger_of_tombstones_alone_as_the_first_release_wrote_still_applies(s
     tombstones, _ = ledger.split(set(map(tuple, json.loads(text))))
     path.write_bytes(pyrage.encrypt(json.dumps(tombstones).encode(), [keys.own(service.settings)[0].to_public()]))
     service.start()
-    assert [path for word in ("quokka", "wombat", "okapi") for path in files_holding(home, word)] == []
+    assert [(word, path) for word in ("quokka", "wombat", "okapi") for path in files_holding(home, word)] == []
     assert "and since [FORGOTTEN] we must hurry" in api.get_context()
 
 

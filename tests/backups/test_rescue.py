@@ -11,7 +11,7 @@ from agent_memory import MemoryAPI, Unavailable
 from agent_memory.client import control
 from agent_memory.install import connections
 from cortexdb import Cortex, StoreUnavailable
-from tests.support.backups import findings, opened
+from tests.support.backups import delete_at_once, findings, opened
 from tests.support.service import cli, eventually, files_holding, texts
 
 pytestmark = pytest.mark.slow
@@ -72,7 +72,7 @@ def test_notes_links_and_launchers_come_back_as_they_were(service, api, home):
     found = {each["source"]: each["id"] for each in api.recall("quokka")}
     api.forget(found["knowledge/forgotten.md"])
 
-    shutil.rmtree(home / ".gemini")
+    delete_at_once(home / ".gemini")
     eventually((memory / "agent_memory_hook.py").exists)  # though nobody asks it anything
 
     assert [(note["slug"], note["modified"][:4]) for note in api.list_knowledge()] == [("kept", "2001")]
@@ -134,6 +134,6 @@ def test_a_folder_whose_name_is_not_utf_8_is_put_back_and_named_in_the_brief(ser
     folder = home / os.fsdecode(b"m\xe9moire")
     api = services(AGENT_MEMORY_DIR=folder).api()
     api.task_push("tag the release")
-    shutil.rmtree(folder)
+    delete_at_once(folder)
     assert ["m\\xe9moire was deleted" in api.get_context() for _ in range(2)] == [True, False]
     assert titles(api) == ["tag the release"]

@@ -13,7 +13,7 @@ on_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="It is g
 
 THREAD_AT_ITS_PEAK = """
 import threading
-from agent_memory.runtime import heap
+from agent_memory.platform import heap
 from tests.platform.test_heap import resident_megabytes
 
 heap.use_one_arena()

@@ -1,6 +1,7 @@
 """Looking into backups without Atlas's own reader, and doing a store harm."""
 
 import io
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -32,3 +33,8 @@ def spoil(path, start=0.3):
     data[first : first + 20_000] = b"\xa5" * len(data[first : first + 20_000])
     path.write_bytes(data)
     return bytes(data)
+
+
+def delete_at_once(folder):
+    """A running service puts a folder back, and could do so before `rmtree` has finished."""
+    shutil.rmtree(folder.rename(folder.with_name("deleted")))

@@ -76,7 +76,7 @@ def test_each_way_that_an_agent_ends_is_recorded(api, drain, repo, home, monkeyp
     (repo.path / "src").mkdir()
     good, leak, flood = (push(api, title) for title in ("spawn", "leak", "flood"))
     crash = push(api, "crash", max_attempts=2, backoff=0)
-    abort, refuse = push(api, "abort"), push(api, "refuse")
+    abort, refuse = (push(api, title, backoff=3600) for title in ("abort", "refuse"))
     later = push(api, "later", after=[good])
     owned, elsewhere = push(api, "owned", owner="bo"), push(MemoryAPI("bo", Repo(home / "other").path), "other")
 
