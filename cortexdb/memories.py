@@ -199,6 +199,11 @@ def count_firing(db: Connection, ids: Iterable[str]) -> None:
     db.executemany("UPDATE memories SET fired = fired + 1 WHERE id = ?", [(id,) for id in ids])
 
 
+def set_details(db: Connection, id: str, details: Mapping[str, Any]) -> None:
+    """For counts and digests. Nothing is redacted, indexed or sent to a team."""
+    db.execute("UPDATE memories SET details = ? WHERE id = ?", (_to_json(details), id))
+
+
 def set_expiry(db: Connection, id: str, expires_at: float | None) -> None:
     db.execute("UPDATE memories SET expires_at = ? WHERE id = ?", (expires_at, id))
 

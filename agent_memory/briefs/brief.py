@@ -34,6 +34,7 @@ _ORDER = (
     "stopped",
     "related",
     "lessons",
+    "commands",
     "agents",
     "colleagues",
     "mail",
@@ -44,7 +45,7 @@ _ORDER = (
     "decisions",
     "facts",
 )
-_FOR_A_SUBAGENT = ("stopped", "lessons", "agents")
+_FOR_A_SUBAGENT = ("stopped", "lessons", "commands", "agents")
 
 BUDGET = 2000
 SUBAGENT_BUDGET = 500

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
+from agent_memory.briefs.commands import commands_part
 from agent_memory.briefs.layout import Entry, Part
 from agent_memory.briefs.remembered import ago
 from agent_memory.client.mail import without_repeat
@@ -47,6 +48,8 @@ async def gather(hub: Hub, caller: Caller) -> Surroundings:
         await hub.get(GitWatcher).refresh(caller.project)
     with unless_down("who else is here"):
         parts["agents"], colleagues = await _agents(hub, caller)
+    with unless_down("the commands that work here"):
+        parts["commands"] = await commands_part(hub, caller)
     with unless_down("mail"):
         parts["mail"] = await _mail(hub, caller)
     with unless_down("due tasks"):

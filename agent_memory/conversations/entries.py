@@ -1,7 +1,7 @@
 """The journal's entries, and how an event is reduced to what may be stored.
 
 That is short, redacted, and free of anything that is excluded or that a tool merely printed. A hook that cannot reach
-the service spools the reduced event, so this module must stay quick to import, and need no third-party package.
+the service spools the reduced event, so this module must stay quick to import.
 """
 
 import json
@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from agent_memory.agents.events import Call, Event, Moment
 from agent_memory.agents.typed import typed_words, without_echoes
 from agent_memory.config import CONTROL_CHARACTERS
-from agent_memory.lessons.fixes import Step, hidden_failure
+from agent_memory.lessons.fixes import Step, outcomes
 from agent_memory.lessons.fixes.excerpt import error_excerpt
 from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.exclusion import is_excluded, names_excluded, real_path
@@ -58,7 +58,7 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
         return [Entry(kind, kept.text, at, output=kept.rejected)] if kept.text else []
     if event.call is None or (call := kept.call) is None:
         return []
-    event.call.failed = call.failed  # its output may have shown a failure that its exit status hid
+    event.call.failed = call.failed  # its output may have told more than its exit status
     if call.plan is not None:
         return [Entry("plan", "\n".join(call.plan), at)]
     if call.command:
@@ -67,7 +67,7 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
 
 
 def as_steps(entries: Iterable[Entry]) -> list[Step]:
-    return [Step(e.kind, e.text, bool(e.failed), e.output) for e in entries if e.kind == "command" or e.kind == "edit"]
+    return [Step(e.kind, e.text, e.failed, e.output) for e in entries if e.kind == "command" or e.kind == "edit"]
 
 
 def session_key(text: str) -> str:
@@ -134,8 +134,12 @@ def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
     )
     if not call.command:
         return kept
-    if not call.failed and hidden_failure(call.command, call.output):
-        kept.failed = True  # as in `npm test | tail`, which exits with 0
+    if call.failed and (outcomes.never_ran(call.output) or call.output.startswith("<tool_use_error>")):
+        return replace(kept, failed=None)
+    if not call.failed and call.output and outcomes.hides_status(call.command):
+        shown = outcomes.failed_by_output(call.command, call.output)  # `npm test | tail` exits with 0
+        if shown is not False:  # one that runs in the background has not passed yet
+            kept.failed = shown
     folder = os.path.join(cwd, clean_path(call.folder))
     if not names_excluded(excluded, call.command, folder):
         kept.command, kept.folder = shortened(call.command), call.folder

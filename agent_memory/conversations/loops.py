@@ -1,4 +1,7 @@
-"""Loop detection: noticing an agent that repeats a call, or a short cycle of calls, while nothing changes."""
+"""Loop detection: noticing an agent that repeats a call, or a short cycle of calls, while nothing changes.
+
+The alarm for an error that keeps coming back, which `recurrence` counts, is raised here too.
+"""
 
 import re
 from pathlib import Path
@@ -72,7 +75,7 @@ class LoopDetector(Component, Erasable):
         self, caller: Caller, tool: str, args_hash: str, output_hash: str, session_id: str | None, command: str
     ) -> Loop:
         key = self._sessions.key(caller, session_id)
-        if _WAITING_TOOL.search(tool) or _POLLING.search(f"{tool}\n{command or args_hash}"):
+        if is_polling(tool, command or args_hash):
             self.gauges.set(key, {})
             self._clear_alarm(caller)
             return {"loop": False, "count": 1}
@@ -100,6 +103,17 @@ class LoopDetector(Component, Erasable):
         )
         return {"loop": True, "count": cycle.rounds, "mayday": mayday, "new": cycle.is_new}
 
+    def raise_for_error(self, caller: Caller, call: str, attempts: int) -> str:
+        """Gives the mayday. There is no lesson, since no one call is to blame."""
+        label = one_line(scrub(call[:2000]), 120)
+        alarm = f"`{label}` failed with the same error in {attempts} attempts"
+        self.gauges.set(_alarm_key(caller), {"alarm": alarm, "session": caller.session})
+        self.hub.peek(WaitListener).on_wait(caller, "mayday", alarm)
+        return (
+            f"MAYDAY: {alarm}. Your changes have not reached its cause. "
+            "Find that before you try again, take another way, or ask the user."
+        )
+
     def start_afresh(self, caller: Caller) -> None:
         self.gauges.set(self._sessions.key(caller, None), {})
         self._clear_alarm(caller)
@@ -121,6 +135,10 @@ class LoopDetector(Component, Erasable):
             await self.hub.get(LessonEngine).learn_from_loop(caller, cycle.signature, lesson)
         except (Unavailable, StoreUnavailable) as error:  # the mayday matters more than its lesson
             self.log.warning("could not store a loop's lesson: %s", error)
+
+
+def is_polling(tool: str, command: str) -> bool:
+    return bool(_WAITING_TOOL.search(tool) or _POLLING.search(f"{tool}\n{command}"))
 
 
 def _alarm_key(caller: Caller) -> str:

@@ -86,7 +86,7 @@ class TranscriptImporter:
         agent = await self._agent_of(transcript, caller)
         erasures = await hub.cortex.read(lambda db: logged_for(db, agent.project))
         entries = self._entries(agent, transcript, status.st_mtime, erasures)
-        learned = await asyncio.to_thread(_learn_from, entries, self._team.private_until(agent.project))
+        learned = await asyncio.to_thread(_learn_from, entries, self._team.private_until(agent.project), agent.root)
         if not (learned.summaries or learned.orders or learned.fixes):
             # It is not marked as imported, since a later release may be able to read it.
             raise _Skipped("no request or edit was found in it")
@@ -185,7 +185,7 @@ def _first_prompt(path: str) -> tuple[str, TranscriptReader | None, str]:
     return understood_by, readers.get(understood_by), ""
 
 
-def _learn_from(journal: Iterator[Entry], since: float) -> _Learned:
+def _learn_from(journal: Iterator[Entry], since: float, root: str | None) -> _Learned:
     found = _Learned(Summaries(since))
     recent: deque[Entry] = deque(maxlen=STEPS_TO_A_FIX)
     for entry in journal:
@@ -194,6 +194,6 @@ def _learn_from(journal: Iterator[Entry], since: float) -> _Learned:
             found.orders.append(entry)
         elif entry.kind in ("command", "edit"):
             recent.append(entry)
-            if entry.kind == "command" and entry.failed is False and (fix := fixes.learn(as_steps(recent))):
+            if entry.kind == "command" and entry.failed is False and (fix := fixes.learn(as_steps(recent), root)):
                 found.fixes.append((fix, entry.at))
     return found

@@ -39,14 +39,14 @@ def read_oversized(beginning: bytes) -> object:
 
 def spool_event(settings: Settings, request: dict[str, Any]) -> None:
     """Keep an `answer_hook` request for the service, with no more in it than the journal would hold."""
+    import site
+
     from agent_memory.hooks import hook_input
 
+    site.main()  # for the shell parser, and for the globs of exclusions
     # The service cannot look up this process's ancestors once it has gone, so the client is named here.
     args = {**request["args"], "process": processes.client_of(os.getpid())}
     if settings.exclude:
-        import site
-
-        site.main()  # globs need wcmatch
         kept = hook_input.for_spool(args, settings.exclude, partial(_in_excluded_project, settings, args["folder"]))
     else:
         kept = hook_input.for_spool(args, None)

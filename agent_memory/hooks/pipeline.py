@@ -38,10 +38,12 @@ REACTIONS = [
     Step(lessons.stop_forbidden_call, at=[Moment.BEFORE_TOOL]),
     Step(claims.claim_files, at=[Moment.BEFORE_TOOL]),
     Step(claims.renew_claims, at=[Moment.AFTER_TOOL, Moment.EDITED], in_background=True),
+    Step(fixes.see_fix_followed, at=[Moment.AFTER_TOOL]),
     Step(fixes.offer_fix, at=[Moment.AFTER_TOOL]),
     Step(lessons.advise, at=[Moment.BEFORE_TOOL, Moment.AFTER_TOOL]),
     Step(loops.count_repeated_edit, at=[Moment.BEFORE_TOOL]),
     Step(loops.count_call, at=[Moment.AFTER_TOOL]),
+    Step(loops.count_recurring_error, at=[Moment.PROMPT, Moment.AFTER_TOOL, Moment.EDITED]),
     Step(pressure.warn, at=[Moment.PROMPT, Moment.AFTER_TOOL, Moment.EDITED]),
 ]
 

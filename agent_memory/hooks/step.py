@@ -10,6 +10,7 @@ from agent_memory.agents.events import Call, Dialect, Event, Moment
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.lifecycle import Lifecycle
 from agent_memory.conversations.live import Conversation, Conversations, Fact
+from agent_memory.conversations.recurrence import Recurrences
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.notes.directives import Client
@@ -57,6 +58,7 @@ class HookState:
         self.closed_with_question = False
         self.outcomes: deque[tuple[str, bool]] = deque(maxlen=32)  # from the transcript: a call's id, and if it failed
         self.unreported_edit = ""  # the arguments of an edit that was about to run, and has had no result
+        self.recurrences = Recurrences()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 
 from agent_memory.client.arguments import (
     LARGEST_MARKDOWN,
+    Between,
     Chars,
     Count,
     Folder,
@@ -50,6 +51,16 @@ class _Tombstone(TypedDict):
     forgotten_at: Time
 
 
+class _FixRecord(TypedDict):
+    change: Name
+    remedy: Name
+    replaces: Name | None
+    failed_in: Annotated[Sequence[Name], Items(100)]
+    failed_at: Annotated[float, Between(-1e12, 1e12)]
+    worked_again: bool
+    passed_over: Count
+
+
 class _Details(TypedDict, total=False):
     when: Stored | None
     block: bool
@@ -62,6 +73,7 @@ class _Details(TypedDict, total=False):
     absent: bool
     advisory: bool
     commands: Count
+    fix: _FixRecord
     merged: bool
     sources: Annotated[Sequence[Label], Items(100_000)]
     authors: Annotated[Sequence[Label], Items(100_000)]

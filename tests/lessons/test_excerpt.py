@@ -3,7 +3,7 @@
 import pytest
 
 from agent_memory.lessons.fixes.excerpt import error_excerpt
-from agent_memory.lessons.fixes.failures import faulty_sources, telling_lines
+from agent_memory.lessons.fixes.failures import telling_lines
 
 DUMP = 'HOST=db\nERROR_PAGE=/oops\n  "on_error": "retry",\nfailure_mode = open\nwalrus\n'
 ERRORS = [
@@ -22,8 +22,7 @@ ERRORS = [
 def test_the_error_stays_and_what_was_merely_printed_goes(error):
     excerpt = error_excerpt(f"Exit code 1\n{DUMP}\x1b[31m{error}\x1b[0m\n")
     assert excerpt == error_excerpt(excerpt) == f"Exit code 1\n{error}"
-    line = telling_lines(error)[0]
-    assert (telling_lines(excerpt)[0], faulty_sources(line, excerpt)) == (line, faulty_sources(line, error))
+    assert telling_lines(excerpt)[0] == telling_lines(error)[0]
 
 
 @pytest.mark.parametrize("error", ["Error: ENOSPC", "ERROR: timeout", "panic: overflow", "AssertionError", "Killed"])

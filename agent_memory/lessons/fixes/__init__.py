@@ -1,134 +1,178 @@
-"""A command that failed, the steps that followed and its later success, as a fix to offer when the error returns."""
+"""Learning a fix: a command that failed with a distinctive error, and the remedy after which it passed.
 
+A remedy is something that a later agent can repeat: a command to run first, or the same job to run in another way.
+An edit is neither, since the error shows better what to edit.
+
+    outcomes   whether a command failed            jobs       what a command line does, and how two attempts differ
+    failures   the lines that state an error       remedies   which jobs prepare for others, and which are safe
+    excerpt    what is stored of an error          store      keeping, offering and retiring fixes
+"""
+
+import os
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from agent_memory.lessons.fixes.attempts import LONGEST_COMMAND, Work, corrects, covers, setting_of, work_of, works
-from agent_memory.lessons.fixes.failures import digest, faulty_sources, reports_failure, telling_lines
-from agent_memory.lessons.fixes.reckless import is_reckless
-from agent_memory.shell import calls
-from agent_memory.shell.effects import looks, written
-from agent_memory.text.patterns import regex
-from agent_memory.text.words import wordlist
+from agent_memory.lessons.fixes import failures, remedies
+from agent_memory.lessons.fixes.jobs import Change, Job, change_between, is_check, jobs_of, only_looks, resolves
+from agent_memory.shell.effects import looks
 
-MOST_STEPS = 6
-LONGEST_ERROR = 160
+__all__ = ["Fix", "Step", "learn", "only_looks", "resolves", "shown"]
 
-_CANNOT_FAIL = regex(r"\|\| *(?:true|:|echo)")
-_FILTERS = wordlist("tail head tee grep egrep")
-_DOCUMENTATION = regex(
-    r"\.(?:md|markdown|rst|adoc)$|(?:^|/)(?:readme|changelog|changes|license|notes|todo)(?:\.txt)?$", re.IGNORECASE
-)
+_MOST_PREPARATIONS = 2
+_LONGEST_JOB = 120  # a longer one was written for its occasion
+_LONGEST_ERROR = 160
 
 
 class Step(NamedTuple):
     kind: Literal["command", "edit"]
     text: str
-    failed: bool = False
+    failed: bool | None = False  # `None` if that is not known
     output: str = ""
 
 
 class Fix(NamedTuple):
-    command: str
+    command: str  # that failed
     error: str
-    signature: str
-    steps: tuple[Step, ...]
+    signatures: tuple[str, ...]  # of that line, then of the other lines that state the error
+    first: tuple[str, ...]  # commands to run before it
+    instead: str  # a command to run in its place
+    change: str  # the same for one remedy, whichever command it is applied to
 
 
-def learn(steps: Sequence[Step]) -> Fix | None:
-    """The fix that the last step completes, if it is the success of a command that failed earlier."""
-    if not steps or steps[-1].kind != "command" or steps[-1].failed or only_looks(steps[-1].text):
+class _Retry(NamedTuple):
+    """A job of a failed command, as a command that passed ran it again."""
+
+    old: Job
+    new: Job
+    change: Change
+    before: Sequence[Job]  # what only the command that passed ran ahead of it
+
+
+class _Remedy(NamedTuple):
+    first: Sequence[Job] = ()
+    is_replacement: bool = False  # the job must be run as it was when it passed
+    is_moved: bool = False  # and in the folder where it did
+
+
+def learn(steps: Sequence[Step], root: str | None = None) -> Fix | None:
+    """The fix that the last step completes, if there is one. Paths are given from `root`, the project's folder."""
+    if not steps or steps[-1].kind != "command" or steps[-1].failed is not False:
         return None
-    success = steps[-1]
-    if _CANNOT_FAIL.search(success.text):
-        return None
-    # The first error is the one that will be met first again, and all that followed was needed to get past it.
-    for index in reversed(_failed_attempts(steps)):
-        failure = steps[index]
-        if not (lines := telling_lines(failure.output)):
-            continue
-        between = [step for step in steps[index + 1 : -1] if _may_mend(step)]
-        if setting_of(success.text) != setting_of(failure.text):
-            between.append(success)
-        # Leaving out the reckless step would offer the rest as a fix, which it was not.
-        if any(step.kind == "command" and is_reckless(step.text) for step in between) or _elevates(success, failure):
-            return None
-        if between and not _mends_own_slip(between, lines[0], failure.output):
-            return Fix(failure.text, lines[0][:LONGEST_ERROR], digest(lines[0]), _cut(between))
+    for nth, (index, retry) in enumerate(_earlier_failures(steps)):
+        # What followed an earlier failure led to the next error, so it shows a remedy only for a wrong command.
+        fix = _fix(steps[index], steps[index + 1 : -1], retry, root)
+        if fix and (nth == 0 or not fix.first):
+            return fix
     return None
 
 
-def resolves(success: str, failure: str) -> bool:
-    """Whether this successful command shows that the failed one is no longer an open problem."""
-    if _CANNOT_FAIL.search(success):
-        return False
-    new, old = work_of(success), work_of(failure)
-    if not new or not old:
-        return success.strip() == failure.strip()
-    folders = [{call.folder for call in calls(command[:LONGEST_COMMAND])} - {""} for command in (success, failure)]
-    if all(folders) and not folders[0] & folders[1]:  # the same command in another package is another job
-        return False
-    return all(then in new or any(covers(now, then) for now in new[-MOST_STEPS:]) for then in old)
+def shown(job: Job, root: str | None, *, in_subfolder: bool = False, in_root: bool = False) -> str:
+    """As it can be run in any checkout. Empty if it is too long, or depends on its occasion.
+
+    It begins with `cd` if it was run in a folder of a kind that is asked for.
+    """
+    text = shlex.join(job.typed)
+    if job.call.folder and (in_root if os.path.normpath(job.call.folder) in (".", root) else in_subfolder):
+        text = f"cd {shlex.quote(job.call.folder)} && {text}"
+    if root:
+        text = re.sub(rf"{re.escape(root)}(?![\w.-])", '"$(git rev-parse --show-toplevel)"', text)
+    is_one_off = re.search(r"\n|`|\$\(\)|\$\w|(?<![\w.)\"])/(?:private/|var/)?(?:tmp|folders)/|\[REDACTED", text)
+    return "" if is_one_off or len(text) > _LONGEST_JOB else text
 
 
-def hidden_failure(command: str, output: str) -> bool:
-    """Whether a command failed although its exit status, being that of a filter it was piped into, says otherwise."""
-    if re.search(r"-\w{0,4}o pipefail", command):
-        return False
-    working = False
-    for call in calls(command[:LONGEST_COMMAND]):
-        if call.piped and working and call.program in _FILTERS:
-            return reports_failure(output)
-        working = (working and call.piped) or works(call)
-    return False
-
-
-def only_looks(command: str) -> bool:
-    return all(looks(call) for call in calls(command))
-
-
-def _failed_attempts(steps: Sequence[Step]) -> list[int]:
-    """Where the last step's job had failed since it last succeeded, the latest first."""
-    work = work_of(steps[-1].text)
-    failures: list[int] = []
-    succeeded: list[list[Work]] = []
+def _earlier_failures(steps: Sequence[Step]) -> Iterator[tuple[int, _Retry]]:
+    """The failures of the last step's job since that last passed, the latest first."""
+    passed = jobs_of(steps[-1].text)
     for index in range(len(steps) - 2, -1, -1):
-        if steps[index].kind != "command":
+        step = steps[index]
+        if step.kind != "command" or not (retry := _retry(jobs_of(step.text), passed)):
             continue
-        earlier = work_of(steps[index].text)
-        if not steps[index].failed:
-            if earlier == work or (work and earlier[-1:] == work[-1:]):
-                break
-            succeeded.append(earlier)
-        elif earlier == work or corrects(work, earlier):
-            if earlier in succeeded:
-                break
-            failures.append(index)
-    return failures
+        if step.failed:
+            yield index, retry
+        elif step.failed is False:
+            return
 
 
-def _may_mend(step: Step) -> bool:
-    return not step.failed and not (_DOCUMENTATION.search(step.text) if step.kind == "edit" else only_looks(step.text))
+def _retry(failed: Sequence[Job], passed: Sequence[Job]) -> _Retry | None:
+    """Any job of a command may be the one that failed, so all must have been run again, and at most one changed."""
+    retries = []
+    for old in failed:
+        alike = [(new, change) for new in passed if (change := change_between(old, new)) is not None]
+        if not alike:
+            return None
+        new, change = min(alike, key=lambda pair: len(pair[1].dropped + pair[1].added))
+        if old.call.folder and new.call.folder and old.call.folder != new.call.folder:
+            return None  # the same command in another package is another job
+        retries.append(_Retry(old, new, change, [job for job in passed[: passed.index(new)] if job not in failed]))
+    changed = [retry for retry in retries if any(retry.change)]
+    return (changed or retries)[-1] if retries and len(changed) <= 1 else None
 
 
-def _cut(steps: list[Step]) -> tuple[Step, ...]:
-    """Commands before edits, since a command can be run again and an edit is only a file's name."""
-    distinct = list({(step.kind, step.text): step for step in steps}.values())
-    kept = sorted(distinct, key=lambda step: step.kind == "command")[-MOST_STEPS:]
-    return tuple(step for step in distinct if step in kept)
+def _fix(failure: Step, between: Sequence[Step], retry: _Retry, root: str | None) -> Fix | None:
+    if not (errors := failures.distinctive_lines(failure.output)):
+        return None
+    if not (remedy := _remedy(errors, between, retry)):
+        return None
+    first = tuple(dict.fromkeys(shown(job, root, in_subfolder=True) for job in remedy.first))
+    instead = (
+        [shown(retry.new, root, in_subfolder=remedy.is_moved, in_root=remedy.is_moved)] if remedy.is_replacement else []
+    )
+    if not all((*first, *instead)) or len(first) > _MOST_PREPARATIONS:
+        return None
+    error = next((line for line in errors if any(_named(job, [line]) for job in remedy.first)), errors[0])
+    return Fix(
+        command=shown(retry.old, root) or " ".join(retry.old.core[:2]),
+        error=error[:_LONGEST_ERROR],
+        signatures=tuple(dict.fromkeys(map(failures.digest, [error, *errors]))),
+        first=first,
+        instead="".join(instead),
+        change=repr((first, *retry.change, remedy.is_moved)),
+    )
 
 
-def _mends_own_slip(steps: list[Step], error: str, output: str) -> bool:
-    """Editing the file that a compiler points at teaches nothing that the error does not say."""
-    edited = [step.text for step in steps if step.kind == "edit"]
-    for call in (call for step in steps if step.kind == "command" for call in calls(step.text) if works(call)):
-        if call.program not in ("sed", "perl", "cat") or not written(call):
-            return False
-        edited += written(call)
-    return bool({path.rpartition("/")[2] for path in edited} & faulty_sources(error, output))
+def _remedy(errors: Sequence[str], between: Sequence[Step], retry: _Retry) -> _Remedy | None:
+    """Of all that was done, what bears on the error: either the error names it, or nothing else was changed."""
+    done = [job for step in between if step.kind == "command" and not step.failed for job in jobs_of(step.text)]
+    done = [job for job in (*done, *retry.before) if not looks(job.call) and job.core != retry.new.core]
+    first = [job for job in done if remedies.prepares(job) or (remedies.is_projects_own(job) and _named(job, errors))]
+    others = [job for job in done if job not in first and not is_check(job)]
+    has_other_cause = bool(others) or any(step.kind == "edit" for step in between)
+    is_absent = failures.says_absent(errors[0])
+    if has_other_cause or len({job.core for job in first}) > _MOST_PREPARATIONS:
+        first = [job for job in first if is_absent and remedies.prepares(job) and _named(job, errors[:1])]
+
+    if not any(retry.change):
+        went_to_its_folder = is_absent and bool(retry.new.call.folder) and not retry.old.call.folder
+        remedy = _Remedy(first) if first else _Remedy(is_replacement=True, is_moved=True)
+        bears_on_it = bool(first) or (went_to_its_folder and not has_other_cause)
+    elif _was_wrong_command(retry, errors[0]):
+        # A missing program may have been installed meanwhile, but nothing makes an unknown option known.
+        remedy, bears_on_it = _Remedy(first if is_absent else (), is_replacement=True), True
+    else:
+        remedy = _Remedy(first, is_replacement=True)
+        bears_on_it = _does_no_less(retry) and (is_absent if first else not has_other_cause)
+
+    # Leaving out an unsafe step would offer the rest as a remedy, which it was not.
+    needed = [*remedy.first, *(others if remedy.first else ()), *([retry.new] if remedy.is_replacement else ())]
+    return remedy if bears_on_it and all(map(remedies.is_safe, needed)) else None
 
 
-def _elevates(success: Step, failure: Step) -> bool:
-    now, then = (any(call.program in ("sudo", "doas") for call in calls(step.text)) for step in (success, failure))
-    return now and not then
+def _was_wrong_command(retry: _Retry, error: str) -> bool:
+    """Whether the error names each option that was dropped or, if none was, the program or its subcommand."""
+    if options := [word for word in retry.change.dropped if word.startswith("-") and retry.old.core != retry.new.core]:
+        return all(failures.blames(error, [option]) for option in options)
+    return failures.blames(error, [word for word in retry.old.words[:3] if "." not in word.rpartition("/")[2]])
+
+
+def _does_no_less(retry: _Retry) -> bool:
+    """Whether it was only launched otherwise, or given more options. To pass without `--strict` is no remedy."""
+    adds_options = not retry.change.dropped and retry.change.added[0].startswith("-")
+    return not looks(retry.new.call) and (retry.old.core == retry.new.core or adds_options)
+
+
+def _named(job: Job, errors: Sequence[str]) -> bool:
+    """Whether the error names what the job is about, as "No module named 'yaml'" does for `pip install pyyaml`."""
+    words = failures.subjects(errors)
+    return any(word in name for name in remedies.names_in(job) for word in words if len(word) > 3 or word == name)

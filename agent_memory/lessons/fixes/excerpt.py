@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import chain, islice, pairwise
 
-from agent_memory.lessons.fixes.failures import LONGEST_LINE, READ_AT_EACH_END, is_verdict, telling_lines, undecorated
+from agent_memory.lessons.fixes.failures import LONGEST_LINE, READ_AT_EACH_END, telling_lines, undecorated
+from agent_memory.lessons.fixes.outcomes import is_verdict
 from agent_memory.text import private, terminal
 from agent_memory.text.patterns import regex
 from cortexdb.redact import scrub
@@ -22,7 +23,7 @@ _SETTING = regex(
     re.VERBOSE,
 )
 _PLACE = regex(
-    r"(?:--> )?[\w./\\@-]+\.[a-z]{1,5}(?::\d+:\d+|\(\d+,\d+\)|:\d+$|:\d+: [A-Z]\w+)|symbol\s*:|\w+_test\.go:\d+: \S"
+    r"(?:--> )?[\w./\\@-]+\.[a-z]{1,5}(?::\d+:\d+|\(\d+,\d+\)|:\d+$|:\d+: [A-Z]\w+$)|symbol\s*:|\w+_test\.go:\d+: \S"
 )
 _FRAME = regex(r'File "[^"]+", line \d')
 _TRACEBACK = "Traceback (most recent call last)"

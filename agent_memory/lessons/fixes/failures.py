@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 
+from agent_memory.lessons.fixes.outcomes import COUNT
 from agent_memory.text import terminal
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
@@ -16,18 +18,25 @@ _NAMED = regex(r"\w(?:Error|Exception)\b[:\]]|\berror(?:\[\w+\]| [A-Z]+\d+)|\bE[
 _SYMPTOM = regex(
     r"not found|no such|cannot|can't|could ?n[o']t|unable to|denied|refused|missing|undefined|unknown|invalid|no module"
     r"|not (?:installed|defined|recognized|permitted|supported|set|exist)|already|timed out|unresolved|unrecognized"
-    r"|conflict|rejected|mismatch|incompatible|out of|no rule|no space|unexpected|requires|segmentation|pending",
+    r"|conflict|rejected|mismatch|incompatible|out of|no rule|no space|unexpected|requires|segmentation|pending"
+    r"|illegal",
     re.IGNORECASE,
 )
 _ALARM = regex(r"error|fatal|fail|exception|\berr\b", re.IGNORECASE)
-_NO_ADDRESS = r"(?<!port )(?<![\w\])]:)(?<!\d\.)"  # "port 5432 failed" counts nothing
+_FLAGGED = regex(r"[×✗✖✘] |[\w./@-]+\.[a-z]{1,5}:\d+:\d+: ")
+# Quoted source, a task runner's echo of its command, and a test that starts or passes. Any may hold the word "error".
+_NO_ERROR = regex(
+    r"│|(?:^|[ >])\d+ +\||^(?:\[\S+\] )?\$ "
+    r"|^=== |^--- (?:PASS|SKIP)|^\(pass\)|^[✓✔]|(?i:^usage:|\bwarning:)"
+)
 _GENERIC = regex(
-    r"^(?:at |File \"|Traceback|raise |throw |except |from \S+:\d|warn|note:|hint:|help:|info\b|\d+ +\|)"
+    r"^(?:at |File \"|Traceback|raise |throw |except |from \S+:\d|warn|note:|hint:|help:|info\b)"
     r"|\*\*\* (?:\[|Error)"
     r"|exit(?:ed)?(?: with)?(?: exit)? (?:code|status)|non-zero|complete log|ELIFECYCLE|aborting due|could not compile"
-    rf"|{_NO_ADDRESS}\b\d+ (?:failed|failing|passed|errors?|failures?|problems?)\b"
+    rf"|{COUNT}\d+ (?:failed|failing|passed|errors?|failures?|problems?)\b"
     r"|for more information|during handling|--help"
-    r"|failed to push some refs|above exception|subprocess-exited|not run successfully|failed with an exception",
+    r"|failed to push some refs|above exception|subprocess-exited|not run successfully|failed with an exception"
+    r"|task failed|script failed|some (?:errors|warnings) were",
     re.IGNORECASE,
 )
 _FILLER = wordlist(
@@ -45,55 +54,64 @@ _SYMBOL = regex(r"(?:\[ERROR\])?\s*symbol\s*:\s*(.+)")
 _SYNTAX = regex(r"\bexpected\b|syntax error|cannot find symbol$")
 _PLACE = regex(r"(?<![\w.-])([\w.-]+\.[a-z]{1,5})(?::\[?|\()\d")
 _MARK = regex(r"['‘`\"]([^\w\s'‘’`\"]{1,3})['’`\"]")
-_OF_THE_SOURCE = regex(
-    r"\b(?:Syntax|Indentation|Tab|Type|Name|Reference|Parse) ?error\b|\berror(?:\[E\d+\]| [A-Z]+\d+)|cannot find symbol"
-    r"|\.\w{1,5}:\d+(?::\d+)?: (?:fatal )?error\b|\.go:\d+:\d+: |\.java:\[\d|^error: (?:expected|unexpected|mismatched)"
-    r"|unresolved reference|type mismatch",
+_ASSERTION = regex(r"assert|\bexpect(?:ed\b|\()|^fail(?:ed)?\b[:)]|^FAIL|_test\.go:\d+: ", re.IGNORECASE)
+_NOT_THERE = regex(
+    r"not found|no such|ENOENT|no module named|missing|no rule"
+    r"|(?:cannot|can't|could ?n[o']t|unable to) (?:find|locate|open)|does not exist|no required module"
+    r"|not a git repo|(?:not|to) resolve|not (?:installed|recognized)",
     re.IGNORECASE,
 )
-_COUNTS_FAILURES = regex(
-    rf"{_NO_ADDRESS}\b[1-9]\d* (?:failed|failing|failures?|errors?)\b(?! \(\d+ fixed, 0 remaining)"
-    r"(?=[,;.)]|$| in | \|| \(| gen)"
-    r"|\b(?:Failures|Errors|Failed): +[1-9]|^# fail [1-9]|^(?:--- )?FAIL(?:ED)?\b|\bBUILD FAIL|test result: FAILED"
-    r"|^npm (?:ERR!|error) |^g?make(?:\[\d+\])?: \*\*\* |\berror(?:\[E\d+\]| TS\d+):|\d: (?:fatal )?error: |ELIFECYCLE"
+_NOT_UNDERSTOOD = regex(
+    r"(?:unknown|unrecogni[sz]ed|unexpected|invalid|illegal|unsupported|no such)"
+    r" (?:\w+ )?(?:options?|flags?|arguments?|\w*command)",
+    re.IGNORECASE,
 )
-_CRASH = regex(r"^(?:Traceback \(most|[\w.]*(?:Error|Exception): |(?:error|fatal|panic): )|: command not found$")
-_PASSED = regex(r"\b\d+ (?:passed|passing)\b|\b0 failures\b|^(?:OK|ok|PASS)\b|BUILD SUCCESS|^Successfully ")
+_TOKEN = regex(r"\w(?:[\w:.-]*\w)?")
 
 
-def reports_failure(output: str) -> bool:
-    """Whether the output alone shows a failure. A passing run may well log errors, so its verdict outweighs them."""
-    lines = _lines(output)
-    if any(map(is_verdict, lines)):
-        return True
-    verdicts = [not _PASSED.search(line) for line in lines if _PASSED.search(line) or _CRASH.search(line)]
-    return bool(verdicts) and verdicts[-1]
+def distinctive_lines(output: str) -> list[str]:
+    """The telling lines by which a cause is known again. An assertion fails in the same words for any cause."""
+    lines = telling_lines(output)
+    if lines and _ASSERTION.search(lines[0]):
+        return []
+    # The words that mark an error are English, so a line in another script is taken on trust.
+    marked = [line for line in lines if _weight(line) or _is_flagged(line, output) or not _is_latin(line)]
+    return [line for line in marked if not _ASSERTION.search(line)]
 
 
-def is_verdict(line: str) -> bool:
-    """Whether the line sums up a run that failed, as "2 failed, 40 passed" does."""
-    return _COUNTS_FAILURES.search(line) is not None
+def says_absent(line: str) -> bool:
+    return _NOT_THERE.search(line) is not None
+
+
+def blames(line: str, words: Iterable[str]) -> bool:
+    """Whether the error is that one of these words of a command is unknown."""
+    if not (says_absent(line) or _NOT_UNDERSTOOD.search(line)):
+        return False
+    # A program puts its own name before any complaint. A shell's comes before the name of what it could not run.
+    complaint = line if "not found" in line[-10:].lower() else re.sub(r"^[\w.-]+(?: \w+)?: ", "", line)
+    tokens = set(_TOKEN.findall(complaint))
+    return any(word.lstrip("-").partition("=")[0].rpartition("/")[2] in tokens for word in words)
+
+
+def subjects(lines: Iterable[str]) -> set[str]:
+    """The words of these lines, without those that any error has."""
+    text = " ".join(_SYMPTOM.sub(" ", " ".join(_essence(line))) for line in lines)
+    return set(re.findall(r"[a-z]{3,}", text)) - _FILLER
 
 
 def undecorated(line: str) -> str:
     return _DECORATION.sub("", line)
 
 
-def faulty_sources(line: str, output: str) -> set[str]:
-    """The names of the files that a syntax or type error may lie in; none for an error of another kind."""
-    if not _OF_THE_SOURCE.search(line):
-        return set()
-    text = line if _PLACE.search(line) else "\n".join(_lines(output))
-    return {*_PLACE.findall(text), *(path.rpartition("/")[2] for path in re.findall(r'File "([^"\n]+)"', text))}
-
-
-def signatures(output: str) -> set[str]:
-    return {digest(line) for line in telling_lines(output)}
+def signatures(output: str) -> list[str]:
+    return [digest(line) for line in telling_lines(output)]
 
 
 def telling_lines(output: str) -> list[str]:
     """The most telling first. With no line that sounds like an error, the last line that says anything."""
-    lines = [undecorated(line) for line in _lines(output)]
+    printed = [line for line in _lines(output) if not _NO_ERROR.search(line)]
+    flagged = {undecorated(line) for line in printed if _FLAGGED.match(line)}
+    lines = [undecorated(line) for line in printed]
     for index, line in enumerate(lines):
         if line.endswith("cannot find symbol"):  # javac says which only a few lines on
             symbols = [found[1] for below in lines[index + 1 : index + 4] if (found := _SYMBOL.match(below))]
@@ -104,8 +122,9 @@ def telling_lines(output: str) -> list[str]:
         last = lines[:1]
     else:
         last = lines[-1:]
-    ranked = sorted(((weight, line) for line in lines if (weight := _weight(line))), key=lambda pair: -pair[0])
-    return [line for line in [line for _, line in ranked[:MOST_LINES]] or last if _says_something(line)]
+    weights = {line: _weight(line) + 2 * (line in flagged) for line in lines}
+    ranked = sorted(filter(weights.get, lines), key=lambda line: -weights[line])
+    return [line for line in ranked[:MOST_LINES] or last if _says_something(line)]
 
 
 def digest(line: str) -> str:
@@ -120,6 +139,14 @@ def _lines(output: str) -> list[str]:
 
 def _weight(line: str) -> int:
     return 3 * bool(_NAMED.search(line)) + 2 * bool(_SYMPTOM.search(line)) + bool(_ALARM.search(line))
+
+
+def _is_flagged(line: str, output: str) -> bool:
+    return any(_FLAGGED.match(printed) and undecorated(printed) == line for printed in _lines(output))
+
+
+def _is_latin(line: str) -> bool:
+    return all(letter.isascii() for letter in line if letter.isalpha())
 
 
 def _says_something(line: str) -> bool:
