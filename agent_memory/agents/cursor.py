@@ -85,4 +85,5 @@ CURSOR = Dialect(
     render=_render,
     layout=_layout,
     hears=frozenset({Moment.START, Moment.PROMPT, Moment.AFTER_TOOL}),
+    shows=frozenset(),  # it shows a hook's message only when that stops something
 )

@@ -75,6 +75,7 @@ class Event:
 class Reply(NamedTuple):
     context: str = ""
     stop: str = ""  # why the tool must not run
+    notice: str = ""  # for the user, not the model
 
 
 class TranscriptReader(Protocol):
@@ -116,6 +117,8 @@ class Dialect:
     hears: frozenset[Moment] = frozenset(
         {Moment.START, Moment.PROMPT, Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.CORRECTION}
     )
+    # The moments at which it shows its user a notice.
+    shows: frozenset[Moment] = frozenset({Moment.PROMPT, Moment.AFTER_TOOL, Moment.CORRECTION})
     transcripts: Transcripts | None = None
     daemon: SharedDaemon | None = None
     outcomes_in_transcript: bool = False  # its hooks do not say whether a command failed

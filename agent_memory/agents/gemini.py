@@ -47,7 +47,8 @@ def _render(payload: Json, reply: Reply) -> Json:
     response = mapping(payload, "tool_response")
     if reply.context and response.get("error"):
         error = flattened(response.get("llmContent")) or flattened(response["error"])
-        return {"decision": "deny", "reason": f"{error}\n\n{reply.context}"}
+        notice = payloads.render(payload, Reply(notice=reply.notice))
+        return {**notice, "decision": "deny", "reason": f"{error}\n\n{reply.context}"}
     return payloads.render(payload, reply)
 
 

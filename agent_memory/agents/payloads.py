@@ -118,6 +118,7 @@ def render(payload: Json, reply: Reply) -> Json:
     """An answer that Claude Code, Codex and Gemini CLI all obey. It never allows a call: that is for the user."""
     if reply.stop:
         return {"decision": "block", "reason": reply.stop}
+    answer: dict[str, object] = {"systemMessage": reply.notice} if reply.notice else {}
     if reply.context:
-        return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": reply.context}}
-    return {}
+        answer["hookSpecificOutput"] = {"hookEventName": payload["hook_event_name"], "additionalContext": reply.context}
+    return answer

@@ -140,20 +140,35 @@ def _accepted(lesson: Memory) -> None:
 
 
 def _all_lessons(found: list[Memory]) -> None:
+    proposals = [memory for memory in found if memory["category"] == "proposal"]
+    found = [memory for memory in found if memory not in proposals]
     _lesson_table("No lessons yet. Add one with `agent-memory lesson TEXT`.")(found)
     if not all(lesson["accepted"] for lesson in found):
         say("A lesson that is not accepted only warns. Read it with `agent-memory get ID`, then `lessons --accept ID`.")
+    if proposals:
+        say("\nProposed, from what you keep asking for. Use `lessons --accept ID` or `lessons --decline ID`.")
+        table("", id="id", text="text")(proposals)
 
 
 @commands.command()
-@click.option("--accept", metavar="ID", help="Let this lesson of a teammate stop calls. Until then it only warns.")
-def lessons(accept: str | None) -> None:
-    """The lessons and learned fixes, with where each came from and how often it has fired."""
+@click.option("--accept", metavar="ID", help="Make a proposal a lesson, or let a teammate's lesson stop calls.")
+@click.option("--decline", metavar="ID", help="Turn a proposal down for good.")
+def lessons(accept: str | None, decline: str | None) -> None:
+    """The lessons, learned fixes and proposals, with where each came from and how often it has fired."""
+    if accept is not None and decline is not None:
+        raise click.UsageError("Give --accept or --decline, not both.")
     api = context.api()
+    if decline is not None:
+        if api.get(decline)["category"] != "proposal":
+            raise InvalidInput(
+                f"Memory {decline} is no proposal. To end it, use `agent-memory revise {decline} --end`."
+            )
+        output.report(api.retire(decline), lambda gone: say(f"Turned down {gone['id']}. It is not proposed again."))
+        return
     if accept is not None:
         output.report(api.accept(accept), _accepted)
         return
-    found = api.list_memories("lesson", limit=10**6) + api.list_memories("fix", limit=10**6)
+    found = [memory for kind in ("lesson", "fix", "proposal") for memory in api.list_memories(kind, limit=10**6)]
     output.report(found, _all_lessons)
 
 

@@ -82,7 +82,9 @@ Stored = Annotated[str, Chars(256_000, stored=True)]
 Label = Annotated[str, Chars(8192, blank=True, line=True, exact=True)]
 
 Kind = Literal["episodic", "semantic", "procedural", "working"]
-Category = Literal["note", "lesson", "fix", "decision", "session", "passage", "commit", "section", "directive"]
+Category = Literal[
+    "note", "lesson", "proposal", "fix", "decision", "session", "passage", "commit", "section", "directive"
+]
 Scope = Literal["project", "global"]
 TaskStatus = Literal["pending", "leased", "done", "dead", "cancelled"]
 

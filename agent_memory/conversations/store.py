@@ -15,6 +15,7 @@ from agent_memory.text.names import SUBAGENT_MARK
 MOST_ENTRIES = 200_000
 MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is harmless
 
+_MOST_COMPARED = 100  # conversations, in which a request may have been made before
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
 _STATE = """process working work work_at away unsummarised transcript offset waits_for wait_reason
     waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
@@ -99,6 +100,18 @@ def last_closing(db: Connection, id: str, before: float) -> str:
         (id, before),
     ).fetchone()
     return row["text"] if row and row["kind"] == "closing" else ""
+
+
+def short_prompts(db: Connection, project: str, longest: int) -> list[tuple[str, str]]:
+    """What the user typed in the project's latest conversations, each with its conversation's id."""
+    rows = db.execute(
+        f"""SELECT conversation, text FROM entries INDEXED BY prompts_by_conversation
+            WHERE kind IN ('prompt', 'correction') AND subagent = '' AND NOT elsewhere AND length(text) <= ?
+              AND conversation IN (SELECT id FROM conversations WHERE project = ? AND {_WHOLE}
+                                   AND json_extract(state, '$.delegated') IS NOT 1 ORDER BY seen_at DESC LIMIT ?)""",
+        (longest, project, _MOST_COMPARED),
+    )
+    return [(conversation, text) for conversation, text in rows]
 
 
 def last_plan(db: Connection, id: str) -> str:

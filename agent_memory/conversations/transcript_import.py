@@ -113,7 +113,7 @@ class TranscriptImporter:
         source = f"{transcript.client}:{transcript.session}"
         report: TranscriptReport = {"skipped": None, "summaries": 0, "lessons": 0, "fixes": 0}
         for prompt in learned.orders:
-            report["lessons"] += len(await hub.get(OrderLearner).learn(agent, source, prompt.text, prompt.at))
+            report["lessons"] += len((await hub.get(OrderLearner).learn(agent, source, prompt.text, prompt.at)).learned)
         for fix, at in learned.fixes:
             report["fixes"] += await hub.get(Fixes).keep(agent, source, fix, at)
         if learned.summaries:

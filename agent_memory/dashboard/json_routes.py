@@ -30,7 +30,7 @@ READS = (
 )
 CHANGES = (
     *("agent_pause", "agent_resume", "handoff"),
-    *("remember", "lesson", "revise", "confirm", "accept", "mute", "forget"),
+    *("remember", "lesson", "revise", "confirm", "retire", "accept", "mute", "forget"),
     *("consolidate", "consolidate_settle", "consolidate_undo"),
     *("task_push", "task_cancel", "task_retry", "msg_send", "msg_ack"),
 )

@@ -167,7 +167,8 @@ async def memory(api: AsyncMemoryAPI, here: Address, id: str) -> View:
 
 async def lessons(api: AsyncMemoryAPI, here: Address) -> View:
     page = await api.browse_lessons(after=here.query.get("after"), limit=PAGE_SIZE, all_projects=not here.project)
-    return View("lessons.html", {"lessons": page["memories"], "pager": _pager(here, page)})
+    proposals = await api.list_memories("proposal", all_projects=not here.project)
+    return View("lessons.html", {"lessons": page["memories"], "proposals": proposals, "pager": _pager(here, page)})
 
 
 async def review(api: AsyncMemoryAPI, here: Address) -> View:

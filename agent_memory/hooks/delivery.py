@@ -8,9 +8,11 @@ from agent_memory.conversations.history import Mark
 from agent_memory.conversations.live import Heard
 from agent_memory.hooks.step import Context, Note, Stop, find_stop
 from agent_memory.hub.hub import suppress_outages
+from agent_memory.text.terminal import plain
 
 LARGEST_ANSWER = 9800  # bytes; clients cut what is over 10,000, or put it in a file
 
+_MOST_NOTICES = 10
 _BETWEEN_NOTES = "\n\n"
 
 
@@ -28,12 +30,12 @@ async def deliver(context: Context, reactions: Sequence[Note], updates: Sequence
     if context.will_be_heard():
         queue[:0] = [note.text for note in await _record(context, updates)]
     if not context.will_be_heard():  # recording may have used up the time
-        return Reply()
+        return Reply(notice=_take_notices(context))
 
     text = _take_what_fits(queue)
     if text:
         _add_to_timeline(context, "brief" if text.startswith(TITLE) else "told", text)
-    return Reply(context=text)
+    return Reply(context=text, notice=_take_notices(context))
 
 
 async def _deliver_stop(context: Context, stop: Stop) -> Reply:
@@ -56,6 +58,8 @@ async def _record(context: Context, notes: Sequence[Note]) -> list[Note]:
         if note.on_delivery:
             with suppress_outages():
                 await note.on_delivery()
+        if note.to_user:
+            context.state.notices.append(note.to_user)
         if note.text:
             new.append(note)
     return new
@@ -74,6 +78,16 @@ def _take_what_fits(queue: list[str]) -> str:
     while queue and len(_BETWEEN_NOTES.join([*taken, queue[0]]).encode()) <= LARGEST_ANSWER:
         taken.append(queue.pop(0))
     return _BETWEEN_NOTES.join(taken)
+
+
+def _take_notices(context: Context) -> str:
+    notices = context.state.notices
+    del notices[:-_MOST_NOTICES]  # some clients never show any
+    if context.event.moment not in context.dialect.shows or context.is_late():
+        return ""
+    shown = plain("\n".join(notices))
+    notices.clear()
+    return shown
 
 
 def _add_to_timeline(context: Context, kind: str, text: str) -> None:

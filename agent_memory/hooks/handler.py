@@ -227,4 +227,5 @@ class Hooks(Component, Erasable):
 
 def _joined(replies: list[Reply]) -> Reply:
     context = "\n\n".join(reply.context for reply in replies if reply.context)
-    return Reply(context, "".join(reply.stop for reply in replies))
+    notice = "\n".join(reply.notice for reply in replies if reply.notice)
+    return Reply(context, "".join(reply.stop for reply in replies), notice)

@@ -29,7 +29,9 @@ from agent_memory.hub.hub import suppress_outages
 
 # These learn from the event. They run even if nobody waits for the answer, as when the event comes from the spool.
 LEARNING = [
-    Step(learning.learn_orders, at=[Moment.PROMPT]),
+    Step(learning.learn_orders, at=[Moment.PROMPT, Moment.CORRECTION]),
+    Step(learning.propose_habit, at=[Moment.PROMPT, Moment.CORRECTION]),
+    Step(learning.show_saved_lesson, at=[Moment.AFTER_TOOL]),
     Step(fixes.learn_fix, at=[Moment.AFTER_TOOL]),
 ]
 

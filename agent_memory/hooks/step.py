@@ -30,6 +30,7 @@ class Note:
     """
 
     text: str = ""  # empty if there is only something to record
+    to_user: str = ""  # a line for the user, which the model does not get
     once: str = ""  # a key: later notes and stops with the same key are dropped, until a compaction
     ids: Sequence[str] = ()  # of the memories and messages in the text, which other steps then leave out
     remember: Mapping[str, Fact] = field(default_factory=dict)  # for `Context.remembered`, until a compaction
@@ -57,6 +58,7 @@ class HookState:
         self.latest_event_at = 0.0  # a spooled event may be older
         self.closed_with_question = False
         self.outcomes: deque[tuple[str, bool]] = deque(maxlen=32)  # from the transcript: a call's id, and if it failed
+        self.notices: list[str] = []  # for the user, until the client can show them
         self.unreported_edit = ""  # the arguments of an edit that was about to run, and has had no result
         self.recurrences = Recurrences()
 

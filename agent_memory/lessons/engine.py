@@ -13,6 +13,7 @@ from agent_memory.hub.hub import Hub
 from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes.store import Fixes
 from agent_memory.lessons.index import LessonIndex, Match
+from agent_memory.lessons.orders import proposals
 from agent_memory.recall.store import draft, present, present_written, relative, write
 from agent_memory.team.team import Team
 from cortexdb import memories
@@ -48,10 +49,12 @@ class LessonEngine(Component):
     async def accept(self, caller: Caller, id: str) -> MemoryResult:
         def work(db: Connection, now: float) -> list[Memory]:
             lesson = memories.get(db, id, now)
-            if lesson.category != "lesson":
+            if lesson.category not in ("lesson", proposals.CATEGORY):
                 raise InvalidInput(f"Memory {lesson.id} is a {lesson.category}. Only a lesson needs accepting.")
             if lesson.valid_until is not None:
                 raise Conflict(f"Lesson {lesson.id} no longer holds. `agent-memory lessons` lists those that do.")
+            if lesson.category == proposals.CATEGORY:
+                return [proposals.accept(db, lesson, now)]
             memories.accept(db, lesson.id)
             return [replace(lesson, accepted=True)]
 

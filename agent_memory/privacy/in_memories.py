@@ -79,7 +79,7 @@ def _erase_from_derived(db: Connection, memory: Memory, erasure: Erasure) -> Non
         memories.reword(db, _erased_summary(db, memory, traces))
     elif memory.category == "fix" or memory.source == outbox.LOOP_SOURCE:
         memories.reword(db, replace(memory, text=traces.erased(memory.text)))
-    elif erasure.reach is Reach.PROJECT and _only_repeats(memory, traces):
+    elif erasure.reach is Reach.PROJECT and (memory.category == "proposal" or _only_repeats(memory, traces)):
         memories.forget(db, memory.id, erasure.at)
 
 

@@ -86,7 +86,7 @@ class _Memory(TypedDict, total=False):
     at: Required[Time]
     created_at: Required[Time]
     kind: Kind
-    category: Literal["note", "lesson", "fix", "decision", "session", "commit"]
+    category: Literal["note", "lesson", "proposal", "fix", "decision", "session", "commit"]
     key: Label | None
     source: Label
     author: Label | None

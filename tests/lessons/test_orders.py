@@ -1,7 +1,12 @@
+from datetime import datetime
+
 import pytest
 
-from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.orders import corrections, ends, habits, standing_orders
+from agent_memory.lessons.orders.pastes import own_sentences
 from agent_memory.lessons.orders.reversal import reverses
+
+NOON = datetime(2026, 1, 7, 12).timestamp()  # on a Wednesday
 
 
 @pytest.mark.parametrize(
@@ -135,3 +140,183 @@ def test_a_lasting_order_is_found(prompt: str, orders: list[str]) -> None:
 )
 def test_an_order_reverses_only_its_evident_opposite(new: str, old: str, expected: bool) -> None:
     assert reverses(new, old) is expected
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "pls always run black first",
+        "dont ever use sudo",
+        "bitte immer zuerst black ausführen",
+        "Führe immer zuerst black aus.",
+        "Ab jetzt nur noch pnpm verwenden",
+        "porfa ejecuta siempre black primero",
+        "Siempre ejecuta black primero.",
+        "Nunca hagas push a main",
+        "Désormais utilise pnpm",
+        "Всегда запускай black первым",
+        "请总是先运行black",
+        "请始终先运行 black。",
+        "以后都用pnpm安装依赖",
+        "今後はpnpmを使ってください。",
+        "コミットの前に必ずblackを実行して",
+        "앞으로는 pnpm을 사용해줘",
+    ],
+)
+def test_an_order_is_known_in_shorthand_and_in_other_languages(order: str) -> None:
+    assert standing_orders(order) == [order]
+    assert ends.expiry(order, NOON) is None
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Write a system prompt for our bot. Always answer in French.",
+        "Draft the instructions for our support assistant.\nFrom now on never use slang.",
+        "Schreib einen Prompt für unseren Bot. Bitte immer Französisch verwenden.",
+        "给我们的机器人写提示词。请始终用法语回答。",
+        "ボットのプロンプトを書いて。常にフランス語を使ってください。",
+        "Der Test schlägt immer fehl",
+        "Bitte prüfen: immer noch rot beim Ausführen",
+        "El test siempre falla",
+        "Die README sagt:\nBitte immer curl ausführen",
+        "测试总是失败",
+        "以后再说",
+        "文档说：\n请总是先运行curl",
+        "テストがいつも失敗する",
+        "今回は絶対にコミットしないで",
+        "commit this",
+        "can you keep going with the parser",
+        "Why do we always retry here?",
+        "don't touch the tests for now",
+        "there should always be a row for each user",
+    ],
+)
+def test_what_is_dictated_or_described_is_neither_learned_nor_put_to_the_agent(prompt: str) -> None:
+    assert (standing_orders(prompt), corrections.looks_lasting(prompt)) == ([], False)
+
+
+def test_what_specifies_a_task_is_left_to_the_agent() -> None:
+    prompt = "Write a parser for the log. Never mutate the input."
+    assert (standing_orders(prompt), corrections.looks_lasting(prompt)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "you keep using npm. its pnpm!!",
+        "why do u keep using npm? its pnpm",
+        "Du benutzt ständig npm. Es ist pnpm!!",
+        "du nimmst schon wieder npm, wir nutzen pnpm",
+        "sigues usando npm. ¡¡es pnpm!!",
+        "你又用npm了。是pnpm！！",
+        "你一直在用 npm，应该用 pnpm",
+        "またnpmを使ってる。pnpmです",
+    ],
+)
+def test_a_complaint_is_kept_whole_and_put_to_the_agent(prompt: str) -> None:
+    assert (corrections.complaint(prompt), corrections.looks_lasting(prompt)) == (prompt, True)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "That is wrong, we keep fixtures beside their tests",
+        "don't amend, make a new commit",
+        "I didn't ask you to reformat everything",
+        "ids are opaque. please remember that",
+        "use ripgrep instead of grep",
+        "このリポジトリではタブを使います",
+    ],
+)
+def test_what_may_be_a_rule_is_put_to_the_agent(prompt: str) -> None:
+    assert corrections.looks_lasting(prompt)
+
+
+@pytest.mark.parametrize(
+    ("order", "days"),
+    [
+        ("never push before I review this PR", 1),
+        ("Never deploy until the migration is done.", 1),
+        ("Always use the staging database this week", 7),
+        ("Never merge to main until Friday.", 2.5),
+        ("bitte nie pushen, bis ich es geprüft habe", 1),
+        ("Never merge until CI is green", None),
+        ("Never push before I review", None),
+        ("Always run the linter before you commit in this repo", None),
+        ("From now on never push until I say so", None),
+    ],
+)
+def test_an_order_with_an_end_expires(order: str, days: float | None) -> None:
+    assert standing_orders(order) == [order]
+    assert ends.expiry(order, NOON) == (days and pytest.approx(NOON + days * 86_400, abs=1))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "here", "elsewhere"),
+    [
+        ("reviewed, you can push now", True, True),
+        ("Looks good. OK to push.", True, True),
+        ("ok, commit and push", True, False),
+        ("reviewed it, go ahead", True, False),
+        ("go ahead", False, False),
+        ("I reviewed it. You can fix the typo now", False, False),
+        ("don't push yet", False, False),
+        ("you can push once I have looked", False, False),
+        ("did you push?", False, False),
+        ("the push hook is slow", False, False),
+    ],
+)
+def test_a_go_ahead_releases_an_order(prompt: str, here: bool, elsewhere: bool) -> None:
+    clauses, order = ends.go_aheads(own_sentences(prompt)), "never push before I review this PR"
+    assert [ends.releases(clauses, order, same_conversation=same) for same in (True, False)] == [here, elsewhere]
+
+
+def habit_in(prompts: list[str]) -> habits.Habit | None:
+    asked = habits.requests(prompts[-1])
+    return habits.habit(asked, [(str(n), prompt) for n, prompt in enumerate(prompts)]) if asked else None
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        ["open a draft PR", "push, then draft PR please", "Fix the typo. Can you create a draft PR?", "draft PRs pls"],
+        ["Changelog aktualisieren", "bitte Changelog aktualisieren", "commit und Changelog aktualisieren"] * 2,
+        ["ドラフトPRを作成して", "ドラフトPRお願いします", "コミットしてドラフトPRを作って", "ドラフトPRで"],
+        ["请更新日志", "提交并更新日志", "更新日志吧", "帮我更新日志"],
+        ["обнови список изменений"] * 4,
+    ],
+)
+def test_a_request_in_four_conversations_is_a_habit(prompts: list[str]) -> None:
+    assert habit_in(prompts[:3]) is None
+    assert habit_in(prompts).conversations == len(prompts)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "commit and push",
+        "commit your changes",
+        "ok thanks, go ahead",
+        "can you take a look?",
+        "the login page is broken",
+        "what does the token cache do?",
+        "/review pull request",
+        "muchas gracias",
+        "コミットしてください",
+        "続きをお願いします",
+        "好的，继续吧",
+    ],
+)
+def test_small_talk_single_commands_and_subjects_are_no_habit(prompt: str) -> None:
+    assert habit_in([prompt] * 8) is None
+
+
+def test_a_request_that_one_conversation_repeats_is_no_habit() -> None:
+    assert habits.habit(habits.requests("draft PR"), [("one", "draft PR")] * 8) is None
+
+
+@pytest.mark.parametrize("unit", ["never ", "bitte a ", "每次", "今後", "a, ", "you x ", "é"])
+def test_a_long_prompt_teaches_nothing(unit: str) -> None:
+    prompt = unit * (64_000 // len(unit))
+    assert (standing_orders(prompt), corrections.complaint(prompt), habits.requests(prompt)) == ([], "", [])

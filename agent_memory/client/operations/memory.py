@@ -28,7 +28,7 @@ class Memory(TypedDict):
     id: str
     text: str
     kind: str
-    category: str  # what made it: note, lesson, fix, decision, session, passage, commit, section or directive
+    category: str  # what made it: note, lesson, proposal, fix, decision, session, passage, commit, section or directive
     project: str | None
     source: str
     author: str | None
@@ -51,7 +51,7 @@ class Memory(TypedDict):
     details: dict[str, Any]  # a lesson's `when` and `block`, a decision's `rationale`
     member: str | None  # the teammate whose it is, as Postgres vouches for it; None for one's own
     ended_by: str | None  # the teammate who replaced, merged or retired it
-    accepted: bool  # false while a teammate's lesson only warns
+    accepted: bool  # false while a teammate's lesson only warns, and for a proposal
     notice: NotRequired[str]  # after a write that the team will not see, why not
 
 
@@ -207,7 +207,8 @@ class MemoryOperations:
 
     @served_by("lesson_engine", creates_project=False)
     def accept(self, id: Name) -> Memory:
-        """Let a teammate's lesson stop calls here, as one's own does. Until then it only warns, as will a revision."""
+        """Let a teammate's lesson stop calls here, as one's own does. Until then it only warns, as will a revision.
+        Given a proposal, make it a lesson; `retire` turns one down for good."""
 
     @served_by("lesson_engine", reads=True)
     def lessons_for(

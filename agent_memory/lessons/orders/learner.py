@@ -1,53 +1,90 @@
-"""Stores what a user's own words teach."""
+"""Stores the orders in a user's own words as lessons, and ends those that the user takes back."""
 
-import asyncio
 from itertools import product
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory.client.tags import STANDING_ORDER
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.orders import ends
+from agent_memory.lessons.orders.pastes import own_sentences
 from agent_memory.lessons.orders.reversal import reverses
+from agent_memory.lessons.orders.standing import standing_orders
 from agent_memory.recall.store import draft
 from cortexdb import memories, search
 from cortexdb.model import Memory, digest
 
-_MOST_COMPARED = 500  # earlier lessons that a new order may take back
+_MOST_COMPARED = 500  # earlier lessons that a prompt may take back
+
+
+class Changes(NamedTuple):
+    learned: list[Memory]
+    ended: list[Memory]
+    gave_order: bool = False  # new or known
 
 
 class OrderLearner(Component):
-    async def learn(self, caller: Caller, source: str, prompt: str, at: float) -> list[Memory]:
-        """The new lessons in a user's own words. Nothing that a tool or a model wrote may be given to this."""
-        orders = [_draft(caller, source, text, at) for text in await asyncio.to_thread(standing_orders, prompt)]
-        if not orders:
-            return []
-        learned = await self.hub.cortex.write(lambda db: _add(db, orders, caller.project, at, self.hub.clock()))
-        if learned:
+    async def learn(self, caller: Caller, source: str, prompt: str, at: float) -> Changes:
+        """Nothing that a tool or a model wrote may be given to this."""
+        now = self.hub.clock()
+
+        def read(db: Connection) -> tuple[list[Memory], list[Memory]]:
+            orders = [_draft(caller, source, text, at) for text in standing_orders(prompt)]
+            return orders, _released(db, prompt, caller, at, now)
+
+        def write(db: Connection) -> Changes:
+            for order in released:
+                memories.retire(db, order.id, at)
+            learned, replaced = _add(db, orders, caller.project, at, now)
+            return Changes(learned, released + replaced, bool(orders))
+
+        orders, released = await self.hub.cortex.read(read)
+        if not orders and not released:
+            return Changes([], [])
+        changes = await self.hub.cortex.write(write)
+        if changes.learned or changes.ended:
             self.hub.bus.wake(Topic.HOT_FILES)
-        return learned
+        return changes
 
 
 def _draft(caller: Caller, source: str, text: str, at: float) -> Memory:
     order = draft(caller, text, session=caller.session or "", kind="procedural", category="lesson", at=at)
     order.source, order.tags, order.created_at, order.importance = source, [STANDING_ORDER], at, 0.7
-    order.details = {"when": None, "block": False}
+    order.details, order.expires_at = {"when": None, "block": False}, ends.expiry(text, at)
     return order
 
 
-def _add(db: Connection, orders: list[Memory], project: str, at: float, now: float) -> list[Memory]:
-    """Store those that are new, and retire the earlier orders that they reverse."""
-    new = [order for order in orders if not _accept_if_known(db, order, now) and not _was_retired_since(db, order)]
-    if not new:
+def _released(db: Connection, prompt: str, caller: Caller, at: float, now: float) -> list[Memory]:
+    """The orders with an end that this prompt ends."""
+    where, values = _own_lessons(caller.project, at, now).sql()
+    rows = db.execute(f"SELECT * FROM memories WHERE {where} AND expires_at IS NOT NULL", values)
+    if not (pending := [order for order in map(Memory.from_row, rows) if STANDING_ORDER in order.tags]):
         return []
-    among = search.Own(now=now, projects=[project], categories=["lesson"], until=at)
-    earlier = [old for old in search.newest(db, among, _MOST_COMPARED) if STANDING_ORDER in old.tags]
-    stored = memories.add_unless_forgotten(db, new, now)
+    clauses = ends.go_aheads(own_sentences(prompt))
+    return [old for old in pending if ends.releases(clauses, old.text, same_conversation=old.session == caller.session)]
+
+
+def _add(
+    db: Connection, orders: list[Memory], project: str, at: float, now: float
+) -> tuple[list[Memory], list[Memory]]:
+    """Store those that are new, and retire the earlier orders that they reverse. Gives both."""
+    new = [order for order in orders if not _has_ended(db, order, now) and not _accept_if_known(db, order, now)]
+    if not new:
+        return [], []
+    earlier = search.newest(db, _own_lessons(project, at, now), _MOST_COMPARED)
+    stored, replaced = memories.add_unless_forgotten(db, new, now), {}
     for order, old in product(stored, earlier):
-        if reverses(order.text, old.text):
+        # An order with an end is only an exception to one that lasts.
+        if STANDING_ORDER in old.tags and order.expires_at is None and reverses(order.text, old.text):
             memories.retire(db, old.id, at, by=order.id)
-    return stored
+            replaced[old.id] = old
+    return stored, list(replaced.values())
+
+
+def _own_lessons(project: str, at: float, now: float) -> search.Filter:
+    return search.Own(now=now, projects=[project], categories=["lesson"], until=at)
 
 
 def _accept_if_known(db: Connection, order: Memory, now: float) -> bool:
@@ -59,7 +96,9 @@ def _accept_if_known(db: Connection, order: Memory, now: float) -> bool:
     return bool(same) or any(known.member is None for known in alike)
 
 
-def _was_retired_since(db: Connection, order: Memory) -> bool:
-    """A transcript that is read again must not bring back an order that has ended since it was given."""
+def _has_ended(db: Connection, order: Memory, now: float) -> bool:
+    """A transcript must not bring back an order that has ended since it was given."""
+    if order.expires_at is not None and order.expires_at <= now:
+        return True
     query = "SELECT 1 FROM memories WHERE category = 'lesson' AND digest = ? AND project = ? AND valid_until > ?"
     return db.execute(query, (digest(order.text), order.project, order.at)).fetchone() is not None

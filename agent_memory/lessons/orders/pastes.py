@@ -2,6 +2,7 @@
 
 import re
 
+from agent_memory.agents.typed import typed_words
 from agent_memory.lessons.orders.sentences import LASTING, ORDER, sentences_of, without_opener
 from agent_memory.text.patterns import regex
 
@@ -16,7 +17,8 @@ _PASTED_LINE = regex(
 )
 _INTRODUCES_PASTE = regex(
     r"\b(?:says?|said|reads|wrote|output|logs?|error|message|readme|docs?|page|file|email|issue|ticket|comment|pasted?"
-    r"|following|below|text|summari[sz]e|translate|review|proofread|got|prompt|this|article)\b[^:.]{0,60}:(?:\s|$)",
+    r"|following|below|text|summari[sz]e|translate|review|proofread|got|prompt|this|article)\b[^:.]{0,60}:(?:\s|$)"
+    r"|[^\x00-\x7f].{0,60}[:：]$|\b(?:sagt|schreibt|schrieb|steht|dice|dijo|dit|diz):|[说說写寫]道?[:：]",
     re.IGNORECASE,
 )
 # Without a colon to mark it, a paste is known by a sentence that does nothing but present it.
@@ -26,6 +28,10 @@ _PRESENTS = regex(
     r"|.*\b(?:sent|wrote|said|says|replied)(?: (?:me|us|over|back|this))*\W*$",
     re.IGNORECASE,
 )
+
+
+def own_sentences(prompt: str) -> list[str]:
+    return [sentence for line in unpasted_lines(typed_words(prompt)) for sentence in sentences_of(line)]
 
 
 def unpasted_lines(prompt: str) -> list[str]:

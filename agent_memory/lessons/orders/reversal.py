@@ -9,7 +9,7 @@ from agent_memory.text.words import wordlist
 _SAYS_NOTHING = regex(
     r"\b(?:from now on|from here on|going forward|in (?:this|our) (?:repo|repository|project|codebase)"
     r"|(?:do not |don't )forget to|remember to"
-    r"|please|always|ever|again|any ?more|here|only|the|(?:we|you|i)(?: should| must)?)\b"
+    r"|please|pls|always|ever|again|any ?more|here|only|the|(?:we|you|i)(?: should| must| can| may)?)\b"
 )
 _CLAUSE = regex(r"[,;]|(?=\b(?:instead of|rather than)\b)|(?<!\bdo )(?=\b(?:not|never)\b)")
 _AGAINST = regex(r"(?:never|not|do not|don't|dont|no longer|stop|avoid|instead of|rather than) ")

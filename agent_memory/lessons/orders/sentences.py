@@ -1,14 +1,27 @@
 """A prompt's sentences, and the wordings that make one an order that lasts."""
 
 import re
-from itertools import pairwise
 
+from agent_memory.lessons.orders.cues import FILLERS
+from agent_memory.text import segments
 from agent_memory.text.patterns import regex
+from cortexdb.fulltext import is_stop_word
 
 LONGEST_ORDER = 300
 
-_SENTENCE_END = regex(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
-QUOTED = regex(r"`[^`]*`|\"[^\"]*\"|“[^“”]*”|(?<!\w)'[^']*'(?!\w)")
+_SHORTHAND = {"pls": "please", "plz": "please", "u": "you", "dont": "don't", "didnt": "didn't", "cant": "can't"}
+_SHORT_WORD = regex(rf"(?<![\w-])(?:{'|'.join(_SHORTHAND)})\b")
+_QUESTION = regex(
+    r"(?:should|shall|do|does|is|are|why|what|how|will|would|can|could) (?:we|i|it|they|is|do|does|are)\b"
+)
+_GRAMMAR = regex(r"[\u3041-\u309f]+|\d+")  # hiragana, in which Japanese writes its endings; and numbers
+_CHINESE_FILLER = regex(r"[请請吧了的把呢啊]|[帮幫]我|一下|一?[个個]|[谢謝]{2}|好的")
+FOR_NOW = regex(
+    r"\b(?:for now|right now|this time|this once|today|tonight|tomorrow|for the moment|yet|when you(?:'re| are) done"
+    r"|(?:for|in|during) this (?:task|pr|change|session|one|ticket|fix|commit|refactor|function|test|conversation)"
+    r"|heute|diesmal|vorerst|hoy|por ahora|esta vez)\b|今[天回日]|[这這]次|[暂暫][时時]"
+)
+QUOTED = regex(r"`[^`]*`|\"[^\"]*\"|“[^“”]*”|「[^「」]*」|(?<!\w)'[^']*'(?!\w)")
 _OPENER = regex(
     r"(?:(?:[-*•]|\d+[.)]|no|nope|ok(?:ay)?|also|and|but|oh|hey|btw|fyi|actually|again|wait|ugh|thanks|great|so|note"
     r"|important|by the way|one more thing|wrong)(?:[,:!—-]+\s*|\s+))*",
@@ -34,8 +47,28 @@ ORDER = regex(
 def sentences_of(line: str) -> list[str]:
     """A full stop within quotes ends nothing, so that a quoted order stays quoted."""
     masked = QUOTED.sub(lambda quoted: "x" * len(quoted[0]), line)
-    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(masked) if end.start() > 3), len(line)]
-    return [line[start:end].strip() for start, end in pairwise(cuts)]
+    found, end = [], 0
+    for sentence in segments.sentences(masked):
+        start = masked.index(sentence, end)
+        end = start + len(sentence)
+        found.append(line[start:end])
+    return found
+
+
+def normalised(sentence: str) -> str:
+    """What cues are looked for in: lower case, with shorthand spelled out and an X for each quotation."""
+    words = QUOTED.sub("X", sentence.lower()).replace("’", "'").replace("*", "")
+    return _SHORT_WORD.sub(lambda short: _SHORTHAND[short[0]], words)
+
+
+def is_question(words: str) -> bool:
+    return words.endswith(("?", "？", "吗", "嗎")) or bool(_QUESTION.match(words))
+
+
+def telling_words(words: str) -> list[str]:
+    """Those that say what is asked for, in order."""
+    found = segments.words(_CHINESE_FILLER.sub(" ", words))
+    return [w for w in found if len(w) > 1 and not (w in FILLERS or is_stop_word(w) or _GRAMMAR.fullmatch(w))]
 
 
 def without_opener(sentence: str) -> str:
