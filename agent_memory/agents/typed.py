@@ -75,7 +75,7 @@ _AFTER_PLAN = regex(
 )
 
 _BRIEF = regex(
-    r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |"
+    r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |Work tree: |"
     r"Left out: |\(More was |Missing from |Nothing is stored).*)?$)*",
     re.MULTILINE,
 )

@@ -1,6 +1,6 @@
 """The brief, which says where work stands in a project, and the memories that are offered with a prompt.
 
-Its parts come from `remembered` and `surroundings`, and `layout` fits them into the budget.
+`sections` lists what it holds, and `layout` fits that into the budget.
 """
 
 import asyncio
@@ -9,9 +9,12 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from agent_memory.briefs import surroundings
-from agent_memory.briefs.layout import EMPTY, Part, compose
-from agent_memory.briefs.remembered import RELATED, Remembered, already_loaded, is_clients_own
+from agent_memory.briefs import sections, surroundings
+from agent_memory.briefs.layout import EMPTY, TERSE_BELOW, Part, compose
+from agent_memory.briefs.reading import Reading
+from agent_memory.briefs.remembered import RELATED, already_loaded, is_clients_own
+from agent_memory.briefs.stopped import work_tree_line
+from agent_memory.briefs.surroundings import Surroundings
 from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.bus import Topic
@@ -22,30 +25,13 @@ from agent_memory.notes.directives import Client
 from agent_memory.recall import relevance
 from agent_memory.recall.search import Search
 from agent_memory.recall.store import present
+from agent_memory.repository.work_tree import WorkTree, WorkTrees
 from agent_memory.text.markdown import one_line
 from cortexdb import overruled, search
 from cortexdb.model import Memory
 from cortexdb.overruled import Overruled
 from cortexdb.projects import GLOBAL_NAME
 from cortexdb.search import Filter, Hit
-
-# The order on the page, which is also the order in which the parts get room.
-_ORDER = (
-    "stopped",
-    "related",
-    "lessons",
-    "commands",
-    "agents",
-    "colleagues",
-    "mail",
-    "tasks",
-    "notes",
-    "directives",
-    "commits",
-    "decisions",
-    "facts",
-)
-_FOR_A_SUBAGENT = ("stopped", "lessons", "commands", "agents")
 
 BUDGET = 2000
 SUBAGENT_BUDGET = 500
@@ -59,12 +45,26 @@ class Brief(NamedTuple):
     ids: Sequence[str] = ()  # of the memories, messages and tasks in it
     notices: Sequence[str] = ()  # those that had room
     overruled: Sequence[Overruled] = ()  # the overruled lessons that those notices report
+    work_tree: WorkTree | None = None
+
+
+class Listener(NamedTuple):
+    """The conversation that a hook gives a brief to."""
+
+    client: Client
+    said: Collection[str]  # the ids that it has already
+    is_subagent: bool
+    constraints: Sequence[str]
 
 
 class Briefs(Component):
     def __init__(self, hub: Hub, conversations: Conversations) -> None:
         super().__init__(hub)
         self._conversations = conversations
+        self.work_trees = WorkTrees(hub.settings.exclude)
+
+    async def close(self) -> None:
+        await self.work_trees.close()
 
     async def get_context(self, caller: Caller, query: str | None, budget: int) -> str:
         brief = await self._compose(caller, query or "", budget)
@@ -75,15 +75,15 @@ class Briefs(Component):
     async def recall_for_prompt(self, caller: Caller, prompt: str) -> list[MemoryResult]:
         return [present(self.hub, memory) for memory in await self.bearing_on(caller, prompt, None, ())]
 
-    async def brief(self, caller: Caller, client: Client, said: Collection[str], short: bool) -> Brief:
-        """A conversation's brief, without the ids in `said` or what its client loads itself. `short` is for a subagent.
+    async def brief(self, caller: Caller, listener: Listener) -> Brief:
+        """A conversation's brief, without what it has already or what its client loads itself.
 
         Its notices are repeated in later briefs until `delivered` is called.
         """
-        brief = await self._compose(caller, "", SUBAGENT_BUDGET if short else BUDGET, client, set(said), short)
+        brief = await self._compose(caller, "", SUBAGENT_BUDGET if listener.is_subagent else BUDGET, listener)
         has_news = bool(brief.ids or brief.overruled)
-        is_first = not said and not short
-        return brief if has_news or is_first else Brief()
+        is_first = not listener.said and not listener.is_subagent
+        return brief if has_news or is_first else Brief(work_tree=brief.work_tree)
 
     async def delivered(self, brief: Brief) -> None:
         if brief.overruled:
@@ -122,44 +122,50 @@ class Briefs(Component):
         with suppress_outages():
             self.hub.get(Search).note_uses(ids)
 
-    async def _compose(
-        self,
-        caller: Caller,
-        query: str,
-        budget: int,
-        client: Client | None = None,
-        said: Collection[str] = (),
-        short: bool = False,
-    ) -> Brief:
-        around = await surroundings.gather(self.hub, caller)
-        parts = around.parts | await self._remembered(caller, query, budget, client, around.colleagues)
-        ordered = [parts[name].without(said) for name in (_FOR_A_SUBAGENT if short else _ORDER) if name in parts]
-        notices = _opening_notices(caller, client, around.missing)
+    async def _compose(self, caller: Caller, query: str, budget: int, listener: Listener | None = None) -> Brief:
+        around = await surroundings.gather(self.hub, caller, self.work_trees)
+        parts = await self._read_sections(caller, query, budget, listener, around)
+        notices = _opening_notices(caller, listener, around.missing)
         news: dict[str, Overruled] = {}
-        if not short:
+        if not (listener and listener.is_subagent):
             news = await self.hub.cortex.read(lambda db: _overruled_lessons(db, caller.project))
             notices += [*news, *await self._notices_of_components(caller)]
-        text = await asyncio.to_thread(self._lay_out, caller, ordered, notices, budget, is_for_a_person=not client)
-        ids = [id for part in ordered for id in part.shown_ids()]
+        if around.work_tree and budget >= TERSE_BELOW:
+            notices.insert(0, work_tree_line(around.work_tree))
+        text = await asyncio.to_thread(self._lay_out, caller, parts, notices, budget, is_for_a_person=not listener)
+        ids = [id for part in parts for id in part.shown_ids()]
         self._note_uses(ids)
         shown = [line for line in notices if line in text]
-        return Brief(text, ids, shown, [news[line] for line in shown if line in news])
+        return Brief(text, ids, shown, [news[line] for line in shown if line in news], around.work_tree)
 
-    async def _remembered(
-        self, caller: Caller, query: str, budget: int, client: Client | None, colleagues: set[str]
-    ) -> dict[str, Part]:
+    async def _read_sections(
+        self, caller: Caller, query: str, budget: int, listener: Listener | None, around: Surroundings
+    ) -> list[Part]:
         await self.hub.bus.caught_up(Topic.FILES, 0.5)  # a new project's directive files may still be unread
-        now, most = self.hub.clock(), max(10, budget // 20)
+        client, said, is_subagent, constraints = listener or (None, (), False, ())
+        now = self.hub.clock()
         among = replace(relevance.among(caller, now), categories=RELATED)
         hits = await self._by_meaning(caller, query, among, _MOST_RELATED) if query else []
 
-        def read(db: Connection) -> dict[str, Part]:
-            loaded = already_loaded(db, caller, self.hub.settings, client, now)
+        def read(db: Connection) -> list[Part]:
             if hits is None:
                 related = _near_the_best(search.recall(db, query, among, _MOST_RELATED), 0.3)
             else:
                 related = _near_the_best(hits, 0.5)
-            return Remembered(db, caller, now, query, related, most, colleagues, loaded, client).parts()
+            reading = Reading(
+                db=db,
+                caller=caller,
+                now=now,
+                most=max(10, budget // 20),
+                around=around,
+                query=query,
+                related=related,
+                client=client,
+                loaded=already_loaded(db, caller, self.hub.settings, client, now),
+                constraints=constraints,
+            )
+            wanted = sections.FOR_A_SUBAGENT if is_subagent else sections.SECTIONS
+            return [section(reading).without(said) for section in wanted]
 
         return await self.hub.cortex.read(read)
 
@@ -181,9 +187,9 @@ def _near_the_best(hits: list[Hit], share: float) -> list[Memory]:
     return [hit.memory for hit in hits if hit.score >= share * hits[0].score]
 
 
-def _opening_notices(caller: Caller, client: Client | None, missing: list[str]) -> list[str]:
+def _opening_notices(caller: Caller, listener: Listener | None, missing: list[str]) -> list[str]:
     notices = []
-    if client:
+    if listener:
         notices.append(f"You are {caller.agent}. Save what is worth keeping with the atlas tools.")
     if missing:
         notices.append(f"Missing from this brief: {', '.join(missing)}. Run `agent-memory doctor`.")

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from agent_memory.briefs.layout import Entry, Part
+from agent_memory.briefs.layout import Entry
 from agent_memory.conversations import commands
 from agent_memory.conversations.journal import Journal
 from agent_memory.hub.caller import Caller
@@ -13,7 +13,7 @@ from cortexdb.model import Memory
 _MOST_FAILING = 3
 
 
-async def commands_part(hub: Hub, caller: Caller) -> Part:
+async def commands_that_work(hub: Hub, caller: Caller) -> list[Entry]:
     recurring = await hub.get(Fixes).recurring(caller)
 
     def read(db: Connection) -> list[Entry]:
@@ -27,7 +27,7 @@ async def commands_part(hub: Hub, caller: Caller) -> Part:
         tests = commands.last_test_run(db, caller.project)
         return [*failing.values(), *([Entry(f"Tests last passed with `{tests.command}`")] if tests else [])]
 
-    return Part("Commands", "command", await hub.get(Journal).store.read(read))
+    return await hub.get(Journal).store.read(read)
 
 
 def _works_again(db: Connection, fix: Memory, record: Record) -> bool:

@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+from agent_memory.conversations.wording import says_only
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.patterns import regex
+from agent_memory.text.segments import words
+from agent_memory.text.words import wordlist
 from cortexdb.fulltext import query_phrases
 from cortexdb.model import Memory
 
 _NEAR = 86_400  # a summary can tell of a commit that was made within so many seconds of it
 _ENDING = regex(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
-_LABEL = regex(r"^(?:Goal|Then asked|Stopped with|Saved earlier): |^Ran: .*|^Stopped in mid-turn.*", re.MULTILINE)
+_LABEL = regex(r"^(?:Goal|Then asked|Found|Stopped with|Saved earlier): |^Ran: .*|^Stopped in mid-turn.*", re.MULTILINE)
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -22,6 +25,14 @@ def words_of(text: str) -> frozenset[str]:
 _OF_ANY_WORK = words_of(
     """add all also began begin change chore code complete continue done feat file finish fix got implement made make
     more need new next now pass please remove start still test try update use wip work write wrote"""
+)
+_CHORES = wordlist(
+    """add address apply bump chore ci clean cleanup comment comments feedback fix fixed fixes fmt format formatting
+    lint linter linting minor more nit nits pr review small style test tests tidy tweak up update version whitespace
+    wip"""
+)
+_MERGE_OR_TYPO = regex(
+    r"(?i)^(?:merge (?:pull request|branch|remote-tracking|tag|\S+ into) |(?:fixup|squash)! )|^.{0,20}\btypos?\b"
 )
 
 
@@ -59,11 +70,23 @@ class Work(NamedTuple):
 
 def any_speaks_of(later: Sequence[Work], earlier: Work, point: str) -> bool:
     """Whether a later summary takes up this very question or step, whatever else it is about."""
-    words = words_of(point) - _OF_ANY_WORK
+    subject = words_of(point) - _OF_ANY_WORK
     return any(
-        work.state.project == earlier.state.project and _mostly_in(words, work.subject) and work.can_settle
+        work.state.project == earlier.state.project and _mostly_in(subject, work.subject) and work.can_settle
         for work in later
     )
+
+
+def does(subject: str, step: str) -> bool:
+    """Whether a commit's subject says that a step was done."""
+    wanted, done = words_of(step), words_of(subject)
+    return _mostly_in(wanted, done) or _mostly_in(wanted - _OF_ANY_WORK, done)
+
+
+def is_chore(subject: str) -> bool:
+    """Whether a commit's subject says nothing about the project, as that of a merge or "fix typo" does not."""
+    said = set(words(subject))
+    return bool(_MERGE_OR_TYPO.search(subject) or (said & _CHORES and says_only(subject, _CHORES)))
 
 
 def tells_of(state: Memory, told: frozenset[str], commit: Memory, subject: frozenset[str]) -> bool:
@@ -76,5 +99,5 @@ def _work_tree(state: Memory) -> tuple[str | None, str | None]:
     return state.member, state.details.get("worktree")
 
 
-def _mostly_in(words: frozenset[str], others: frozenset[str]) -> bool:
-    return len(words) >= 2 and len(words & others) >= 0.75 * len(words)
+def _mostly_in(some: frozenset[str], others: frozenset[str]) -> bool:
+    return len(some) >= 2 and len(some & others) >= 0.75 * len(some)

@@ -7,19 +7,22 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import NamedTuple, NoReturn
 
-from agent_memory.conversations import store
-from agent_memory.conversations.live import Conversation, Conversations
+from agent_memory.conversations import prompts, store
+from agent_memory.conversations.live import BASE_COMMIT, Conversation, Conversations
 from agent_memory.conversations.summary import Summaries, blank_state, save_summaries
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.platform import processes
 from agent_memory.platform.concurrency import sleep_until_woken
+from agent_memory.repository.work_tree import checked_out
 from agent_memory.storage.store import Store
 from agent_memory.team.team import Team
-from agent_memory.text.names import SUBAGENT_MARK
+from agent_memory.text.names import SUBAGENT_MARK, main_agent
 
 QUIET = 600  # seconds without a hook after which a turn counts as over
 ABANDONED = 86_400  # and after which a conversation does, if its client never says so or exits
+
+_MOST_PROMPTS = 200  # that are searched for constraints
 
 
 class ConversationObserver:
@@ -56,6 +59,11 @@ class Lifecycle:
         row = store.as_row(conversation)
         await self._journal.write(lambda db: store.save(db, row))
 
+    async def constraints(self, conversation: Conversation, before: float) -> list[str]:
+        """The limits that the user has set in it, or in a subagent's parent."""
+        id = main_agent(conversation.id)
+        return await self._journal.read(lambda db: prompts.constraints(store.prompts(db, id, before, _MOST_PROMPTS)))
+
     async def summarise(self, conversation: Conversation) -> None:
         """Bring its session state up to date with its journal."""
         if not conversation.unsummarised or conversation.is_subagent:
@@ -77,6 +85,10 @@ class Lifecycle:
             return
         source, now = f"{conversation.client}:{id}", self._hub.clock()
         blank = blank_state(conversation.project, conversation.root, id, conversation.name, source)
+        if base := conversation.heard.lasting_facts.get(BASE_COMMIT):
+            blank.details = {**blank.details, "base": base}
+        if conversation.root and (branch := (await checked_out(conversation.root))[0]):
+            blank.details = {**blank.details, "branch": branch}
         if await self._hub.cortex.write(lambda db: save_summaries(db, blank, summaries, now)):
             self._hub.bus.wake(Topic.HOT_FILES)
 

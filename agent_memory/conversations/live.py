@@ -18,6 +18,7 @@ from cortexdb.model import new_id
 
 Fact = str | bool
 BRIEFED = "briefed"  # the fact that the agent has had its brief
+BASE_COMMIT = "base"  # the lasting fact of which commit its work tree was at when it began
 
 IDLE_LIMIT = 30 * 60
 

@@ -92,6 +92,16 @@ def entries(db: Connection, id: str, after: int = 0) -> Iterator[tuple[int, Entr
     return ((row["seq"], _entry(row)) for row in db.execute(query, (id, after)))
 
 
+def prompts(db: Connection, id: str, before: float, limit: int) -> list[str]:
+    """The conversation's latest in its own project, the oldest first, with what was typed to reject a call."""
+    rows = db.execute(
+        """SELECT text FROM entries WHERE conversation = ? AND subagent = '' AND kind IN ('prompt', 'correction')
+           AND NOT elsewhere AND at < ? ORDER BY seq DESC LIMIT ?""",
+        (id, before, limit),
+    ).fetchall()
+    return [text for (text,) in reversed(rows)]
+
+
 def last_closing(db: Connection, id: str, before: float) -> str:
     """The message with which the conversation's turn ended, unless it has been given a prompt since."""
     row = db.execute(

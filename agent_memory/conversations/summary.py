@@ -1,57 +1,112 @@
-"""A conversation's summary, made from its journal without a model: its goal, where it stopped and what is open."""
+"""A conversation's summary, made from its journal without a model: its goal, what was found and what is open."""
 
 import os
-import re
 from collections import deque
 from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 
 from agent_memory.agents import todos
+from agent_memory.conversations import closings
 from agent_memory.conversations.entries import Entry
-from agent_memory.conversations.prompts import is_answer
+from agent_memory.conversations.prompts import SHORT_PROMPT, follows_up, request_in
 from agent_memory.conversations.scope import SharingBoundary
-from agent_memory.lessons.fixes import only_looks, resolves
-from agent_memory.recall.relevance import subject_words
+from agent_memory.lessons.fixes import only_looks
 from agent_memory.recall.store import full_text, is_saved_by_hand
 from agent_memory.text.markdown import one_line
 from agent_memory.text.names import SUBAGENT_MARK
 from agent_memory.text.patterns import regex
+from agent_memory.text.segments import word_count
 from agent_memory.text.words import counted
 from cortexdb import memories
 from cortexdb.model import Memory, new_id
 
+THEN_ASKED = "Then asked: "
+FOUND = "Found: "
+PASSED = "Ran: "
+STILL_FAILS = " failed when it was last run"
+
 _MOST_FILES = 200
 _MOST_OPEN = 5
-_WHAT_REMAINS = regex(
-    r"\W{0,6}(?:next(?: steps?)?|to-?dos?|remaining(?: work)?|still to do|follow-ups?)\b\W{0,4}:?\W{0,4}", re.I
+_SHORT_REPLY = 14  # words
+_LONG_REPLY = 50
+
+_SHIPS = regex(r"\b(?:git (?:add|commit|push|tag)|gh pr|glab mr)\b")
+# As the program or as a word of its own, but not as part of a path that is only an argument.
+_CHECK = regex(
+    r"(?:^\S{0,80}?\b|\s|/bin/)(?:py|r|es|type)?(test|jest|vitest|spec|lint|check|build|tsc|mypy|ruff|vet|clippy|tox)"
+    r"s?\b(?![/-])"
 )
-_ITEM = regex(r"\s{0,8}(?:[-*]|\d{1,2}[.)])\s+(?:\[ \] )?(.*)")
+_PLUMBING = regex(r" 2>&1| \| |(?:;| &&) echo ")
+
+
+@dataclass(slots=True)
+class _Turn:
+    prompt: str = ""
+    request: str = ""  # the work that the prompt asks for, if any
+    edited: bool = False
+    ran: bool = False  # a command that does more than look, commit or push
+    shipped: bool = False
+
+    def tells_of_work(self, closing: str) -> bool:
+        """Whether its closing says where the work stands, which "Committed." and "You're welcome!" do not."""
+        if self.shipped:
+            return self.edited and self.is_substantial()
+        if self.edited or self.ran or word_count(closing) >= _LONG_REPLY:
+            return True
+        return self.is_substantial() or (bool(self.request) and word_count(closing) >= _SHORT_REPLY)
+
+    def is_substantial(self) -> bool:
+        return bool(self.request) and word_count(self.prompt) > SHORT_PROMPT
+
+
+@dataclass(slots=True)
+class _Checks:
+    """The tests, linters and builds that were run. Any other command that fails is only a step on the way."""
+
+    passed: deque[str] = field(default_factory=lambda: deque(maxlen=2))
+    failing: dict[str, str] = field(default_factory=dict)  # by kind, such as "test"
+    edited_since_failure: bool = False
+
+    def feed(self, command: str, *, failed: bool | None) -> None:
+        if "\n" in command or not (kinds := _CHECK.findall(command)):
+            return
+        quoted = _quoted(command)
+        if quoted in self.passed:
+            self.passed.remove(quoted)
+        if failed:
+            self.failing[kinds[-1]], self.edited_since_failure = quoted, False
+            return
+        if failed is False:  # a pipe may have hidden the outcome
+            self.passed.append(quoted)
+        # Agents try a check in several spellings, so a pass need not repeat the command that failed.
+        self.failing = {} if self.edited_since_failure else {k: c for k, c in self.failing.items() if k not in kinds}
 
 
 @dataclass(slots=True)
 class Summary:
     """Fed entries in order. It stays small however many there are."""
 
-    goal: str = ""  # the first request that led to work, or else the first
-    requests: deque[str] = field(default_factory=lambda: deque(maxlen=3))  # the latest that have a subject
-    closing: str = ""
+    goal: str = ""  # the request that began the topic which led to the first edit, or else the first request
+    requests: deque[str] = field(default_factory=lambda: deque(maxlen=2))  # the latest after that
+    findings: deque[str] = field(default_factory=lambda: deque(maxlen=2))
+    closing: str = ""  # of the latest turn that tells of the work
+    questions: list[str] = field(default_factory=list)  # that the user has yet to answer
     last_step: str = ""  # if the turn has not been closed since
     remaining: list[str] = field(default_factory=list)  # from the to-do list, or a closing message
     files: dict[str, None] = field(default_factory=dict)
-    ran: deque[str] = field(default_factory=lambda: deque(maxlen=3))
-    failing: list[str] = field(default_factory=list)
+    checks: _Checks = field(default_factory=_Checks)
     at: float = 0.0
     worked_at: float = 0.0  # the latest request or edit
-    _asked_for: str = ""  # the latest request that was no answer to a question
-    _has_worked: bool = False
-    _turn_matters: bool = True  # "thanks" and "you're welcome" must not replace what came before
+    _turn: _Turn = field(default_factory=_Turn)
+    _topic: str = ""  # the latest request that was no follow-up
+    _last_message: str = ""
     _remaining_is_plan: bool = False
 
     def feed(self, entry: Entry) -> None:
         self.at = max(self.at, entry.at)
         if entry.kind == "prompt":
-            self._request(entry.text)
-        elif entry.kind == "closing" and self._turn_matters:
+            self._prompt(entry.text)
+        elif entry.kind == "closing":
             self._close(entry.text)
         elif entry.kind == "plan":
             self.remaining = todos.subjects(entry.text)
@@ -59,66 +114,87 @@ class Summary:
         elif entry.kind == "edit":
             self._edit(entry.text)
         elif entry.kind == "command" and not only_looks(entry.text):
-            self._command(entry.text, failed=bool(entry.failed))
+            self._command(entry.text, failed=entry.failed)
 
-    def _request(self, text: str) -> None:
-        self._turn_matters = bool(subject_words(text))
-        if self._turn_matters:
-            if not (self._asked_for and is_answer(text, self.closing)):
-                self._asked_for = text
-            self.goal, self.closing, self.worked_at = self.goal or text, "", self.at
-            self.requests.append(text)
+    def _prompt(self, text: str) -> None:
+        self._turn = _Turn(text, request := request_in(text))
+        if request:
+            if not (self._topic and follows_up(request, self._topic, self._last_message)):
+                self._topic = request
+            self.goal, self.worked_at, self.questions = self.goal or request, self.at, []
+            self.requests.append(request)
 
     def _close(self, message: str) -> None:
-        listed = _listed_as_remaining(message)
-        if not self._remaining_is_plan and (listed or self.last_step):
-            self.remaining = listed
-        self.closing, self.last_step = message, ""
+        turn, found = self._turn, closings.finding(message)
+        if found and found not in self.findings:
+            self.findings.append(found)
+        if turn.tells_of_work(message) or not self.closing:
+            self.closing, self.questions = message, closings.questions(message)
+            listed = closings.remaining(message)
+            if not self._remaining_is_plan and (listed or self.last_step):
+                self.remaining = listed
+            if turn.shipped and not turn.edited:
+                self._withdraw_if_slight(turn)
+        else:
+            self._withdraw_if_slight(turn)
+        self.last_step, self._last_message = "", message
+
+    def _withdraw_if_slight(self, turn: _Turn) -> None:
+        """A short prompt that led to no work was thanks or "commit this", in words that `request_in` does not know."""
+        if turn.request in self.requests and not turn.is_substantial():
+            self.requests.remove(turn.request)
+            if self.goal == turn.request and not self.files:
+                self.goal = ""
+            if self._topic == turn.request:
+                self._topic = self.goal
 
     def _edit(self, path: str) -> None:
+        if not self.files and self._topic:
+            self.goal = self._topic
+            while self.goal in self.requests:
+                self.requests.popleft()
         self._work(f"editing {'a file outside the project' if os.path.isabs(path) else path}")
+        self._turn.edited = self.checks.edited_since_failure = True
         self.worked_at = self.at
         self.files.pop(path, None)
         self.files[path] = None
         if len(self.files) > _MOST_FILES:
             del self.files[next(iter(self.files))]
 
-    def _work(self, step: str) -> None:
-        if not self._has_worked and self.requests:
-            self.goal = self._asked_for
-            while self.goal in self.requests:
-                self.requests.popleft()
-        self._has_worked = self._turn_matters = True
-        self.closing, self.last_step = "", step
+    def _command(self, command: str, *, failed: bool | None) -> None:
+        self._work(f"running {_quoted(command)}{', which failed' if failed else ''}")
+        if _SHIPS.search(command):
+            self._turn.shipped = True
+            if not failed:  # what was committed was judged good enough
+                self.checks.failing.clear()
+        else:
+            self._turn.ran = True
+            self.checks.feed(command, failed=failed)
 
-    def _command(self, command: str, *, failed: bool) -> None:
-        self._work(f"running {_quoted(command)}")
-        self.failing = [f for f in self.failing if f != command and (failed or not resolves(command, f))]
-        if failed:
-            self.failing = [*self.failing[-2:], command]
-        elif _quoted(command) not in self.ran:
-            self.ran.append(_quoted(command))
+    def _work(self, step: str) -> None:
+        self.last_step, self.questions = step, []
 
     def __bool__(self) -> bool:
-        return bool(self.goal or self.files)
+        return bool(self.goal or self.files or self.findings or word_count(self.closing) >= _LONG_REPLY)
 
     def text(self) -> str:
-        lines = [f"Goal: {one_line(self.goal, 300)}"] if self.goal else []
-        lines += [f"Then asked: {one_line(request, 150)}" for request in self.requests if request != self.goal]
-        if self.closing:
-            lines.append(f"Stopped with: {one_line(self.closing, 400)}")
-        elif self.last_step:
+        outcome = closings.gist(self.closing)
+        lines = [f"Goal: {one_line(self.goal, 240)}"] if self.goal else []
+        lines += [THEN_ASKED + one_line(request, 150) for request in self.requests if request != self.goal]
+        lines += [FOUND + found for found in self.findings if found not in outcome or self.last_step]
+        if self.last_step:
             lines.append(f"Stopped in mid-turn, after {self.last_step}")
-        if self.ran:
-            lines.append(f"Ran: {', '.join(self.ran)}")
+        elif outcome:
+            lines.append(f"Stopped with: {outcome}")
+        if self.checks.passed:
+            lines.append(PASSED + ", ".join(self.checks.passed))
         return "\n".join(lines) or f"Edited {counted(len(self.files), 'file')}"
 
     def next_steps(self) -> list[str]:
         return [one_line(step, 200) for step in self.remaining if step.strip()][:_MOST_OPEN]
 
     def open_questions(self) -> list[str]:
-        asked = [one_line(line, 200) for line in self.closing.splitlines()[-3:] if line.rstrip().endswith("?")]
-        return [f"{_quoted(command)} failed when it was last run" for command in self.failing] + asked
+        return [command + STILL_FAILS for command in self.checks.failing.values()] + self.questions
 
 
 class Summaries:
@@ -141,23 +217,12 @@ class Summaries:
         return bool(self.private or self.latest)
 
 
+def names_a_cause(state: Memory) -> bool:
+    return any(line.startswith(FOUND) or closings.finding(line) for line in state.text.split("\n"))
+
+
 def _quoted(command: str) -> str:
-    return f"`{one_line(command, 120)}`"
-
-
-def _listed_as_remaining(message: str) -> list[str]:
-    """What a closing message lists under a heading such as "Next steps", or after one on the same line."""
-    steps, listing = [], False
-    for line in message.splitlines():
-        if (item := _ITEM.fullmatch(line)) and listing:
-            steps.append(item[1])
-        elif line.strip():
-            heading = _WHAT_REMAINS.match(line)
-            rest = line[heading.end() :].strip() if heading else ""
-            listing = bool(heading) and not rest
-            if heading and rest and ":" in heading[0]:
-                steps.append(rest)
-    return steps
+    return f"`{one_line(_PLUMBING.split(command)[0], 100)}`"
 
 
 def save_summaries(db: Connection, blank: Memory, summaries: Summaries, now: float) -> bool:

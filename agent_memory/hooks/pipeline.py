@@ -52,6 +52,7 @@ REACTIONS = [
 # These bring the agent up to date. They run only when the model will hear the answer, and what they say comes first.
 UPDATES = [
     Step(brief.give_brief, at=[Moment.START, Moment.PROMPT, Moment.AFTER_TOOL]),
+    Step(brief.tell_work_tree, at=[Moment.PROMPT, Moment.AFTER_TOOL]),
     Step(recall.recall_for_prompt, at=[Moment.PROMPT]),
     Step(mail.tell_new_mail),
     Step(handoffs.tell_giver),

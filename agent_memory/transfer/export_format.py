@@ -69,6 +69,8 @@ class _Details(TypedDict, total=False):
     next_steps: Annotated[Sequence[Stored], Items(1000)]
     open_questions: Annotated[Sequence[Stored], Items(1000)]
     worktree: Folder | None
+    base: Name
+    branch: Label | None
     imported: Name
     absent: bool
     advisory: bool

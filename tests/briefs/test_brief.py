@@ -145,3 +145,76 @@ def test_an_earlier_sessions_step_is_not_shown_twice_or_once_it_is_done(api):
 def test_a_decision_is_set_apart_from_its_reason(api, ending):
     api.decide(f"Queue jobs in Postgres{ending}", "one server fewer")
     assert "- Queue jobs in Postgres. Why: one server fewer (" in api.get_context()
+
+
+def ended(conversation, request, closing, *files):
+    conversation.begin(request)
+    for file in files:
+        conversation.write(file)
+    conversation.finish(closing)
+    conversation.send("SessionEnd")
+
+
+def test_a_cause_is_briefed_although_thanks_followed(api, converse):
+    ended(converse(), "Fix the footer", "The footer is fixed.", "footer.html")
+    conversation = converse()
+    conversation.begin("Why is login slow?")
+    conversation.finish("Root cause: bcrypt cost is 16. Caching was a dead end.")
+    ended(conversation, "ok thx", "Sounds good.")
+
+    brief = converse().begin()
+
+    assert "Root cause: bcrypt cost is 16. Caching was a dead end." in brief
+    assert not re.search("Sounds good|thx|footer", brief)
+    assert "bcrypt" in api.recall("bcrypt")[0]["text"]
+
+
+def test_a_step_that_was_committed_since_and_a_failure_that_passed_since_are_gone(api, repo, converse):
+    first = converse()
+    first.begin("Harden the importer")
+    first.use("TodoWrite", {"todos": [{"content": "Add tests for the importer"}, {"content": "Ask legal"}]}, "", False)
+    first.run("pytest", "1 failed", failed=True)
+    ended(first, "go on", "Shall I go on?")
+    assert len(re.findall("- (?:Next|Open): ", api.get_context())) == 4
+    later = converse()
+    later.begin("Finish what is left")
+    later.write("test_a.py")
+    later.run("pytest -q")
+    repo.commit("Add tests for the importer")
+    ended(later, "go on", "That is done.")
+
+    assert re.findall(r"- ((?:Next|Open): [^(\n]*)", api.get_context()) == ["Next: Ask legal "]
+
+
+def test_the_users_constraints_survive_compaction_and_reach_no_other_conversation(api, converse):
+    conversation, limit = converse(), "dont run the whole suite again, and dont bump the version"
+    conversation.begin("Migrate the billing tables")
+    conversation.write("billing.sql")
+    for prompt in (
+        limit,
+        "by the way, what is a savepoint for?",
+        "Now the invoices table as well",
+        "And the refunds table too",
+    ):
+        assert limit not in conversation.prompt(prompt)
+        conversation.finish()
+
+    after = conversation.compact()
+
+    assert (after.count(limit), "savepoint" in after) == (1, False)
+    assert limit not in converse().begin()
+
+
+def test_merges_and_chores_take_no_room_and_old_commits_are_no_news(service, api, repo, converse):
+    chores = ["fix typo", "Merge pull request #7 from a/b", "Merge branch 'x'", "wip", "chore: fix lint"]
+    for subject in ("Round tax half to even", "Merge duplicate carts at login", *chores):
+        repo.commit(subject)
+    api.git_watch(repo.path)
+    listed = section(converse().begin(), "Recent commits")
+    assert re.findall(r"- (.*) \(", listed) == ["Merge duplicate carts at login", "Round tax half to even"]
+
+    service.advance(3 * 86_400)
+    api.write_session("Halfway through the lexer")
+
+    assert "Round tax" not in converse().begin()
+    assert "Round tax" in api.get_context()

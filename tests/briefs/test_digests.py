@@ -131,7 +131,9 @@ def test_a_conversation_is_told_by_its_request_and_outcome_with_its_question_apa
 
     digest = api.digest()
 
-    assert "in claude-code was asked: Fix the flaky upload test. Stopped with: Cause The retry timer raced. (" in digest
+    assert (
+        "in claude-code was asked: Fix the flaky upload test. Stopped with: Cause: The retry timer raced. (" in digest
+    )
     assert "Should I backport it?" in under(digest, "Open questions")
 
 

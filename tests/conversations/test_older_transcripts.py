@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 
@@ -91,7 +92,7 @@ def test_an_older_transcript_gives_its_summary_order_and_fix(service, repo, home
 
 @pytest.mark.parametrize(
     ("logged_as", "second", "goal", "lessons"),
-    [("s1", "01", "/ship now", 0), ("cleared", "05", "/ship now", 0), ("another", "01", "Get the tests passing", 1)],
+    [("s1", "01", [], 0), ("cleared", "05", [], 0), ("another", "01", ["Get the tests passing"], 1)],
 )
 def test_a_template_that_gemini_expanded_is_not_the_users_order(api, repo, home, logged_as, second, goal, lessons):
     path = gemini_0_20(home, repo.path)
@@ -99,7 +100,7 @@ def test_a_template_that_gemini_expanded_is_not_the_users_order(api, repo, home,
     (path.parent.parent / "logs.json").write_text(json.dumps([entry]))
 
     assert api.import_transcript(path)["lessons"] == lessons
-    assert f"Goal: {goal}" in api.get_session()["summary"]
+    assert re.findall("Goal: (Get the tests passing|/ship)", api.get_session()["summary"]) == goal
 
 
 def test_a_rollout_that_the_first_release_marked_as_done_is_read_again(service, api, repo, home):

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from sqlite3 import Connection
 from typing import NamedTuple, NoReturn
@@ -16,9 +15,9 @@ from agent_memory.conversations.passages.drafts import LOOK_BACK, ORIGINS
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub, suppress_outages
-from agent_memory.platform.git import GitError, git
 from agent_memory.platform.paths import on_disk
 from agent_memory.recall import sketches
+from agent_memory.repository.work_tree import checked_out
 from cortexdb import subjects
 from cortexdb.model import Memory
 
@@ -78,7 +77,7 @@ class PassageKeeper(Component):
             return
         commit, files = None, {}
         if root and hub.clock() - entry.at < _JUST_NOW:
-            branch, commit = await _checked_out(root)
+            branch, commit = await checked_out(root)
             files = await asyncio.to_thread(_sketches, root, passages, excluded)
             for passage in passages:
                 passage.commit, passage.details = commit, {**passage.details, "branch": branch}
@@ -104,15 +103,6 @@ def _next_messages(db: Connection) -> tuple[int, list[_Message]]:
         if (conversation := journal_store.get(db, id))
     ]
     return found[-1][0] if found else 0, messages
-
-
-async def _checked_out(root: str) -> tuple[str | None, str | None]:
-    """The branch, unless the head is detached, and the commit."""
-    with suppress(GitError):  # there may be no commit, or no repository
-        answer = await git(await asyncio.to_thread(on_disk, root), "rev-parse", "HEAD", "--abbrev-ref", "HEAD")
-        commit, _, branch = answer.decode(errors="replace").strip().partition("\n")
-        return None if branch == "HEAD" else branch, commit
-    return None, None
 
 
 def _sketches(root: str, passages: Sequence[Memory], excluded: Sequence[str] | None) -> dict[str, bytes | None]:
