@@ -27,6 +27,7 @@ from benchmarks import (
     vault,
 )
 from benchmarks.figures import Benchmark, report
+from benchmarks.replay.scores import replay
 
 
 def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
@@ -46,6 +47,14 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
         "lessons": partial(lessons.lessons, sets(".jsonl"), misses=options.misses),
         "recall": partial(recall.recall, options.data, keyword=options.keyword, ablate=options.ablate),
         "prompts": partial(prompts.prompts, sets(".json"), keyword=options.keyword),
+        "replay": partial(
+            replay,
+            options.labels,
+            options.conversations,
+            dict(options.repository),
+            options.log,
+            keyword=options.keyword,
+        ),
         "secrets": redaction.secrets,
         "harmless_words": partial(redaction.harmless_words, options.conversations),
         "embedding": embedding.embedding,
@@ -61,11 +70,30 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
     }
 
 
+def _named_folder(argument: str) -> tuple[str, Path]:
+    name, _, folder = argument.partition("=")
+    if not folder or not Path(folder).expanduser().is_dir():
+        raise argparse.ArgumentTypeError(f"{argument} is not a name, an equals sign and a folder that exists.")
+    return name, Path(folder).expanduser()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="recall: a labelled set, or a folder of them")
-    parser.add_argument("--conversations", type=Path, metavar="FOLDER", help="harmless_words: real conversations")
+    parser.add_argument("--conversations", type=Path, metavar="FOLDER", help="replay and harmless_words: event files")
+    parser.add_argument("--labels", type=Path, metavar="FOLDER", help="replay: sources.json and questions/")
+    parser.add_argument(
+        "--repository",
+        type=_named_folder,
+        action="append",
+        default=[],
+        metavar="NAME=FOLDER",
+        help="replay: a clone of a repository that sources.json names; once for each",
+    )
+    parser.add_argument(
+        "--log", type=Path, default="build/replay", metavar="FOLDER", help="replay: where its logs go (%(default)s)"
+    )
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="scale: keep its stores there, or use them again")
     parser.add_argument("--members", type=int, default=team_large.MEMBERS, metavar="N", help="team_large: its size")
     parser.add_argument(
@@ -78,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--misses", action="store_true", help="lessons: list each wrong answer in --sets")
     search = parser.add_mutually_exclusive_group()
-    search.add_argument("--keyword", action="store_true", help="recall and prompts: search with no model")
+    search.add_argument("--keyword", action="store_true", help="recall, prompts and replay: use no model")
     search.add_argument("--ablate", action="store_true", help="recall: take out each signal in turn")
     parser.epilog = f"The names: {', '.join(_benchmarks(parser.parse_args([])))}."
     return parser

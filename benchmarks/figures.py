@@ -29,6 +29,10 @@ class Skipped(Exception):
     """What a benchmark needs is not here. The message says what, and how to get it."""
 
 
+class BadData(Exception):
+    """What a benchmark was given is unusable. The message names the file, and what is wrong with it."""
+
+
 def ratio(what: str, seconds: float, floor: float, floor_name: str, target: float | None) -> Figure:
     return Figure(what, seconds / floor, target, "x", f"{seconds * 1e3:.3f} ms; {floor_name} {floor * 1e3:.3f} ms")
 
@@ -50,6 +54,9 @@ def report(benchmarks: Mapping[str, Benchmark]) -> bool:
         except Skipped as reason:
             _row(name, "", "", "", "skipped", str(reason))
             skipped.append(name)
+        except BadData as error:
+            _row(name, "", "", "", "BROKE", str(error))
+            broken.append(name)
         except Exception as error:
             traceback.print_exc()
             _row(name, "", "", "", "BROKE", repr(error))

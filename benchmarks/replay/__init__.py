@@ -1,0 +1,1 @@
+"""Recorded conversations, played through the hooks: what Atlas then knows, and how much it said on the way."""
