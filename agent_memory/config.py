@@ -14,6 +14,7 @@ from agent_memory.text import durations, globs
 
 CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_MODEL = "none"
 
 _LONGEST_SOCKET_DIR = 107 - len("/agent-session-briefing.sock")

@@ -92,6 +92,10 @@ def is_stop_word(word: str) -> bool:
     return word.lower() in _STOP_WORDS
 
 
+def is_unspaced(character: str) -> bool:
+    return not character.isascii() and re.match(f"[{_UNSPACED}]", character) is not None
+
+
 def split_identifiers(text: str) -> str:
     return _CASE_CHANGE.sub(" ", text)
 

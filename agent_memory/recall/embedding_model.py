@@ -20,9 +20,15 @@ from agent_memory.errors import AtlasError, NotFound, Unavailable
 from agent_memory.platform import files
 
 _TOKENIZER = "tokenizer.json"
-_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the smallest first
-# The commit that ranking was tuned and tested with. A model that the user names comes from its main branch.
-_REVISIONS = {config.DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
+_QUANTISED = ("onnx/model_quantized.onnx", "model_quantized.onnx")
+_CONVERTED = "converted/model.onnx"  # beside the model's own files, so that it is deleted with them
+_SAFETENSORS = "model.safetensors"
+_FULL_SIZE = ("onnx/model.onnx", "model.onnx")
+# The commits that Atlas is tested with. Any other model comes from its main branch.
+_REVISIONS = {
+    config.DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9",
+    config.MULTILINGUAL_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 
 
 class ModelFiles(NamedTuple):
@@ -63,7 +69,6 @@ def fetch(settings: Settings) -> None:
     """Into the hub's usual cache, with a progress bar on a terminal. What the cache holds needs no network."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     name = settings.embed_model
@@ -72,16 +77,43 @@ def fetch(settings: Settings) -> None:
         cached = try_to_load_from_cache(name, _TOKENIZER, revision=revision)
         tokenizer = cached if isinstance(cached, str) else hf_hub_download(name, _TOKENIZER, revision=revision)
         folder = Path(tokenizer).parent  # named after the commit
-        for weights in _WEIGHTS:
-            if not _in_folder(folder):
-                with suppress(RemoteEntryNotFoundError):
-                    hf_hub_download(name, weights, revision=folder.name)
+        if not _in_folder(folder):
+            _fetch_weights(name, folder)
     except Exception as error:  # of the hub, its HTTP client or the disk
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:200].rstrip(".")
         raise Unavailable(f"{name} could not be fetched from the Hugging Face hub ({cause}).") from error
     if not _in_folder(folder):
-        raise NotFound(f"{name} has no ONNX weights on the Hugging Face hub.")
+        raise NotFound(f"{name} has neither ONNX weights nor a BERT model's safetensors on the Hugging Face hub.")
     files.write(_record(settings), json.dumps({name: str(folder)}).encode())
+
+
+def _fetch_weights(name: str, folder: Path) -> None:
+    """In the form that takes the least memory to run."""
+    if _download_first(name, folder, *_QUANTISED):
+        return
+    from agent_memory.recall import model_conversion
+
+    described = _download_first(name, folder, "config.json")
+    architecture = json.loads(described.read_bytes()) if described else {}
+    if model_conversion.is_convertible(architecture) and (weights := _download_first(name, folder, _SAFETENSORS)):
+        model_conversion.convert(architecture, weights, folder / _CONVERTED)
+    else:
+        _download_first(name, folder, *_FULL_SIZE)
+
+
+def _download_first(name: str, folder: Path, *choices: str) -> Path | None:
+    """The first of these files that the model has."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    for file in choices:
+        try:
+            return Path(hf_hub_download(name, file, revision=folder.name))
+        except EntryNotFoundError as error:
+            answer = error if isinstance(error, HfHubHTTPError) else error.__cause__  # a mirror's 404 comes wrapped
+            if not isinstance(answer, HfHubHTTPError) or answer.response.status_code != 404:
+                raise
+    return None
 
 
 def _record(settings: Settings) -> Path:
@@ -90,7 +122,7 @@ def _record(settings: Settings) -> Path:
 
 
 def _in_folder(folder: Path) -> ModelFiles | None:
-    weights = next((folder / name for name in _WEIGHTS if os.path.isfile(folder / name)), None)
+    weights = next((folder / name for name in (*_QUANTISED, _CONVERTED, *_FULL_SIZE) if os.path.isfile(folder / name)), None)
     return ModelFiles(weights, folder / _TOKENIZER) if weights and os.path.isfile(folder / _TOKENIZER) else None
 
 

@@ -5,15 +5,16 @@ import mmap
 import os
 import re
 from dataclasses import dataclass
+from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
 
 from cortexdb.errors import BadModel
 from cortexdb.fulltext import is_stop_word, split_identifiers
+from cortexdb.hybrid.tokenizer import Word, load_tokenizer
 
 Floats = NDArray[np.float32]
 TOKEN_ID = np.dtype("<u4")
@@ -67,17 +68,15 @@ class Encoder:
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
         try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._tokenizer.no_padding()
-            self._tokenizer.no_truncation()
+            self._tokenizer = load_tokenizer(tokenizer)
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-            self._only_latin = len(self._tokenizer.encode(_RUSSIAN, add_special_tokens=False)) > len(_RUSSIAN) / 2
+            self._only_latin = sum(len(word.ids) for word in self._tokenizer.words(_RUSSIAN)) > len(_RUSSIAN) / 2
             self._inputs = [each.name for each in self._session.get_inputs()]
             samples = [self.embed_memory(text) for text in _UNRELATED]
             self.fingerprint = _fingerprint(model)
         except Exception as error:  # both libraries raise plain exceptions
             raise BadModel(f"{model} is not a usable embedding model ({str(error).strip()[:200]}).") from error
-        self.vocabulary = self._tokenizer.get_vocab_size()
+        self.vocabulary = self._tokenizer.size
         self.width = len(samples[0].whole)
         pairs = [(one, other) for one in samples for other in samples if one is not other]
         self.chance_cosine = float(np.mean([one.whole @ other.whole for one, other in pairs]))
@@ -91,55 +90,43 @@ class Encoder:
         return self._embed(text, _QUERY_TOKENS)
 
     def _embed(self, text: str, most: int) -> Embedding:
-        text = split_identifiers(text[: most * 8])
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        encoding.truncate(most)
-        words, chosen, legible = self._content(text, encoding)
-        ids = np.array(encoding.ids)[chosen].tolist()
-        encoding.truncate(_WINDOW)
-        windows = [encoding, *encoding.overflowing[: (len(words) - 1) // _WINDOW]] if words else [encoding]
+        words = self._tokenizer.words(split_identifiers(text[: most * 8]))
+        ids = [id for word in words for id in word.ids][:most]
+        chosen, legible = self._content(words, most)
         totals, rows = [], []
-        for window in map(self._tokenizer.post_process, windows):
-            states = self._run(window)
+        for start in range(0, max(len(ids), 1), _WINDOW):
+            window = ids[start : start + _WINDOW]
+            states = self._run([*self._tokenizer.before, *window, *self._tokenizer.after])
             totals.append(states.sum(axis=0))
-            rows.append(states[np.array(window.special_tokens_mask) == 0])
+            rows.append(states[len(self._tokenizer.before) :][: len(window)])
         whole = unit(np.sum(totals, axis=0)) if chosen else np.zeros_like(totals[0])
-        return Embedding(
-            whole,
-            unit(np.concatenate(rows)[chosen]),
-            ids,
-            [words[n] for n in chosen],
-            legible,
-        )
+        tokens = unit(np.concatenate(rows)[list(chosen)])
+        return Embedding(whole, tokens, [ids[place] for place in chosen], list(chosen.values()), legible)
 
-    def _run(self, window: Encoding) -> Floats:
-        given = {"input_ids": window.ids, "attention_mask": window.attention_mask, "token_type_ids": window.type_ids}
+    def _run(self, ids: list[int]) -> Floats:
+        given = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": [0] * len(ids)}
         states: Floats = self._session.run(None, {name: np.array([given[name]]) for name in self._inputs})[0][0]
         return states
 
-    def _content(self, text: str, encoding: Encoding) -> tuple[list[str], list[int], bool]:
-        """Each token's word; the tokens worth comparing, each once; and whether the model can read most words."""
-        ids, offsets = encoding.ids, encoding.offsets
-        unknown = self._tokenizer.token_to_id(getattr(self._tokenizer.model, "unk_token", "<unk>"))
-        pieces: dict[int | None, list[int]] = {}
-        for place, word_id in enumerate(encoding.word_ids):
-            pieces.setdefault(word_id, []).append(place)
-        words: list[str] = []
-        chosen: dict[tuple[str, int], int] = {}
+    def _content(self, words: list[Word], most: int) -> tuple[dict[int, str], bool]:
+        """The tokens worth comparing, each once, as its place and its word; and whether the model reads most words."""
+        chosen: dict[tuple[str, int], tuple[int, str]] = {}
         balance = 0
-        for places in pieces.values():
-            word = text[offsets[places[0]][0] : offsets[places[-1]][1]].strip()
-            words += [word] * len(places)
-            if is_stop_word(word) or not any(map(str.isalnum, word)):
+        for word, start in zip(words, accumulate((len(word.ids) for word in words), initial=0), strict=False):
+            if start >= most or is_stop_word(word.text) or not any(map(str.isalnum, word.text)):
                 continue
-            spelt_out = len(places) >= 4 and len(word.encode()) < 2.1 * len(places)
-            if spelt_out or ids[places[0]] == unknown or (self._only_latin and not _LATIN.fullmatch(word)):
+            if not self._is_legible(word):
                 balance -= 1
                 continue
             balance += 1
-            for place in places:
-                chosen.setdefault((word.lower(), ids[place]), place)
-        return words, list(chosen.values())[:_KEPT_TOKENS], balance > 0
+            for place, id in enumerate(word.ids[: most - start], start):
+                chosen.setdefault((word.text.lower(), id), (place, word.text))
+        return dict(islice(chosen.values(), _KEPT_TOKENS)), balance > 0
+
+    def _is_legible(self, word: Word) -> bool:
+        spelt_out = len(word.ids) >= 4 and len(word.text.encode()) < 2.1 * len(word.ids)
+        is_foreign = self._only_latin and not _LATIN.fullmatch(word.text)
+        return not (spelt_out or is_foreign or word.ids[0] == self._tokenizer.unknown)
 
 
 def _fingerprint(model: Path) -> str:
