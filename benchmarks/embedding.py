@@ -5,7 +5,7 @@ import signal
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import count, islice
 
 from agent_memory import MemoryAPI
 from agent_memory.config import Settings
@@ -15,6 +15,7 @@ from benchmarks.harness import (
     api_of,
     caught_up,
     default_model,
+    remember_all,
     service,
     timed,
 )
@@ -26,7 +27,7 @@ def embedding() -> Iterator[Figure]:
     times: defaultdict[tuple[str, MemoryAPI], list[float]] = defaultdict(list)
     with service(model) as idle, service(model) as busy:
         actions = {api: _actions(api.settings, texts) for api in (idle, busy)}
-        busy.remember_many([{"text": text, "scope": "global", "kind": "working"} for text in islice(texts, 8000)])
+        remember_all(busy, ({"text": text, "scope": "global", "kind": "working"} for text in islice(texts, 16_000)))
         pid = busy.status()["pid"]
         for _ in range(10):
             for api in (idle, busy):
@@ -47,7 +48,10 @@ def _actions(settings: Settings, texts: Iterator[str]) -> dict[str, Callable[[],
     api.remember_many([{"text": text} for text in islice(texts, 1000)])
     hook("SessionStart", "one")
     caught_up(api)
+    sessions = map(str, count())
     return {
+        "a start's hook": lambda: hook("SessionStart", next(sessions)),
+        "a prompt's hook": lambda: hook("UserPromptSubmit", "one", prompt=next(texts)[:80]),
         "recall": lambda: api.recall(next(texts)[:50], kind="semantic"),
         "a tool's hook": lambda: hook("PreToolUse", "one", tool_name="Bash", tool_input={"command": "ls"}),
         "remember": lambda: api.remember(next(texts)),

@@ -28,8 +28,14 @@ def scratch(model: str = config.NO_MODEL, **variables: str) -> Iterator[config.S
 
 
 def default_model() -> str:
-    """Its folder in the hub's cache, fetched if need be."""
-    with scratch(config.DEFAULT_MODEL) as settings:
+    return fetched(config.DEFAULT_MODEL)
+
+
+def fetched(model: str) -> str:
+    """A value of AGENT_EMBED_MODEL for a scratch HOME: a hub name becomes its folder in the user's own cache."""
+    if model == config.NO_MODEL or os.path.isabs(model):
+        return model
+    with scratch(model) as settings:
         try:
             embedding_model.fetch(settings)
         except Unavailable as error:
@@ -49,7 +55,7 @@ def remember_all(api: MemoryAPI, items: Iterator[NewMemory]) -> str:
 
 def caught_up(api: MemoryAPI) -> None:
     while api.status()["pending_index"]:
-        time.sleep(0.5)
+        time.sleep(0.1)
 
 
 def resident_megabytes(pid: int, field: str = "VmRSS") -> float:

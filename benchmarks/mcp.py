@@ -24,7 +24,7 @@ _CONVERSATIONS = 20
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {"roots": {}}, "clientInfo": {"name": "b", "version": "1"}}
 
 
-class _Client:
+class McpClient:
     """The least that an MCP client can be, so that the time is the server's."""
 
     def __init__(self, settings: Settings, folder: Path, command: list[str] = _COMMAND) -> None:
@@ -82,7 +82,7 @@ def _loading(api: MemoryAPI, folder: Path) -> Iterator[Figure]:
 
     [usual] = medians(hook, rounds=20)
     with ThreadPoolExecutor(1) as pool:
-        first = pool.submit(_Client, api.settings, folder)
+        first = pool.submit(McpClient, api.settings, folder)
         hooks = [timed(hook)]
         while not first.done():
             hooks.append(timed(hook))
@@ -96,7 +96,7 @@ def _memory(api: MemoryAPI, folder: Path) -> Figure:
     pid = api.status()["pid"]
     before = resident_megabytes(pid)
     with ExitStack() as stack:
-        clients = [stack.enter_context(_Client(api.settings, folder)) for _ in range(_CONVERSATIONS)]
+        clients = [stack.enter_context(McpClient(api.settings, folder)) for _ in range(_CONVERSATIONS)]
         for client, text in zip(clients, sentences(_CONVERSATIONS, 20), strict=True):
             client.remember(text)
         relay = max(resident_megabytes(client.process.pid) for client in clients)
@@ -112,7 +112,7 @@ def _first_answers(settings: Settings, folder: Path) -> Iterator[Figure]:
     for name, command in commands.items():
         answers, floors = [], []
         for _ in range(30):
-            with _Client(settings, folder, command) as client:
+            with McpClient(settings, folder, command) as client:
                 answers.append(client.first_answer)
             floors.append(timed(lambda: bare_python(settings)))
         yield ratio(f"First answer, {name}", statistics.median(answers), statistics.median(floors), "python -c pass", 4)
@@ -120,7 +120,7 @@ def _first_answers(settings: Settings, folder: Path) -> Iterator[Figure]:
 
 def _write(api: MemoryAPI, folder: Path) -> Figure:
     texts = sentences(2000, 20)
-    with _Client(api.settings, folder) as client:
+    with McpClient(api.settings, folder) as client:
         ours, floor = medians(
             lambda: client.remember(next(texts)), lambda: api.remember(next(texts)), rounds=40, burst=25
         )
