@@ -8,12 +8,14 @@ from pathlib import Path
 
 import agent_memory
 import cortexdb
+from agent_memory import config
 from benchmarks import (
     backups,
     consolidation,
     dashboard,
     embedding,
     hooks,
+    languages,
     lessons,
     mcp,
     prompts,
@@ -34,6 +36,7 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
     def sets(suffix: str) -> list[Path]:
         return [path for path in options.sets if path.suffix == suffix]
 
+    model = config.NO_MODEL if options.keyword else options.model
     return {
         "record_call": service.record_call,
         "remember": service.remember,
@@ -47,14 +50,8 @@ def _benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
         "lessons": partial(lessons.lessons, sets(".jsonl"), misses=options.misses),
         "recall": partial(recall.recall, options.data, keyword=options.keyword, ablate=options.ablate),
         "prompts": partial(prompts.prompts, sets(".json"), keyword=options.keyword),
-        "replay": partial(
-            replay,
-            options.labels,
-            options.conversations,
-            dict(options.repository),
-            options.log,
-            keyword=options.keyword,
-        ),
+        "replay": partial(replay, options.labels, options.conversations, dict(options.repository), options.log, model),
+        "languages": partial(languages.languages, options.faq, model),
         "secrets": redaction.secrets,
         "harmless_words": partial(redaction.harmless_words, options.conversations),
         "embedding": embedding.embedding,
@@ -94,6 +91,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--log", type=Path, default="build/replay", metavar="FOLDER", help="replay: where its logs go (%(default)s)"
     )
+    parser.add_argument(
+        "--faq", type=Path, default="/usr/share/doc/debian/FAQ", metavar="FOLDER", help="languages: the Debian FAQ"
+    )
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="scale: keep its stores there, or use them again")
     parser.add_argument("--members", type=int, default=team_large.MEMBERS, metavar="N", help="team_large: its size")
     parser.add_argument(
@@ -106,7 +106,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--misses", action="store_true", help="lessons: list each wrong answer in --sets")
     search = parser.add_mutually_exclusive_group()
-    search.add_argument("--keyword", action="store_true", help="recall, prompts and replay: use no model")
+    search.add_argument("--keyword", action="store_true", help="recall, prompts, replay and languages: use no model")
+    search.add_argument("--model", default=config.DEFAULT_MODEL, help="replay and languages: a hub name or a folder")
     search.add_argument("--ablate", action="store_true", help="recall: take out each signal in turn")
     parser.epilog = f"The names: {', '.join(_benchmarks(parser.parse_args([])))}."
     return parser

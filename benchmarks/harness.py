@@ -33,8 +33,10 @@ def default_model() -> str:
 
 def fetched(model: str) -> str:
     """A value of AGENT_EMBED_MODEL for a scratch HOME: a hub name becomes its folder in the user's own cache."""
-    if model == config.NO_MODEL or os.path.isabs(model):
+    if model == config.NO_MODEL:
         return model
+    if os.path.isdir(model):
+        return os.path.abspath(model)
     with scratch(model) as settings:
         try:
             embedding_model.fetch(settings)

@@ -13,22 +13,19 @@ from functools import lru_cache
 from itertools import pairwise
 from sqlite3 import Connection
 
+from cortexdb import stop_words
 from cortexdb.model import Memory
 
 MOST_QUERY_TERMS = 128
 
-_STOP_WORDS = frozenset(
-    """a about after all also am an and any are as at be been before being but by can could d did didn do does doesn
-    don for from had has have he her here him his how i if in into is isn it its just ll m me my no not of on or our
-    re s she should so some t than that the their them then there these they this those to us ve was wasn we were what
-    when where which while who whom why will with would you your""".split()  # noqa: SIM905
-)
-
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul (which has spaces, but glues particles to its words).
+_THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # with Lao, Myanmar and Khmer
+_KATAKANA = "\u30a0-\u30ff"
+# Also hiragana, Han and Hangul (which has spaces, but glues particles to its words).
 _UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
-    "\uf900-\ufaff\U00020000-\U0003134f"
+    f"{_THAI}{_KATAKANA}\u3005\u3040-\u309f\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 )
+_SCRIPT = f"(?P<thai>[{_THAI}]+)|(?P<katakana>[{_KATAKANA}]+)|[^{_THAI}{_KATAKANA}]+"
+_PAIRS_IN_A_STRETCH = {"thai": 3, "katakana": 2}
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _WORD = f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)"  # slow to compile, so that is left to its first use
 _VERSIONED = re.compile(r"\b([A-Za-z]{3,20}+)\d{1,3}\b")  # OAuth2 is also found by "oauth"
@@ -89,7 +86,7 @@ def facet(category: str) -> str:
 
 
 def is_stop_word(word: str) -> bool:
-    return word.lower() in _STOP_WORDS
+    return word.lower() in stop_words.ENGLISH
 
 
 def is_unspaced(character: str) -> bool:
@@ -113,29 +110,52 @@ def index_terms(text: str, category: str) -> str:
                 *(_expand(word).partition(" ")[2] for word in mixed if not word.islower()),
             ]
         )
-    return " ".join([facet(category), *versioned, *_terms(text, for_query=False)])
+    return " ".join([facet(category), *versioned, *_terms(text)])
 
 
 def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:
     """The query's distinct words, each as an FTS5 phrase, so that no character of it is syntax."""
-    terms = list(dict.fromkeys(" ".join(_terms(query, for_query=True)).split()))
-    chosen = [term for term in terms if term not in _STOP_WORDS] or (terms if or_stop_words else [])
-    return [f'"{term}"*' if _HASH.fullmatch(term) else f'"{term}"' for term in chosen[:MOST_QUERY_TERMS]]
+    pieces = _pieces(query)
+    stops = stop_words.among(word for _, word in pieces)
+    content: list[str] = []
+    for run, word in pieces:
+        if run:
+            content += (term for part in stop_words.without_grammar(run) for term in _stretches(part))
+        elif word.casefold() not in stops:
+            content += (term for term in _expand(word).split() if term not in stop_words.ENGLISH)
+    if not content and or_stop_words:
+        content = [term for run, word in pieces for term in (_stretches(run) if run else _expand(word).split())]
+    chosen = list(dict.fromkeys(content))[:MOST_QUERY_TERMS]
+    return [f'"{term}"*' if _HASH.fullmatch(term) else f'"{term}"' for term in chosen]
 
 
-def _terms(text: str, *, for_query: bool) -> list[str]:
+def _pieces(text: str) -> list[tuple[str, str]]:
+    """Each is a run of an unspaced script or a word of another, and the other of the two is empty."""
     spaced = unicodedata.normalize("NFKC", text).translate(_SEPARATORS)
-    if spaced.isascii():
-        return [_expand(word) for word in spaced.split()]
+    return [("", word) for word in spaced.split()] if spaced.isascii() else re.findall(_WORD, spaced)
+
+
+def _terms(text: str) -> list[str]:
     terms: list[str] = []
-    for run, word in re.findall(_WORD, spaced):
-        if word:
-            terms.append(_expand(word))
-            continue
-        terms.extend(first + second for first, second in pairwise(run))
-        if not for_query or len(run) == 1:
-            terms.extend(run)
+    for run, word in _pieces(text):
+        terms += [*_pairs(run), *run] if run else [_expand(word)]
     return terms
+
+
+def _pairs(run: str) -> list[str]:
+    return [first + second for first, second in pairwise(run)]
+
+
+def _stretches(run: str) -> list[str]:
+    """What to look for of an unspaced run: overlapping stretches, each as the pairs that the index holds in a row.
+
+    Two letters of an alphabet are in every text, so there a stretch is longer.
+    """
+    found = []
+    for part in re.finditer(_SCRIPT, run):
+        pairs, length = _pairs(part[0]) or [part[0]], _PAIRS_IN_A_STRETCH.get(part.lastgroup or "", 1)
+        found += [" ".join(pairs[start : start + length]) for start in range(max(len(pairs) - length, 0) + 1)]
+    return found
 
 
 def _expand(word: str) -> str:

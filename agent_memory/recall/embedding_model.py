@@ -122,7 +122,9 @@ def _record(settings: Settings) -> Path:
 
 
 def _in_folder(folder: Path) -> ModelFiles | None:
-    weights = next((folder / name for name in (*_QUANTISED, _CONVERTED, *_FULL_SIZE) if os.path.isfile(folder / name)), None)
+    weights = next(
+        (folder / name for name in (*_QUANTISED, _CONVERTED, *_FULL_SIZE) if os.path.isfile(folder / name)), None
+    )
     return ModelFiles(weights, folder / _TOKENIZER) if weights and os.path.isfile(folder / _TOKENIZER) else None
 
 

@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_memory import MemoryAPI, config
+from agent_memory import MemoryAPI
 from benchmarks.figures import Figure, Skipped, share
-from benchmarks.harness import caught_up, default_model
+from benchmarks.harness import caught_up, fetched
 from benchmarks.replay import recordings
 from benchmarks.replay.log import Log
 from benchmarks.replay.player import Answer, Player, playing
@@ -43,13 +43,13 @@ _SHARES = (
 
 
 def replay(
-    labels: Path | None, conversations: Path | None, git_folders: Mapping[str, Path], logs: Path, *, keyword: bool
+    labels: Path | None, conversations: Path | None, git_folders: Mapping[str, Path], logs: Path, model: str
 ) -> Iterator[Figure]:
     """The shares' targets are for all the sets together."""
     if labels is None or conversations is None:
         raise Skipped("It needs --labels, --conversations and --repository. See docs/replay.md.")
     loaded = recordings.load(labels, conversations, git_folders)
-    model = config.NO_MODEL if keyword else default_model()
+    model = fetched(model)
     total: Counter[str] = Counter()
     for recording in loaded:
         name, log = recording.name, Log()

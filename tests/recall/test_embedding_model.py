@@ -55,3 +55,16 @@ def test_weights_in_a_file_of_their_own_are_part_of_the_fingerprint(snapshot, ho
     data = weights.read_bytes()
     weights.write_bytes(data[32:] + data[:32])
     assert fingerprint() != before
+
+
+@pytest.mark.slow
+def test_a_converted_model_embeds_as_its_published_onnx_version_does(snapshot):
+    from cortexdb.hybrid.encoder import Encoder
+
+    converted = real_model("sentence-transformers/all-MiniLM-L6-v2")
+    ours = Encoder(converted / "converted/model.onnx", converted / "tokenizer.json")
+    theirs = Encoder(snapshot / "onnx/model_quantized.onnx", snapshot / "tokenizer.json")
+    for text in ("The dog bit the man.", "Rotate the signing key before Friday's release. " * 20):
+        one, other = ours.embed_memory(text), theirs.embed_memory(text)
+        assert one.whole @ other.whole > 0.97
+        assert (one.tokens * other.tokens).sum(axis=1).min() > 0.9

@@ -12,16 +12,16 @@ from tests.support.tools import need
 HUB = Path(sys.prefix, "huggingface")  # beside the tests' packages, so that it is fetched once
 
 
-def real_model():
+def real_model(name=config.DEFAULT_MODEL):
     if sys.version_info >= (3, 15) and not embedding_model.has_runtime():
         pytest.skip("ONNX Runtime has no wheel for this Python")
     folder = HUB / str(os.getpid())
-    environ = {**os.environ, "HOME": str(folder), "HF_HOME": str(HUB), "AGENT_EMBED_MODEL": config.DEFAULT_MODEL}
-    environ = {name: value for name, value in environ.items() if name not in ("AGENT_CORTEX_DIR", "HF_HUB_CACHE")}
+    environ = {**os.environ, "HOME": str(folder), "HF_HOME": str(HUB), "AGENT_EMBED_MODEL": name}
+    environ = {key: value for key, value in environ.items() if key not in ("AGENT_CORTEX_DIR", "HF_HUB_CACHE")}
     subprocess.run([sys.executable, "-m", embedding_model.__name__], env=environ, timeout=200)
     found = embedding_model.on_disk(config.load(environ))
     subprocess.run(["rm", "-rf", folder], check=True)
-    need(found, f"{config.DEFAULT_MODEL} from the Hugging Face hub")
+    need(found, f"{name} from the Hugging Face hub")
     return found.tokenizer.parent
 
 
