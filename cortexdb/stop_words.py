@@ -58,10 +58,13 @@ _GRAMMAR = "|".join(
 
 
 def among(words: Iterable[str]) -> frozenset[str]:
-    """Those of a text, casefolded. It takes two to show another language: alone, "MIT" and "du" are no stop words."""
+    """Those of a text with these words, casefolded.
+
+    Another language's count only if the text shows it: in English, "MIT" and "du" have a meaning.
+    """
     present = frozenset(map(str.casefold, words))
-    shared = [found for listed in _OTHERS.values() if len(found := present & listed) >= 2]
-    return ENGLISH.union(*shared)
+    to_beat = max(len(present & ENGLISH), 1)
+    return ENGLISH.union(*(listed for listed in _OTHERS.values() if len(present & listed) > to_beat))
 
 
 def without_grammar(run: str) -> list[str]:

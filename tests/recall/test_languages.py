@@ -78,7 +78,7 @@ ENGLISH = [
 def stored(service, project, memories):
     api = service.api("ana", project)
     api.remember_many([{"text": text} for text in memories])
-    eventually(lambda: api.status()["pending_index"] == 0, timeout=60)
+    eventually(lambda: api.status()["pending_index"] == 0)
     return api
 
 
