@@ -116,7 +116,7 @@ def index_terms(text: str, category: str) -> str:
 def query_phrases(query: str, *, or_stop_words: bool = True) -> list[str]:
     """The query's distinct words, each as an FTS5 phrase, so that no character of it is syntax."""
     pieces = _pieces(query)
-    stops = stop_words.among(word for _, word in pieces)
+    stops = stop_words.ENGLISH | stop_words.of_other_languages(word for _, word in pieces)
     content: list[str] = []
     for run, word in pieces:
         if run:

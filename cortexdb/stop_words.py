@@ -57,14 +57,14 @@ _GRAMMAR = "|".join(
 )
 
 
-def among(words: Iterable[str]) -> frozenset[str]:
-    """Those of a text with these words, casefolded.
+def of_other_languages(words: Iterable[str]) -> frozenset[str]:
+    """Those of the languages that a text with these words seems to be in, casefolded. An English text has none.
 
-    Another language's count only if the text shows it: in English, "MIT" and "du" have a meaning.
+    It takes several to show a language: in English, "MIT" and "du" have a meaning.
     """
     present = frozenset(map(str.casefold, words))
     to_beat = max(len(present & ENGLISH), 1)
-    return ENGLISH.union(*(listed for listed in _OTHERS.values() if len(present & listed) > to_beat))
+    return frozenset().union(*(listed for listed in _OTHERS.values() if len(present & listed) > to_beat))
 
 
 def without_grammar(run: str) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from cortexdb import stop_words
 from cortexdb.errors import BadModel
 from cortexdb.fulltext import is_stop_word, split_identifiers
 from cortexdb.hybrid.tokenizer import Word, load_tokenizer
@@ -23,6 +24,7 @@ _WINDOW = 128  # tokens read at a time: what such models are trained on
 _MEMORY_TOKENS = 1024  # the rest of a longer memory is found by keyword
 _QUERY_TOKENS = 64
 _KEPT_TOKENS = 256
+_TOKENS_IN_A_KNOWN_WORD = 1.25  # on average, at most
 _FORMAT = b"1"  # part of a model's fingerprint: raise it when what is stored for a memory changes
 
 _RUSSIAN = "ошибка подключения"  # a model that must spell this out has learnt no script but the Latin
@@ -121,7 +123,14 @@ class Encoder:
             balance += 1
             for place, id in enumerate(word.ids[: most - start], start):
                 chosen.setdefault((word.text.lower(), id), (place, word.text))
-        return dict(islice(chosen.values(), _KEPT_TOKENS)), balance > 0
+        return dict(islice(chosen.values(), _KEPT_TOKENS)), balance > 0 and not self._is_unknown_language(words)
+
+    def _is_unknown_language(self, words: list[Word]) -> bool:
+        """A model for English breaks up the words of German or Spanish, and finds any two such texts alike."""
+        if not self._only_latin or not stop_words.of_other_languages(word.text for word in words):
+            return False
+        lengths = [len(word.ids) for word in words if word.text.isalpha()]
+        return sum(lengths) > _TOKENS_IN_A_KNOWN_WORD * len(lengths)
 
     def _is_legible(self, word: Word) -> bool:
         spelt_out = len(word.ids) >= 4 and len(word.text.encode()) < 2.1 * len(word.ids)

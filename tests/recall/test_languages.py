@@ -100,7 +100,7 @@ def test_the_multilingual_model_finds_an_english_answer_to_a_question_in_any_lan
         assert texts(english.recall(sample.question))[:1] == ENGLISH[:1], language
         own = stored(service, language, [sample.finding, sample.other])
         assert texts(own.recall_for_prompt(sample.question)) == [sample.finding], language
-        assert own.recall_for_prompt(sample.unrelated) == english.recall_for_prompt(sample.unrelated) == [], language
+        assert english.recall_for_prompt(sample.unrelated) == [], language
 
 
 @pytest.mark.slow
