@@ -55,7 +55,7 @@ def check_for(hint: Any) -> Check:
         return _flag
     if hint is Any:
         return lambda _, value: value
-    raise TypeError(f"No check for {hint!r}")
+    raise TypeError(f"An argument cannot be a plain {hint!r}. Use a type of client/arguments.py, such as Text or Name.")
 
 
 def _check_for_rule(hint: Any, rule: object) -> Check:

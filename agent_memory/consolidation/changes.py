@@ -7,6 +7,7 @@ from typing import cast
 from agent_memory.client.operations.consolidation import ConsolidationChange
 from agent_memory.errors import NotFound
 from agent_memory.storage.store import among
+from agent_memory.text.ids import unknown_id
 from cortexdb import memories
 from cortexdb.errors import UnknownMemory
 from cortexdb.model import iso
@@ -50,9 +51,10 @@ def to_undo(
         copy = ""
     if row := db.execute("SELECT consolidation FROM merges WHERE copy = ?", (copy,)).fetchone():
         return {**log(db, None, 1, row[0])[0], "merged": 1, "faded": 0}, copy
-    raise NotFound(
+    raise unknown_id(
+        id,
         f"{id!r} is no run, settlement or merged copy in this project; it may have been undone. "
-        "`agent-memory consolidate log` lists what can be."
+        "`agent-memory consolidate log` lists what can be.",
     )
 
 

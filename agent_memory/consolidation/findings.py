@@ -9,11 +9,13 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from agent_memory.consolidation import statements, wording
-from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.errors import InvalidInput
 from agent_memory.storage.store import among
+from agent_memory.text.ids import unknown_id
 from cortexdb import memories, outbox, subjects
 from cortexdb.model import Memory, digest
 
+_ID_LENGTH = 10
 ACTIONS = {
     "contradiction": ["keep", "still-true", "dismiss"],
     "stale": ["still-true", "retire", "dismiss"],
@@ -47,7 +49,7 @@ class Finding(NamedTuple):
 
 
 def identify(*parts: str) -> str:
-    return digest("\0".join(parts))[:10]
+    return digest("\0".join(parts))[:_ID_LENGTH]
 
 
 def contradictions(groups: Sequence[Sequence[int]], db: Connection) -> list[Finding]:
@@ -135,9 +137,8 @@ def count(db: Connection, projects: Sequence[str] | None, now: float, most: int)
 def get(db: Connection, id: str, now: float) -> Finding:
     if row := db.execute(f"{_WAITING} AND findings.id = ?2", (now, id)).fetchone():
         return Finding(*row[:5])
-    raise NotFound(
-        f"No finding with the id {id!r} waits; it may have been settled. See `agent-memory consolidate list`."
-    )
+    message = f"No finding with the id {id!r} waits; it may have been settled. See `agent-memory consolidate list`."
+    raise unknown_id(id, message, _ID_LENGTH)
 
 
 def memories_of(db: Connection, finding: Finding) -> list[Memory]:

@@ -265,7 +265,7 @@ class Relay:
         self._pass_on(encode({"names": self._names}))
 
     def _reserve(self, address: str) -> bool:
-        """Hold a name for as long as this process lives, unless another does. See `conversations.reservations`."""
+        """Hold a name for as long as this process lives, unless another does. See `conversations.names`."""
         reservation = _socket.socket(_socket.AF_UNIX)
         try:
             reservation.bind(address)

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Literal, get_args
 
-from agent_memory.client.operations.service import Repository as RepositoryResult
+from agent_memory.client.operations.repository import Repository as RepositoryResult
 from agent_memory.errors import AtlasError, InvalidInput, NotFound
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller

@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent_memory import NotFound
 from agent_memory.cli import catalog, suggestions
 from agent_memory.cli.root import cli
 from tests.support import service
@@ -63,3 +64,18 @@ def test_every_synonym_leads_to_a_real_command():
     assert not suggestions._SYNONYMS.keys() & catalog.MODULES.keys()
     for command in {command for commands in suggestions._SYNONYMS.values() for command in commands}:
         run(*command.split(), "--help")
+
+
+def test_the_start_of_an_id_is_said_to_be_too_short(api):
+    task, message = api.task_push("Tag the release"), api.msg_send("ana", "bo", "Hello")
+    for call in (
+        lambda: api.task_get(task["id"][:8]),
+        lambda: api.task_cancel(task["id"][:8]),
+        lambda: api.msg_ack("bo", message["id"][:8]),
+        lambda: api.consolidate_settle("abc12", "dismiss"),
+        lambda: api.consolidate_undo("abc12"),
+    ):
+        with pytest.raises(NotFound, match="too short"):
+            call()
+    with pytest.raises(NotFound, match="No task of this project"):
+        api.task_get("0" * 16)

@@ -16,7 +16,7 @@ import pytest
 import agent_memory
 import agent_memory_api
 from agent_memory import AsyncMemoryAPI, AtlasError, InvalidInput, MemoryAPI, NotFound, Unavailable
-from agent_memory.client import wire
+from agent_memory.client import validation, wire
 from agent_memory.client.operations import OPERATIONS
 from agent_memory.install import assets
 from tests.support.service import Raw, eventually, files_holding, texts
@@ -45,6 +45,7 @@ def test_the_launcher_serves_a_python_that_has_nothing_installed(api, home):
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_each_operation_is_on_both_apis(name):
     operation = OPERATIONS[name]
+    assert callable(validation.arguments_of(name))
     assert inspect.signature(getattr(MemoryAPI, name)) == inspect.signature(getattr(AsyncMemoryAPI, name))
     assert inspect.iscoroutinefunction(getattr(AsyncMemoryAPI, name))
     parameters = list(inspect.signature(operation.declaration).parameters.values())[1:]

@@ -15,6 +15,7 @@ from agent_memory.client.operations.declaration import OPERATIONS, Operation
 from agent_memory.client.operations.memory import MemoryOperations
 from agent_memory.client.operations.notes import NoteOperations
 from agent_memory.client.operations.recall import RecallOperations
+from agent_memory.client.operations.repository import RepositoryOperations
 from agent_memory.client.operations.service import ServiceOperations
 from agent_memory.client.operations.tasks import TaskOperations
 from agent_memory.client.operations.team import TeamOperations
@@ -25,6 +26,7 @@ __all__ = ["OPERATIONS", "Operation", "Operations"]
 
 class Operations(
     ServiceOperations,
+    RepositoryOperations,
     MemoryOperations,
     RecallOperations,
     ConsolidationOperations,

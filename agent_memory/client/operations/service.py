@@ -1,8 +1,8 @@
-"""The service itself: its health and log, and the projects and repositories that it knows."""
+"""The service itself: its health and log, and the projects that it knows."""
 
 from typing import Literal, NotRequired, TypedDict
 
-from agent_memory.client.arguments import Folder, Name, PageSize, Wait
+from agent_memory.client.arguments import Name, PageSize, Wait
 from agent_memory.client.operations.declaration import served_by
 
 
@@ -48,15 +48,6 @@ class Overview(TypedDict):
     problems: list[str]  # each with its remedy
 
 
-class Repository(TypedDict):
-    path: str
-    project: str | None
-    commits: int
-    pending: int
-    state: Literal["ok", "missing", "error", "unwatched"]
-    error: str | None
-
-
 class ServiceOperations:
     @served_by(None)
     def ping(self) -> dict[str, str]:
@@ -92,15 +83,3 @@ class ServiceOperations:
 
         limit: The most to give.
         """
-
-    @served_by("git_watcher", creates_project=False)
-    def git_watch(self, path: Folder) -> Repository:
-        """Keep a repository's commits as memories. The newest are in when this returns; the rest follow."""
-
-    @served_by("git_watcher", creates_project=False)
-    def git_unwatch(self, path: Folder) -> Repository:
-        """Stop watching a repository. Its memories stay."""
-
-    @served_by("git_watcher", reads=True)
-    def git_status(self) -> list[Repository]:
-        """Every watched repository."""

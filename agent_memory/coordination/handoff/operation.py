@@ -14,8 +14,8 @@ from agent_memory.coordination.claims.claims import Claims
 from agent_memory.coordination.directory import AgentDirectory
 from agent_memory.coordination.handoff import leases
 from agent_memory.coordination.handoff.handoffs import Handoffs
+from agent_memory.coordination.handoff.move import Move
 from agent_memory.coordination.handoff.store import Work
-from agent_memory.coordination.handoff.transfer import Transfer
 from agent_memory.coordination.presence import Presence
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.hub.caller import Caller
@@ -62,9 +62,7 @@ class HandoffOperation:
         await self._journal.lifecycle.catch_up(giver.project)
         work = await self._work_of(giver, doing, only_this_conversation=bool(session_id))
         owns_name = self._owns_name(giver, session_id)
-        task = await Transfer(self._hub, self._team, self._conversations, giver, to, reason, owns_name).run(
-            caller, work
-        )
+        task = await Move(self._hub, self._team, self._conversations, giver, to, reason, owns_name).run(caller, work)
         for conversation in list(self._conversations.live.values()):
             if main_agent(conversation.id) == giver.session:
                 await self._journal.lifecycle.save(conversation)  # with the news that it has yet to be told

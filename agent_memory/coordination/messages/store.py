@@ -12,6 +12,7 @@ from agent_memory.storage.store import among, drop_old_receipts, insert
 from agent_memory.storage.timeline import Shift
 from agent_memory.team.erased_copies import TeamCopies, Texts, changes_to
 from agent_memory.text import names
+from agent_memory.text.ids import unknown_id
 from cortexdb.model import new_id
 
 EVERYONE = "*"
@@ -54,7 +55,7 @@ class MailDatabase(TeamCopies):
 def get(db: Connection, id: str, projects: Sequence[str] | None = None, now: float = 0) -> Row:
     rows = _select(db, projects, now, "id = ?", id)
     if not rows:
-        raise NotFound(f"No message of this project has the id {id!r}; it may have expired.")
+        raise unknown_id(id, f"No message of this project has the id {id!r}; it may have expired.")
     return rows[0]
 
 

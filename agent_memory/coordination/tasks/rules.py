@@ -9,6 +9,7 @@ from agent_memory.coordination.tasks import schedule
 from agent_memory.errors import Conflict, InvalidInput, NotFound
 from agent_memory.storage.timeline import Shift
 from agent_memory.text import names
+from agent_memory.text.ids import unknown_id
 
 LONGEST_BACKOFF = 3600.0
 ENDED = ("done", "dead", "cancelled")
@@ -19,7 +20,7 @@ Rule = Callable[[Task, float], Changes]
 
 
 def missing(id: str) -> NotFound:
-    return NotFound(f"No task of this project has the id {id!r}. `agent-memory task list` shows them.")
+    return unknown_id(id, f"No task of this project has the id {id!r}. `agent-memory task list` shows them.")
 
 
 def queue_order(task: Task) -> tuple[int, float]:

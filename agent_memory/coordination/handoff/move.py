@@ -25,7 +25,7 @@ from agent_memory.text.names import main_agent
 from cortexdb.model import GLOBAL
 
 
-class Transfer:
+class Move:
     def __init__(
         self,
         hub: Hub,
