@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from cortexdb.errors import InvalidMemory
 from cortexdb.fulltext import facet, query_phrases
-from cortexdb.model import Memory
+from cortexdb.model import PASSAGE, Memory
 
 MOST_EXAMINED = 4000  # memories with all of a search's words, for one page
 MOST_RANKED = 2000  # memories for each word
@@ -85,6 +85,7 @@ def page(db: Connection, among: Selection, after: str | None, limit: int, skip: 
         runs = [
             stack.enter_context(closing(db.execute(query, (*run, among.now, value, seq, *run, among.now, value))))
             for run in _runs(db, listing, among.allowed(), ())
+            if among.category or PASSAGE not in run[1:]  # they would drown the rest
         ]
         found = list(islice(heapq.merge(*runs, key=tuple, reverse=True), skip, skip + limit + 1))
     following = "{!r}_{}".format(*found[limit - 1]) if len(found) > limit else None

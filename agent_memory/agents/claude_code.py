@@ -1,5 +1,6 @@
 """Claude Code: its hooks, its transcripts, and where it keeps its settings."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,6 +10,7 @@ from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment, Transcripts, WaitKind
 from agent_memory.agents.layout import TIMEOUT, Layout
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
+from agent_memory.agents.summaries import compaction_summary
 
 # Hooks
 
@@ -23,6 +25,7 @@ _MOMENTS = {
     "PostToolUseFailure": Moment.AFTER_TOOL,
     "PostToolBatch": Moment.AFTER_TOOL,
     "PreCompact": Moment.BEFORE_COMPACTION,
+    "PostCompact": Moment.COMPACTION_SUMMARY,
     "Stop": Moment.TURN_END,
     "SubagentStop": Moment.END,
     "SessionEnd": Moment.END,
@@ -49,7 +52,10 @@ def _parse(payload: Json) -> list[Event]:
         return [replace(event, waits_for=kind)] if kind else []
     if event.moment in (Moment.BEFORE_TOOL, Moment.WAITING, Moment.AFTER_TOOL):
         failed = None if payload.get("is_interrupt") else payload["hook_event_name"] == "PostToolUseFailure"
-        return [_with_call(event, payload, failed)]
+        result = _with_call(event, payload, failed)
+        return [result, *filter(None, [_accepted_plan(result, payload.get("tool_response"))])]
+    if event.moment is Moment.COMPACTION_SUMMARY:
+        event.text = compaction_summary(text(payload, "compact_summary"))
     return [event]
 
 
@@ -66,6 +72,20 @@ def _correction(result: Event) -> Event | None:
         return None
     rejected = " ".join([call.tool, *filter(None, [call.command]), *call.paths])
     return replace(result, moment=Moment.CORRECTION, text=call.output[rejection.end() :], rejected=rejected, call=None)
+
+
+def _accepted_plan(result: Event, response: object) -> Event | None:
+    """The response has the plan as its user left it. Older versions have it only in the call's arguments."""
+    call = result.call
+    if (
+        call is None
+        or call.tool != "ExitPlanMode"
+        or call.failed is not False
+        or result.moment is not Moment.AFTER_TOOL
+    ):
+        return None
+    plan = (isinstance(response, dict) and text(response, "plan")) or text(json.loads(call.arguments), "plan")
+    return replace(result, moment=Moment.PLAN_ACCEPTED, text=plan, call=None)
 
 
 # Transcripts
@@ -124,16 +144,21 @@ class _Reader:
                 self._running[text(block, "id")] = block
         said = _words(message)
         if said and message.get("stop_reason") != "tool_use" and not row.get("isApiErrorMessage"):
-            yield Event(moment=Moment.CLOSING, text=said, at=at)
+            is_last = message.get("stop_reason") == "end_turn"  # older versions often give no reason
+            yield Event(moment=Moment.TURN_END if is_last else Moment.CLOSING, text=said, at=at)
 
     def _user_row(self, row: Json, message: Json, at: float | None) -> Iterator[Event]:
         for result in mappings(message, "content"):
             if use := self._running.pop(text(result, "tool_use_id"), None):
                 output, failed = flattened(result.get("content")), result.get("is_error") is True
                 call = _tool_call(text(use, "name"), mapping(use, "input"), text(use, "id"), output, failed)
-                yield Event(moment=Moment.AFTER_TOOL, call=call, cwd=text(row, "cwd"), at=at)
+                event = Event(moment=Moment.AFTER_TOOL, call=call, cwd=text(row, "cwd"), at=at)
+                yield _correction(event) or event
+                yield from filter(None, [_accepted_plan(event, row.get("toolUseResult"))])
         said = _words(message)
-        if said.startswith("[Request interrupted by user"):
+        if row.get("isCompactSummary"):
+            yield Event(moment=Moment.COMPACTION_SUMMARY, text=compaction_summary(said), at=at)
+        elif said.startswith("[Request interrupted by user"):
             yield Event(moment=Moment.INTERRUPTED, at=at)
         elif said and _is_from_user(row):
             self._running.clear()

@@ -13,6 +13,7 @@ from agent_memory.agents import codex_daemon, payloads
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment, SharedDaemon, Transcripts
 from agent_memory.agents.layout import TIMEOUT, Layout
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
+from agent_memory.agents.summaries import compaction_summary
 from agent_memory.platform import files
 from agent_memory.text.patterns import regex
 
@@ -163,6 +164,9 @@ class _Reader:
         if row.get("type") == "session_meta" and not self.session:
             self.session, self.cwd = text(payload, "id"), text(payload, "cwd")
             self.is_subagent = "subagent" in mapping(payload, "source") or payload.get("thread_source") == "subagent"
+        elif row.get("type") == "compacted":
+            summary = compaction_summary(text(payload, "message"))
+            yield Event(moment=Moment.COMPACTION_SUMMARY, text=summary, at=time_of(row))
         elif "instructions" in row and not self.session:
             self.session, self._started_at = text(row, "id"), time_of(row)
         elif (event := self._event(payload) if payload else self._bare_item(row)) and not self._repeats(event):
@@ -322,4 +326,5 @@ CODEX = Dialect(
     transcripts=Transcripts(_Reader, _find_transcripts, revision=2),
     daemon=SharedDaemon(codex_daemon.is_daemon, codex_daemon.terminal_of),
     outcomes_in_transcript=True,
+    summaries_in_transcript=True,
 )

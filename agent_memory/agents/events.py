@@ -64,6 +64,8 @@ class Event:
     cleared: bool = False  # at a start: its user has put it in the place of another conversation
     by_user: bool = True  # of a prompt: no agent or program wrote it
     excluded: bool = False  # it happened where AGENT_EXCLUDE applies, so a hook has spooled nothing else of it
+    withheld: bool = False  # something private or excluded has been left out of it
+    branch: str = ""  # if a transcript names it
     waits_for: WaitKind = "permission"
     waits_on: str = ""  # the command or file, from a client that does not give the whole call
     rejected: str = ""  # of a correction: the tool, and its command or file
@@ -122,3 +124,4 @@ class Dialect:
     transcripts: Transcripts | None = None
     daemon: SharedDaemon | None = None
     outcomes_in_transcript: bool = False  # its hooks do not say whether a command failed
+    summaries_in_transcript: bool = False  # its hooks do not give the summary of a compaction

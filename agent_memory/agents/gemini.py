@@ -10,6 +10,7 @@ from agent_memory.agents import payloads
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment, Reply, Transcripts
 from agent_memory.agents.layout import TIMEOUT, Layout
 from agent_memory.agents.payloads import flattened, mapping, mappings, number, text, time_of
+from agent_memory.agents.summaries import compaction_summary
 from agent_memory.text.patterns import regex
 
 # Hooks
@@ -102,6 +103,7 @@ class _Reader:
         elif "removeIds" in mapping(row, "$patch"):
             if self._held and self._copying:
                 yield Event(moment=Moment.COMPACTED)
+                yield from self._summary()
             self._held, self._copying = [], False
         elif row.get("type") == "user":
             self._hold_prompt(row, at)
@@ -111,6 +113,11 @@ class _Reader:
             yield from self._held
             self._held, self._copying = [], False
             yield from self._model_turn(row, at)
+
+    def _summary(self) -> Iterator[Event]:
+        for held in self._held:
+            if held.text.rstrip().endswith(("</state_snapshot>", "</summary>")):
+                yield Event(moment=Moment.COMPACTION_SUMMARY, text=compaction_summary(held.text), at=held.at)
 
     def _hold_prompt(self, row: Json, at: float | None) -> None:
         field = "displayContent" if row.get("displayContent") else "content"  # before any command was expanded
@@ -212,4 +219,5 @@ GEMINI = Dialect(
     # Not at the start: that context joins the first prompt, which a resume then drops whole.
     hears=frozenset({Moment.PROMPT, Moment.AFTER_TOOL}),
     transcripts=Transcripts(_Reader, _find_transcripts, _project_of),
+    summaries_in_transcript=True,
 )

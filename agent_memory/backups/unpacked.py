@@ -16,12 +16,12 @@ from pyrage.x25519 import Identity
 from agent_memory.backups import archive, contents, inspection, ledger, snapshots, workspace
 from agent_memory.config import Settings
 from agent_memory.errors import AtlasError, InvalidInput
-from agent_memory.privacy import in_databases, in_memories, passages
+from agent_memory.privacy import fragments, in_databases, in_memories
 from agent_memory.privacy.erasure import Erasure, combined
 from agent_memory.text import markdown
 from cortexdb import erasure_log, memories, outbox
 from cortexdb.database import Database
-from cortexdb.model import Memory, Reach, digest
+from cortexdb.model import PASSAGE, Memory, Reach, digest
 
 _MOST_NAMED = 3
 Digests = dict[tuple[str, str], float]  # when each project forgot the text that has a digest
@@ -155,6 +155,8 @@ def _unlogged(tombstones: list[ledger.Entry], log: list[erasure_log.Entry], logg
 
 def _was_forgotten_here(memory: Memory, reach_of: Mapping[str, Reach]) -> bool:
     """What a teammate forgot erases nothing here beyond what the log says."""
+    if memory.category == PASSAGE:  # the log has what was to be erased with it, which for most is nothing
+        return False
     if memory.id in reach_of:
         return reach_of[memory.id] is Reach.PROJECT
     return not memory.member
@@ -186,7 +188,7 @@ def _earlier_sections(
     for section in map(Memory.from_row, db.execute("SELECT * FROM memories WHERE category = 'section'").fetchall()):
         known = digests if digest(section.source) in sources else unlogged
         whole = [(section.project, digest(section.text))]
-        parts = [(section.project, passages.mark(part)) for part in passages.telling(section.text.partition("\n")[2])]
+        parts = [(section.project, fragments.mark(part)) for part in fragments.telling(section.text.partition("\n")[2])]
         for marks in (whole, parts):
             if marks and all(mark in known for mark in marks):
                 found += memories.forget(db, section.id, known[marks[0]])
@@ -195,7 +197,7 @@ def _earlier_sections(
 
 
 def _quotations(db: sqlite3.Connection, others: Sequence[Path], digests: Digests) -> list[Memory]:
-    """Find the passages that quote a forgotten text of which only the digest is known.
+    """Find the fragments that quote a forgotten text of which only the digest is known.
 
     Every value, line and sentence is tried. Runs of words cost more, and are tried only in prompts and summaries.
     """
@@ -205,11 +207,11 @@ def _quotations(db: sqlite3.Connection, others: Sequence[Path], digests: Digests
     for project, mark in digests:
         projects[mark].append(project)
     derived = {row[0] for row in db.execute("SELECT text FROM memories WHERE category IN ('session', 'fix')")}
-    wholes = (passage for text in chain(derived, _texts(others)) for passage in {text, *passages.telling(text)})
-    runs = (run for text in derived | _prompts(others) for run in passages.inside_sentences(text, projects))
+    wholes = (fragment for text in chain(derived, _texts(others)) for fragment in {text, *fragments.telling(text)})
+    runs = (run for text in derived | _prompts(others) for run in fragments.inside_sentences(text, projects))
     parts = chain(wholes, runs)
-    found = {(passage, project) for passage in parts for project in projects.get(passages.mark(passage), ())}
-    return [Memory(text=passage, project=project) for passage, project in found]
+    found = {(fragment, project) for fragment in parts for project in projects.get(fragments.mark(fragment), ())}
+    return [Memory(text=fragment, project=project) for fragment, project in found]
 
 
 def _prompts(databases: Iterable[Path]) -> set[str]:

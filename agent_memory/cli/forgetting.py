@@ -8,6 +8,7 @@ import click
 from agent_memory.cli import context, output
 from agent_memory.cli.expose import expose, read_stdin
 from agent_memory.cli.output import say, table
+from agent_memory.client.operations.conversations import ForgottenConversation
 from agent_memory.client.operations.memory import Erased, Forgotten
 from agent_memory.text.words import counted
 
@@ -27,7 +28,14 @@ def _show_forgotten(memory: Forgotten) -> None:
         say(place)
 
 
+def _show_forgotten_conversation(forgotten: ForgottenConversation) -> None:
+    say(f"Forgot conversation {forgotten['session_id']}, with {counted(forgotten['passages'], 'passage')}.")
+    for place in forgotten["remains"]:
+        say(place)
+
+
 expose(commands, "forget", "forget", _show_forgotten)
+expose(commands, "forget-conversation", "forget_conversation", _show_forgotten_conversation)
 
 
 @commands.command()

@@ -76,14 +76,14 @@ def status() -> None:
 @commands.command()
 @click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 def transcripts(path: Path | None) -> None:
-    """Take summaries, standing orders and fixes from past conversations. It is safe to repeat.
+    """Take passages, summaries, standing orders and fixes from past conversations. It is safe to repeat.
 
     PATH is a transcript or a folder of them; by default, all those of Claude Code, Codex and Gemini CLI.
     """
     api = context.api()
     api.timeout = 3600  # one transcript may be gigabytes
     found = _transcripts_at(path, api.settings)
-    totals = Counter({"conversations": 0, "summaries": 0, "lessons": 0, "fixes": 0})
+    totals = Counter({"conversations": 0, "passages": 0, "summaries": 0, "lessons": 0, "fixes": 0})
     skipped: defaultdict[str, list[Path]] = defaultdict(list)
     with output.progress("Reading transcripts") as advance:
         for done, file in enumerate(found):
@@ -95,22 +95,27 @@ def transcripts(path: Path | None) -> None:
                 continue
             if report["skipped"]:
                 skipped[report["skipped"]].append(file)
-            totals.update(summaries=report["summaries"], lessons=report["lessons"], fixes=report["fixes"])
+            totals.update(
+                passages=report["passages"],
+                summaries=report["summaries"],
+                lessons=report["lessons"],
+                fixes=report["fixes"],
+            )
             totals["conversations"] += not report["skipped"]
     counts = {reason: len(files) for reason, files in skipped.items()}
     output.report({**totals, "skipped": counts}, lambda report: _show_transcripts(report, skipped))
 
 
 def _transcripts_at(path: Path | None, settings: Settings) -> list[Path]:
-    from agent_memory.agents.dialects import TRANSCRIPTS
+    from agent_memory.agents.dialects import past_transcripts
 
     if path:
         return sorted([*path.rglob("*.jsonl"), *path.rglob("session-*.json")]) if path.is_dir() else [path]
-    return [file for each in TRANSCRIPTS.values() for file in each.find(settings.home, settings.environ)]
+    return past_transcripts(settings)
 
 
 def _show_transcripts(report: dict[str, Any], skipped: dict[str, list[Path]]) -> None:
-    nouns = {"summaries": "summary", "lessons": "lesson", "fixes": "fix"}
+    nouns = {"passages": "passage", "summaries": "summary", "lessons": "lesson", "fixes": "fix"}
     taken = ", ".join(counted(report[plural], noun, plural) for plural, noun in nouns.items())
     say(f"Read {counted(report['conversations'], 'conversation')}: {taken}.")
     for reason, files in skipped.items():

@@ -17,7 +17,7 @@ from agent_memory.lessons.fixes import Step, outcomes
 from agent_memory.lessons.fixes.excerpt import error_excerpt
 from agent_memory.platform.paths import as_text, on_disk
 from agent_memory.projects.exclusion import is_excluded, names_excluded, real_path
-from agent_memory.text import cuts
+from agent_memory.text import cuts, private
 from agent_memory.text.names import SUBAGENT_MARK
 from cortexdb.redact import clean, scrub, scrub_name
 
@@ -47,6 +47,7 @@ class Entry(NamedTuple):
     failed: bool | None = None
     output: str = ""  # of a command that failed; for a correction, the call that was rejected
     elsewhere: bool = False  # it is not of its conversation's project
+    confidential: bool = False  # it may repeat something that was withheld
 
 
 def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative: Callable[[str], str]) -> list[Entry]:
@@ -54,6 +55,7 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
     if event.moment in (Moment.BEFORE_TOOL, Moment.WAITING):
         return []
     kept = reduced(event, excluded)
+    event.withheld = kept.withheld
     if kind := _MESSAGES.get(event.moment):
         return [Entry(kind, kept.text, at, output=kept.rejected)] if kept.text else []
     if event.call is None or (call := kept.call) is None:
@@ -91,11 +93,12 @@ def clean_path(path: str) -> str:
 def reduced(event: Event, excluded: Sequence[str] | None) -> Event:
     """The part of an event that may be stored. Its paths must be absolute. Reducing twice changes nothing more."""
     text = typed_words(event.text) if event.moment is Moment.PROMPT else without_echoes(event.text)
+    event = replace(event, withheld=event.withheld or _has_what_is_withheld(event, excluded))
     waits_on = event.waits_on
     if event.moment is Moment.WAITING and names_excluded(excluded, f"{waits_on} {text}", event.cwd):
         text = waits_on = ""
     if event.rejected and names_excluded(excluded, event.rejected, event.cwd):
-        return replace(event, text="", rejected="")
+        return replace(event, text="", rejected="", withheld=True)
     call = event.call and _reduced_call(event.call, event.cwd, excluded)
     text = shortened(text, _LONGEST_TEXT if event.moment is Moment.PROMPT else _LONGEST_MESSAGE)
     return replace(event, text=text, waits_on=shortened(waits_on), rejected=shortened(event.rejected), call=call)
@@ -117,6 +120,17 @@ def subject_of(arguments: str) -> str:
     except (ValueError, TypeError, RecursionError):
         return ""
     return shortened(json.dumps(naming, ensure_ascii=False)) if naming else ""
+
+
+def _has_what_is_withheld(event: Event, excluded: Sequence[str] | None) -> bool:
+    """Whether the agent has seen something of which nothing may be kept."""
+    if event.moment in (Moment.PROMPT, Moment.CORRECTION):
+        return any(private.spans(event.text))
+    if not (excluded and (call := event.call)):
+        return False
+    named = f"{call.command} {subject_of(call.arguments)}"
+    folder = os.path.join(event.cwd, clean_path(call.folder))
+    return names_excluded(excluded, named, folder) or any(is_excluded(excluded, path) for path in call.paths)
 
 
 def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:

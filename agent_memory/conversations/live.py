@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from agent_memory.agents.events import TranscriptReader, WaitKind
 from agent_memory.conversations.gauges import Gauges
@@ -17,6 +18,7 @@ from agent_memory.text.names import SUBAGENT_MARK, fold, main_agent, same
 from cortexdb.model import new_id
 
 Fact = str | bool
+Withheld = Literal["", "earlier", "this turn"]
 BRIEFED = "briefed"  # the fact that the agent has had its brief
 BASE_COMMIT = "base"  # the lasting fact of which commit its work tree was at when it began
 
@@ -62,6 +64,7 @@ class Conversation:
     work: str = ""  # the first line of its latest request, unless that was made outside its project
     work_at: float = 0.0
     away: bool = False  # this turn has been outside its project
+    withheld: Withheld = ""  # when its agent last saw something of which nothing may be kept
     unsummarised: bool = False
     transcript: str = ""
     offset: int = 0  # how far its transcript has been read

@@ -17,7 +17,7 @@ MOST_TRANSCRIPTS = 100_000  # that are known as imported; to read one again is h
 
 _MOST_COMPARED = 100  # conversations, in which a request may have been made before
 _COLUMNS = ("id", "client", "name", "project", "root", "started_at", "seen_at", "ended_at")
-_STATE = """process working work work_at away unsummarised transcript offset waits_for wait_reason
+_STATE = """process working work work_at away withheld unsummarised transcript offset waits_for wait_reason
     waits_on news terminal inherited_name delegated scheduled""".split()  # noqa: SIM905
 _HEARD = [each.name for each in fields(Heard)]
 _WHOLE = f"instr(id, '{SUBAGENT_MARK}') = 0"  # not a subagent
@@ -78,9 +78,12 @@ def sum_of_end_times(db: Connection) -> float:
 def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
     conversation, _, subagent = id.partition(SUBAGENT_MARK)
     db.executemany(
-        """INSERT INTO entries (conversation, subagent, at, kind, text, failed, output, elsewhere)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-        [(conversation, subagent, e.at, e.kind, e.text, e.failed, e.output, e.elsewhere) for e in entries],
+        """INSERT INTO entries (conversation, subagent, at, kind, text, failed, output, elsewhere, confidential)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            (conversation, subagent, e.at, e.kind, e.text, e.failed, e.output, e.elsewhere, e.confidential)
+            for e in entries
+        ],
     )
     return True
 
@@ -237,4 +240,5 @@ def _heard_from_first_release(heard: dict[str, Any], stopped_by: list[str]) -> d
 
 def _entry(row: Row) -> Entry:
     failed = None if row["failed"] is None else bool(row["failed"])
-    return Entry(row["kind"], row["text"], row["at"], failed, row["output"], bool(row["elsewhere"]))
+    elsewhere, confidential = bool(row["elsewhere"]), bool(row["confidential"])
+    return Entry(row["kind"], row["text"], row["at"], failed, row["output"], elsewhere, confidential)

@@ -24,7 +24,10 @@ from agent_memory.conversations.entries import (
     session_key,
 )
 from agent_memory.conversations.journal import Journal
+from agent_memory.conversations.live import Withheld
 from agent_memory.conversations.names import name_for
+from agent_memory.conversations.passages.past import PastPassages
+from agent_memory.conversations.passages.store import Source
 from agent_memory.conversations.summary import Summaries, blank_state, save_summaries
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
@@ -72,7 +75,7 @@ class TranscriptImporter:
         try:
             return await self._import(caller, path)
         except _Skipped as reason:
-            return {"skipped": str(reason), "summaries": 0, "lessons": 0, "fixes": 0}
+            return {"skipped": str(reason), "passages": 0, "summaries": 0, "lessons": 0, "fixes": 0}
         except (PermissionError, FileNotFoundError) as error:
             raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check that file, and import it again.") from None
 
@@ -80,18 +83,27 @@ class TranscriptImporter:
         hub, journal = self._hub, self._journal.store
         status = await asyncio.to_thread(os.stat, path)
         transcript = await asyncio.to_thread(_identify, path, [*hub.projects.work_trees()])
-        version = _version(status, TRANSCRIPTS[transcript.client].revision)
+        version = _version(status, TRANSCRIPTS[transcript.client].revision, hub.settings.keep_passages)
         if await journal.read(lambda db: store.imported_version(db, path)) == version:
             raise _Skipped("imported before")
         agent = await self._agent_of(transcript, caller)
         erasures = await hub.cortex.read(lambda db: logged_for(db, agent.project))
-        entries = self._entries(agent, transcript, status.st_mtime, erasures)
+        if any(transcript.session in erasure.sessions for erasure in erasures):
+            raise _Skipped("forgotten")
+        source = Source(transcript.client, transcript.session, agent.agent, agent.project, agent.root)
+        passages = PastPassages(source, hub.settings.exclude)
+        entries = self._entries(agent, transcript, status.st_mtime, erasures, passages)
         learned = await asyncio.to_thread(_learn_from, entries, self._team.private_until(agent.project), agent.root)
-        if not (learned.summaries or learned.orders or learned.fixes):
+        if not (learned.summaries or learned.orders or learned.fixes or passages):
             # It is not marked as imported, since a later release may be able to read it.
             raise _Skipped("no request or edit was found in it")
-        report = await self._keep(agent, transcript, learned)
+        # The hooks have learned the rest, but they may be from before passages were kept.
+        is_hooked = await journal.read(lambda db: store.get(db, transcript.session)) is not None
+        report = await self._keep(agent, transcript, _Learned(Summaries(0)) if is_hooked else learned)
+        report["passages"] = await passages.keep(hub) if hub.settings.keep_passages else 0
         await journal.write(lambda db: store.mark_imported(db, path, version))
+        if is_hooked and not report["passages"]:
+            raise _Skipped("seen by the hooks")
         return report
 
     async def _agent_of(self, transcript: _Transcript, caller: Caller) -> Caller:
@@ -101,8 +113,6 @@ class TranscriptImporter:
             raise _Skipped("its project is not known")
         if is_excluded(excluded, transcript.folder):
             raise _Skipped("excluded")
-        if await self._journal.store.read(lambda db: store.get(db, session)):
-            raise _Skipped("seen by the hooks")
         place = await projects.of_conversation(transcript.folder)
         if projects.is_excluded(place.project, excluded):
             raise _Skipped("excluded")
@@ -111,7 +121,7 @@ class TranscriptImporter:
     async def _keep(self, agent: Caller, transcript: _Transcript, learned: _Learned) -> TranscriptReport:
         hub = self._hub
         source = f"{transcript.client}:{transcript.session}"
-        report: TranscriptReport = {"skipped": None, "summaries": 0, "lessons": 0, "fixes": 0}
+        report: TranscriptReport = {"skipped": None, "passages": 0, "summaries": 0, "lessons": 0, "fixes": 0}
         for prompt in learned.orders:
             report["lessons"] += len((await hub.get(OrderLearner).learn(agent, source, prompt.text, prompt.at)).learned)
         for fix, at in learned.fixes:
@@ -125,39 +135,46 @@ class TranscriptImporter:
         return report
 
     def _entries(
-        self, agent: Caller, transcript: _Transcript, modified: float, erasures: list[Erasure]
+        self, agent: Caller, transcript: _Transcript, modified: float, erasures: list[Erasure], passages: PastPassages
     ) -> Iterator[Entry]:
-        """What its hooks would have put in the journal. An event with no time gets the file's, `modified`."""
+        """What its hooks would have put in the journal. An event with no time gets the file's, `modified`.
+
+        Each entry is also fed to `passages`.
+        """
         excluded, away, plan = self._hub.settings.exclude, False, ""
+        withheld: Withheld = ""
         for event in _events(transcript, excluded):
             at = event.at or modified
             for erasure in erasures:
                 erasure.erase_from_event(event, at)
+            entries: list[Entry] = []
             if is_excluded(excluded, event.cwd):
                 away = True
             elif entries := from_event(event, at, excluded, agent.relative):
                 still_away = away and event.moment is not Moment.PROMPT
                 entries, away = scope.placed(self._team, entries, agent, event.cwd, still_away)
-                for entry in entries:
-                    if event.call and event.call.todo:
-                        entry = entry._replace(text=todos.changed(plan, event.call.todo, entry.text))
-                    if entry.kind == "plan" and not entry.elsewhere:
-                        plan = entry.text
-                    yield entry
+            withheld = scope.withheld_after(event, withheld, event.moment is Moment.PROMPT and bool(entries), away)
+            for entry in scope.marked_confidential(entries, withheld):
+                if event.call and event.call.todo:
+                    entry = entry._replace(text=todos.changed(plan, event.call.todo, entry.text))
+                if entry.kind == "plan" and not entry.elsewhere:
+                    plan = entry.text
+                passages.feed(entry, event.branch)
+                yield entry
 
 
 def _events(transcript: _Transcript, excluded: Sequence[str] | None) -> Iterator[Event]:
     """With absolute paths, and with prompts as they were typed."""
     events = transcripts.events(transcripts.all_rows(transcript.path), TRANSCRIPTS[transcript.client].reader())
-    for event in expansions.unexpanded(transcript.client, transcript.path, transcript.session, events):
+    events = expansions.unexpanded(transcript.client, transcript.path, transcript.session, events)
+    for event in expansions.with_accepted_plans(transcripts.without_asides(events)):
         event.cwd = event.cwd or transcript.folder
         make_absolute(event, excluded)
         yield event
 
 
-def _version(status: os.stat_result, revision: int) -> str:
-    file = f"{status.st_size}/{status.st_mtime_ns}"
-    return file if revision == 1 else f"{file}/{revision}"
+def _version(status: os.stat_result, revision: int, with_passages: bool) -> str:
+    return f"{status.st_size}/{status.st_mtime_ns}/{revision}{'/passages' if with_passages else ''}"
 
 
 def _identify(path: str, known_folders: Collection[str]) -> _Transcript:

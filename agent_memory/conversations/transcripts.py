@@ -12,18 +12,35 @@ from agent_memory.agents.payloads import mapping, text
 from agent_memory.conversations.live import Conversation
 from agent_memory.platform import files
 
+_OF_COMPACTION = (Moment.COMPACTED, Moment.COMPACTION_SUMMARY)
 _LONGEST_ROW = 16 << 20
 _LONGEST_DOCUMENT = 256 << 20
 _MOST_AT_ONCE = 1 << 20  # a hook needs only the latest usage and outcome, however much has been written
 
 
 def events(rows: Iterable[Json], reader: TranscriptReader) -> Iterator[Event]:
-    folder = ""  # the last that a row named
+    folder = branch = ""  # the last that a row named
     for row in rows:
         folder = text(row, "cwd") or text(mapping(row, "payload"), "cwd") or folder
+        branch = text(row, "gitBranch") or text(mapping(row, "payload", "git"), "branch") or branch
         for event in reader.feed(row):
-            event.cwd = event.cwd or folder
+            event.cwd, event.branch = event.cwd or folder, "" if branch == "HEAD" else branch[:256]
             yield event
+
+
+def without_asides(events: Iterable[Event]) -> Iterator[Event]:
+    """Without what the agent says in mid-turn, which no hook reports. Only what follows may show that it was so."""
+    said = None
+    for event in events:
+        if event.moment is Moment.USAGE or (event.moment is Moment.CLOSING and not event.text):
+            continue
+        if said and event.moment in (Moment.PROMPT, *_OF_COMPACTION):
+            yield said
+        said = event if event.moment is Moment.CLOSING else None
+        if not said:
+            yield event
+    if said:
+        yield said
 
 
 def all_rows(path: str) -> Iterator[Json]:
@@ -49,7 +66,7 @@ def news(conversation: Conversation, path: str, transcripts: Transcripts) -> lis
         file.seek(max(0 if first_look else conversation.offset, size - _MOST_AT_ONCE))
         found = list(events(_rows(_whole_lines(file)), conversation.reader))
         conversation.transcript, conversation.offset = path, file.tell()
-        return [event for event in found if not (first_look and event.moment is Moment.COMPACTED)]
+        return [event for event in found if not (first_look and event.moment in _OF_COMPACTION)]
     return []
 
 

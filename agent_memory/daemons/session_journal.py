@@ -6,6 +6,7 @@ from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import Conversations
 from agent_memory.conversations.notifications import Notifications
 from agent_memory.conversations.passages.keeper import PassageKeeper
+from agent_memory.conversations.passages.operations import Passages
 from agent_memory.conversations.session_states import SessionStates
 from agent_memory.conversations.timelines import Timelines
 from agent_memory.conversations.transcript_import import TranscriptImporter
@@ -25,6 +26,7 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     importer = TranscriptImporter(hub, team, journal)
     extractor = Extractor(hub, team, conversations, journal)
     keeper = PassageKeeper(hub, journal)
+    passages = Passages(hub, team, journal)
     handoff = HandoffOperation(hub, team, conversations, journal)
     return Daemon(
         "session_journal",
@@ -40,6 +42,9 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.get_timeline, timelines.get_timeline),
             serve(Operations.notify, notifications.notify),
             serve(Operations.import_transcript, importer.import_transcript),
+            serve(Operations.read_around, passages.read_around),
+            serve(Operations.share_passage, passages.share_passage),
+            serve(Operations.forget_conversation, passages.forget_conversation),
         ],
         loops=[
             conversations.sessions.gauges.keep_saving,

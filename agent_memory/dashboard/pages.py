@@ -9,7 +9,7 @@ from typing import Any, cast, get_args
 
 from agent_memory.client.api import AsyncMemoryAPI
 from agent_memory.client.arguments import Category, Kind, TaskStatus
-from agent_memory.client.operations.conversations import Conversation, PressurePoint
+from agent_memory.client.operations.conversations import SPEAKERS, Conversation, PressurePoint
 from agent_memory.client.operations.coordination import Agent
 from agent_memory.client.operations.memory import Memory
 from agent_memory.client.operations.recall import Hit, MemoryPage, MemoryState
@@ -162,7 +162,9 @@ async def memory(api: AsyncMemoryAPI, here: Address, id: str) -> View:
         with suppress(NotFound, Unavailable):  # a script's session has no history, and an old one's is gone
             conversation = (await api.get_timeline(found["session"], 1))["conversation"]
     values = {"memory": found, "versions": versions[here.offset :][:PAGE_SIZE], "conversation": conversation}
-    return View("memory.html", {**values, "pager": here.pager(len(versions) > here.offset + PAGE_SIZE)})
+    messages = await unless_down(api.read_around(found["id"])) if found["category"] == "passage" else None
+    around = {"messages": messages, "speakers": SPEAKERS}
+    return View("memory.html", {**values, **around, "pager": here.pager(len(versions) > here.offset + PAGE_SIZE)})
 
 
 async def lessons(api: AsyncMemoryAPI, here: Address) -> View:

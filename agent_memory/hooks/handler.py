@@ -46,6 +46,10 @@ class _Hook(NamedTuple):
     folder: str  # in which the client was started, if it says
     process: str | None  # the client's
 
+    def for_event(self, number: int) -> "_Hook":
+        """Each event is a request of its own, since a request is written only once."""
+        return self._replace(caller=replace(self.caller, request=f"{self.caller.request}/{number}")) if number else self
+
     def is_late(self) -> bool:
         if self.caller.spooled_at or self.caller.peer.gone:
             return True
@@ -120,10 +124,10 @@ class Hooks(Component, Erasable):
         if events and not included:
             await self._mark_away(events[0].session)
         replies = []
-        for event in included:
+        for number, event in enumerate(included):
             if conversation := await self._conversation_of(hook, event):
                 async with conversation.lock:
-                    replies.append(await self._answer_event(hook, event, conversation))
+                    replies.append(await self._answer_event(hook.for_event(number), event, conversation))
         return _joined(replies)
 
     async def _answer_event(self, hook: _Hook, event: Event, conversation: Conversation) -> Reply:
@@ -161,7 +165,7 @@ class Hooks(Component, Erasable):
         conversation = await self._journal.lifecycle.find(session)
         if conversation and not conversation.away:
             async with conversation.lock:
-                conversation.away = True
+                conversation.away, conversation.withheld = True, "this turn"
                 await self._journal.lifecycle.save(conversation)
 
     async def _conversation_of(self, hook: _Hook, event: Event) -> Conversation | None:

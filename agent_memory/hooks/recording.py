@@ -5,6 +5,7 @@ the event.
 """
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from sqlite3 import Connection
 
@@ -37,7 +38,7 @@ async def record_in_journal(context: Context) -> list[Entry]:
         await _begin_new_context(context)
     elif event.moment is Moment.START:
         context.conversation.heard.facts.pop(BRIEFED, None)
-    elif event.moment in (Moment.PROMPT, Moment.AFTER_TOOL):
+    elif event.moment in (Moment.PROMPT, Moment.AFTER_TOOL, Moment.TURN_END):
         await _read_transcript(context)
     _track_scheduled_prompts(context.conversation, event)
     if event.moment in _NOT_JOURNALLED:
@@ -99,10 +100,19 @@ async def _read_transcript(context: Context) -> None:
         elif found.moment is Moment.COMPACTED:
             event.tokens = 0
             await _begin_new_context(context)
+        elif found.moment is Moment.COMPACTION_SUMMARY and dialect.summaries_in_transcript:
+            await _record_summary(context, found.text)
         elif found.call and found.call.id and found.call.failed is not None:
             outcomes.append((found.call.id, found.call.failed))
     if dialect.outcomes_in_transcript:
         _fill_in_outcome(context.call, dict(outcomes))
+
+
+async def _record_summary(context: Context, summary: str) -> None:
+    """As if a hook had reported it, in a request of its own."""
+    event = Event(moment=Moment.COMPACTION_SUMMARY, cwd=context.event.cwd, text=summary)
+    caller = replace(context.caller, request=f"{context.caller.request}/{fingerprint(summary)}")
+    await record_in_journal(replace(context, event=event, caller=caller))
 
 
 def _fill_in_outcome(call: Call, outcomes: dict[str, bool]) -> None:
@@ -134,7 +144,8 @@ async def _entries_of_event(context: Context, parent: Conversation) -> list[Entr
         parent.away = away
     else:
         parent.away |= away  # a subagent may have left meanwhile
-    return new
+    parent.withheld = scope.withheld_after(event, parent.withheld, is_users_prompt and bool(new), parent.away)
+    return scope.marked_confidential(new, parent.withheld)
 
 
 async def _append(context: Context, parent: Conversation, new: list[Entry]) -> list[Entry]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agent_memory import config
+from agent_memory.agents.dialects import past_transcripts
 from agent_memory.backups import keys
 from agent_memory.client import control, systemd
 from agent_memory.client.api import MemoryAPI
@@ -62,6 +63,7 @@ def install(settings: Settings, say: Say, *, connect: bool = True) -> None:
     say(f"Self-test: {self_test.summary(outcomes)}")
     for line in connections.on_install(settings, wanted=connect):
         say(line)
+    _say_what_is_kept(settings, say)
     _give_advice(settings, say)
     say(_closing_line(previous))
 
@@ -87,6 +89,13 @@ def _say_where_it_runs(settings: Settings, say: Say, *, managed: bool) -> None:
         say("The service is running under systemd: systemctl --user status agent-memory-daemon")
     else:
         say("There is no systemd user manager here, so the service runs detached. Any command starts it on demand.")
+
+
+def _say_what_is_kept(settings: Settings, say: Say) -> None:
+    if settings.keep_passages:
+        say("Your prompts and your agents' findings are kept on this machine. AGENT_KEEP_PASSAGES=off stops that.")
+    if found := past_transcripts(settings):
+        say(f"Atlas can take in {counted(len(found), 'past conversation')}: agent-memory import transcripts")
 
 
 def _give_advice(settings: Settings, say: Say) -> None:

@@ -20,7 +20,7 @@ from agent_memory.notes.hand_edits import mark, marks_of
 from agent_memory.notes.vault.note import label
 from agent_memory.notes.writer import NoteWriter
 from agent_memory.privacy.erasure import Erasable, Found, Place, excerpt
-from agent_memory.privacy.passages import letters_of
+from agent_memory.privacy.fragments import letters_of
 from agent_memory.privacy.traces import Traces
 from agent_memory.text import markdown
 from agent_memory.text.markdown import Section

@@ -11,9 +11,9 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple, Protocol, Self
 
 from agent_memory.agents.events import Event, Moment
-from agent_memory.privacy import passages
+from agent_memory.privacy import fragments
 from agent_memory.privacy.traces import FORGOTTEN, Fingerprint, Traces
-from cortexdb import erasure_log
+from cortexdb import erasure_log, memories, passages
 from cortexdb.erasure_log import Entry
 from cortexdb.model import GLOBAL, Memory, Reach, digest
 
@@ -33,7 +33,7 @@ class Erasure:
     traces: Traces
     projects: Sequence[str] = (GLOBAL,)  # that it reaches, starting with the memory's own
     memories: Sequence[str] = ()  # the ids of the forgotten ones
-    sessions: Sequence[str] = ()  # the keys of the automatic summaries among them, whose journals go too
+    sessions: Sequence[str] = ()  # of conversations that go whole, as one does with its automatic summary
     sections: Sequence[str] = ()  # digests of the sources of the sections among them
 
     @classmethod
@@ -45,16 +45,32 @@ class Erasure:
         home = asked_in if project == GLOBAL else project
         # A backup may still have rows under the id of a project that has been merged into this one.
         merged = db.execute("SELECT substr(alias, 8) FROM aliases WHERE project = ? AND alias GLOB 'merged:*'", (home,))
-        summaries = filter(passages.is_automatic_summary, forgotten) if reach is Reach.PROJECT else ()
+        summaries = filter(fragments.is_automatic_summary, forgotten) if reach is Reach.PROJECT else ()
+        sessions = [str(summary.key) for summary in summaries]
         return cls(
             id=digest(" ".join([reach, *ids])),
             at=now,
             reach=reach,
-            traces=Traces(passages.texts_to_erase(forgotten)),
+            traces=Traces(fragments.texts_to_erase(forgotten)),
             projects=list(dict.fromkeys([project, home, *(row[0] for row in merged)])),
-            memories=ids,
-            sessions=[str(summary.key) for summary in summaries],
+            memories=[*ids, *(passage.id for session in sessions for passage in passages.between(db, session))],
+            sessions=sessions,
             sections=[digest(memory.source) for memory in forgotten if memory.category == "section"],
+        )
+
+    @classmethod
+    def of_conversation(cls, db: Connection, id: str, session: str, project: str, now: float) -> Self:
+        """Its passages are deleted, and not sought elsewhere: most of their sentences are anyone's."""
+        summary = memories.by_key(db, project, "session", session)
+        summaries = [summary] if summary and fragments.is_automatic_summary(summary) else []
+        return cls(
+            id=id,
+            at=now,
+            reach=Reach.PROJECT,
+            traces=Traces(fragments.texts_to_erase(summaries)),
+            projects=[project],
+            memories=[memory.id for memory in (*summaries, *passages.between(db, session))],
+            sessions=[session],
         )
 
     @classmethod
@@ -99,7 +115,7 @@ class Erasure:
         """What is said long after an erasure stays. So does a call that has yet to run, so that lessons can stop it."""
         if at >= self.at + _RECENT:
             return
-        event.text = self.traces.erased(event.text)
+        event.text, event.rejected = self.traces.erased(event.text), self.traces.erased(event.rejected)
         if (call := event.call) and event.moment is not Moment.BEFORE_TOOL:
             call.command = self.traces.erased(call.command)
             call.output = self.traces.erased(call.output)

@@ -22,6 +22,7 @@ from functools import partial
 from sqlite3 import Connection
 from typing import NoReturn
 
+from agent_memory.client.operations.conversations import ForgottenConversation
 from agent_memory.client.operations.memory import Erased, Forgotten, Place
 from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.errors import AtlasError, InvalidInput
@@ -30,12 +31,12 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.platform.concurrency import sleep_until_woken
-from agent_memory.privacy import in_databases, in_files, in_memories, passages
+from agent_memory.privacy import fragments, in_databases, in_files, in_memories
 from agent_memory.privacy.erasure import BackupLedger, Erasable, Erasure, Found, TeamDatabase
 from agent_memory.privacy.text_search import TextSearch, daemons_down, open_stores
 from agent_memory.privacy.traces import FEWEST_LETTERS, FORGOTTEN, Traces, is_distinctive, letters_in
 from agent_memory.storage.store import once
-from cortexdb import erasure_log, memories
+from cortexdb import erasure_log, memories, passages
 from cortexdb.model import Memory, Reach, digest, iso, new_id
 
 _RETRY_DELAY = 60.0
@@ -70,11 +71,26 @@ class Forgetting(Component):
             remarks = await self._eraser.finish_locally()
         with suppress(AtlasError):  # the search below reports an outage
             await self._eraser.finish_in_postgres()
-        traces = await asyncio.to_thread(lambda: Traces(passages.texts_to_erase(forgotten), thorough=True))
+        traces = await asyncio.to_thread(lambda: Traces(fragments.texts_to_erase(forgotten), thorough=True))
         remarks += await self._search.remains(
             traces, forgotten, "`agent-memory erase` erases it there too.", whole=False
         )
         return {**self._present_memory(memory), "remains": remarks}
+
+    async def forget_conversation(self, caller: Caller, session: str, project: str) -> ForgottenConversation:
+        def save_request(db: Connection) -> int:
+            id = digest(f"{caller.request} {session}")
+            if not erasure_log.find(db, id):
+                self._eraser.log(db, Erasure.of_conversation(db, id, session, project, self.hub.clock()), pending=True)
+            return len(passages.between(db, session))
+
+        async with self._erasing:
+            count = await self.hub.cortex.write(save_request)
+            remarks = await self._eraser.finish_locally()
+        with suppress(AtlasError):  # it stays pending
+            await self._eraser.finish_in_postgres()
+        await self.hub.bus.settle(Topic.HOT_FILES)
+        return {"session_id": session, "passages": count, "remains": remarks}
 
     async def erase_preview(self, caller: Caller, text: str | None, id: str | None) -> Erased:
         traces, versions = await self._what_to_erase(text, id)
@@ -157,7 +173,7 @@ class Forgetting(Component):
         versions = await self.hub.cortex.read(
             lambda db: memories.wordings(db, memories.get(db, id, now).id) if id else []
         )
-        texts = [text] if text is not None else await asyncio.to_thread(passages.texts_to_erase, versions)
+        texts = [text] if text is not None else await asyncio.to_thread(fragments.texts_to_erase, versions)
         return await asyncio.to_thread(Traces, texts, thorough=True), versions
 
     def _present(self, found: Found, remains: Sequence[str]) -> Erased:
@@ -225,7 +241,7 @@ class Eraser:
         if reach is Reach.SHARED:  # this member's notes and imports are not a teammate's to change
             forgotten = []
         elif names := [name for owner in hub.running(Erasable) for name in await owner.names_quoting(forgotten)]:
-            texts = [*passages.texts_to_erase(forgotten), *filter(is_distinctive, names)]
+            texts = [*fragments.texts_to_erase(forgotten), *filter(is_distinctive, names)]
             erasure = replace(erasure, traces=Traces(texts))
         await hub.cortex.write(lambda db: in_memories.add_tombstones(db, forgotten, erasure.at))
         await hub.cortex.write(lambda db: self.log(db, erasure, pending=False))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from agent_memory.client.operations.tasks import HANDOFF_FROM
 from agent_memory.privacy.erasure import Erasure, Place, excerpt
-from agent_memory.privacy.traces import Traces
+from agent_memory.privacy.traces import FORGOTTEN, Traces
 from agent_memory.text.names import main_agent
 from cortexdb.model import Reach
 
@@ -108,6 +108,11 @@ def _drop_journals(db: Connection, erasure: Erasure) -> None:
     conversations = (json.dumps(list(map(main_agent, erasure.sessions))),)
     db.execute(f"DELETE FROM entries WHERE {among}", conversations)
     db.execute(f"DELETE FROM marks WHERE {among} AND kind IN ('event', 'waiting')", conversations)
+    if erasure.sessions:  # other conversations may have been told its passages, of which there are no traces
+        cited = {id[:8] for id in erasure.memories}
+        told = db.execute("SELECT seq, text FROM marks WHERE kind = 'told'")
+        quoting = [(FORGOTTEN, seq) for seq, text in told if not cited.isdisjoint(_CITATION.findall(text))]
+        db.executemany("UPDATE marks SET text = ? WHERE seq = ?", quoting)
 
 
 def _erase_from_briefs(db: Connection, erasure: Erasure) -> None:

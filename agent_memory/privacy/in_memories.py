@@ -6,12 +6,13 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from agent_memory.client.tags import MODEL_WRITTEN, STANDING_ORDER
-from agent_memory.privacy import in_databases, passages
+from agent_memory.privacy import fragments, in_databases, in_passages
 from agent_memory.privacy.erasure import Erasure, combined
-from agent_memory.privacy.passages import is_automatic_summary
+from agent_memory.privacy.fragments import is_automatic_summary
 from agent_memory.privacy.traces import FORGOTTEN, Traces
 from cortexdb import erasure_log, memories, outbox
-from cortexdb.model import FILE_COPIES, Memory, Reach, digest
+from cortexdb.model import FILE_COPIES, PASSAGE, Memory, Reach, digest
+from cortexdb.passages import body_of
 
 FIELDS = ("text", "details", "tags", "key")  # that may hold prose
 
@@ -27,6 +28,11 @@ def find(db: Connection, traces: Traces, where: str = "TRUE") -> list[Memory]:
 def erase(db: Connection, erasure: Erasure) -> None:
     for memory in _forgotten_summaries(db, erasure):
         memories.forget(db, memory.id, erasure.at)
+    for session in erasure.sessions:
+        in_passages.forget_conversation(db, session, erasure.at)
+    if erasure.reach is Reach.EVERYWHERE:
+        for passage in in_passages.erased_across_cuts(db, erasure.traces):
+            memories.reword(db, passage)
     for memory in find(db, erasure.traces, in_databases.within_reach(db, erasure, "project")):
         if not memories.find(db, memory.id):  # it was deleted along with an earlier one
             continue
@@ -37,9 +43,9 @@ def erase(db: Connection, erasure: Erasure) -> None:
 
 
 def add_tombstones(db: Connection, forgotten: Sequence[Memory], now: float) -> None:
-    """One for each of their passages, so that no import brings any of those back."""
+    """One for each of their fragments, so that no import brings any of those back."""
     for memory in forgotten:
-        for mark in passages.marks_of(memory):
+        for mark in fragments.marks_of(memory):
             memories.add_tombstone(db, digest(memory.project + mark)[:16], memory.project, mark, now)
 
 
@@ -66,7 +72,8 @@ def _forgotten_summaries(db: Connection, erasure: Erasure) -> list[Memory]:
 
 def _erase_from_any(db: Connection, memory: Memory, erasure: Erasure) -> None:
     erased = _without(memory, erasure.traces)
-    if not _words_left(erased.text) and memory.revision_of is None and outbox.may_erase(db, memory.id):
+    said = body_of(erased.text) if memory.category == PASSAGE else erased.text
+    if not _words_left(said) and memory.revision_of is None and outbox.may_erase(db, memory.id):
         memories.forget(db, memory.id, erasure.at)
     else:
         memories.reword(db, erased)
@@ -77,6 +84,8 @@ def _erase_from_derived(db: Connection, memory: Memory, erasure: Erasure) -> Non
     traces = erasure.traces
     if is_automatic_summary(memory):
         memories.reword(db, _erased_summary(db, memory, traces))
+    elif memory.category == PASSAGE:
+        _erase_from_any(db, memory, erasure)
     elif memory.category == "fix" or memory.source == outbox.LOOP_SOURCE:
         memories.reword(db, replace(memory, text=traces.erased(memory.text)))
     elif erasure.reach is Reach.PROJECT and (memory.category == "proposal" or _only_repeats(memory, traces)):

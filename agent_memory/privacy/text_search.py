@@ -11,13 +11,13 @@ from agent_memory.errors import AtlasError
 from agent_memory.hub.component import Component
 from agent_memory.hub.daemon import State
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy import in_databases, in_files, in_memories
+from agent_memory.privacy import in_databases, in_files, in_memories, in_passages
 from agent_memory.privacy.erasure import BackupLedger, Erasable, Found, Place, TeamDatabase, excerpt
 from agent_memory.privacy.traces import Traces
 from agent_memory.storage.store import Store
 from cortexdb import outbox
 from cortexdb.database import held_logs
-from cortexdb.model import FILE_COPIES, Memory
+from cortexdb.model import FILE_COPIES, PASSAGE, Memory
 
 _MOST_NAMED = 5  # places of one kind, in a sentence
 
@@ -56,6 +56,9 @@ class TextSearch:
         await self._search_databases(found, traces, whole)
         quoting = await hub.cortex.read(lambda db: in_memories.find(db, traces))
         found.places.extend(_place_of(memory, traces) for memory in quoting if memory.category not in FILE_COPIES)
+        if whole:
+            cut = await hub.cortex.read(lambda db: list(in_passages.erased_across_cuts(db, traces)))
+            found.places.extend(_place_of(passage, traces) for passage in cut)
         await asyncio.to_thread(self._search_files, found, traces, whole)
         for owner in hub.running(Erasable):
             await owner.search_files(found, traces, forgotten)
@@ -139,7 +142,7 @@ def _distinct(places: Iterable[Place]) -> list[Place]:
 
 
 def _place_of(memory: Memory, traces: Traces) -> Place:
-    kind = "session state" if memory.category == "session" else "memory"
+    kind = {"session": "session state", PASSAGE: "passage"}.get(memory.category, "memory")
     return Place(kind, memory.id, memory.project, excerpt(traces.erased(memory.text)))
 
 

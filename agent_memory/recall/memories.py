@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, get_args
 
+from agent_memory.client.arguments import Category
 from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.client.operations.memory import Version
 from agent_memory.client.operations.service import Project
@@ -19,8 +20,9 @@ from agent_memory.recall.store import anchor, draft, full_text, present, present
 from agent_memory.storage.store import drop_old_receipts
 from agent_memory.team.team import Team
 from cortexdb import memories, outbox, search
-from cortexdb.model import FILE_COPIES, Memory, expiry
+from cortexdb.model import FILE_COPIES, PASSAGE, Memory, expiry
 
+_LISTED = [category for category in get_args(Category) if category != PASSAGE]  # those would drown the rest
 _ZONE_SLACK = 86_400  # a time may be this far ahead merely because it was given in the wrong zone
 _MOST_ON_THE_LOOP = 500  # memories to handle before other requests get a turn
 _STAYS_PRIVATE = (
@@ -77,7 +79,7 @@ class Memories(Component):
         self, caller: Caller, category: str | None, limit: int, offset: int, all_projects: bool
     ) -> list[MemoryResult]:
         projects = None if all_projects else caller.visible
-        among = search.Filter(now=self.hub.clock(), projects=projects, categories=[category] if category else None)
+        among = search.Filter(now=self.hub.clock(), projects=projects, categories=[category] if category else _LISTED)
         return await self.hub.cortex.read(
             lambda db: [present(self.hub, memory) for memory in search.newest(db, among, limit, offset)]
         )

@@ -33,10 +33,12 @@ from agent_memory.repository.store import Repository
 from agent_memory.storage.store import Store, batches
 from agent_memory.text import globs
 from cortexdb import bookmarks, subjects
+from cortexdb.model import PASSAGE
 from cortexdb.redact import scrub_name
 from cortexdb.subjects import Group, Subject
 
 _STEPS_AT_ONCE = 200
+_SOON = 86_400  # seconds
 
 Contents = Mapping[str, Lines | None]
 
@@ -165,6 +167,8 @@ async def _follow_files(path: str, files: list[Subject], steps: list[Step]) -> N
         for step, change in relevant:
             for subject in [s for name in {change.path, change.new_path} for s in by_path.pop(name, ())]:
                 if _is_later(step, subject):
+                    if _may_land_its_work(step, subject) and (new := contents.get(change.new or "")):
+                        subject.sketch = sketch(new)
                     _follow_file(subject, step.sha, change, contents)
                 by_path[subject.path].append(subject)
 
@@ -174,6 +178,11 @@ async def _follow_files(path: str, files: list[Subject], steps: list[Step]) -> N
 def _is_later(step: Step, subject: Subject) -> bool:
     """Whether the commit came after the memory. Within the same second, its head or sketch has to tell."""
     return step.at >= int(subject.since) and subject.head not in step.leads_to
+
+
+def _may_land_its_work(step: Step, subject: Subject) -> bool:
+    """Nobody saw the files of an imported passage. If they are committed soon after, that is how they were."""
+    return subject.category == PASSAGE and subject.sketch is None and step.at - subject.since < _SOON
 
 
 def _excused_version(subject: Subject) -> str:

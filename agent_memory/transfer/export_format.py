@@ -70,6 +70,7 @@ class _Details(TypedDict, total=False):
     open_questions: Annotated[Sequence[Stored], Items(1000)]
     worktree: Folder | None
     base: Name
+    origin: Name
     branch: Label | None
     imported: Name
     absent: bool
@@ -88,7 +89,7 @@ class _Memory(TypedDict, total=False):
     at: Required[Time]
     created_at: Required[Time]
     kind: Kind
-    category: Literal["note", "lesson", "proposal", "fix", "decision", "session", "commit"]
+    category: Literal["note", "lesson", "proposal", "fix", "decision", "session", "passage", "commit"]
     key: Label | None
     source: Label
     author: Label | None

@@ -87,6 +87,7 @@ def test_a_past_conversation_gives_its_summary_order_and_fix_once(api, repo, hom
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n{broken\r\n[]\r\n"))
     assert cli_json("import", "transcripts") == {
         "conversations": 1,
+        "passages": 1,
         "summaries": 1,
         "lessons": 1,
         "fixes": 1,
@@ -141,7 +142,7 @@ def test_what_is_skipped_is_counted_with_the_reason(services, repo, home):
 
 def test_a_transcript_is_read_whatever_ends_its_lines(api, repo, home):
     path = save(*claude_code(home, repo.path), ending="\r")
-    assert run("import", "transcripts", path) == "Read 1 conversation: 1 summary, 1 lesson, 1 fix.\n"
+    assert run("import", "transcripts", path) == "Read 1 conversation: 1 passage, 1 summary, 1 lesson, 1 fix.\n"
 
 
 def test_only_so_many_transcripts_are_known_as_imported(service, api, repo, home, monkeypatch):

@@ -56,7 +56,7 @@ def test_a_conversation_that_is_killed_gets_its_summary_even_across_a_restart(se
     doomed.write("importer.py")
     service.restart()
     doomed.kill()
-    (state,) = eventually(lambda: api.recall("asyncio"))
+    (state,) = eventually(lambda: api.list_memories("session"))
     assert "Stopped in mid-turn, after editing importer.py\nNext: port writer" in state["text"]
     eventually(lambda: api.coord_who() == api.coord_claims() == [])
 
@@ -66,7 +66,7 @@ def test_a_killed_client_is_noticed_by_a_python_without_pidfds(api, converse, mo
     doomed = converse()
     doomed.begin("Port the importer to asyncio")
     doomed.kill()
-    eventually(lambda: api.recall("asyncio"))
+    eventually(lambda: api.list_memories("session"))
     assert api.ping()["session_journal"] == "running"
 
 

@@ -17,6 +17,16 @@ from agent_memory.client.arguments import (
     Texts,
 )
 from agent_memory.client.operations.declaration import served_by
+from agent_memory.client.operations.memory import Memory
+
+# What a passage's origin is called, for its readers.
+SPEAKERS = {
+    "prompt": "The user asked",
+    "correction": "The user rejected a call",
+    "plan": "The user accepted this plan",
+    "closing": "The agent answered",
+    "compaction": "The client summed up",
+}
 
 
 class SessionState(TypedDict):
@@ -34,14 +44,31 @@ class SessionState(TypedDict):
 
 class JournalEntry(TypedDict):
     at: str
-    kind: str  # prompt, command, edit, plan or closing
+    kind: str  # prompt, correction, command, edit, plan, accepted_plan, closing or compaction
     text: str
     failed: bool | None
-    output: str  # of a command that failed
+    output: str  # of a command that failed; for a correction, the call that was rejected
+
+
+class Said(TypedDict):
+    """A message of a conversation, put together from its passages."""
+
+    origin: str  # prompt, correction, plan, closing or compaction
+    at: str
+    branch: str | None
+    text: str
+    ids: list[str]  # of its passages
+
+
+class ForgottenConversation(TypedDict):
+    session_id: str
+    passages: int
+    remains: list[str]
 
 
 class TranscriptReport(TypedDict):
     skipped: str | None  # why
+    passages: int
     summaries: int
     lessons: int
     fixes: int
@@ -134,7 +161,27 @@ class ConversationOperations:
 
     @served_by("session_journal")
     def import_transcript(self, path: Folder) -> TranscriptReport:
-        """Take a summary, standing orders and fixes from one transcript of Claude Code, Codex or Gemini CLI."""
+        """Take passages, a summary, standing orders and fixes from a transcript of Claude Code, Codex or Gemini CLI."""
+
+    @served_by("session_journal", reads=True)
+    def read_around(self, id: Name, *, messages: Count = 2) -> list[Said]:
+        """The message that a passage is from, and those before and after it in its conversation, oldest first.
+
+        id: A passage, or any memory that a conversation stored.
+        messages: How many to give on each side.
+        """
+
+    @served_by("session_journal", creates_project=False)
+    def share_passage(self, id: Name) -> Memory:
+        """Give one passage to the team, as a fact. No passage leaves this machine otherwise."""
+
+    @served_by("session_journal", creates_project=False, extra_time=60)
+    def forget_conversation(self, session_id: Name) -> ForgottenConversation:
+        """Erase a conversation's passages, automatic summary and journal. No import or restore brings them back.
+        What it stored on purpose stays, as do its lessons and fixes.
+
+        session_id: The conversation, or its agent's name.
+        """
 
     @served_by("session_journal", spoolable=True)
     def write_session(

@@ -131,7 +131,7 @@ class MemoryOperations:
     ) -> list[Memory]:
         """Current memories, newest first.
 
-        category: Only memories of this category.
+        category: Only memories of this category. Passages are listed only if they are asked for.
         limit: The most to give.
         offset: How many to skip.
         all_projects: List every project's.

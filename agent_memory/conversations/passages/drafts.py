@@ -9,6 +9,7 @@ from agent_memory.conversations.passages.cutting import Piece, cut
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
 from cortexdb.fulltext import query_phrases
+from cortexdb.passages import LEAD
 
 # The kinds of entry that are kept, and the origin that their passages name.
 ORIGINS = {
@@ -19,9 +20,8 @@ ORIGINS = {
     "correction": "correction",
 }
 LOOK_BACK = 200  # earlier entries, other than commands, that are enough to explain one
-LEAD = "Re: "  # begins a passage's first line, if that says what the rest is about
 
-_FEWEST_WORDS = 4  # that are not stop words; "commit this" and "Done." are not worth keeping
+_FEWEST_WORDS = 3  # that are not stop words; "commit this" and "Done." are not worth keeping
 _LONGEST_TOPIC = 100
 _LONGEST_TITLES = 100
 _MOST_FILES = 8
@@ -36,7 +36,7 @@ class Draft(NamedTuple):
 
 def drafts_of(entry: Entry, earlier: Sequence[Entry], is_file: Callable[[str], bool]) -> list[Draft]:
     """`earlier` are its conversation's entries up to it, oldest first. `is_file` takes a path in the project."""
-    if entry.kind not in ORIGINS or entry.elsewhere or not has_substance(entry):
+    if entry.kind not in ORIGINS or entry.elsewhere or entry.confidential or not has_substance(entry):
         return []
     pieces = cut(entry.text)
     if entry.kind == "prompt" and len(pieces) > _MOST_OF_PROMPT:
@@ -53,11 +53,6 @@ def has_substance(entry: Entry) -> bool:
     """A correction may be as short as "use pnpm", since the call that it rejects says the rest."""
     words = query_phrases(entry.text[:2000], or_stop_words=False)
     return len(words) >= (1 if entry.kind == "correction" else _FEWEST_WORDS)
-
-
-def body_of(passage: str) -> str:
-    """A passage's text without its lead."""
-    return passage.partition("\n")[2] if passage.startswith(LEAD) else passage
 
 
 def _topic(entry: Entry, earlier: Sequence[Entry]) -> str:

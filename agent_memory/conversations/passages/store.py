@@ -8,7 +8,8 @@ from typing import NamedTuple
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.passages.drafts import ORIGINS, drafts_of
 from agent_memory.platform.paths import is_within, on_disk
-from agent_memory.projects.exclusion import is_excluded
+from agent_memory.privacy.injection_filter import override_in
+from agent_memory.projects.exclusion import is_excluded, names_excluded
 from cortexdb import memories
 from cortexdb.model import PASSAGE, Memory, digest
 
@@ -54,11 +55,13 @@ def passages_of(entry: Entry, earlier: Sequence[Entry], source: Source, excluded
             session=source.session,
             at=entry.at,
             importance=_IMPORTANCE.get(entry.kind, 0.5),
+            muted=override_in(draft.text) is not None,  # it may have come from a page or a file
             files=draft.files,
             commit=source.commit,
             details={"origin": ORIGINS[entry.kind], "branch": source.branch},
         )
         for number, draft in enumerate(drafts_of(entry, earlier, is_file))
+        if not names_excluded(excluded, draft.text, source.root or "/")
     ]
 
 

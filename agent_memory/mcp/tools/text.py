@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from datetime import datetime, tzinfo
 
+from agent_memory.client.operations.conversations import SPEAKERS, Said
 from agent_memory.client.operations.coordination import Claim, Message, Presence, address
 from agent_memory.client.operations.memory import Memory, Version, stale_label, team_labels
 from agent_memory.client.operations.tasks import Task
@@ -16,6 +17,7 @@ zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)  # the conver
 
 _EXCERPT = 240
 _LEAD = 40  # characters of an excerpt that come before the word that was found
+_LONGEST_NEIGHBOUR = 1500
 _MOST_ENTRIES = 50
 _MOST_VERSIONS = 3
 
@@ -57,6 +59,16 @@ def whole(memory: Memory, versions: Sequence[Version]) -> str:
     others = [f"{each['state']} version: {hit(each)}" for each in versions if each["id"] != memory["id"]]
     heading = f"{memory['category']} ({_citation(memory)})"
     return "\n".join([DATA, heading, *lines, quoted(memory["text"]), *others[-_MOST_VERSIONS:]])
+
+
+def in_conversation(passage: Memory, messages: Sequence[Said]) -> str:
+    """Its own message is whole. The others are cut short, and can be read by their ids."""
+    lines = [whole({**passage, "text": "", "details": {"branch": passage["details"].get("branch")}}, ()).rstrip()]
+    for said in messages:
+        is_cut = passage["id"] not in said["ids"] and len(said["text"]) > _LONGEST_NEIGHBOUR
+        lines.append(f"{SPEAKERS.get(said['origin'], said['origin'])} ({said['ids'][0]}, {_minute(said['at'])}):")
+        lines.append(quoted(f"{said['text'][:_LONGEST_NEIGHBOUR]}…" if is_cut else said["text"]))
+    return "\n".join(lines)
 
 
 def presence(agent: Presence) -> str:

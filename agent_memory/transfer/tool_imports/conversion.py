@@ -6,7 +6,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from agent_memory.hub.hub import Hub
-from agent_memory.privacy import passages
+from agent_memory.privacy import fragments
 from agent_memory.privacy.traces import is_distinctive
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.text.markdown import one_line
@@ -87,11 +87,11 @@ def _distinct(labels: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, labels)))[:_MOST_LABELS]
 
 
-def without_passages(entry: Entry, digests: Container[str]) -> tuple[Entry, list[int]]:
-    """Remove the forgotten passages. Also return the line offset of each, unless nothing is left of the entry."""
-    text, lines = passages.without(entry.text, digests)
-    steps = [left for step in entry.next_steps if (left := passages.without(step, digests)[0])]
-    title = passages.without(entry.title, digests)[0].strip(" >") if is_distinctive(entry.title) else entry.title
+def without_fragments(entry: Entry, digests: Container[str]) -> tuple[Entry, list[int]]:
+    """Remove the forgotten fragments. Also return the line offset of each, unless nothing is left of the entry."""
+    text, lines = fragments.without(entry.text, digests)
+    steps = [left for step in entry.next_steps if (left := fragments.without(step, digests)[0])]
+    title = fragments.without(entry.title, digests)[0].strip(" >") if is_distinctive(entry.title) else entry.title
     return replace(entry, title=title, text=text, next_steps=steps), lines if text or steps else []
 
 

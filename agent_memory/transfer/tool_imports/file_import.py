@@ -183,7 +183,7 @@ class FileImport:
             for entry in reader.read_again({item.line for item in changed.values()}):
                 key = key_of(entry, cursor)
                 if key in changed and changed[key].fingerprints == fingerprints_of(entry, file):
-                    kept, omissions = conversion.without_passages(entry, digests) if digests else (entry, [])
+                    kept, omissions = conversion.without_fragments(entry, digests) if digests else (entry, [])
                     for offset in omissions:
                         cursor.skip(Skip(FORGOTTEN, entry.line + offset if is_document else entry.line))
                     kept = conversion.without_lines(kept, lines) if lines else kept

@@ -1,4 +1,4 @@
-"""The passages of a forgotten memory: which parts of it are erased, and how they are later known by digest alone.
+"""The fragments of a forgotten memory: which parts of it are erased, and how they are later known by digest alone.
 
 A memory is seldom quoted whole, so its distinctive lines and sentences are erased too. Each also leaves a tombstone
 with its digest, its `mark`, so that an import or a restore does not bring it back.
@@ -11,14 +11,16 @@ from itertools import accumulate, pairwise
 from agent_memory.privacy.traces import is_distinctive
 from agent_memory.text import markdown
 from agent_memory.text.patterns import regex
-from cortexdb.model import FILE_COPIES, Memory, digest
+from cortexdb.model import FILE_COPIES, PASSAGE, Memory, digest
+from cortexdb.passages import body_of
 
 _REQUESTS = ("Goal: ", "Then asked: ")  # the lines of an automatic summary that quote the user
-_MOST_PASSAGES = 200  # of one memory, since each is sought in every row
+_MOST_FRAGMENTS = 200  # of one memory, since each is sought in every row
 _SHORTEST_SENTENCE = 24  # characters; anyone might say "run the tests"
 _SHORTEST_LINE = 16
+_FEWEST_WORDS = 5  # in a script that has spaces
 _LONGEST_RUN = 8  # clauses, for a sentence that was wrapped anew
-_MOST_WORDS = 40  # in a passage that is looked for inside a sentence
+_MOST_WORDS = 40  # in a fragment that is looked for inside a sentence
 _BULLET = regex(r"\s*(?:[-*+>#]+\s+|\d{1,3}[.)]\s+)*(?:\[[ xX]\]\s+)?")
 _SENTENCE_END = regex(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[ \t]*+(?:\n|[-*+#]|\d{1,3}[.)] ))")
 _CLAUSE_END = regex(r"""[.!?:;][*_"')]{0,3}[ \t]+|[。！？|\n]| [>—–-] |\[[xX]\] |\Z""")
@@ -33,7 +35,7 @@ def texts_to_erase(forgotten: Sequence[Memory]) -> list[str]:
     """All that would give these memories away."""
     texts: list[str] = []
     for memory in forgotten:
-        texts += [*_whole_texts(memory), *sorted(_passages_of(memory), key=len)[-_MOST_PASSAGES:]]
+        texts += [*_whole_texts(memory), *sorted(_fragments_of(memory), key=len)[-_MOST_FRAGMENTS:]]
     return texts
 
 
@@ -48,6 +50,8 @@ def _whole_texts(memory: Memory) -> Iterator[str]:
         yield details.get("summary", "")
     elif memory.category == "decision":
         yield memory.text.removesuffix(f"\nWhy: {details.get('rationale')}")
+    elif memory.category == PASSAGE:
+        parts = [body_of(memory.text)]
     elif memory.category == "commit":
         parts = [memory.text.rpartition("\n\n")[0]]
     elif memory.category in FILE_COPIES and is_distinctive(body := memory.text.partition("\n")[2]):
@@ -55,9 +59,11 @@ def _whole_texts(memory: Memory) -> Iterator[str]:
     yield from (part for part in parts if len(part) >= _SHORTEST_SENTENCE and is_distinctive(part))
 
 
-def _passages_of(memory: Memory) -> set[str]:
+def _fragments_of(memory: Memory) -> set[str]:
     """Its lines and sentences, without the labels, headings and lists of files that Atlas put around them."""
     details, text = memory.details, memory.text
+    if memory.category == PASSAGE:
+        return set(filter(_is_statement, telling(body_of(text))))
     if is_automatic_summary(memory) and not details.get("imported"):
         text = "\n".join(_requests(memory))
     elif memory.category == "session":
@@ -73,13 +79,19 @@ def _passages_of(memory: Memory) -> set[str]:
     return set(telling(text))
 
 
+def _is_statement(line: str) -> bool:
+    """A passage's headings, labels and paths are in many other messages, and give nothing away."""
+    is_long = len(line.split()) >= _FEWEST_WORDS or len(line.encode(errors="replace")) > 2 * len(line)
+    return is_long and not line.rstrip("*").endswith((":", "："))
+
+
 def _requests(summary: Memory) -> list[str]:
     return [line.partition(": ")[2] for line in summary.text.split("\n") if line.startswith(_REQUESTS)]
 
 
 def marks_of(memory: Memory) -> set[str]:
     """The marks by which an import knows it, even under another heading or among other words."""
-    texts = [*_whole_texts(memory), *_passages_of(memory)]
+    texts = [*_whole_texts(memory), *_fragments_of(memory)]
     if memory.details.get("imported"):
         texts.append(memory.text.partition("\n")[2])
     return {mark(text) for text in texts if text}
@@ -107,13 +119,13 @@ def _without_code(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def mark(passage: str) -> str:
+def mark(fragment: str) -> str:
     """Its digest, which is the same whatever its case, accents, spacing and punctuation."""
-    return _mark(letters_of(_without_bullet(passage)) or passage)
+    return _mark(letters_of(_without_bullet(fragment)) or fragment)
 
 
 def inside_sentences(text: str, marks: Container[str]) -> Iterator[str]:
-    """The marked passages that are some of a sentence's words, as in "Note that PASSAGE, please"."""
+    """The marked fragments that are some of a sentence's words, as in "Note that PASSAGE, please"."""
     for sentence in _SENTENCE_END.split(text):
         words = sentence.split()
         letters = [letters_of(word) for word in words]
@@ -124,7 +136,7 @@ def inside_sentences(text: str, marks: Container[str]) -> Iterator[str]:
 
 
 def without(text: str, marks: Container[str]) -> tuple[str, list[int]]:
-    """What is left of a text without the marked passages, and the lines that held them, counted from 0."""
+    """What is left of a text without the marked fragments, and the lines that held them, counted from 0."""
     if mark(text) in marks:
         return "", [0]
     ends = [match.end() for match in _CLAUSE_END.finditer(text)]
@@ -145,7 +157,7 @@ def without(text: str, marks: Container[str]) -> tuple[str, list[int]]:
 
 
 def _marked_clauses(clauses: Sequence[str], marks: Container[str]) -> set[int]:
-    """The positions of those that make up a marked passage, alone or with their neighbours."""
+    """The positions of those that make up a marked fragment, alone or with their neighbours."""
     letters = [letters_of(clause) for clause in clauses]
     marked: set[int] = set()
     for first in range(len(clauses)):
