@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from cortexdb.fulltext import facet, query_phrases
 from cortexdb.model import Memory
@@ -84,7 +85,16 @@ class Hit:
     score: float  # the sum of its signals, times its factors
     signals: dict[str, float]
     factors: dict[str, float]
-    confident: bool = False  # it is close enough to offer unasked; only a hybrid search can tell
+    # Unlike the score, this compares across queries: about 0.7 for the best of unrelated memories, and 1.2 for an
+    # answer. Only the index measures it.
+    closeness: float = 0.0
+
+
+class Novelty(NamedTuple):
+    """What a query says beyond what its conversation has said already."""
+
+    information: float  # the summed rarity of its new words; at 1 they could single out one memory, or one in 1,000
+    share: float  # of all its words, by their rarity
 
 
 def rank_factors(memory: Memory, factor: float) -> dict[str, float]:
@@ -95,11 +105,7 @@ def rank_factors(memory: Memory, factor: float) -> dict[str, float]:
 
 def recall(db: Connection, query: str, among: Filter, limit: int) -> list[Hit]:
     """The best matches by BM25 times `RANK_FACTOR`. Ties go to the newest."""
-    return recall_phrases(db, query_phrases(query), among, limit)
-
-
-def recall_phrases(db: Connection, phrases: Sequence[str], among: Filter, limit: int) -> list[Hit]:
-    if not phrases:
+    if not (phrases := query_phrases(query)):
         return []
     where, values = among.sql()
     rows = db.execute(
@@ -133,12 +139,6 @@ def sharing_rare_words(db: Connection, text: str, category: str, among: Filter, 
     ranked = sorted((row[0] for row in allowed), key=lambda seq: (scores[seq], seq), reverse=True)[:limit]
     rows = [db.execute("SELECT * FROM memories WHERE seq = ?", (seq,)).fetchone() for seq in ranked]
     return [Memory.from_row(row) for row in rows if scores[row["seq"]] >= 0.3 * scores[ranked[0]]]
-
-
-def phrases_in(db: Connection, phrases: Sequence[str], id: str) -> int:
-    """How many of the phrases a memory holds."""
-    query = "SELECT 1 FROM memory_index WHERE memory_index MATCH ? AND rowid = (SELECT seq FROM memories WHERE id = ?)"
-    return sum(db.execute(query, (phrase, id)).fetchone() is not None for phrase in phrases)
 
 
 def ids(db: Connection, among: Filter) -> set[str]:

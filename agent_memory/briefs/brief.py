@@ -1,4 +1,4 @@
-"""The brief, which says where work stands in a project, and the memories that are offered with a prompt.
+"""The brief, which says where work stands in a project.
 
 `sections` lists what it holds, and `layout` fits that into the budget.
 """
@@ -12,10 +12,9 @@ from typing import NamedTuple
 from agent_memory.briefs import sections, surroundings
 from agent_memory.briefs.layout import EMPTY, TERSE_BELOW, Part, compose
 from agent_memory.briefs.reading import Reading
-from agent_memory.briefs.remembered import RELATED, already_loaded, is_clients_own
+from agent_memory.briefs.remembered import RELATED, already_loaded
 from agent_memory.briefs.stopped import work_tree_line
 from agent_memory.briefs.surroundings import Surroundings
-from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.conversations.live import Conversations
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -24,7 +23,6 @@ from agent_memory.hub.hub import Hub, suppress_outages
 from agent_memory.notes.directives import Client
 from agent_memory.recall import relevance
 from agent_memory.recall.search import Search
-from agent_memory.recall.store import present
 from agent_memory.repository.work_tree import WorkTree, WorkTrees
 from agent_memory.text.markdown import one_line
 from cortexdb import overruled, search
@@ -72,9 +70,6 @@ class Briefs(Component):
         await self.delivered(brief)
         return brief.text
 
-    async def recall_for_prompt(self, caller: Caller, prompt: str) -> list[MemoryResult]:
-        return [present(self.hub, memory) for memory in await self.bearing_on(caller, prompt, None, ())]
-
     async def brief(self, caller: Caller, listener: Listener) -> Brief:
         """A conversation's brief, without what it has already or what its client loads itself.
 
@@ -94,28 +89,9 @@ class Briefs(Component):
                 with suppress_outages():
                     await component.briefed(list(brief.notices))
 
-    async def bearing_on(
-        self, caller: Caller, prompt: str, client: Client | None, said: Collection[str]
-    ) -> list[Memory]:
-        """The few memories to offer with a prompt, without those that the conversation already has."""
-        if not relevance.subject_words(prompt):
-            return []
-        among = relevance.among(caller, self.hub.clock())
-        hits = await self._by_meaning(caller, prompt[:1000], among, relevance.CONSIDERED)
-
-        def work(db: Connection) -> list[Memory]:
-            if not (found := relevance.chosen(db, prompt, among, hits)):
-                return []
-            loaded = already_loaded(db, caller, self.hub.settings, client, among.now)
-            return relevance.unheard([m for m in found if not is_clients_own(m, client)], caller, set(said), loaded)
-
-        found = await self.hub.cortex.read(work)
-        self._note_uses([memory.id for memory in found])
-        return found
-
-    async def _by_meaning(self, caller: Caller, query: str, among: Filter, limit: int) -> list[Hit] | None:
+    async def _search(self, caller: Caller, query: str, among: Filter, limit: int) -> list[Hit] | None:
         with suppress_outages():
-            return await self.hub.get(Search).by_meaning(caller, query, among, limit)
+            return await self.hub.get(Search).at_once(caller, query, among, limit)
         return None
 
     def _note_uses(self, ids: Sequence[str]) -> None:
@@ -145,7 +121,7 @@ class Briefs(Component):
         client, said, is_subagent, constraints = listener or (None, (), False, ())
         now = self.hub.clock()
         among = replace(relevance.among(caller, now), categories=RELATED)
-        hits = await self._by_meaning(caller, query, among, _MOST_RELATED) if query else []
+        hits = await self._search(caller, query, among, _MOST_RELATED) if query else []
 
         def read(db: Connection) -> list[Part]:
             if hits is None:

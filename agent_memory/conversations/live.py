@@ -40,10 +40,11 @@ class Heard:
     said: list[str] = field(default_factory=list)  # ids of memories and messages, and keys of what is said once
     facts: dict[str, Fact] = field(default_factory=dict)
     lasting_facts: dict[str, Fact] = field(default_factory=dict)
+    since: float = 0.0  # when its context began; what it said before then, it no longer knows
 
-    def clear(self) -> None:
+    def clear(self, now: float) -> None:
         """Its context has begun anew. Only the lasting facts stay."""
-        self.said, self.facts = [], {}
+        self.said, self.facts, self.since = [], {}, now
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False, kw_only=True)

@@ -48,5 +48,10 @@ def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
             serve(Operations.recall, search.recall),
             serve(Operations.list_projects, memories.list_projects),
         ],
-        loops=[search.keep_embedding, forgetting.finish_pending_erasures, ErasureFollower(hub, team).follow],
+        loops=[
+            search.keep_embedding,
+            search.keep_keyword_index,
+            forgetting.finish_pending_erasures,
+            ErasureFollower(hub, team).follow,
+        ],
     )

@@ -1,5 +1,6 @@
 """Writes the brief, which says where work stands in a project, and digests of what happened in a period."""
 
+from agent_memory.briefs.answers import Answers
 from agent_memory.briefs.brief import Briefs
 from agent_memory.briefs.digest_overview import OverviewWriter
 from agent_memory.briefs.digests import Digests
@@ -12,16 +13,17 @@ from agent_memory.team.team import Team
 
 def wire(hub: Hub, team: Team, conversations: Conversations) -> Daemon:
     briefs = Briefs(hub, conversations)
+    answers = Answers(hub)
     overviews = OverviewWriter(hub.llm, hub.bus)
     digests = Digests(hub, team, overviews)
     return Daemon(
         "session_briefing",
-        components=[briefs, digests],
+        components=[briefs, answers, digests],
         routes=[
             serve(Operations.digest, digests.digest),
             serve(Operations.digest_outline, digests.digest_outline),
             serve(Operations.get_context, briefs.get_context),
-            serve(Operations.recall_for_prompt, briefs.recall_for_prompt),
+            serve(Operations.recall_for_prompt, answers.recall_for_prompt),
         ],
         loops=[overviews.drop_on_forgetting, overviews.keep_writing],
     )

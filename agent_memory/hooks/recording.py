@@ -84,7 +84,7 @@ async def announce_presence(context: Context) -> None:
 
 
 async def _begin_new_context(context: Context) -> None:
-    context.conversation.heard.clear()
+    context.conversation.heard.clear(context.hub.clock())
     with suppress_outages():
         await context.hub.get(ContextPressure).pressure_flush(context.caller, None)
 

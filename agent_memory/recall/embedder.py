@@ -160,6 +160,7 @@ def _open(model: ModelFiles) -> "Index":
 
 def _embed(index: "Index", waiting: list["Unembedded"]) -> list[tuple["Unembedded", "Embedding"]]:
     """Embed as many as fit into `_BATCH_SECONDS`, so that a new memory never waits long behind others."""
+    assert index.encoder
     deadline = time.monotonic() + _BATCH_SECONDS
     embedded = []
     for memory in waiting:

@@ -1,21 +1,50 @@
-"""Chooses the few memories that are relevant to a prompt, which is usually none."""
+"""Chooses the memories that answer a prompt, which is usually none. docs/figures.md has what the thresholds give."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from sqlite3 import Connection
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from agent_memory.hub.caller import Caller
+from agent_memory.recall.store import is_saved_by_hand
+from agent_memory.text.patterns import regex
+from agent_memory.text.segments import word_count
 from cortexdb import search
 from cortexdb.fulltext import query_phrases
-from cortexdb.model import Memory
+from cortexdb.model import PASSAGE, Memory
+from cortexdb.search import Hit, Novelty
 
-CONSIDERED = 6
+CONSIDERED = 20  # hits; many may be the conversation's own
+LONGEST_QUERY = 1000  # characters of a prompt
 
-_MOST_MEMORIES = 3
-_MOST_WORDS = 24
-_CATEGORIES = ("note", "lesson", "decision", "session", "section", "directive", "commit")
-_CODE = re.compile(r"\b([A-Z]{1,10}-?)(\d{2,8})\b")  # of a ticket or an error
+_CATEGORIES = ("note", "lesson", "decision", "session", "section", "directive", "commit", PASSAGE)
+_SAVED = ("note", "lesson", "decision", "section")
+_USERS = ("prompt", "correction")  # the origins of the passages that the user wrote
+_CODE = regex(r"(?a)\b([A-Z]{1,10}-?)(\d{2,8})\b")  # of a ticket or an error
+
+
+@dataclass(frozen=True, slots=True)
+class _Bar:
+    closeness: float  # see `Hit.closeness`
+    words: int  # in the prompt; a young store cannot yet tell a commonplace by its information
+    information: float  # see `Novelty`; "commit and update the changelog" has about 1.2
+    follow_up: float  # is added to the closeness, times the share of the prompt that its conversation has said before
+
+
+# Whoever asks a question wants to be told something, and whoever asks for work mostly does not.
+_FOR_A_QUESTION = _Bar(closeness=1.0, words=3, information=0.8, follow_up=0.4)
+_FOR_A_REQUEST = _Bar(closeness=1.2, words=6, information=1.7, follow_up=0.8)
+# What someone saved on purpose is short and seldom matches by chance.
+_FOR_WHAT_WAS_SAVED = _Bar(closeness=0.7, words=3, information=0, follow_up=0.4)
+
+_CANDIDATES = 3  # of the best hits, one must pass its bar
+_MOST_FOR_A_QUESTION = 4
+_SUPPORTING = 0.7  # of its bar is enough for a hit that comes with one that passes
+
+_LONGEST_QUESTION = 300  # a longer prompt describes a task, whatever it also asks
+_ASKS = regex(r"(?im)[?？؟](?![a-z0-9/=])|(?:か|っけ|吗|嗎|까)[。.]?$|^(?:why|how|what|where|which|who)\b")
+_ASKS_POLITELY = regex(
+    r"(?i)(?<!\bhow )(?<!\bwhy )(?<!\bwhere )\b(?:can|could|would|will|shall) (?:you|we)\b(?! (?:tell|remind))"
+    r"|(?<!教え)[てで](?:くれ|もらえ|いただけ)"
+)
 
 # Words of any request to a coding agent, which say nothing of its subject.
 _FILLER = query_phrases(
@@ -31,7 +60,7 @@ _FILLER = query_phrases(
 
 def subject_words(prompt: str) -> list[str]:
     """As FTS5 phrases. "Yes, please go ahead" has none."""
-    return [word for word in query_phrases(prompt[:4000], or_stop_words=False) if word not in _FILLER][:_MOST_WORDS]
+    return [word for word in query_phrases(prompt[:4000], or_stop_words=False) if word not in _FILLER]
 
 
 def among(caller: Caller, now: float) -> search.Filter:
@@ -40,40 +69,66 @@ def among(caller: Caller, now: float) -> search.Filter:
     )
 
 
-def _bearing_on(prompt: str, hits: Sequence[search.Hit]) -> list[Memory]:
-    """A memory with the prompt's ticket or error code is relevant. One with only other codes of that series is not."""
-    asked = set(_CODE.findall(prompt))
+def is_question(prompt: str) -> bool:
+    """Whether it asks for knowledge. "Can you add a test?" asks for work."""
+    return len(prompt) <= _LONGEST_QUESTION and bool(_ASKS.search(prompt)) and not _ASKS_POLITELY.search(prompt)
+
+
+def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable[[str], bool]) -> list[Memory]:
+    """`hits` are in their order, and new to the conversation. `is_rule` tells the user's words that were meant to last.
+
+    A question gets a few memories, since the ranking often cannot tell which of them holds the answer. A request gets
+    one, and whatever was saved for it.
+    """
+    asks, codes = is_question(prompt), set(_CODE.findall(prompt))
+    hits = [hit for hit in hits if _may_answer(hit.memory, asks, is_rule) and not _has_other_codes(hit.memory, codes)]
+    lessons = [hit.memory.text for hit in hits if hit.memory.category == "lesson"]
+    hits = [hit for hit in hits if not _is_learned(hit.memory, lessons)]
+    # A word of Japanese, or an identifier, is several phrases.
+    words = word_count(prompt)
+    information = novelty.information * min(1, words / max(len(query_phrases(prompt)), 1))
+
+    def reaches(hit: Hit, share_of_bar: float = 1) -> bool:
+        is_saved = _is_saved(hit.memory, is_rule)
+        if is_saved and not codes.isdisjoint(_CODE.findall(hit.memory.text)):
+            return True
+        bar = _FOR_WHAT_WAS_SAVED if is_saved else _FOR_A_QUESTION if asks else _FOR_A_REQUEST
+        if words < bar.words or information < bar.information:
+            return False
+        needed = bar.closeness + bar.follow_up * (1 - novelty.share)
+        return hit.closeness >= share_of_bar * needed
+
+    passing = [hit for hit in hits[:_CANDIDATES] if reaches(hit)]
+    if not asks:
+        return [hit.memory for hit in passing if hit is hits[0] or _is_saved(hit.memory, is_rule)]
+    if all(_is_saved(hit.memory, is_rule) for hit in passing):
+        return [hit.memory for hit in passing]
+    return [hit.memory for hit in hits[:_MOST_FOR_A_QUESTION] if reaches(hit, _SUPPORTING)]
+
+
+def _is_saved(memory: Memory, is_rule: Callable[[str], bool]) -> bool:
+    """Whether someone meant it to be remembered."""
+    if memory.category == PASSAGE:
+        return memory.details.get("origin") in _USERS and is_rule(memory.text)
+    return memory.category in _SAVED or is_saved_by_hand(memory)
+
+
+def _may_answer(memory: Memory, asks: bool, is_rule: Callable[[str], bool]) -> bool:
+    """An earlier prompt may state a fact or a rule. If it merely asked the same, its reply is what helps."""
+    if memory.category == "session":  # a summary that Atlas made only names what the passages say
+        return is_saved_by_hand(memory)
+    if memory.category == PASSAGE and memory.details.get("origin") == "prompt":
+        return is_rule(memory.text) or (asks and not _ASKS.search(memory.text))
+    return True
+
+
+def _is_learned(memory: Memory, lessons: Sequence[str]) -> bool:
+    """Whether these are the user's words from which one of the lessons was taken."""
+    return memory.details.get("origin") in _USERS and any(lesson in memory.text for lesson in lessons)
+
+
+def _has_other_codes(memory: Memory, asked: set[tuple[str, str]]) -> bool:
+    """A memory of E1043 alone says nothing of E1042, however alike the rest is."""
     series = {letters for letters, _ in asked}
-    found = []
-    for hit in hits:
-        codes = {code for code in _CODE.findall(hit.memory.text) if code[0] in series}
-        is_close = hit.confident and hit.score >= 0.4 * hits[0].score
-        if codes & asked or (is_close and not codes):
-            found.append(hit.memory)
-    return found
-
-
-def _by_keywords(db: Connection, words: Sequence[str], among: search.Filter) -> Iterator[search.Hit]:
-    """A hit is confident if it holds enough of the words: one of a short prompt's, up to three of a long one's."""
-    for hit in search.recall_phrases(db, words, among, CONSIDERED):
-        needed = _words_needed(len(words), hit.memory.category)
-        yield replace(hit, confident=search.phrases_in(db, words, hit.memory.id) >= needed)
-
-
-def _words_needed(count: int, category: str) -> int:
-    if count > 10:
-        return 3
-    if count > 2 or category in ("commit", "session"):  # those are many, so one matches by chance more often
-        return 2
-    return 1
-
-
-def chosen(db: Connection, prompt: str, among: search.Filter, hits: Sequence[search.Hit] | None) -> list[Memory]:
-    """`hits` are a hybrid search's, if there was one."""
-    return _bearing_on(prompt, list(_by_keywords(db, subject_words(prompt), among)) if hits is None else hits)
-
-
-def unheard(found: Sequence[Memory], caller: Caller, said: Collection[str], loaded: Collection[str]) -> list[Memory]:
-    """Without the ids in `said`, the texts in `loaded`, and the conversation's own summary."""
-    new = (memory for memory in found if memory.id not in said and memory.text not in loaded)
-    return [memory for memory in new if (memory.category, memory.key) != ("session", caller.session)][:_MOST_MEMORIES]
+    codes = {code for code in _CODE.findall(memory.text) if code[0] in series}
+    return bool(codes) and not codes & asked

@@ -1,4 +1,4 @@
-"""Search by words and by meaning together. It needs numpy and ONNX Runtime, so import it only once there is a model."""
+"""Search by words and by meaning together. It needs numpy, which is slow to load, so import it at first use."""
 
 import os
 

@@ -23,7 +23,8 @@ _MOST_GONE = 1000  # rows of deleted memories that are tolerated, on top of a qu
 _SPEAKER = re.compile(r"([^\W\d_][\w'.-]{1,24}(?: [^\W\d_][\w'.-]{1,24})?): ")
 _SELECT = """
     SELECT memories.seq, project, category, kind, at, ifnull(valid_until, 9e999), ifnull(expires_at, 9e999), muted,
-           max(length(text) - length(replace(text, ' ', '')) + 1, length(text) / 20),  -- about its words
+           max(length(text) - length(replace(text, ' ', '')) + 1, length(text) / 20)
+               + length(files) / 10,  -- about its words in the full-text index
            author, substr(text, 1, 54),
            CASE WHEN category = 'directive' AND project != '' THEN json_extract(details, '$.worktree') END,
            project || ' ' || CASE
@@ -44,8 +45,9 @@ _COLUMNS: dict[str, Any] = {
 class Catalog:
     """Not safe across threads. A thread is one conversation's memories, or one author's commits of one day."""
 
-    def __init__(self, encoder: Encoder) -> None:
-        self._model, width = encoder.fingerprint, encoder.width
+    def __init__(self, encoder: Encoder | None) -> None:
+        self.model = encoder.fingerprint if encoder else ""
+        width, vocabulary = (encoder.width, encoder.vocabulary) if encoder else (1, 0)
         self._size = 1
         self._last_seq = 0
         self._last_change: int | None = None
@@ -55,7 +57,7 @@ class Catalog:
         self._columns = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
         self._columns["vector"] = np.zeros((1, width), np.int8)
         self._columns["signs"] = np.zeros((1, -(-width // 64)), np.uint64, order="F")
-        self._token_uses = np.zeros(encoder.vocabulary, np.int32)  # in any memory so far
+        self._token_uses = np.zeros(vocabulary, np.int32)  # in any memory so far
         self._counted = 0
         self._labels: dict[int, str] = {}
         self._turns: Counter[int] = Counter()
@@ -70,7 +72,7 @@ class Catalog:
             self._last_change = db.execute("SELECT ifnull(max(number), 0) FROM changes").fetchone()[0]
         taken = 0
         while new := db.execute(
-            f"{_SELECT} WHERE memories.seq > ? ORDER BY 1 LIMIT ?", (self._model, self._last_seq, _BATCH)
+            f"{_SELECT} WHERE memories.seq > ? ORDER BY 1 LIMIT ?", (self.model, self._last_seq, _BATCH)
         ).fetchall():
             self._append(new)
             if (taken := taken + len(new)) >= most:
@@ -106,6 +108,9 @@ class Catalog:
         for code in codes:
             mask |= self[column] == code
         return mask
+
+    def of_session(self, projects: Iterable[str], session: str | None) -> Mask:
+        return self.holds("thread", (self._codes.get(f"{project} {session}", -1) for project in projects))
 
     def rows_of(self, seqs: NDArray[np.int32]) -> Rows:
         return self._row_of_seq[seqs[seqs <= self._last_seq]].astype(np.intp)
@@ -149,7 +154,7 @@ class Catalog:
         gone = self._row_of_seq[seqs]
         self["exists"][gone] = self["vector"][gone] = self["signs"][gone] = 0
         marks = ", ".join("?" * len(seqs))
-        if records := db.execute(f"{_SELECT} WHERE memories.seq IN ({marks})", (self._model, *seqs)).fetchall():
+        if records := db.execute(f"{_SELECT} WHERE memories.seq IN ({marks})", (self.model, *seqs)).fetchall():
             self._fill(self._row_of_seq[[record[0] for record in records]].astype(np.intp), records)
 
     def _fill(self, rows: Rows, records: list[Row]) -> None:

@@ -9,7 +9,6 @@ from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from cortexdb import stop_words
@@ -65,6 +64,8 @@ class Encoder:
     """Safe across threads. Each text is run alone, since a quantised model's output depends on the rest of a batch."""
 
     def __init__(self, model: Path, tokenizer: Path) -> None:
+        import onnxruntime  # here, since search by keyword uses this module where there is no runtime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # the caller's, at the caller's priority
         options.enable_cpu_mem_arena = False

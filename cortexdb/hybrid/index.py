@@ -1,6 +1,7 @@
 """The hybrid index of one store: what waits to be embedded, and the ranking."""
 
 import json
+import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,15 +14,16 @@ import numpy as np
 from cortexdb.fulltext import query_phrases
 from cortexdb.hybrid.catalog import Catalog
 from cortexdb.hybrid.encoder import TOKEN_ID, Embedding, Encoder
-from cortexdb.hybrid.matching import is_confident, is_related, match
+from cortexdb.hybrid.matching import is_related, match, match_keywords
 from cortexdb.hybrid.shortlist import Postings, shortlist, top
 from cortexdb.hybrid.signals import WEIGHTS, values_at, weigh
 from cortexdb.model import Memory
-from cortexdb.search import RANK_FACTOR, Filter, Hit, rank_factors
+from cortexdb.search import RANK_FACTOR, Filter, Hit, Novelty, rank_factors
 
 _ROWS_AT_ONCE = 1000  # that are read into the catalog while a search waits
 _SHORT_LOCK_TIMEOUT = 0.03
-_LONGEST_LIST = 1000  # a search for more hits than this is left to keywords, which need less memory
+_LONGEST_LIST = 1000  # a search for more hits than this is left to FTS5, which needs less memory
+_CLOSE_QUESTION = 0.7  # the reply to one is listed, though it may share nothing with the query
 
 
 class Unembedded(NamedTuple):
@@ -31,14 +33,25 @@ class Unembedded(NamedTuple):
 
 
 class Index:
-    """Safe across threads. It is derived from the store, and catches up with each connection that it is given."""
+    """Safe across threads. It is derived from the store, and catches up with each connection that it is given.
 
-    def __init__(self, encoder: Encoder, weights: Mapping[str, float] = WEIGHTS) -> None:
+    Without an encoder it matches by words alone, and ranks by the same signals.
+    """
+
+    def __init__(self, encoder: Encoder | None, weights: Mapping[str, float] = WEIGHTS) -> None:
         self.encoder = encoder
         self._weights = weights
         self._catalog = Catalog(encoder)
         self._postings = Postings()
         self._lock = threading.Lock()
+
+    def catch_up(self, db: Connection) -> None:
+        """Read all that is new, and start afresh if much was deleted. A search has no time for that."""
+        with self._lock:
+            if self._catalog.needs_rebuilding():
+                self._catalog, self._postings = Catalog(self.encoder), Postings()
+        with self._current(db):
+            pass
 
     def backlog(self, db: Connection) -> int:
         with self._current(db):
@@ -46,9 +59,7 @@ class Index:
 
     def unembedded(self, db: Connection, most: int) -> list[Unembedded]:
         """The newest first, and what has been superseded last."""
-        with self._lock:  # rebuilt here, since the embedder has the time and a search has not
-            if self._catalog.needs_rebuilding():
-                self._catalog, self._postings = Catalog(self.encoder), Postings()
+        self.catch_up(db)
         with self._current(db):
             catalog = self._catalog
             rows = catalog.unembedded()
@@ -62,20 +73,23 @@ class Index:
         """In a transaction. A memory that was erased or changed meanwhile is passed over."""
         for (seq, digest, _), embedding in embedded:
             if db.execute("SELECT 1 FROM memories WHERE seq = ? AND digest = ?", (seq, digest)).fetchone():
-                row = (seq, self.encoder.fingerprint, embedding.vector(), embedding.token_ids())
+                row = (seq, self._catalog.model, embedding.vector(), embedding.token_ids())
                 db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", row)
                 db.execute("INSERT OR REPLACE INTO token_signs VALUES (?, ?)", (seq, embedding.signs()))
 
     def search(
         self, db: Connection, query: str, among: Filter, limit: int, zone: tzinfo, *, no_wait: bool = False
     ) -> list[Hit] | None:
-        """The best matches first, or `None` if the caller should search by keywords instead.
+        """The best matches first, or `None` if the caller should use `search.recall` instead.
 
-        That happens if the model cannot read the query, or if the index is far behind and `no_wait` is set.
+        That happens if the index is far behind and `no_wait` is set. A query that the model cannot read is matched by
+        its words alone.
         """
-        phrases, embedding = query_phrases(query), self.encoder.embed_query(query)
-        if not phrases or not embedding.legible or limit > _LONGEST_LIST:
+        if not (phrases := query_phrases(query)) or limit > _LONGEST_LIST:
             return None
+        embedding = self.encoder.embed_query(query) if self.encoder else None
+        if embedding and not embedding.legible:
+            embedding = None
         with self._current(db, no_wait) as current:
             if not current:
                 return None
@@ -92,16 +106,18 @@ class Index:
                 FROM json_each(?) LEFT JOIN memories ON memories.seq = value
                 LEFT JOIN vectors ON vectors.seq = value AND model = ?
                 LEFT JOIN token_signs ON token_signs.seq = vectors.seq""",
-            (json.dumps(found.seqs), self.encoder.fingerprint),
+            (json.dumps(found.seqs), self._catalog.model),
         ).fetchall()
         texts, signs, tokens, factor, at = zip(*rows, strict=True)
-        rarity = catalog.token_rarity(np.frombuffer(b"".join(tokens), TOKEN_ID))
-        matched = match(self.encoder, embedding, keywords, found, signs, rarity)
+        if self.encoder and embedding:
+            rarity = catalog.token_rarity(np.frombuffer(b"".join(tokens), TOKEN_ID))
+            matched = match(self.encoder, embedding, keywords, found, signs, rarity)
+        else:
+            matched = match_keywords(keywords, found)
         evidence = weigh(query, found, matched, texts)
         parts = {name: evidence.signals[name] * weight for name, weight in self._weights.items()}
         scores = (np.sum([*parts.values()], axis=0).clip(0.01) * factor).round(4)
-        confident = is_confident(matched, found, keywords)
-        related = is_related(matched) | (values_at(confident, evidence.asked) > 0)  # or it replies to a close question
+        related = is_related(matched) | (values_at(matched.closeness, evidence.asked) > _CLOSE_QUESTION)
         where, values = among.sql()
         hits: list[Hit] = []
         wanted = f"SELECT * FROM memories WHERE seq = ? AND {where}"
@@ -109,8 +125,20 @@ class Index:
             if len(hits) < limit and (row := db.execute(wanted, (found.seqs[place], *values)).fetchone()):
                 memory, signals = Memory.from_row(row), {name: part.item(place) for name, part in parts.items()}
                 factors = rank_factors(memory, factor[place])
-                hits.append(Hit(memory, scores.item(place), signals, factors, confident.item(place)))
+                hits.append(Hit(memory, scores.item(place), signals, factors, matched.closeness.item(place)))
         return hits
+
+    def novelty(self, db: Connection, query: str, among: Filter, session: str | None, since: float) -> Novelty | None:
+        """Beyond the session's memories since that time. `None` if the index is far behind."""
+        with self._current(db, no_wait=True) as current:
+            if not current:
+                return None
+            catalog = self._catalog
+            keywords = self._postings.search(db, catalog, catalog.allowed(among), query_phrases(query))
+            said = catalog.of_session(among.projects or (), session) & (catalog["at"] >= since)
+        new = float(keywords.rarity @ [not said[rows].any() for rows in keywords.holders])
+        enough = math.log(min(max(keywords.searched, 2), 1000))
+        return Novelty(new / enough, new / max(float(keywords.rarity.sum()), 1e-9))
 
     @contextmanager
     def _current(self, db: Connection, no_wait: bool = False) -> Iterator[bool]:

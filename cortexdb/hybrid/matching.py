@@ -12,17 +12,18 @@ import numpy as np
 from cortexdb.fulltext import query_phrases
 from cortexdb.hybrid.catalog import Mask
 from cortexdb.hybrid.encoder import Embedding, Encoder, Floats
-from cortexdb.hybrid.shortlist import Keywords, Shortlist
+from cortexdb.hybrid.shortlist import Keywords, Shortlist, share_of_best
 
 _TOKENS_AT_ONCE = 2048
 # The likeness of a word that the keyword index finds in a memory: one that has no vectors yet must compete at once,
 # and a long one may hold the word beyond what was embedded.
 _SAME_WORD_UNEMBEDDED, _SAME_WORD = 0.75, 0.3
+_TOLERATED_LENGTH = 1.25  # which spares memories of up to about twice the usual length
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """All run from 0, which is what unrelated texts have in common, to 1."""
+    """All but the last run from 0, which is what unrelated texts have in common, to 1."""
 
     weights: Floats  # of the query's tokens, by their rarity; they add up to 1
     nearest: Floats  # for each memory and query token, the likeness of the memory's nearest token (MaxSim)
@@ -31,6 +32,7 @@ class Match:
     cosine: Floats
     gist: Floats  # the cosine with the query's rare words alone
     cover: Floats  # the share of the query's words that the memory holds, by their rarity
+    closeness: Floats  # see `Hit.closeness`
 
 
 def match(
@@ -46,14 +48,38 @@ def match(
         measured = ((cosines - encoder.chance_cosine) / (1 - encoder.chance_cosine)).clip(0)
         return np.where(found.embedded, measured, 0.7 * cover)
 
+    cosine = beyond_chance(found.vectors @ embedding.whole)
+    # Words that no memory holds suggest that the query is about something else.
+    unknown = keywords.rarity @ [not len(rows) for rows in keywords.holders] / keywords.rarity.sum()
     return Match(
         weights=found.weights,
         nearest=nearest,
         likeness=nearest**2 @ found.weights,
         focus=np.where(found.embedded, focus, cover * max(focus.max(), 0.1)),
-        cosine=beyond_chance(found.vectors @ embedding.whole),
+        cosine=cosine,
         gist=beyond_chance(found.gist),
         cover=cover,
+        closeness=cosine + nearest @ found.weights + 0.2 * (cover - unknown) - _by_chance(keywords),
+    )
+
+
+def match_keywords(keywords: Keywords, found: Shortlist) -> Match:
+    """Without a model, a word is like itself and like nothing else.
+
+    A long memory holds many words by chance, so its words count for less, as they do in BM25.
+    """
+    discount = (found.bm25 / (found.held @ keywords.rarity).clip(1e-9) * _TOLERATED_LENGTH).clip(max=1)
+    nearest = found.held * discount[:, None]
+    cover = nearest @ found.weights
+    return Match(
+        weights=found.weights,
+        nearest=nearest,
+        likeness=cover,
+        focus=share_of_best(found.bm25),
+        cosine=0.7 * cover,
+        gist=0.7 * cover,
+        cover=cover,
+        closeness=2.2 * cover - max(_by_chance(keywords), 0),  # in a small store, any word is rare
     )
 
 
@@ -91,22 +117,12 @@ def _compare_tokens(
 
 def is_related(match: Match) -> Mask:
     """Which memories a search lists: those with a word of the query, and those nearly as close as a good best match."""
-    closeness = _closeness(match)
-    if not match.cover.any() and closeness.max() < 0.3:
-        return np.zeros(len(closeness), np.bool_)
-    return np.asarray((match.cover > 0) | (closeness > max(0.12, 0.4 * closeness.max())))
+    meaning = match.cosine + 0.35 * (match.nearest @ match.weights)
+    if not match.cover.any() and meaning.max() < 0.3:
+        return np.zeros(len(meaning), np.bool_)
+    return np.asarray((match.cover > 0) | (meaning > max(0.12, 0.4 * meaning.max())))
 
 
-def is_confident(match: Match, found: Shortlist, keywords: Keywords) -> Mask:
-    """Which memories are close enough to offer unasked. `benchmarks/prompts.py` measures the threshold.
-
-    It rises with the size of the store, since chance matches get closer, and with the share of the query's words that
-    no memory holds, since the query is then about something else.
-    """
-    unknown = float(keywords.rarity @ [not len(rows) for rows in keywords.holders] / keywords.rarity.sum())
-    threshold = 0.21 + 0.05 * math.log(max(keywords.searched, 20)) + 0.2 * unknown
-    return np.asarray(_closeness(match) + 0.05 * found.held.sum(axis=1).clip(max=4) > threshold)
-
-
-def _closeness(match: Match) -> Floats:
-    return np.asarray(match.cosine + 0.35 * (match.nearest @ match.weights))
+def _by_chance(keywords: Keywords) -> float:
+    """How much closer the best of so many memories comes by chance than the best of a thousand."""
+    return 0.03 * math.log(max(keywords.searched, 20) / 1000)

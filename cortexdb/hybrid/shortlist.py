@@ -83,7 +83,7 @@ class Shortlist:
     bm25: Floats
     held: Floats  # a column for each of the query's phrases
     embedded: Mask
-    weights: Floats  # the exception: one for each of the query's tokens
+    weights: Floats  # the exception: one for each of the query's tokens, or without an embedding, its phrases
     gist: Floats
     vectors: Floats
     date: Floats
@@ -94,14 +94,26 @@ class Shortlist:
 
 
 def shortlist(
-    catalog: Catalog, allowed: Mask, query: str, embedding: Embedding, keywords: Keywords, now: datetime, limit: int
+    catalog: Catalog,
+    allowed: Mask,
+    query: str,
+    embedding: Embedding | None,
+    keywords: Keywords,
+    now: datetime,
+    limit: int,
 ) -> Shortlist:
+    """With no embedding of the query, every memory is treated like one that has yet to be embedded."""
     wanted = max(_SEEDS, limit)
-    rarity = catalog.token_rarity(np.array(embedding.ids))
-    gist = unit(rarity @ embedding.tokens)  # the whole vector of a question mostly says that it is one
+    pool = [top(keywords.bm25, 3 * wanted)]
+    if embedding:
+        rarity = catalog.token_rarity(np.array(embedding.ids))
+        gist = unit(rarity @ embedding.tokens)  # the whole vector of a question mostly says that it is one
+        pool.append(_nearest(catalog, allowed, gist, max(_NEAR, wanted)))
+    else:
+        rarity, gist = keywords.rarity, np.zeros(catalog["vector"].shape[1], np.float32)
+    embedded = catalog["embedded"] & bool(embedding)
     periods, people = cues.periods(query, now), cues.person(query, catalog.people)
     by_person = catalog.holds("speaker", people) | catalog.holds("author", people)
-    pool = [_nearest(catalog, allowed, gist, max(_NEAR, wanted)), top(keywords.bm25, 3 * wanted)]
     if periods:
         pool.append(top(_timeliness(catalog["at"], periods, now) * allowed * (0.1 + keywords.bm25), wanted))
     if people:
@@ -109,7 +121,7 @@ def shortlist(
     rows = np.unique(np.concatenate(pool))
     cosine = _vectors(catalog, rows) @ gist
     words = share_of_best(keywords.bm25[rows])
-    rough = words + np.where(catalog["embedded"][rows], share_of_best(cosine), words)
+    rough = words + np.where(embedded[rows], share_of_best(cosine), words)
     rough += 0.3 * by_person[rows] + 0.7 * _timeliness(catalog["at"][rows], periods, now)
     seeds = rows[np.argsort(-rough, kind="stable")[:wanted]]
     around = [_step(catalog, seeds[:_WITH_NEIGHBOURS], distance) for distance in AROUND]
@@ -120,7 +132,7 @@ def shortlist(
         seqs=catalog["seq"][rows].tolist(),
         bm25=keywords.bm25[rows],
         held=keywords.held_by(rows),
-        embedded=catalog["embedded"][rows],
+        embedded=embedded[rows],
         weights=rarity / rarity.sum(),
         gist=vectors @ gist,
         vectors=vectors,
