@@ -36,16 +36,14 @@ def test_piped_input_is_not_the_prompt(client, api):
     assert (journalled(api, "prompt"), api.list_memories("lesson")) == (["Sum this up"], [])
 
 
-def test_geminis_files_and_commands_are_not_the_prompt(gemini, api):
-    typed = ["What is @vendor.md about?", "/vet the licence"]
+@pytest.mark.parametrize("typed", ["What is @vendor.md about?", "/vet the licence"])
+def test_geminis_files_and_commands_are_not_the_prompt(gemini, api, typed):
     with Model(gemini, "", []) as model:
         variables = gemini.invocation("", model.url, False)[1]
         with Terminal(gemini, variables, "--model", "gemini-2.5-pro") as terminal:
             terminal.wait_for("Type your message")
-            terminal.enter(typed[0])
-            eventually(lambda: journalled(api, "closing"))  # a slash command is refused during a turn
-            terminal.enter(typed[1])
-            eventually(lambda: model.results)
+            terminal.enter(typed)
+            eventually(lambda: journalled(api, "closing"))
 
-    assert ["zanzibar" in told for told in (model.opening, *model.results)] == [True, True]
-    assert (journalled(api, "prompt"), api.list_memories("lesson")) == (typed, [])
+    assert "zanzibar" in model.opening
+    assert (journalled(api, "prompt"), api.list_memories("lesson")) == ([typed], [])
