@@ -45,12 +45,13 @@ class Terminal:
         os.close(self._keyboard)
 
     def wait_for(self, text):
-        """Until it is drawn anew."""
+        """Until it is drawn anew. Gives what was drawn before it."""
         try:
             eventually(lambda: text.encode() in self._shown)
         except AssertionError:
             raise AssertionError(f"{text!r} was not drawn, but {_STYLE.sub(b' ', self._shown)[-2000:]!r}") from None
-        self._shown = self._shown.rpartition(text.encode())[2]
+        before, _, self._shown = self._shown.rpartition(text.encode())
+        return _STYLE.sub(b" ", before).decode()
 
     def enter(self, line):
         self._shown = b""

@@ -18,6 +18,7 @@ class Client:
 
     name: str  # as `agent-memory connect` knows it
     program: str
+    ready = "shortcuts"  # drawn when its terminal takes a prompt
 
     def __init__(self, home, project):
         self.home = home

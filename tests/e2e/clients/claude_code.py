@@ -19,6 +19,12 @@ class ClaudeCode(Client):
         }
         return ["--print", prompt, "--permission-mode", "default", *["--continue"] * resume], variables
 
+    def interactive_invocation(self, url):
+        state = json.loads((self.home / ".claude.json").read_text())
+        state |= {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"], "rejected": []}}
+        self.write_json(".claude.json", state | {"projects": {str(self.project): {"hasTrustDialogAccepted": True}}})
+        return ["--permission-mode", "default"], self.invocation("", url, False)[1]
+
     def told(self, request):
         return [request.get("system"), [turn["content"] for turn in request["messages"] if turn["role"] != "assistant"]]
 

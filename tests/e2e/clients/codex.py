@@ -53,6 +53,10 @@ class Codex(Client):
         options = ["--sandbox", "danger-full-access", "--config", address]
         return ["exec", *options, *["resume", "--last"] * resume, prompt], {"SCRIPTED_KEY": "dummy"}
 
+    def interactive_invocation(self, url):
+        self.use_interactively(url)
+        return [], {"SCRIPTED_KEY": "dummy"}
+
     def told(self, request):
         own = ("additional_tools", "custom_tool_call", "function_call")
         return [item for item in request["input"] if item.get("role") != "assistant" and item.get("type") not in own]

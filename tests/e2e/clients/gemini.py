@@ -7,6 +7,7 @@ from tests.e2e.steps import Create, Look, Run, Say, Use
 class Gemini(Client):
     name = "gemini"
     program = "gemini"
+    ready = "Type your message"
 
     def set_up(self):
         settings = {
@@ -21,6 +22,9 @@ class Gemini(Client):
     def invocation(self, prompt, url, resume):
         variables = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy"}
         return ["--prompt", prompt, "--yolo", "--model", "gemini-2.5-pro", *["--resume", "latest"] * resume], variables
+
+    def interactive_invocation(self, url):
+        return ["--yolo", "--model", "gemini-2.5-pro"], self.invocation("", url, False)[1]
 
     def told(self, request):
         return [request.get("systemInstruction"), [turn for turn in request["contents"] if turn["role"] != "model"]]
