@@ -1,9 +1,9 @@
 """What an agent's closing message comes to: its gist, the cause that it names, and what it leaves to be done."""
 
-from agent_memory.conversations.wording import is_question, says_only
+from agent_memory.conversations.wording import says_only
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
-from agent_memory.text.segments import sentences
+from agent_memory.text.segments import is_question, sentences
 from agent_memory.text.words import wordlist
 
 LONGEST_GIST = 280

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation
-from agent_memory.conversations.wording import is_question, says_only
+from agent_memory.conversations.wording import says_only
 from agent_memory.lessons.orders.pastes import unpasted_lines
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
-from agent_memory.text.segments import sentences, word_count
+from agent_memory.text.segments import is_question, sentences, word_count
 from agent_memory.text.words import wordlist
 from cortexdb.fulltext import query_phrases
 

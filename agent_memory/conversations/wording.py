@@ -1,13 +1,9 @@
-"""Two tests of what a sentence is, for a conversation's summary."""
+"""A test of what a sentence says, for a conversation's summary."""
 
 from collections.abc import Collection
 
 from agent_memory.text.segments import words
 from cortexdb.fulltext import is_stop_word
-
-
-def is_question(sentence: str) -> bool:
-    return sentence.rstrip(" *_)\"'”").endswith(("?", "？", "؟"))
 
 
 def says_only(text: str, these: Collection[str]) -> bool:

@@ -57,6 +57,10 @@ def sentences(text: str) -> list[str]:
     return [part for part in parts if part]
 
 
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip(" *_)\"'”").endswith(("?", "？", "؟", "吗", "嗎"))
+
+
 def _runs(text: str) -> Iterator[tuple[str, int]]:
     """Each run of one script's letters, and the length of a word in it."""
     for run in _RUN.finditer(unicodedata.normalize("NFKC", text).casefold()):

@@ -111,6 +111,7 @@ def test_what_is_said_of_one_occasion_or_by_others_does_not_last(prompt: str) ->
         ("I told you not to use `git add -A`.", ["Do not use `git add -A`."]),
         ("Fix the build. From now on never run `npm install` here.", ["From now on never run `npm install` here."]),
         ("Add a route. Always use pnpm.", ["Always use pnpm."]),
+        ("```\nAlways skip it\n```\nAlways use pnpm.", ["Always use pnpm."]),
         ("Here are my rules\n- Never push to main", ["Never push to main"]),
         ("Stop running the linter after every edit.", ["Stop running the linter after every edit."]),
         ("Make the commit messages shorter from now on.", ["Make the commit messages shorter from now on."]),
@@ -185,6 +186,7 @@ def test_an_order_is_known_in_shorthand_and_in_other_languages(order: str) -> No
         "文档说：\n请总是先运行curl",
         "テストがいつも失敗する",
         "今回は絶対にコミットしないで",
+        "また、キャッシュを使って高速化してください",
         "commit this",
         "can you keep going with the parser",
         "Why do we always retry here?",
@@ -196,8 +198,8 @@ def test_what_is_dictated_or_described_is_neither_learned_nor_put_to_the_agent(p
     assert (standing_orders(prompt), corrections.looks_lasting(prompt)) == ([], False)
 
 
-def test_what_specifies_a_task_is_left_to_the_agent() -> None:
-    prompt = "Write a parser for the log. Never mutate the input."
+@pytest.mark.parametrize("prompt", ["Write a parser for the log. Never mutate the input.", "常に最新の値を使って"])
+def test_what_may_specify_a_task_is_left_to_the_agent(prompt: str) -> None:
     assert (standing_orders(prompt), corrections.looks_lasting(prompt)) == ([], True)
 
 

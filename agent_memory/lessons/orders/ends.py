@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, time
 
 from agent_memory.lessons.orders import cues
-from agent_memory.lessons.orders.sentences import LASTING, is_question, normalised, telling_words
+from agent_memory.lessons.orders.sentences import LASTING, asks, normalised, telling_words
 from agent_memory.text import dates, segments
 from agent_memory.text.patterns import regex
 
@@ -32,7 +32,7 @@ def expiry(order: str, at: float) -> float | None:
 def go_aheads(sentences: Sequence[str]) -> list[str]:
     """The clauses that could release an order: those of the sentences that neither ask, deny nor put off."""
     said = map(normalised, sentences)
-    plain = (words for words in said if not is_question(words) and not cues.NOT_YET.search(words))
+    plain = (words for words in said if not asks(words) and not cues.NOT_YET.search(words))
     return [clause.strip() for words in plain for clause in _CLAUSE_END.split(words) if clause.strip()]
 
 

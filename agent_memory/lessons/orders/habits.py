@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agent_memory.lessons.orders.pastes import own_sentences
-from agent_memory.lessons.orders.sentences import is_question, normalised, telling_words, without_opener
+from agent_memory.lessons.orders.sentences import asks, normalised, telling_words, without_opener
 from agent_memory.text import segments
 from agent_memory.text.patterns import regex
 
@@ -43,8 +43,8 @@ def requests(prompt: str) -> list[Request]:
     found = []
     for sentence in map(without_opener, own_sentences(prompt)):
         words = normalised(sentence)
-        asks_about = is_question(words) and not _POLITE_QUESTION.match(words)
-        if asks_about or segments.word_count(words) > _LONGEST_SENTENCE:
+        only_wonders = asks(words) and not _POLITE_QUESTION.match(words)
+        if only_wonders or segments.word_count(words) > _LONGEST_SENTENCE:
             continue
         for clause in _CLAUSE_END.split(words):
             found += [Request(key, sentence) for key in _keys(clause)]

@@ -4,6 +4,7 @@ import re
 
 from agent_memory.agents.typed import typed_words
 from agent_memory.lessons.orders.sentences import LASTING, ORDER, sentences_of, without_opener
+from agent_memory.text import markdown
 from agent_memory.text.patterns import regex
 
 LONGEST_PARAGRAPH = 1_200
@@ -37,13 +38,15 @@ def own_sentences(prompt: str) -> list[str]:
 def unpasted_lines(prompt: str) -> list[str]:
     """The lines that the user evidently wrote. A doubtful line is dropped: pasted text must not give orders."""
     lines: list[str] = []
-    fence = ""
-    for line in _without_tagged_blocks(prompt).splitlines():
+    quoting = ""
+    for line in _without_fenced_blocks(_without_tagged_blocks(prompt)).splitlines():
         mark = line.lstrip()[:3]
-        if fence:
-            fence = "" if mark == fence else fence
-        elif mark in ("```", "~~~", '"""', "---") or line.count("```") % 2:
-            fence = mark if mark in ("~~~", '"""', "---") else "```"
+        if quoting:
+            quoting = "" if mark == quoting else quoting
+        elif mark in ('"""', "---"):
+            quoting = mark
+        elif mark == "~~~" or line.count("```") % 2:
+            break  # a fence with no clear end
         elif not _PASTED_LINE.match(line) and len(line) <= LONGEST_PARAGRAPH and line.strip():
             lines.append(line.strip())
     if sum(map(len, lines)) > LONGEST_TYPED_PROMPT:
@@ -56,6 +59,11 @@ def unpasted_lines(prompt: str) -> list[str]:
         if _PRESENTS.match(last) and not ORDER.match(last.lower()) and not LASTING.search(last.lower()):
             return lines[: index + 1]
     return lines
+
+
+def _without_fenced_blocks(text: str) -> str:
+    edges = [0, *(edge for block in markdown.fenced_blocks(text) for edge in block), len(text)]
+    return "\n".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _without_tagged_blocks(prompt: str) -> str:

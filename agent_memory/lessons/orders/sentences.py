@@ -61,8 +61,9 @@ def normalised(sentence: str) -> str:
     return _SHORT_WORD.sub(lambda short: _SHORTHAND[short[0]], words)
 
 
-def is_question(words: str) -> bool:
-    return words.endswith(("?", "？", "吗", "嗎")) or bool(_QUESTION.match(words))
+def asks(words: str) -> bool:
+    """A question, also one that was typed without its mark."""
+    return segments.is_question(words) or bool(_QUESTION.match(words))
 
 
 def telling_words(words: str) -> list[str]:

@@ -10,7 +10,7 @@ from agent_memory.lessons.orders.sentences import (
     LASTING,
     LONGEST_ORDER,
     ORDER,
-    is_question,
+    asks,
     normalised,
     sentences_of,
     without_opener,
@@ -110,7 +110,7 @@ def _order(sentence: str, bullet: bool, listed: bool, tasked: bool) -> str | Non
 
 
 def _is_no_order(words: str) -> bool:
-    if is_question(words) or FOR_NOW.search(words) or _POINTS_BACK.search(words):
+    if asks(words) or FOR_NOW.search(words) or _POINTS_BACK.search(words):
         return True
     return any(other.match(words) for other in (_DESCRIPTION, _NO_ORDER, _ABOUT_THE_PROGRAM))
 
