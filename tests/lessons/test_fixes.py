@@ -78,6 +78,7 @@ def test_another_change_to_the_command_is_a_fix_only_if_nothing_else_changed(
         ("  × File content differs from formatting output\n  3 │ - throw error", "pnpm run lint:fix"),
         ("a.go:3:1: File is not properly formatted (gofmt)", "gofmt -w ."),
         ("a.py:1:1: I001 Import block is un-sorted", "ruff check --fix"),
+        ("Would reformat: a.py\n1 file would be reformatted", "ruff format ."),
         ("error: the schema lock is missing", "sh lock-schema.sh --fresh"),
         ("Error: Cannot find module 'vite'", "cd web && npm ci"),
         ("! [rejected] main -> main (fetch first)", "git pull --rebase"),
@@ -91,6 +92,14 @@ def test_a_preparation_is_a_fix_only_if_nothing_else_changed(error: str, step: s
 def test_a_preparation_may_be_on_the_same_line_and_need_another_launcher() -> None:
     assert remedy(failed("pytest"), ran("source .venv/bin/activate && pytest")) == ("source .venv/bin/activate",)
     assert remedy(failed("pytest"), ran("uv sync"), ran("uv run pytest")) == ("uv sync", "uv run pytest")
+
+
+@pytest.mark.parametrize(
+    ("check", "repair"), [("ruff check", "ruff check --fix"), ("ruff format --check", "ruff format")]
+)
+def test_a_tools_own_repair_comes_before_its_check_and_not_in_its_place(check: str, repair: str) -> None:
+    steps = [failed(check, "a.py:1:1: I001 Import block is un-sorted"), ran(repair)]
+    assert (remedy(*steps), remedy(*steps, ran(check))) == (None, (repair,))
 
 
 def test_a_remedy_names_no_checkout() -> None:
@@ -121,6 +130,10 @@ def test_a_remedy_names_no_checkout() -> None:
         [failed("pytest"), ran("pip install /tmp/x1/pyyaml.whl"), ran("pytest")],
         [failed("make", "make: *** [all] Error 2\nExit code 2"), ran("make generate"), ran("make")],
         [failed("jest", "error: expect(received).toBe(expected)"), ran("npm run build"), ran("jest")],
+        [failed("go test ./a", "panic: test timed out after 10m0s"), ran("go test -race ./a")],
+        [failed("ls docs", "ls: docs: No such file or directory"), ran("mkdir docs"), ran("ls docs")],
+        [failed("make", "fatal: unknown revision topic"), ran("git fetch origin topic"), ran("make")],
+        [failed("go vet", "a.go:3:1: missing return in server"), edited(), ran("go build ./server"), ran("go vet")],
         [failed("make", "Compiling the app for release"), ran("npm ci"), ran("make")],
     ],
 )

@@ -91,7 +91,7 @@ def _earlier_failures(steps: Sequence[Step]) -> Iterator[tuple[int, _Retry]]:
             continue
         if step.failed:
             yield index, retry
-        elif step.failed is False:
+        elif step.failed is False and retry.old.core == retry.new.core:
             return
 
 
@@ -141,12 +141,13 @@ def _remedy(errors: Sequence[str], between: Sequence[Step], retry: _Retry) -> _R
     has_other_cause = bool(others) or any(step.kind == "edit" for step in between)
     is_absent = failures.says_absent(errors[0])
     if has_other_cause or len({job.core for job in first}) > _MOST_PREPARATIONS:
-        first = [job for job in first if is_absent and remedies.prepares(job) and _named(job, errors[:1])]
+        first = [job for job in first if is_absent and remedies.installs(job) and _named(job, errors[:1])]
 
     if not any(retry.change):
         went_to_its_folder = is_absent and bool(retry.new.call.folder) and not retry.old.call.folder
         remedy = _Remedy(first) if first else _Remedy(is_replacement=True, is_moved=True)
-        bears_on_it = bool(first) or (went_to_its_folder and not has_other_cause)
+        # What only looks fails for the sake of one file or commit, which no later agent will ask for.
+        bears_on_it = (bool(first) or (went_to_its_folder and not has_other_cause)) and not looks(retry.old.call)
     elif _was_wrong_command(retry, errors[0]):
         # A missing program may have been installed meanwhile, but nothing makes an unknown option known.
         remedy, bears_on_it = _Remedy(first if is_absent else (), is_replacement=True), True
@@ -169,7 +170,8 @@ def _was_wrong_command(retry: _Retry, error: str) -> bool:
 def _does_no_less(retry: _Retry) -> bool:
     """Whether it was only launched otherwise, or given more options. To pass without `--strict` is no remedy."""
     adds_options = not retry.change.dropped and retry.change.added[0].startswith("-")
-    return not looks(retry.new.call) and (retry.old.core == retry.new.core or adds_options)
+    is_same_work = remedies.prepares(retry.old) == remedies.prepares(retry.new)  # `--fix` makes a check a repair
+    return retry.old.core == retry.new.core or (adds_options and is_same_work)
 
 
 def _named(job: Job, errors: Sequence[str]) -> bool:

@@ -13,13 +13,13 @@ READ_AT_EACH_END = 32_000
 LONGEST_LINE = 400
 MOST_LINES = 60
 
-_DECORATION = regex(r"^(?:E\s+|npm (?:ERR!|error) |#\d+ [\d.]+ |[^\w\[/.'\"]+)")
+_DECORATION = regex(r"^(?:E\s+|npm (?:ERR!|error) |#\d+ [\d.]+ |[^\w\[(/.'\"]+)")
 _NAMED = regex(r"\w(?:Error|Exception)\b[:\]]|\berror(?:\[\w+\]| [A-Z]+\d+)|\bE[A-Z]{5,}\b(?<!ERROR)|\bpanic")
 _SYMPTOM = regex(
     r"not found|no such|cannot|can't|could ?n[o']t|unable to|denied|refused|missing|undefined|unknown|invalid|no module"
     r"|not (?:installed|defined|recognized|permitted|supported|set|exist)|already|timed out|unresolved|unrecognized"
     r"|conflict|rejected|mismatch|incompatible|out of|no rule|no space|unexpected|requires|segmentation|pending"
-    r"|illegal",
+    r"|illegal|needed|reformat|issues found",
     re.IGNORECASE,
 )
 _ALARM = regex(r"error|fatal|fail|exception|\berr\b", re.IGNORECASE)
@@ -54,7 +54,12 @@ _SYMBOL = regex(r"(?:\[ERROR\])?\s*symbol\s*:\s*(.+)")
 _SYNTAX = regex(r"\bexpected\b|syntax error|cannot find symbol$")
 _PLACE = regex(r"(?<![\w.-])([\w.-]+\.[a-z]{1,5})(?::\[?|\()\d")
 _MARK = regex(r"['‘`\"]([^\w\s'‘’`\"]{1,3})['’`\"]")
-_ASSERTION = regex(r"assert|\bexpect(?:ed\b|\()|^fail(?:ed)?\b[:)]|^FAIL|_test\.go:\d+: ", re.IGNORECASE)
+# An assertion or a timeout fails in the same words whatever the cause, and may pass at the next try.
+_OF_ANY_CAUSE = regex(
+    r"assert|\bexpect(?:ed\b|\()|^\(?fail(?:ed)?\b[:)]|^FAIL\b|_test\.go:\d+: |timed ?out|timeout (?:of|exceeded)"
+    r"|ECONNRESET|reset by peer|rate limit",
+    re.IGNORECASE,
+)
 _NOT_THERE = regex(
     r"not found|no such|ENOENT|no module named|missing|no rule"
     r"|(?:cannot|can't|could ?n[o']t|unable to) (?:find|locate|open)|does not exist|no required module"
@@ -70,13 +75,13 @@ _TOKEN = regex(r"\w(?:[\w:.-]*\w)?")
 
 
 def distinctive_lines(output: str) -> list[str]:
-    """The telling lines by which a cause is known again. An assertion fails in the same words for any cause."""
+    """The telling lines by which a cause is known again."""
     lines = telling_lines(output)
-    if lines and _ASSERTION.search(lines[0]):
+    if lines and _OF_ANY_CAUSE.search(lines[0]):
         return []
     # The words that mark an error are English, so a line in another script is taken on trust.
     marked = [line for line in lines if _weight(line) or _is_flagged(line, output) or not _is_latin(line)]
-    return [line for line in marked if not _ASSERTION.search(line)]
+    return [line for line in marked if not _OF_ANY_CAUSE.search(line)]
 
 
 def says_absent(line: str) -> bool:

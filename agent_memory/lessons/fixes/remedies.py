@@ -13,6 +13,7 @@ _PREPARING = wordlist(
     setup init bootstrap configure venv activate source use trust allow chmod mkdir createdb
     build generate gen codegen migrate seed up start restart fix fmt format gofmt black isort"""
 )
+_INSTALLING = wordlist("install add i get")
 _FIXING_OPTIONS = wordlist("--fix --write --autocorrect")
 _TASK_RUNNERS = wordlist("make just task mise rake npm pnpm yarn bun deno composer gradle")
 _GIT_PREPARING = wordlist("pull fetch submodule lfs")
@@ -42,11 +43,16 @@ def prepares(job: Job) -> bool:
     if looks(job.call) or written(job.call):
         return False
     if job.call.program == "git":
-        return not _GIT_PREPARING.isdisjoint(operands(job.call)[:1])
+        verb, *rest = operands(job.call) or [""]
+        return verb in _GIT_PREPARING and set(rest[1:]) <= {"main", "master"}  # any other branch is soon gone
     if job.call.program == "." or not _FIXING_OPTIONS.isdisjoint(job.call.args):
         return True
     is_trial = is_check(job) or "check" in _verbs(job) or "--check" in job.call.args
     return not is_trial and not _PREPARING.isdisjoint(_verbs(job))
+
+
+def installs(job: Job) -> bool:
+    return prepares(job) and not _INSTALLING.isdisjoint(_verbs(job))
 
 
 def is_projects_own(job: Job) -> bool:
