@@ -99,7 +99,7 @@ class Briefs(Component):
             self.hub.get(Search).note_uses(ids)
 
     async def _compose(self, caller: Caller, query: str, budget: int, listener: Listener | None = None) -> Brief:
-        around = await surroundings.gather(self.hub, caller, self.work_trees)
+        around = await surroundings.gather(self.hub, caller, self.work_trees, is_asked_for=not listener)
         parts = await self._read_sections(caller, query, budget, listener, around)
         notices = _opening_notices(caller, listener, around.missing)
         news: dict[str, Overruled] = {}

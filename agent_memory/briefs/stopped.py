@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_memory.briefs.layout import Entry, Part
 from agent_memory.briefs.reading import Reading
 from agent_memory.briefs.same_work import Work, any_speaks_of, does
-from agent_memory.conversations.summary import PASSED, STILL_FAILS, THEN_ASKED
+from agent_memory.conversations.summary import FOUND, PASSED, STILL_FAILS, STOPPED_WITH, THEN_ASKED
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.repository import work_tree
 from agent_memory.repository.work_tree import WorkTree
@@ -41,8 +41,9 @@ def where_work_stopped(reading: Reading) -> Part:
     entries += [Entry(line, longest=600) for line in rest]
     entries += [Entry(point) for point in _open_points(reading, latest)]
     entries = [entry._replace(id=latest.id) for entry in (*entries, *_files(reading, latest))]
-    if not (reading.is_unasked and reading.is_own(latest)):  # a conversation that goes on has its own work
-        entries += _other_sessions(reading, others, {entry.text for entry in entries})
+    if reading.is_unasked and reading.is_own(latest):  # a conversation that goes on needs only what came since
+        others = [state for state in others if (state.at or 0) > (latest.at or 0)]
+    entries += _other_sessions(reading, others, {entry.text for entry in entries})
     return Part("Where work stopped", "session note", entries, share=4)
 
 
@@ -54,8 +55,13 @@ def colleagues_work(reading: Reading) -> Part:
         for state in latest.values()
         for step in state.details.get("next_steps", ())[:3]
     ]
-    entries = [_in_a_line(reading, state, "", 400) for state in latest.values()]
+    entries = [_in_a_line(reading, state, "", 400) for state in latest.values() if _says_more_than_presence(state)]
     return Part("Colleagues' work in progress", "colleague's note", entries + steps + _teammates_work(reading))
+
+
+def _says_more_than_presence(state: Memory) -> bool:
+    """What a colleague was asked is in "Who else is here" already."""
+    return is_saved_by_hand(state) or any(line.startswith((FOUND, STOPPED_WITH)) for line in _lines(state))
 
 
 def _teammates_work(reading: Reading) -> list[Entry]:
@@ -147,8 +153,10 @@ def listed(paths: Sequence[str], total: int) -> str:
 
 
 def _has_uncommitted_work(reading: Reading, state: Memory) -> bool:
-    tree = reading.around.work_tree
-    return tree is not None and reading.is_here(state) and any(map(tree.is_uncommitted, state.files))
+    """A file that a later session edited too, or that is only somewhere in an untracked folder, does not show that."""
+    tree, later = reading.around.work_tree, (each for each in reading.states if (each.at or 0) > (state.at or 0))
+    own = set(state.files).difference(*(each.files for each in later))
+    return tree is not None and reading.is_here(state) and not own.isdisjoint(tree.uncommitted)
 
 
 def _lines(state: Memory) -> list[str]:

@@ -39,11 +39,13 @@ class Surroundings:
     missing: list[str] = field(default_factory=list)  # what could not be had, because its daemon is down
 
 
-async def gather(hub: Hub, caller: Caller, work_trees: WorkTrees) -> Surroundings:
+async def gather(hub: Hub, caller: Caller, work_trees: WorkTrees, *, is_asked_for: bool) -> Surroundings:
     """It also has the latest commits stored, for the sections that come from CortexDB."""
     if not caller.root:
         return await _ask_daemons(hub, caller)
-    work_tree, around = await asyncio.gather(work_trees.now(caller.root), _ask_daemons(hub, caller))
+    work_tree, around = await asyncio.gather(
+        work_trees.now(caller.root, is_asked_for=is_asked_for), _ask_daemons(hub, caller)
+    )
     around.work_tree = work_tree
     return around
 

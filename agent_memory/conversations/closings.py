@@ -1,16 +1,18 @@
 """What an agent's closing message comes to: its gist, the cause that it names, and what it leaves to be done."""
 
+from itertools import chain
+
 from agent_memory.conversations.wording import says_only
-from agent_memory.text.markdown import one_line
+from agent_memory.text.markdown import fenced_blocks, one_line
 from agent_memory.text.patterns import regex
-from agent_memory.text.segments import is_question, sentences
+from agent_memory.text.segments import is_question, sentences, word_count
 from agent_memory.text.words import wordlist
 
 LONGEST_GIST = 280
 
 _LONGEST_FINDING = 240
 _LONGEST_LABEL = 40  # of code or a table; it says nothing without them
-_ENOUGH = 160  # characters of a gist, after which no further sentence is begun
+_ENOUGH = 25  # words of a gist, after which no further sentence is begun
 
 _ITEM = regex(r"\s{0,8}(?:[-*•]|\d{1,2}[.)])\s+(?:\[ \] )?(.*)")
 _LAYOUT = regex(r"\s*(?:#{1,6} |[-*_=]{3,}\s*$)")  # a heading or a rule
@@ -27,9 +29,10 @@ _CAUSE = regex(
 _CAUSE_HEADING = regex(r"(?i)\W*(?:the )?(?:root cause|cause|problem|ursache|causa|причина|(?:根本)?原因|원인)\W*")
 # "Done! All 12 tests pass. Here's a summary of the changes:" is said of any work.
 _OF_ANY_REPORT = wordlist(
-    """analysis both build change changed changes check checks clean cleanly commit committed complete completed done
-    everything excellent fixed good great green implementation implemented lint linting look looks made now ok pass
-    passed passes passing perfect question right succeeded succeeds successfully summary test tests typecheck updated"""
+    """analysis applied both build change changed changes check checks clean cleanly commit committed complete completed
+    done errors everything excellent fail failures fixed fixes four good great green hook hooks implementation
+    implemented lint linting look looks made now ok pass passed passes passing perfect pre question right succeeded
+    succeeds successful successfully summary tasks test tests three two typecheck updated verified zero"""
 )
 _ANNOUNCES = regex(r"(?i)here(?:'s| is| are) .*:")
 _HASH = regex(r"\b[0-9a-f]{7,40}\b")
@@ -41,7 +44,7 @@ def gist(message: str) -> str:
     taken: list[str] = []
     for sentence in filter(_says_something, said):
         taken.append(sentence)
-        if sum(map(len, taken)) >= _ENOUGH and not sentence.endswith((":", "：")):
+        if sum(map(word_count, taken)) >= _ENOUGH and not sentence.endswith((":", "：")):
             break
     return one_line(_joined(taken or said), LONGEST_GIST)
 
@@ -83,11 +86,9 @@ def _says_something(sentence: str) -> bool:
 def _prose(message: str) -> list[str]:
     """Its sentences, but for those of code, tables, headings and what remains to be done."""
     said: list[str] = []
-    in_code, steps = False, {"", *remaining(message)}
-    for line in message.replace("**", "").splitlines():
-        is_fence = line.lstrip().startswith(("```", "~~~"))
-        in_code ^= is_fence
-        if is_fence or in_code or line.lstrip().startswith("|"):
+    steps = {"", *remaining(message)}
+    for line in _code_as_rows(message).replace("**", "").splitlines():
+        if line.lstrip().startswith("|"):
             if said and said[-1].endswith(":") and len(said[-1]) < _LONGEST_LABEL:
                 said.pop()
         elif _CAUSE_HEADING.fullmatch(line):
@@ -98,6 +99,12 @@ def _prose(message: str) -> list[str]:
             if text not in steps and not (heading and text[heading.end() :].strip() in steps):
                 said += sentences(text)
     return said
+
+
+def _code_as_rows(message: str) -> str:
+    """With a table's row in the place of each block of code, since both are passed over alike."""
+    edges = [0, *chain.from_iterable(fenced_blocks(message)), len(message)]
+    return "\n|\n".join(message[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _joined(said: list[str]) -> str:

@@ -31,13 +31,14 @@ _OF_ANY_REQUEST = wordlist(
     rest right sorry sounds start sure thank thanks thx try ty update very work works yeah yep yes"""
 )
 _OPENER = r"(?:^|[,;:–—] ?|\b(?:and|but|so|ok|okay|also|just|please|pls|let['’]?s|for now) )"
+_POLITE_LIMIT = regex(r"(?i)\b(?:can|could|would) you (?:please )?(?:not|avoid|stop)\b")
 _LIMITS = regex(
     rf"(?i){_OPENER}(?:don['’]?t|do not|never|no need|no more|not yet|stop|avoid|skip|leave|keep|only|always|without"
     r"|make sure|focus|stick|use)\b(?! (?:we|i|you|know|think)\b)"
     r"|\b(?:must|mustn['’]?t|should(?:n['’]?t| not| never| only)|(?:i|we) (?:don['’]?t|do not) (?:want|need))\b"
     r"|\b(?:you (?:can|may)|feel free|go ahead and)\b"  # which may lift an earlier limit
     r"|\b(?:nicht|niemals|keine?n?|nunca|não|jamais|pas|sans|nur|solo|sólo|не|нельзя|никогда|только)\b|^no \w"
-    r"|ないで|なくて[いよ良]|禁止|不要|必ず|だけ|のみ|不能|不准|别|別再|必须|只|지 ?마|금지|반드시"
+    r"|ないで|なくて[いよ良]|禁止|不要|必ず|だけ|のみ|不能|不准|别|必须|只|지 ?마|금지|반드시"
 )
 
 
@@ -48,7 +49,7 @@ def request_in(prompt: str) -> str:
     if command := _SLASH_COMMAND.match(prompt):
         arguments = _ADDRESS.sub("", prompt[command.end() :])
         return prompt[command.end() :] if word_count(arguments) > SHORT_PROMPT else ""
-    return "" if says_only(prompt, _OF_ANY_REQUEST) else prompt
+    return "" if says_only(prompt[:500], _OF_ANY_REQUEST) else prompt
 
 
 def question_in(closing: str) -> str:
@@ -96,10 +97,10 @@ def constraints(prompts: Iterable[str]) -> list[str]:
     for prompt in prompts:
         is_remark = SHORT_PROMPT < word_count(prompt) <= _LONGEST_REMARK
         for sentence in sentences("\n".join(unpasted_lines(prompt))):
-            if is_question(sentence) or _APPROVED_PLAN.match(sentence):
+            if (is_question(sentence) and not _POLITE_LIMIT.search(sentence)) or _APPROVED_PLAN.match(sentence):
                 continue
             line = one_line(sentence.lstrip("-*• "), _LONGEST_CONSTRAINT)
-            if (marked := bool(_LIMITS.search(line))) or (is_remark and request_in(line)):
+            if (marked := bool(_LIMITS.search(line) or _POLITE_LIMIT.search(line))) or (is_remark and request_in(line)):
                 is_marked.pop(line, None)
                 is_marked[line] = marked
     limits = [line for line, marked in is_marked.items() if marked][-_MOST_MARKED:]

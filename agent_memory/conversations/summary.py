@@ -22,15 +22,18 @@ from cortexdb.model import Memory, new_id
 
 THEN_ASKED = "Then asked: "
 FOUND = "Found: "
+STOPPED_WITH = "Stopped with: "
 PASSED = "Ran: "
 STILL_FAILS = " failed when it was last run"
 
 _MOST_FILES = 200
 _MOST_OPEN = 5
+_SAME_START = 80  # characters; two quotations of one sentence may be cut at different places
 _SHORT_REPLY = 14  # words
 _LONG_REPLY = 50
 
 _SHIPS = regex(r"\b(?:git (?:add|commit|push|tag)|gh pr|glab mr)\b")
+_ASKS_TO_SHIP = regex(r"(?i)commit|push|\bpr\b|^/")
 # As the program or as a word of its own, but not as part of a path that is only an argument.
 _CHECK = regex(
     r"(?:^\S{0,80}?\b|\s|/bin/)(?:py|r|es|type)?(test|jest|vitest|spec|lint|check|build|tsc|mypy|ruff|vet|clippy|tox)"
@@ -50,13 +53,14 @@ class _Turn:
     def tells_of_work(self, closing: str) -> bool:
         """Whether its closing says where the work stands, which "Committed." and "You're welcome!" do not."""
         if self.shipped:
-            return self.edited and self.is_substantial()
+            return self.edited and bool(self.request or not _ASKS_TO_SHIP.search(self.prompt))
         if self.edited or self.ran or word_count(closing) >= _LONG_REPLY:
             return True
         return self.is_substantial() or (bool(self.request) and word_count(closing) >= _SHORT_REPLY)
 
     def is_substantial(self) -> bool:
-        return bool(self.request) and word_count(self.prompt) > SHORT_PROMPT
+        longest_chore = _SHORT_REPLY if self.shipped else SHORT_PROMPT
+        return bool(self.request) and word_count(self.prompt) > longest_chore
 
 
 @dataclass(slots=True)
@@ -181,11 +185,11 @@ class Summary:
         outcome = closings.gist(self.closing)
         lines = [f"Goal: {one_line(self.goal, 240)}"] if self.goal else []
         lines += [THEN_ASKED + one_line(request, 150) for request in self.requests if request != self.goal]
-        lines += [FOUND + found for found in self.findings if found not in outcome or self.last_step]
+        lines += [FOUND + found for found in self.findings if found[:_SAME_START] not in outcome or self.last_step]
         if self.last_step:
             lines.append(f"Stopped in mid-turn, after {self.last_step}")
         elif outcome:
-            lines.append(f"Stopped with: {outcome}")
+            lines.append(STOPPED_WITH + outcome)
         if self.checks.passed:
             lines.append(PASSED + ", ".join(self.checks.passed))
         return "\n".join(lines) or f"Edited {counted(len(self.files), 'file')}"

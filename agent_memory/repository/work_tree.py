@@ -13,6 +13,7 @@ from agent_memory.projects.exclusion import is_excluded
 from cortexdb.redact import scrub_name
 
 WAIT = 0.3  # seconds that an agent may be kept waiting for git
+_WAIT_IF_ASKED = 3
 
 # A file-system monitor is a program that the repository's own configuration names.
 _STATUS = (
@@ -42,13 +43,13 @@ class WorkTrees:
         self._runs: dict[str, asyncio.Task[WorkTree | None]] = {}  # by root: the one under way, or the last slow one
         self._slow: set[str] = set()  # the roots whose last run was not worth waiting for
 
-    async def now(self, root: str) -> WorkTree | None:
-        """`None` if git fails or is slow."""
-        run = self._runs.get(root)
+    async def now(self, root: str, *, is_asked_for: bool) -> WorkTree | None:
+        """`None` if git fails or is slow. Only who asked waits for a repository that is known to be slow."""
+        run, waits = self._runs.get(root), is_asked_for or root not in self._slow
         if run is None or run.done():
-            run = self._runs[root] = asyncio.create_task(self._read(root), name="git status")
-        if root not in self._slow:
-            await asyncio.wait([run], timeout=WAIT)
+            run = self._runs[root] = asyncio.create_task(self._read(root, 0 if waits else WAIT), name="git status")
+        if waits:
+            await asyncio.wait([run], timeout=_WAIT_IF_ASKED if is_asked_for else WAIT)
         if not run.done():
             self._slow.add(root)
             return None
@@ -66,7 +67,8 @@ class WorkTrees:
             run.cancel()
         await asyncio.gather(*runs, return_exceptions=True)
 
-    async def _read(self, root: str) -> WorkTree | None:
+    async def _read(self, root: str, delay: float) -> WorkTree | None:
+        await asyncio.sleep(delay)  # git takes every core, and would slow the brief that does not wait for it
         began = time.monotonic()
         try:
             status = await git(await asyncio.to_thread(on_disk, root), *_STATUS)
@@ -75,6 +77,8 @@ class WorkTrees:
             tree = None
         if time.monotonic() - began < WAIT:
             self._slow.discard(root)
+        else:
+            self._slow.add(root)
         return tree
 
 

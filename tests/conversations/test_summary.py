@@ -26,12 +26,19 @@ def summary_of(*lines):
         ("> commit this", "$ git add -A && git commit -m x", "< Committed as 1a2b3c4, on top of main."),
         ("> commit and update the changelog", "+ CHANGELOG.md", "$ git commit -am x", "< It is on main now."),
         ("> コミットして", "$ git commit -am x", "< コミットしました。"),
+        ("> 変更をコミットしてからプッシュしてください", "$ git push", "< プッシュしました。"),
         ("> /ship", "$ git push", "< Pushed to origin."),
     ],
 )
 def test_thanks_and_chores_hide_neither_the_goal_nor_the_outcome(afterwards):
     expected = "Goal: Add coupons to the checkout\nStopped with: Coupons now apply before tax."
     assert summary_of(*WORK, *afterwards).text() == expected
+
+
+@pytest.mark.parametrize("prompt", ["yes", "fix rounding"])
+def test_work_that_is_committed_in_its_own_turn_is_the_outcome(prompt):
+    summary = summary_of(*WORK, f"> {prompt}", "+ tax.py", "$ git commit -am x", "< Tax is rounded half to even.")
+    assert summary.text().endswith("Stopped with: Tax is rounded half to even.")
 
 
 @pytest.mark.parametrize(
@@ -93,6 +100,7 @@ def test_only_a_check_that_still_fails_is_open(steps, is_open):
     "limit",
     [
         "dont run the whole suite again, and dont bump the version",
+        "could you not touch the lock file?",
         "Bitte die Version nicht erhöhen.",
         "バージョンは上げないでください。",
         "不要修改版本号",
