@@ -29,6 +29,18 @@ def _stored(verb: str) -> output.Show:
     return show
 
 
+def _with_trigger(show: output.Show) -> output.Show:
+    def show_both(memory: Memory) -> None:
+        show(memory)
+        if trigger := memory.get("trigger"):
+            say(trigger["summary"])
+            is_exact = any(pattern["exact"] for pattern in trigger["patterns"])
+            if not is_exact and (memory["details"].get("block") or not trigger["patterns"]):
+                say(f"Give it one: agent-memory revise {memory['id']} --when COMMAND, or --file GLOB")
+
+    return show_both
+
+
 def _say_with_notice(memory: Memory, outcome: str) -> None:
     say(f"{outcome} {memory.get('notice', '')}".rstrip())
 
@@ -39,6 +51,8 @@ def _show_muted(memory: Memory) -> None:
 
 def _memory(memory: Memory) -> None:
     shown = {name: value for name, value in memory.items() if name not in ("text", "accepted") and value is not False}
+    if "trigger" in memory:
+        shown["trigger"] = memory["trigger"]["summary"]
     fields(shown if memory["accepted"] else {**shown, "accepted": "no, so it only warns"})
     say(f"\n{memory['text']}")
 
@@ -76,11 +90,23 @@ def memory_table(empty: str) -> output.Show:
 
 def _lesson_table(empty: str) -> output.Show:
     return table(
-        empty, id="id", fired="fired", muted="muted", source=lambda m: clipped(m["source"], 24), text=_labelled
+        empty,
+        id="id",
+        fired="fired",
+        muted="muted",
+        source=lambda m: clipped(m["source"], 24),
+        text=_labelled,
+        trigger=_brief_trigger,
     )
 
 
-expose(commands, "lesson", "lesson", _stored("Stored lesson"), words=True)
+def _brief_trigger(memory: Memory) -> str:
+    if "trigger" not in memory:
+        return ""
+    return clipped(memory["trigger"]["summary"], 70) if memory["trigger"]["patterns"] else "none"
+
+
+expose(commands, "lesson", "lesson", _with_trigger(_stored("Stored lesson")), words=True)
 expose(commands, "lessons-for", "lessons_for", _lesson_table("No lesson applies."))
 expose(commands, "remember", "remember", _stored("Stored"), words=True)
 expose(commands, "decide", "decide", _stored("Stored decision"))
@@ -101,25 +127,44 @@ expose(commands, "mute", "mute", _show_muted)
 @commands.command()
 @click.argument("id")
 @click.argument("text", nargs=-1)
+@click.option("--when", metavar="PATTERN", help="A lesson's commands. With '' they are read from its text.")
+@click.option("--file", "files", metavar="GLOB", multiple=True, help="A lesson's files. Give '' for none.")
+@click.option("--block/--no-block", default=None, help="Whether a lesson stops a matching call every time.")
+@click.option("--rationale", metavar="TEXT", help="A decision's reason.")
 @click.option("--end", is_flag=True, help="It is no longer true. `history` and `recall --as-of` still find it.")
 @click.option("--by", metavar="ID", help="End it, and say which memory replaces it.")
 @click.option("--at", metavar="TIME", help="With --end or --by: when it stopped being true.")
 @click.option("--still-true", is_flag=True, help="Clear its stale mark, or take back --end or --by.")
 @click.option("--spool", is_flag=True, help="Queue it on disk; do not wait for the service.")
 def revise(
-    id: str, text: tuple[str, ...], end: bool, by: str | None, at: str | None, still_true: bool, spool: bool
+    id: str,
+    text: tuple[str, ...],
+    files: tuple[str, ...],
+    end: bool,
+    by: str | None,
+    at: str | None,
+    still_true: bool,
+    spool: bool,
+    **details: str | bool | None,
 ) -> None:
-    """Supersede a memory by a new wording, end it, or say that it is still true."""
+    """Give a memory a new wording, trigger or reason, end it, or say that it is still true.
+
+    A new wording leaves the old --when, --file and --rationale behind: give again those that still hold.
+    """
     ending = end or by is not None
-    if [bool(text), ending, still_true].count(True) != 1:
-        raise click.UsageError("Give one of a new TEXT, --end, --by ID and --still-true.")
+    changes: dict[str, Any] = {name: value for name, value in details.items() if value is not None}
+    if files:
+        changes["files"] = [file for file in files if file]
+    if [bool(text or changes), ending, still_true].count(True) != 1:
+        raise click.UsageError("Give one of a new TEXT, trigger or reason, --end, --by ID and --still-true.")
     if at is not None and not ending:
         raise click.UsageError("--at goes with --end or --by.")
-    wording = read_stdin().rstrip("\n") if text == ("-",) else " ".join(text)
+    if text:
+        changes["text"] = read_stdin().rstrip("\n") if text == ("-",) else " ".join(text)
     api = context.api()
     arguments: dict[str, Any]
-    if text:
-        operation, arguments, show = "revise", {"text": wording}, _acknowledged("Replaced by")
+    if changes:
+        operation, arguments, show = "revise", changes, _with_trigger(_acknowledged("Replaced by"))
     elif ending:
         operation, arguments, show = "retire", {"by": by, "at": at}, _retired
     else:
@@ -133,10 +178,7 @@ def revise(
 def _accepted(lesson: Memory) -> None:
     """With its whole text and reach, which a listing cuts short."""
     say(f"Accepted {lesson['id']}: {lesson['text']}")
-    force = (
-        "every matching call" if lesson["details"].get("block") else "a call that it forbids, once in a conversation"
-    )
-    fields({"from": lesson["member"], "when": lesson["details"].get("when"), "files": lesson["files"], "stops": force})
+    fields({"from": lesson["member"], "trigger": lesson["trigger"]["summary"]})
 
 
 def _all_lessons(found: list[Memory]) -> None:

@@ -11,11 +11,11 @@ from agent_memory.coordination.claims.claims import Edit
 from agent_memory.hooks import command_folders
 from agent_memory.hooks.step import Context
 from agent_memory.hub.caller import Caller
-from agent_memory.lessons.action import Action
 from agent_memory.platform import paths
 from agent_memory.projects import nesting
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.projects.lookup import Place
+from agent_memory.triggers.patterns import Action
 from cortexdb.redact import scrub_name
 
 _MOST_FILES = 50  # of one patch

@@ -1,21 +1,23 @@
 """Stores lessons, learns them from conversations and loops, and says when one applies."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
+from agent_memory import triggers
 from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
-from agent_memory.lessons.action import Action
 from agent_memory.lessons.fixes.store import Fixes
 from agent_memory.lessons.index import LessonIndex, Match
 from agent_memory.lessons.orders import proposals
-from agent_memory.recall.store import draft, present, present_written, relative, write
+from agent_memory.recall.store import draft, lesson_importance, present, present_written, relative, write
 from agent_memory.team.team import Team
+from agent_memory.triggers.patterns import Action
 from cortexdb import memories
 from cortexdb.model import GLOBAL, Memory
 from cortexdb.outbox import LOOP_SOURCE
@@ -43,8 +45,9 @@ class LessonEngine(Component):
     ) -> MemoryResult:
         lesson = self._draft(caller, text, scope, when=when, block=block)
         lesson.files = await relative(caller, files)
-        stored = await write(self.hub, caller, lambda db, now: [_add_or_revise(db, lesson, now)])
-        return present_written(self.hub, self._team, stored[0])
+        [stored] = await write(self.hub, caller, lambda db, now: [_add_or_revise(db, lesson, now)])
+        await asyncio.to_thread(triggers.patterns_of, stored)  # read off the loop, and kept for the result
+        return present_written(self.hub, self._team, stored)
 
     async def accept(self, caller: Caller, id: str) -> MemoryResult:
         def work(db: Connection, now: float) -> list[Memory]:
@@ -64,16 +67,13 @@ class LessonEngine(Component):
         self, caller: Caller, command: str | None, path: str | None, content: str | None, error: str | None
     ) -> list[MemoryResult]:
         path = (await relative(caller, [path]))[0] if path else None
-        matches = await self._matches(caller, Action(command=command, path=path, content=content, error=error))
+        matches = await self.applying(caller, Action(command=command, path=path, content=content, error=error))
         fixes = await self.hub.get(Fixes).for_error(caller, error) if error else []
         return [present(self.hub, found) for found in (*fixes, *(match.lesson for match in matches))]
 
     async def applying(self, caller: Caller, action: Action) -> list[Match]:
-        """The action's lessons. A lesson that has not been accepted does not block."""
-        return [
-            Match(lesson if lesson.accepted else replace(lesson, details={**lesson.details, "block": False}), forbids)
-            for lesson, forbids in await self._matches(caller, action)
-        ]
+        version, now = self._version(), self.hub.clock()
+        return await self.hub.cortex.read(lambda db: self._index.matches(db, caller.visible, version, action, now))
 
     async def count_firing(self, lessons: Sequence[Memory]) -> None:
         await self.hub.cortex.write(lambda db: memories.count_firing(db, [lesson.id for lesson in lessons]))
@@ -100,14 +100,6 @@ class LessonEngine(Component):
         trial = Action(command="ls", path="src/file")  # patterns are compiled when they are first matched
         await self.hub.cortex.read(lambda db: self._index.matches(db, projects, version, trial, self.hub.clock()))
 
-    async def _matches(self, caller: Caller, action: Action) -> list[Match]:
-        version, now = self._version(), self.hub.clock()
-
-        def work(db: Connection) -> list[Match]:
-            return self._index.matches(db, caller.visible, version, action, now)
-
-        return await self.hub.cortex.read(work)
-
     def _version(self) -> int:
         """It rises with every change to a lesson."""
         return self.hub.bus.version(Topic.HOT_FILES)
@@ -117,7 +109,7 @@ class LessonEngine(Component):
     ) -> Memory:
         session = self._session_of(caller)
         lesson = draft(caller, text, session=session, scope=scope, kind="procedural", category="lesson")
-        lesson.importance = 0.9 if block else 0.7
+        lesson.importance = lesson_importance(block)
         lesson.details = {"when": when, "block": block}
         return lesson
 

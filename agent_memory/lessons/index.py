@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from agent_memory.lessons.action import Action
+from agent_memory import triggers
+from agent_memory.client.operations.memory import Stops
+from agent_memory.triggers.patterns import Action, Pattern
 from cortexdb import memories, overruled, search
 from cortexdb.model import Memory
-from cortexdb.outbox import LOOP_SOURCE
 
 
 class Match(NamedTuple):
     lesson: Memory
-    forbids: bool  # it clearly prohibits the action
+    stops: Stops
 
 
 class LessonIndex:
@@ -25,25 +26,25 @@ class LessonIndex:
         self._lock = threading.Lock()
 
     def matches(self, db: Connection, projects: Iterable[str], version: int, action: Action, now: float) -> list[Match]:
-        """Those that forbid the action first, then the most important and the newest."""
-        hits = []
+        """Those that stop the action first, then the most important and the newest."""
+        hits: dict[str, Pattern] = {}
         with self._lock:
             for project in projects:
                 index = self._projects[project]
                 if index.version < version:
                     index.refresh(db, project, version, now)
-                hits += index.matcher.match(action)
+                hits |= index.matcher.match(action)
         found = []
-        for hit in hits:
-            lesson = memories.find(db, hit.id)
+        for id, pattern in hits.items():
+            lesson = memories.find(db, id)
             if lesson and (lesson.expires_at is None or lesson.expires_at > now):
-                found.append(Match(lesson, forbids=hit.prohibited and _may_forbid(lesson)))
-        return sorted(found, key=lambda match: (match.forbids, match.lesson.importance, match.lesson.at), reverse=True)
+                found.append(Match(lesson, triggers.stops(lesson, pattern)))
+        return sorted(found, key=lambda each: (bool(each.stops), each.lesson.importance, each.lesson.at), reverse=True)
 
 
 class _ProjectIndex:
     def __init__(self) -> None:
-        from agent_memory.lessons.matching import Matcher  # slow to import, so not at the service's start
+        from agent_memory.triggers.matching import Matcher  # slow to import, so not at the service's start
 
         self.matcher = Matcher()
         self.version = -1
@@ -57,11 +58,6 @@ class _ProjectIndex:
         for id in self._files.keys() - files.keys():
             self.matcher.remove(id)
         for id, _ in files.items() - self._files.items():
-            # A loop's lesson names a command that is fine to run once.
-            if (lesson := memories.find(db, id)) and lesson.source != LOOP_SOURCE:
-                self.matcher.add(id, lesson.text, lesson.details.get("when"), lesson.files)
+            if lesson := memories.find(db, id):
+                self.matcher.add(id, triggers.patterns_of(lesson))
         self._files, self.version = files, version
-
-
-def _may_forbid(lesson: Memory) -> bool:
-    return lesson.accepted and not lesson.details.get("advisory")

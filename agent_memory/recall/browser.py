@@ -1,5 +1,7 @@
 """Pages of memories and lessons, for the dashboard's lists."""
 
+import asyncio
+
 from agent_memory.client.operations.recall import MemoryPage
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.caller import Caller
@@ -51,5 +53,5 @@ class MemoryBrowser:
 
     async def _page(self, work: Work[browsing.Page]) -> MemoryPage:
         page = await self.hub.cortex.read(work)
-        memories = [present(self.hub, memory) for memory in page.memories]
+        memories = await asyncio.to_thread(lambda: [present(self.hub, memory) for memory in page.memories])
         return {"memories": memories, "next": page.next, "has_common_word": page.has_common_word}

@@ -16,11 +16,12 @@ from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
 from agent_memory.hub.hub import Hub
 from agent_memory.recall import validity
+from agent_memory.recall.revision import Revision
 from agent_memory.recall.store import anchor, draft, full_text, present, present_written, relative, write
 from agent_memory.storage.store import drop_old_receipts
 from agent_memory.team.team import Team
 from cortexdb import memories, outbox, search
-from cortexdb.model import FILE_COPIES, PASSAGE, Memory, expiry
+from cortexdb.model import PASSAGE, Memory, expiry
 
 _LISTED = [category for category in get_args(Category) if category != PASSAGE]  # those would drown the rest
 _ZONE_SLACK = 86_400  # a time may be this far ahead merely because it was given in the wrong zone
@@ -112,24 +113,37 @@ class Memories(Component):
         await anchor(self.hub, caller, confirmed)
         return self._written(confirmed[0])
 
-    async def revise(self, caller: Caller, id: str, text: str) -> MemoryResult:
+    async def revise(
+        self,
+        caller: Caller,
+        id: str,
+        text: str | None,
+        when: str | None,
+        files: Sequence[str] | None,
+        block: bool | None,
+        rationale: str | None,
+    ) -> MemoryResult:
+        revision = Revision(text, when, None if files is None else await relative(caller, files), block, rationale)
+        notices = []
+
         def work(db: Connection, now: float) -> list[Memory]:
             old = memories.get(db, id, now)
-            if old.category in FILE_COPIES:
-                raise InvalidInput(f"Memory {old.id} is a copy of {old.source}. Edit that file instead.")
-            details = {**old.details, "summary": text} if old.category == "session" else old.details
-            changes: dict[str, Any] = {"text": full_text(text, details), "details": details, "author": caller.agent}
+            changes = {**revision.changes(old, memories.history(db, old.id, now)), "author": caller.agent}
             if old.member:  # the new wording is not from their agent or conversation
                 changes |= {"source": f"agent:{caller.agent}", "session": self._session_of(caller, None)}
             if self._is_kept_private(db, old) and _has_more_than_wording(old):
                 changes["created_at"] = old.created_at  # dating it back keeps it, and what it inherits, private
-            return [memories.revise(db, old, now, **changes)]
+            new = memories.revise(db, old, now, **changes)
+            notices.append(revision.notice(old, new))
+            return [new]
 
         [revised] = await write(self.hub, caller, work)
-        shown = self._written(revised)
+        shown = await asyncio.to_thread(self._written, revised)
         if await self.hub.cortex.read(lambda db: self._is_kept_private(db, revised)):
             await anchor(self.hub, caller, [revised])
             shown["notice"] = _STAYS_PRIVATE
+        if notice := " ".join([shown.get("notice", ""), *notices]).strip():
+            shown["notice"] = notice
         return shown
 
     async def mute(self, caller: Caller, id: str, muted: bool) -> MemoryResult:

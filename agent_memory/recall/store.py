@@ -6,6 +6,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any, cast
 
+from agent_memory import triggers
 from agent_memory.client.operations.memory import Memory as MemoryResult
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
@@ -30,6 +31,10 @@ def draft(caller: Caller, text: str, *, session: str, scope: str = "project", **
     source = f"agent:{caller.agent}"
     project = caller.project_for(scope)
     return Memory(text=text, project=project, author=caller.agent, session=session, source=source, **fields)
+
+
+def lesson_importance(block: bool) -> float:
+    return 0.9 if block else 0.7
 
 
 async def relative(caller: Caller, files: Sequence[str]) -> list[str]:
@@ -79,7 +84,10 @@ async def anchor(hub: Hub, caller: Caller, about: Sequence[Memory]) -> None:
 
 
 def present(hub: Hub, memory: Memory) -> MemoryResult:
-    return cast(MemoryResult, memory.as_dict(hub.projects.name(memory.project)))
+    shown = cast(MemoryResult, memory.as_dict(hub.projects.name(memory.project)))
+    if memory.category == "lesson":
+        shown["trigger"] = triggers.trigger_of(memory)
+    return shown
 
 
 def present_written(hub: Hub, team: Team, memory: Memory) -> MemoryResult:

@@ -55,6 +55,19 @@ def test_edit_and_forget(page, api):
         api.get(old["id"])
 
 
+def test_a_trigger_is_shown_and_edited(page, api):
+    old = api.lesson("Ask first", when="make wipe", block=True)
+    visit(page, f"/memories/{old['id']}")
+    expect(page.locator("#trigger")).to_contain_text("Stops every time at make wipe")
+    press(page, "Edit")
+    page.get_by_label("For commands like").fill("")
+    page.get_by_label("For files").fill("data/**\n*.sql")
+    page.get_by_label("Stop a matching call").uncheck()
+    press(page, "Save")
+    expect(page.locator("#trigger")).to_contain_text("Advises at an edit of data/** or *.sql.")
+    assert api.lessons_for(command="make wipe") == []
+
+
 def test_pause_and_resume(page, converse):
     conversation = converse()
     conversation.begin("Repair the widget")

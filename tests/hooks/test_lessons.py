@@ -1,9 +1,10 @@
 import pytest
 
+from agent_memory import InvalidInput
 from tests.support.clients import CLIENTS, told
 from tests.support.commands import run
 from tests.support.repos import Repo
-from tests.support.service import texts
+from tests.support.service import eventually, texts
 
 every_client = pytest.mark.parametrize("client", CLIENTS)
 
@@ -19,6 +20,45 @@ def test_lessons_for_follows_the_store(service, api):
     assert [len(api.lessons_for(command=f"rails db:{verb}")) for verb in ("reset", "drop")] == [0, 1]
     api.mute(revised["id"])
     assert api.lessons_for(command="rails db:drop") == []
+
+
+def test_a_trigger_can_be_changed_and_does_not_pass_to_other_words(api):
+    lesson = api.lesson("Ask first", when="make wipe", files=["data/**"], block=True)
+    moved = api.revise(lesson["id"], when="make nuke")
+    assert (moved["text"], moved["files"], moved["trigger"]["stops"]) == ("Ask first", ["data/**"], "always")
+    assert [len(api.lessons_for(command=f"make {goal}")) for goal in ("wipe", "nuke")] == [0, 1]
+
+    reworded = api.revise(moved["id"], "Never run `make all`", block=False)
+    assert reworded["trigger"]["summary"] == "Stops once in a conversation at `make all`."
+    assert "make nuke" in reworded["notice"]
+    assert api.lessons_for(command="make nuke", path="data/a") == []
+    assert api.get(reworded["id"])["trigger"] == api.recall("make all")[0]["trigger"] == reworded["trigger"]
+
+    restored = api.revise(reworded["id"], "Ask first")
+    assert (restored["details"]["when"], restored["files"]) == ("make nuke", ["data/**"])
+
+
+def test_a_blocking_lesson_stops_nothing_until_it_has_an_exact_trigger(api, repo, converse):
+    said = run("lesson", "Be careful with customer data", "--block", "--project", repo.path)
+    assert "no trigger" in said
+    assert "--when COMMAND" in said
+    api.lesson("Never drop the database", block=True)
+    conversation = converse("claude-code")
+    conversation.begin()
+    advice = conversation.run("dropdb shop")
+    assert "Never drop the database" in advice
+    assert not advice.startswith("STOPPED")
+
+    assert "Stops every time at `pg_dump`" in run("revise", said.split()[2], "--when", "pg_dump")
+    assert all(conversation.run("pg_dump shop").startswith("STOPPED") for _ in range(2))
+
+
+def test_a_commit_cannot_be_revised(api, repo):
+    repo.commit("Add the cart")
+    api.git_watch(repo.path)
+    [commit] = eventually(lambda: [each for each in api.list_memories("commit") if "Add the cart" in each["text"]])
+    with pytest.raises(InvalidInput, match="record of a commit"):
+        api.revise(commit["id"], "Mine now")
 
 
 @every_client

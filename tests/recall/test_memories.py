@@ -66,10 +66,16 @@ def test_working_memory_expires_and_is_then_deleted(service, api, home):
     assert api.recall("zebra") == []
 
 
-def test_a_revised_decision_keeps_its_reason(api):
+def test_a_decisions_reason_can_be_changed_and_does_not_pass_to_other_words(api):
     decision = api.decide("Use Redis", "it is quick")
-    assert api.revise(decision["id"], "Use Valkey")["text"] == "Use Valkey\nWhy: it is quick"
-    assert texts(api.recall("quick")) == ["Use Valkey\nWhy: it is quick"]
+    reasoned = api.revise(decision["id"], rationale="we run it already")
+    assert reasoned["text"] == "Use Redis\nWhy: we run it already"
+    reworded = api.revise(reasoned["id"], "Use Valkey")
+    assert (reworded["text"], reworded["details"]["rationale"]) == ("Use Valkey", "")
+    assert "we run it already" in reworded["notice"]
+    for wrong in ({}, {"when": "redis-cli"}):
+        with pytest.raises(InvalidInput):
+            api.revise(reworded["id"], **wrong)
     with pytest.raises(Conflict):
         api.revise(decision["id"], "Use memcached")
 

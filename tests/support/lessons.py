@@ -1,7 +1,8 @@
 """Scripts of lessons, each followed by its actions: `!` is stopped, `+` heard, and `-` neither."""
 
-from agent_memory.lessons.action import Action
-from agent_memory.lessons.matching import Matcher
+from agent_memory.triggers import patterns_for
+from agent_memory.triggers.matching import Matcher
+from agent_memory.triggers.patterns import Action
 
 
 def lessons(script: str) -> list[tuple[str, list[str]]]:
@@ -17,10 +18,10 @@ def lessons(script: str) -> list[tuple[str, list[str]]]:
 def marked(lesson: str, actions: list[str]) -> list[str]:
     """The actions, each with the mark that the matcher gives it in place of its own."""
     matcher = Matcher()
-    matcher.add("lesson", lesson)
+    matcher.add("lesson", patterns_for(lesson))
 
     def mark(action: str) -> str:
-        return "".join("!" if match.prohibited else "+" for match in matcher.match(action_of(action))) or "-"
+        return "".join("!" if each.forbidden else "+" for each in matcher.match(action_of(action)).values()) or "-"
 
     return [mark(action[2:]) + action[1:] for action in actions]
 

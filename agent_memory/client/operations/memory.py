@@ -23,6 +23,30 @@ from agent_memory.client.arguments import (
 )
 from agent_memory.client.operations.declaration import served_by
 
+Stops = Literal["always", "once"] | None
+
+
+class TriggerPattern(TypedDict):
+    """One kind of action. All that is set must match."""
+
+    on: Literal["command", "edit", "error"]
+    command: str | None  # a call may have more arguments, and in any order
+    files: list[str]  # globs, one of which covers the edited file, or the command's folder or an argument
+    text: str | None  # it is in what is written, in an argument or in the error
+    words: list[list[str]]  # the action shows a different word from each list
+    unless: list[str]  # options, commands, paths or code with which the action is in order
+    exact: bool  # the lesson names this command or path; what is only inferred never stops a call
+    stops: Stops
+
+
+class Trigger(TypedDict):
+    """What a lesson fires on."""
+
+    summary: str  # in a sentence or two
+    stops: Stops  # every time, once in a conversation, or None if it only advises
+    given: bool  # by `when` or `files`, and not read from the text
+    patterns: list[TriggerPattern]  # any one of them fires it; with none, it never fires
+
 
 class Memory(TypedDict):
     id: str
@@ -52,6 +76,7 @@ class Memory(TypedDict):
     member: str | None  # the teammate whose it is, as Postgres vouches for it; None for one's own
     ended_by: str | None  # the teammate who replaced, merged or retired it
     accepted: bool  # false while a teammate's lesson only warns, and for a proposal
+    trigger: NotRequired[Trigger]  # every lesson has one
     notice: NotRequired[str]  # after a write that the team will not see, why not
 
 
@@ -146,8 +171,25 @@ class MemoryOperations:
         """Every version of a fact, oldest first: when it held, and what replaced it. Give any one's id, or its key."""
 
     @served_by("context_recall", creates_project=False, spoolable=True)
-    def revise(self, id: Name, text: Text) -> Memory:
-        """Supersede a memory by a new wording."""
+    def revise(
+        self,
+        id: Name,
+        text: Text | None = None,
+        *,
+        when: TextOrBlank | None = None,
+        files: Paths | None = None,
+        block: bool | None = None,
+        rationale: TextOrBlank | None = None,
+    ) -> Memory:
+        """Supersede a memory by a new wording, trigger or reason. A new wording leaves the old `when`, `files` of a
+        lesson and `rationale` behind, and `notice` says so.
+
+        text: The new wording; by default the old one.
+        when: A lesson's command pattern; empty for none.
+        files: A lesson's globs; empty for none.
+        block: Whether a lesson stops a matching call every time.
+        rationale: A decision's reason.
+        """
 
     @served_by("context_recall", creates_project=False, spoolable=True)
     def retire(self, id: Name, *, by: Name | None = None, at: Time | None = None) -> Memory:
@@ -198,6 +240,7 @@ class MemoryOperations:
         self, text: Text, *, when: Text | None = None, files: Paths = (), block: bool = False, scope: Scope = "project"
     ) -> Memory:
         """Store a lesson, to be heard in briefs and at the action that it is about. The same one is not doubled.
+        Its `trigger` says what it will fire on.
 
         when: A pattern for the commands that it is about. Without it or `files`, Atlas works that out from the text.
         files: Globs for the files that it is about.

@@ -32,7 +32,8 @@ async function perform(control, fields, failed) {
     // The reply has gone, so a failure here must not invite sending it again. That mail just stays unread.
     await Promise.allSettled(JSON.parse(answers).map((id) => post("msg_ack", { id, project: fields.project })));
     const caveat = [...(result.remains ?? []), result.notice ?? ""].join(" ").trim();
-    const outcome = caveat ? [`${done}. ${caveat}`, true] : [done];
+    const trigger = operation === "lesson" ? `. ${result.trigger.summary.replaceAll("`", "")}` : "";
+    const outcome = caveat ? [`${done}. ${caveat}`, true] : [done + trigger];
     control.reset?.();
     control.closest("dialog")?.close();
     if (then) {
@@ -74,14 +75,25 @@ function clicked({ target }) {
   else if ("closes" in button.dataset) button.closest("dialog").close();
 }
 
+// An empty field is left out, unless to empty it is a change.
+function fieldsOf(form) {
+  const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
+  for (const { name, type, checked, value } of form.querySelectorAll("[data-always]")) {
+    fields[name] = type === "checkbox" ? checked : value;
+  }
+  for (const { name, value } of form.querySelectorAll("[data-lines]")) {
+    fields[name] = value.split("\n").map((line) => line.trim()).filter(Boolean);
+  }
+  return fields;
+}
+
 function submitted(event) {
   const form = event.target;
   if (!form.dataset.operation) return;
   event.preventDefault();
   const error = form.querySelector(".error");
   error.hidden = true;
-  const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
-  perform(form, fields, (message) => Object.assign(error, { textContent: message, hidden: false }));
+  perform(form, fieldsOf(form), (message) => Object.assign(error, { textContent: message, hidden: false }));
 }
 
 export function enableActions() {

@@ -1,4 +1,4 @@
-"""Stops a call that a lesson forbids, and gives the lessons and fixes that bear on a call or on its error."""
+"""Stops a call that a lesson forbids, and gives the lessons that bear on a call or on its error."""
 
 import asyncio
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ _STOPPED_CALL = "stopped_call:{}"  # the id of the call that it stopped
 async def stop_forbidden_call(context: Context) -> list[Note]:
     """A blocking lesson stops its call every time. Any other prohibition stops it once in a conversation."""
     blocking, first_time, unread = [], [], []
-    for lesson, forbids in await context.cached(_matches):
-        if forbids and not context.remembered(_STOPPED.format(lesson.id)):
-            first_time.append(lesson)
-        elif lesson.details.get("block"):
+    for lesson, stops in await context.cached(_matches):
+        if stops == "always":
             blocking.append(lesson)
-        elif forbids and await _is_stop_unread(context, lesson):
+        elif stops and not context.remembered(_STOPPED.format(lesson.id)):
+            first_time.append(lesson)
+        elif stops and await _is_stop_unread(context, lesson):
             unread.append(lesson)
     reasons = [*blocking, *first_time, *unread][:MOST_AT_ONCE]
     return [_stop(context, reasons, first_time)] if reasons else []
@@ -55,7 +55,7 @@ async def _matches(context: Context) -> list[Match]:
     found: dict[str, Match] = {}
     for caller, action in await targets.actions(context, error):
         for match in await engine.applying(caller, action):
-            if match.forbids or match.lesson.id not in found:
+            if match.stops or match.lesson.id not in found:
                 found[match.lesson.id] = match
     return list(found.values())
 

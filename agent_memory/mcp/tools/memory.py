@@ -96,17 +96,21 @@ async def lesson(
     scope: Scope = "project",
     project: str | None = None,
 ) -> str:
-    """Store a rule or a mistake to avoid. Agents hear it at the command or file that it names, and a clear
-    prohibition stops the call once.
+    """Store a rule or a mistake to avoid. Give its trigger, `when` or `files`: agents hear it there, and a
+    prohibition stops that call once. To change a trigger, store the same text again.
 
-    text: One sentence, with commands and paths in backticks.
-    block: Stop a matching call every time. Only if the user asks for that.
-    when: A pattern for its commands; by default read from the text.
+    text: One sentence.
+    when: The command, like `git push --force` or `npm (i|ci)`.
+    files: Globs of the files whose edits it is about.
+    block: Stop the call every time. Only if the user asks for that.
     scope: Global is for all projects.
     """
     async with api_for(call, project, writes=scope != "global") as api:
         memory = await api.lesson(text, when=when, files=files, block=block, scope=scope)
-    return _stored("Lesson stored", memory)
+    trigger = memory["trigger"]
+    request = " If it is about a command or files, store it again with `when` or `files`."
+    is_exact = any(pattern["exact"] for pattern in trigger["patterns"])
+    return f"{_stored('Lesson stored', memory)}\n{trigger['summary']}{'' if is_exact else request}"
 
 
 async def decide(call: Call, text: str, rationale: str, project: str | None = None) -> str:

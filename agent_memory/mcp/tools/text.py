@@ -54,6 +54,7 @@ def whole(memory: Memory, versions: Sequence[Version]) -> str:
         "superseded by": memory["superseded_by"],
         "ended by teammate": memory["ended_by"],
         **memory["details"],
+        "trigger": memory["trigger"]["summary"] if "trigger" in memory else None,
     }
     lines = [f"{name}: {_flat(str(value))}" for name, value in facts.items() if value]
     others = [f"{each['state']} version: {hit(each)}" for each in versions if each["id"] != memory["id"]]

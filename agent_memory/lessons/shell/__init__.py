@@ -1,1 +1,0 @@
-"""How a call compares with a command that a lesson names."""
