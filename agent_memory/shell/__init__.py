@@ -57,7 +57,7 @@ def calls(command: str, outer: Call | None = None, depth: int = 0) -> list[Call]
         if len(found) >= MOST_CALLS:
             break
         if simple.piped and found and not simple.stdin:
-            simple.stdin = emitted(found[-1])
+            simple = simple._replace(stdin=emitted(found[-1]))
         shells = simple.subshells
         position = next(positions[shells[:n]] for n in range(len(shells), -1, -1) if shells[:n] in positions)
         layers = _unwrap(simple, _with_folder_options(simple.words, position), exported, position.folder, outer, depth)
@@ -120,6 +120,5 @@ def _unwrap(
         env = (*env, *(word for word in args[: -len(inner)] if _ASSIGNMENT.match(word)))
         return [call, *_unwrap(simple, inner, env, folder, call, depth + 1)]
     if program in SHELLS and simple.stdin and depth < MOST_NESTING:
-        script, simple.stdin = simple.stdin, ""
-        return [call._replace(stdin=""), *calls(script, call, depth + 1)]
+        return [call._replace(stdin=""), *calls(simple.stdin, call, depth + 1)]
     return [call]

@@ -1,7 +1,6 @@
 """A command line cut into simple commands, by tree-sitter-bash. Quoted text, comments and heredocs are only data."""
 
 import time
-from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,13 +24,12 @@ _ESCAPE = regex(r"(?s)\\(.)")
 _ESCAPE_IN_QUOTES = regex(r'\\([$`"\\])')
 
 
-@dataclass
-class Simple:
+class Simple(NamedTuple):
     """A simple command. Its words have lost their quotes, and a substitution in one reads `$()`."""
 
     subshells: tuple[int, ...]  # those that it runs in, each known by where it opens
-    words: list[str] = field(default_factory=list)
-    redirects: list[str] = field(default_factory=list)  # the files that its output goes to
+    words: list[str]
+    redirects: list[str]  # the files that its output goes to
     stdin: str = ""
     piped: bool = False
 
@@ -125,7 +123,7 @@ def _within_word(visit: _Visit) -> list[_Visit]:
 
 
 def _simple(visit: _Visit, words: list["Node"], source: bytes) -> Simple:
-    simple = Simple(visit.subshells, piped=visit.piped)
+    simple = Simple(visit.subshells, [], [], piped=visit.piped)
     redirects = list(visit.redirects)
     for redirect in redirects:
         # The grammar takes the arguments that follow a redirection for a part of it.
@@ -137,9 +135,10 @@ def _simple(visit: _Visit, words: list["Node"], source: bytes) -> Simple:
         elif redirect.type == "heredoc_redirect":
             words = [*words, *redirect.children_by_field_name("argument")]
             redirects += redirect.children_by_field_name("redirect")
-            simple.stdin = "".join(_text(part, source) for part in redirect.children if part.type == "heredoc_body")
+            body = (_text(part, source) for part in redirect.children if part.type == "heredoc_body")
+            simple = simple._replace(stdin="".join(body))
         elif redirect.named_children:
-            simple.stdin = _word(redirect.named_children[-1], source)
+            simple = simple._replace(stdin=_word(redirect.named_children[-1], source))
     end = -1
     for node in words:
         if node.start_byte == end:  # the grammar cuts some words in two, such as `a"b"\c`

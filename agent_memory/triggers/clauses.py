@@ -29,7 +29,8 @@ GIT_VERB = r"^(?:when (?:you )?)?(?:commit|push|pull|rebas|merg)\w*(?: with |$)"
 _REFERS_BACK = r"\b(?:it|them|that|this|those|these|there|either|one)\b"
 _NEVER = r"never|don'?t|do\ not"
 _NEEDS = r"(?:needs?|requires?|wants|must|should|has\ to|have\ to|gotta)\ (?!not|never)"
-_LEAD = r"(?:(?:and|or|but|so|then|please|pls|just|also|you|we|i|let's|really|always|only)\ )*"
+_HENCEFORTH = r"from\ now\ on|going\ forward|in\ (?:the\ )?future"
+_LEAD = rf"(?:(?:and|or|but|so|then|please|pls|just|also|you|we|i|let's|really|always|only|{_HENCEFORTH})\ )*"
 _SENTENCE_END = regex(r" (?:[.!?;\n]|[-—–]{1,2}|->|=>|→|=)(?= |$)")
 _LIST_COMMA = regex(
     r"""(?<=\d)\ ,(?=\ §\d+(?:\ ,|\ or\ |\ and\ |\ nor\ |$)|\ (?:or|and)\ §)  # between mentions
@@ -42,6 +43,7 @@ _CLAUSE_START = regex(
         |before|after|when|whenever|any\ time|if|while|until|means)\ )
     | \ (?=(?:and|or)\ (?:{_NEVER}|no|it|we|you|the|must\ not)\ )
     | \ (?=not\ (?:the\ )?(?:\w+\ )?§|{_NEEDS})
+    | \ (?=(?:do\ not|don'?t)\ (?:run|use|edit|touch)\ (?:it|them))
     | (?<!bare)\ (?=except\ )
     | (?<=\d)\ (?=(?:over\ §|run|rerun|you|pass|use|add)\b)  # after a mention, where a comma is often left out""",
     re.VERBOSE,
@@ -56,7 +58,8 @@ _ROLES = [
         (Role.REMEDY, rf"^{_LEAD}(?:{_NEVER})\ (?:forget|omit|leave\ out|(?:skip|drop)\ (?:running\ |the\ )?§)"),
         (Role.STATEMENT, rf"^{_LEAD}(?:{_NEVER}|no)\ (?:worry|need|panic|trust|be|assume|rely|expect|bother|space)\b"),
         (Role.STATEMENT, r"^only\ (?:run|use)\ §"),
-        (Role.BAN, rf"^{_LEAD}(?:{_NEVER}|no|not|stop\ \w+ing|instead\ of|rather\ than|hands\ off|under\ no)\b"),
+        (Role.BAN, rf"^{_LEAD}(?:{_NEVER}|no|not|stop\ \w+ing|instead\ of|rather\ than|under\ no)\b"),
+        (Role.BAN, rf"^{_LEAD}(?:hands\ off|(?:stay|keep)\ away)\b"),
         (Role.BAN, rf"^{_LEAD}(?:avoid|try\ not|over\ §|leave\ .*\ alone) | \bnever\ (?:be|to|run|use|edit)\b"),
         (
             Role.BAN,
@@ -71,9 +74,11 @@ _ROLES = [
         (
             Role.REMEDY,
             rf"""^{_LEAD}(?:{_NEEDS}|(?:use|prefer|run|rerun|re-run|pass|add|set|try|call|put|go(?!\ tests)|switch|make
-            |give|check|regenerate|bump|update|write|take|remember|see|look|ask|keep|wrap|prefix|always|submit)\b)""",
+            |give|check|regenerate|bump|update|write|take|remember|see|look|ask|keep(?!\ \w+ing)|wrap|prefix|always
+            |submit)\b)""",
         ),
         (Role.REMEDY, r"^(?:test|build|install|format|lint|start|stop|deploy)\ (?:\w+\ ){0,2}with\ §"),
+        (Role.REMEDY, r"\b(?:belongs?|lives?)\ in\ §"),
         (Role.REASON, r"^(?:it|its|they|that|thats|this|those|there|theres|we\ have)\b"),
     ]
 ]
@@ -143,7 +148,7 @@ class Lesson(NamedTuple):
     def is_conditional(self, ban: Clause) -> bool:
         """Whether a ban hangs on something that no call shows. "Unless I ask" is no such thing: a stop is for that."""
         for other in self.around(ban).clauses:
-            is_setting = other.role is Role.STATEMENT and other.says(r"^(?:in|on|for|during|inside) ")
+            is_setting = other.says(r"^(?:in|on|for|during|inside) ") and (other.limits() or other.mentions)
             is_shown = any(mention.kind != "command" or " " in mention.text for mention in other.mentions)
             is_condition = other.role is Role.CONDITION or (other.role is Role.EXCEPTION and not is_shown)
             if is_setting or (is_condition and not other.says(_ASKING) and not other.says(GIT_VERB)):

@@ -130,8 +130,12 @@ def _banned(pattern: Pattern, is_named: bool, ban: Clause, lesson: Lesson) -> It
 def _is_unqualified(command: str, targets: list[str], ban: Clause, lesson: Lesson) -> bool:
     """Whether the command and its targets account for all the words of a ban. Any other word may narrow it."""
     explained = [*command.split(), *targets]
+    has_option = " -" in f" {command}"
+    if has_option:  # it says all, so a purpose does not narrow it: "never use `--admin` to get past the checks"
+        ban = ban.up_to(r"(?<=\d) to (?!the |\S+$)")
     lead = ban.up_to("§")
-    if " " in command and lead.says(r" (?:with|using|via) $") and not lead.says(r" (?:the|to|on|in) "):
+    names_target = lead.says(r" (?:to|on|in) ") or (lead.says(" the ") and not has_option)
+    if not _is_tool(command) and lead.says(r" (?:with|using|via) $") and not names_target:
         explained += lead.limits()  # they say what the command does: "never skip hooks with `git commit -n`"
     if _is_tool(command) and not _bans_whole_tool(ban, lesson):
         return False

@@ -115,19 +115,20 @@ def _of_remedy(clause: Clause, lesson: Lesson) -> Iterator[Pattern]:
 
 def _of_paths(paths: list[str], clause: Clause, lesson: Lesson) -> Iterator[Pattern]:
     is_ban = clause.role is Role.BAN
-    if not clause.says(EDITING):
+    is_exact = not _limits_of_path(clause) if is_ban else not lesson.having(Role.BAN)
+    forbidden = is_ban and is_exact and clause.is_firm and not lesson.is_conditional(clause)
+    if not clause.says(EDITING) and (not is_ban or clause.says(r"\b(?:run|execute)\b")):
+        options = (*lesson.named(Role.REMEDY, "option"), *lesson.named(Role.EXCEPTION, "option"))
         for script in filter(_SCRIPT.search, paths):
-            yield Pattern("command", script, unless=tuple(lesson.named(Role.REMEDY, "option")), exact=not is_ban)
+            yield Pattern("command", script, unless=options, exact=is_exact, forbidden=forbidden)
     if clause.says(r"§\d+ (?:files )?(?:in|under) §") and len(paths) == 2 and paths[0].startswith("*"):
         paths = [f"{paths[1].rstrip('/')}/**/{paths[0]}"]
     elif not is_ban or clause.says(r"§\d+ (?:must|should|may)"):  # the later ones are not what it is about
         paths = clause.up_to(r" (?:from|with) ").named("path") or paths
     pattern = Pattern("edit", files=tuple(paths), unless=_as_paths(lesson.named(Role.EXCEPTION, "path")))
     if not is_ban:
-        yield pattern._replace(exact=not lesson.having(Role.BAN))
+        yield pattern._replace(exact=is_exact)
         return
-    is_exact = not clause.limits()
-    forbidden = is_exact and clause.is_firm and not lesson.is_conditional(clause)
     if clause.says(r"\b(?:read|cat|print|open)\b(?!-)"):
         yield from (Pattern("command", program, tuple(paths)) for program in ("cat", "head", "less"))
     if clause.says(EDITING):
@@ -136,6 +137,12 @@ def _of_paths(paths: list[str], clause: Clause, lesson: Lesson) -> Iterator[Patt
         yield Pattern("command", "rm", tuple(paths), exact=is_exact, forbidden=forbidden)
     else:
         yield pattern
+
+
+def _limits_of_path(ban: Clause) -> list[str]:
+    """ "The golden files in X" are all of X, but "the base image in X" is only a part."""
+    describes_files = ban.says(r"\bfiles (?:in|under) §|§\d+ files\b")
+    return (ban.after(r"§\d+") if describes_files else ban).limits()
 
 
 def _as_paths(paths: Sequence[str]) -> tuple[str, ...]:
