@@ -128,7 +128,9 @@ class Memories(Component):
 
         def work(db: Connection, now: float) -> list[Memory]:
             old = memories.get(db, id, now)
-            changes = {**revision.changes(old, memories.history(db, old.id, now)), "author": caller.agent}
+            # A private version must not lend its reason or pattern to one that the team will see.
+            history = [each for each in memories.history(db, old.id, now) if not self._is_kept_private(db, each)]
+            changes = {**revision.changes(old, history), "author": caller.agent}
             if old.member:  # the new wording is not from their agent or conversation
                 changes |= {"source": f"agent:{caller.agent}", "session": self._session_of(caller, None)}
             if self._is_kept_private(db, old) and _has_more_than_wording(old):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from agent_memory.errors import InvalidInput
 from agent_memory.recall.store import full_text, headline, lesson_importance
 from agent_memory.text.markdown import one_line
-from cortexdb.model import FILE_COPIES, Memory
+from cortexdb.model import FILE_COPIES, PASSAGE, Memory
 
 
 class Revision(NamedTuple):
@@ -50,8 +50,11 @@ class Revision(NamedTuple):
     def _check(self, old: Memory) -> None:
         if old.category in FILE_COPIES:
             raise InvalidInput(f"Memory {old.id} is a copy of {old.source}. Edit that file instead.")
-        if old.category == "commit":
-            raise InvalidInput(f"Memory {old.id} is the record of a commit. Store your own words with `remember`.")
+        if old.category in ("commit", PASSAGE):
+            raise InvalidInput(
+                f"Memory {old.id} is a {old.category}, which records what happened. "
+                "Store your own words with `remember`, and `mute` or `forget` it if it misleads."
+            )
         if all(value is None for value in self):
             raise InvalidInput("Nothing to revise. Give a new text, or `when`, `files`, `block` or `rationale`.")
         if old.category != "lesson" and (self.when, self.files, self.block) != (None, None, None):

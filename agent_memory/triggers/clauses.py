@@ -29,8 +29,8 @@ GIT_VERB = r"^(?:when (?:you )?)?(?:commit|push|pull|rebas|merg)\w*(?: with |$)"
 _REFERS_BACK = r"\b(?:it|them|that|this|those|these|there|either|one)\b"
 _NEVER = r"never|don'?t|do\ not"
 _NEEDS = r"(?:needs?|requires?|wants|must|should|has\ to|have\ to|gotta)\ (?!not|never)"
-_HENCEFORTH = r"from\ now\ on|going\ forward|in\ (?:the\ )?future"
-_LEAD = rf"(?:(?:and|or|but|so|then|please|pls|just|also|you|we|i|let's|really|always|only|{_HENCEFORTH})\ )*"
+_HENCEFORTH = regex(r"\b(?:from now on|going forward|in (?:the )?future)\b ?")
+_LEAD = r"(?:(?:and|or|but|so|then|please|pls|just|also|you|we|i|let's|really|always|only)\ )*"
 _SENTENCE_END = regex(r" (?:[.!?;\n]|[-—–]{1,2}|->|=>|→|=)(?= |$)")
 _LIST_COMMA = regex(
     r"""(?<=\d)\ ,(?=\ §\d+(?:\ ,|\ or\ |\ and\ |\ nor\ |$)|\ (?:or|and)\ §)  # between mentions
@@ -158,6 +158,7 @@ class Lesson(NamedTuple):
 
 def parse(text: str) -> Lesson:
     marked, mentions = find_mentions(text)
+    marked = _HENCEFORTH.sub("", marked)
     marked = re.sub(rf"\b({_NEVER}) :", r"\1", marked)  # an item of a list that is headed "Do not:"
     clauses: list[Clause] = []
     for number, sentence in enumerate(_SENTENCE_END.split(marked)):

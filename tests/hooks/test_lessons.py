@@ -57,7 +57,7 @@ def test_a_commit_cannot_be_revised(api, repo):
     repo.commit("Add the cart")
     api.git_watch(repo.path)
     [commit] = eventually(lambda: [each for each in api.list_memories("commit") if "Add the cart" in each["text"]])
-    with pytest.raises(InvalidInput, match="record of a commit"):
+    with pytest.raises(InvalidInput, match="is a commit"):
         api.revise(commit["id"], "Mine now")
 
 

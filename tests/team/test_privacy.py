@@ -134,14 +134,17 @@ def test_a_revision_takes_no_private_text_along(team):
     plain = ben.api.remember("PRIVATEWORDING")
     team.join(ben)
 
-    for old in (decision, labelled):
-        again = ben.api.revise(ben.api.revise(old["id"], "Use y")["id"], "Use z")
-        assert "team share" in again["notice"]
+    again = ben.api.revise(ben.api.revise(labelled["id"], "Use y")["id"], "Use z")
+    assert "team share" in again["notice"]
+    kept = ben.api.revise(decision["id"], "Use y", rationale="PRIVATEREASON, as before")
+    assert "team share" in kept["notice"]
+    shared = ben.api.revise(ben.api.revise(kept["id"], "Use v")["id"], "Use w")
+    assert ben.api.revise(shared["id"], "Use x")["text"] == "Use x"
     assert "notice" not in ben.api.revise(plain["id"], "OPENWORDING")
-    assert "notice" not in ben.api.revise(ben.api.decide("Use a", "OPENREASON")["id"], "OPENCHOICE")
+    assert "notice" not in ben.api.revise(ben.api.decide("Use a", "OPENREASON")["id"], "OPENCHOICE", rationale="b")
     assert all(word in on_server(team, ben) for word in ("OPENWORDING", "OPENCHOICE"))
     assert leaks(team, ben) == []
-    assert "Use z\nWhy: PRIVATEREASON" in texts(ben.api.list_memories("decision"))
+    assert "Use x\nWhy: PRIVATEREASON" in texts(ben.api.history(kept["id"]))
 
     ben.api.team_share()
     assert "PRIVATEREASON" in on_server(team, ben)

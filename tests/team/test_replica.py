@@ -96,7 +96,7 @@ def test_a_teammates_lesson_only_warns_until_it_is_accepted(team, pair, converse
     assert not warning.startswith("STOPPED")
 
     accepted = cli("lessons", "--accept", lesson["id"], env=ben.environ, cwd=ben.repo.path).stdout
-    assert "every matching call" in accepted
+    assert "Stops every time at `make nuke`" in accepted
     assert conversation.run("make nuke").startswith("STOPPED")
     revised = ana.api.revise(lesson["id"], "Never run `make nuke` here")
     synced(team, ana, ben)

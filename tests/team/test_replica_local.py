@@ -103,7 +103,7 @@ def test_ones_own_block_outlasts_a_teammates_revision_and_its_end_is_told_once(t
     def stopped():
         return [tool for tool in tools if (conversation.run(f"{tool} apply") or "").startswith("STOPPED")]
 
-    revised = ben.api.revise(ben.api.revise(ids[0], "Go ahead")["id"], "Go right ahead")["id"]
+    revised = ben.api.revise(ben.api.revise(ids[0], "Go ahead")["id"], "Go right ahead", when="terraform apply")["id"]
     ben.api.forget(ids[1])
     ben.api.retire(ids[2])
     unwanted = ben.api.revise(ids[3], "Do as you like")["id"]

@@ -11,6 +11,8 @@ Never run git push --force
   ! f() { git push --force; }; f
   - echo 'git push --force'
   - git push
+From now on never run `npm install` here.
+  ! npm i
 Never force-push to main.
   ! git push --force origin HEAD:main
   + git push --force
