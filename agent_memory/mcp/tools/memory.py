@@ -96,13 +96,12 @@ async def lesson(
     scope: Scope = "project",
     project: str | None = None,
 ) -> str:
-    """Store a rule or a mistake to avoid. Give its trigger, `when` or `files`: agents hear it there, and a
-    prohibition stops that call once. To change a trigger, store the same text again.
+    """Store a rule or a mistake to avoid. Give its trigger, `when` or `files`: a prohibition stops that call once.
 
-    text: One sentence.
-    when: The command, like `git push --force` or `npm (i|ci)`.
-    files: Globs of the files whose edits it is about.
-    block: Stop the call every time. Only if the user asks for that.
+    text: One sentence. Repeat it to change the trigger.
+    when: The command, like git push -f.
+    files: Globs of edited files.
+    block: Stop it every time. Only if the user asks.
     scope: Global is for all projects.
     """
     async with api_for(call, project, writes=scope != "global") as api:
