@@ -95,6 +95,8 @@ def test_recall_gives_a_short_cited_hit_and_read_the_whole_memory(mcp, api):
 def test_what_the_tools_store_is_in_the_project_and_its_brief(mcp, api):
     note = api.get(id_in(mcp("remember", text="Staging is in Oslo", tags=["hosting"], files=["deploy.py"])))
     lesson = api.get(id_in(mcp("lesson", text="Never run `make nuke`", block=True)))
+    assert "store it again with `when` or `files`" in mcp("lesson", text="Be careful with customer data")
+    assert "Advises at `pg_dump`" in mcp("lesson", text="Be careful with customer data", when="pg_dump")
     decision = id_in(mcp("decide", text="Use SQLite", rationale="One file to back up"))
     mcp("close_session", summary="Parser half done", next_steps=["Handle comments"])
 
