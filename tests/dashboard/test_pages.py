@@ -34,6 +34,17 @@ def walk(dashboard, path, pattern):
         path = next((html.unescape(link) for link in re.findall(r'rel="next" href="(.*?)"', page)), None)
 
 
+def test_a_passage_is_shown_among_its_turns(dashboard, api, converse):
+    agent = converse()
+    agent.prompt("Why does the ledger lose cents?")
+    agent.finish("It rounds each <b>line</b>, and not the total.")
+    eventually(lambda: len(api.list_memories("passage")) == 2)
+    prompt = api.list_memories("passage")[1]
+    assert prompt["id"] not in dashboard.page("/memories")
+    assert prompt["id"] in dashboard.page("/memories?q=ledger")
+    assert "It rounds each <b>line</b>" in Parsed(dashboard.page(f"/memories/{prompt['id']}")).text
+
+
 def test_an_empty_page_says_what_to_do(dashboard):
     for path in PAGES.keys() - {"/digest"}:
         if "{" not in path:

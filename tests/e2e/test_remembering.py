@@ -1,7 +1,7 @@
 import pytest
 
 from tests.e2e.steps import Create, Delegate, Run, Say, Use
-from tests.support.service import cli
+from tests.support.service import cli, eventually
 
 BRIEF = "# Brief: app"
 
@@ -30,6 +30,19 @@ def test_state_survives_compaction(client):
     brief = "\n".join(model.results).partition(BRIEF)[2]
     assert "Move the ledger to integer cents" in brief
     assert "cents.py" in brief
+
+
+def test_what_was_said_is_kept_once_by_the_hooks_and_an_import(client, api):
+    def kept():
+        eventually(lambda: not api.status()["pending_index"])
+        return [passage["details"]["origin"] for passage in api.list_memories("passage")][::-1]
+
+    client.converse("Move the ledger to integer cents", Run("seq 3000"), Say("Floats lost a cent in every hundred."))
+    client.converse("go on", Run("echo full", fills_context=True), Run("echo afterwards"), resume=True)
+    assert kept() == ["prompt", "closing", "compaction"]
+
+    cli("import", "transcripts", env=client.environment())
+    assert kept() == ["prompt", "closing", "compaction"]
 
 
 def test_mcp_tools_answer_and_store(client, api):

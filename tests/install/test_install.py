@@ -145,7 +145,10 @@ def test_installing_twice_keeps_the_users_files(home):
         path.parent.mkdir(parents=True)
         path.write_text(text)
     (home / ".cursor").mkdir()
+    (home / ".claude/projects/-app").mkdir(parents=True)
+    (home / ".claude/projects/-app/past.jsonl").write_text("{}\n")
     first = cli("install", "--no-connect").stdout
+    assert "take in 1 past conversation: agent-memory import transcripts" in first
     assert "all clients share this folder" in first
     assert "In a repository, try" in first
     record = home / ".local/share/agent-memory/install.json"

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from agent_memory import NotFound
 from agent_memory.mcp.tools.text import DATA
 from tests.support.commands import run
-from tests.support.service import cli
+from tests.support.service import cli, eventually
 
 
 class Session:
@@ -107,6 +107,16 @@ def test_what_the_tools_store_is_in_the_project_and_its_brief(mcp, api):
     assert brief.startswith("# Brief: app")
     for stored in ("make nuke", "Use SQLite", "Parser half done", "Handle comments"):
         assert stored in brief
+
+
+def test_reading_a_passage_gives_the_turns_around_it(mcp, api, converse):
+    agent = converse()
+    agent.prompt("Why does the ledger lose cents?")
+    agent.finish("It rounds each line, and not the total.")
+    eventually(lambda: len(api.list_memories("passage")) == 2)
+    turns = mcp("read", id=api.list_memories("passage")[0]["id"])
+    assert turns.startswith(DATA)
+    assert re.search(r"The user asked .*\n> Why does the ledger.*\nThe agent answered .*\n> It rounds each line", turns)
 
 
 def test_a_mistake_is_a_tool_error_that_says_what_is_wrong(mcp, api):
