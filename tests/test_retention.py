@@ -48,6 +48,7 @@ RULES = {
         "gauges": GAUGES,
         "receipts": RECEIPTS,
         "extractions": "goes with its conversation",
+        "passages_kept": "one row",
         "transcripts": "the latest 100,000 that were imported",
     },
     "agent_coord": {

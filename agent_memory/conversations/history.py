@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from agent_memory.privacy.traces import Traces
 from agent_memory.text.names import SUBAGENT_MARK
 
 _MOST_UNSAVED = 10_000  # while session_journal, which saves them, is down
@@ -53,11 +52,9 @@ class History:
         self.unsaved.append(item)
         self.changed.set()
 
-    def erase(self, traces_in: Callable[[str], Traces]) -> None:
-        """`traces_in` gives what to erase from a session's marks."""
-        kept = [
-            m._replace(text=traces_in(m.session).erased(m.text)) if isinstance(m, Mark) else m for m in self.unsaved
-        ]
+    def erase(self, erased: Callable[[Mark], str]) -> None:
+        """`erased` gives what is left of a mark's text."""
+        kept = [m._replace(text=erased(m)) if isinstance(m, Mark) else m for m in self.unsaved]
         self.unsaved = deque(kept, maxlen=_MOST_UNSAVED)
 
 

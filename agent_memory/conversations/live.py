@@ -7,7 +7,7 @@ from typing import Literal
 
 from agent_memory.agents.events import TranscriptReader, WaitKind
 from agent_memory.conversations.gauges import Gauges
-from agent_memory.conversations.history import History
+from agent_memory.conversations.history import History, Mark
 from agent_memory.conversations.names import UnhookedTerminals, name_for
 from agent_memory.hub.caller import Caller
 from agent_memory.platform import processes
@@ -155,7 +155,12 @@ class Conversations:
     async def erase(self, erasure: Erasure) -> None:
         """Take a forgotten text out of what is held in memory. It waits for each conversation's lock."""
         live, erased = self.live, erasure.traces.erased
-        self.history.erase(lambda id: erasure.within(live[id].project) if id in live else erasure.traces)
+
+        def erased_mark(mark: Mark) -> str:
+            traces = erasure.within(live[mark.session].project) if mark.session in live else erasure.traces
+            return traces.erased(erasure.without_conversations(mark.text))
+
+        self.history.erase(erased_mark)
         for conversation in [each for each in live.values() if erasure.covers(each.project)]:
             async with conversation.lock:
                 conversation.work = erased(conversation.work)

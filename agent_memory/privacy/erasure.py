@@ -13,9 +13,12 @@ from typing import Any, NamedTuple, Protocol, Self
 from agent_memory.agents.events import Event, Moment
 from agent_memory.privacy import fragments
 from agent_memory.privacy.traces import FORGOTTEN, Fingerprint, Traces
-from cortexdb import erasure_log, memories, passages
+from agent_memory.text.patterns import regex
+from cortexdb import erasure_log, passages
 from cortexdb.erasure_log import Entry
 from cortexdb.model import GLOBAL, Memory, Reach, digest
+
+CITATION = regex(r"\b[0-9a-f]{8}")  # the start of a memory's id
 
 _RECENT = 3600.0  # seconds for which an erased text is kept out of a conversation's new events
 _MOST_RECENT = 16
@@ -61,8 +64,9 @@ class Erasure:
     @classmethod
     def of_conversation(cls, db: Connection, id: str, session: str, project: str, now: float) -> Self:
         """Its passages are deleted, and not sought elsewhere: most of their sentences are anyone's."""
-        summary = memories.by_key(db, project, "session", session)
-        summaries = [summary] if summary and fragments.is_automatic_summary(summary) else []
+        query = "SELECT * FROM memories WHERE project = ? AND category = 'session' AND session = ? AND member IS NULL"
+        states = map(Memory.from_row, db.execute(query, (project, session)))
+        summaries = list(filter(fragments.is_automatic_summary, states))
         return cls(
             id=id,
             at=now,
@@ -70,7 +74,7 @@ class Erasure:
             traces=Traces(fragments.texts_to_erase(summaries)),
             projects=[project],
             memories=[memory.id for memory in (*summaries, *passages.between(db, session))],
-            sessions=[session],
+            sessions=list({session, *(str(summary.key) for summary in summaries)}),  # see `save_summaries`
         )
 
     @classmethod
@@ -110,6 +114,11 @@ class Erasure:
     def from_writings(self) -> Traces:
         """What to erase from text that a person or an agent wrote, such as a note. `forget` leaves that alone."""
         return self.traces if self.reach is Reach.EVERYWHERE else _NOTHING
+
+    def without_conversations(self, told: str) -> str:
+        """What Atlas told an agent, unless it cites a conversation that goes whole, most of which has no traces."""
+        cited = tuple(CITATION.findall(told)) if self.sessions else ()
+        return FORGOTTEN if cited and any(id.startswith(cited) for id in self.memories) else told
 
     def erase_from_event(self, event: Event, at: float) -> None:
         """What is said long after an erasure stays. So does a call that has yet to run, so that lessons can stop it."""

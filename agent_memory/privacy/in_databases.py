@@ -6,14 +6,13 @@ its caller's transaction, on a connection that the database's owner provides.
 """
 
 import json
-import re
 from collections.abc import Collection, Iterator, Sequence
 from sqlite3 import Connection, IntegrityError, Row
 from typing import Any, NamedTuple
 
 from agent_memory.client.operations.tasks import HANDOFF_FROM
-from agent_memory.privacy.erasure import Erasure, Place, excerpt
-from agent_memory.privacy.traces import FORGOTTEN, Traces
+from agent_memory.privacy.erasure import CITATION, Erasure, Place, excerpt
+from agent_memory.privacy.traces import Traces
 from agent_memory.text.names import main_agent
 from cortexdb.model import Reach
 
@@ -68,7 +67,6 @@ _TABLES = {
 }
 # `in_memories` deals with the memories, and the others hold only ids and hashes.
 _SKIPPED_TABLES = ("memories", "memory_index", "erasures", "erasure_log", "receipts", "tombstones")
-_CITATION = re.compile(r"\b[0-9a-f]{8}")
 _NAME_COLUMNS = ("resource", "alias", "name", "path", "root", "worktree")
 
 
@@ -108,11 +106,10 @@ def _drop_journals(db: Connection, erasure: Erasure) -> None:
     conversations = (json.dumps(list(map(main_agent, erasure.sessions))),)
     db.execute(f"DELETE FROM entries WHERE {among}", conversations)
     db.execute(f"DELETE FROM marks WHERE {among} AND kind IN ('event', 'waiting')", conversations)
-    if erasure.sessions:  # other conversations may have been told its passages, of which there are no traces
-        cited = {id[:8] for id in erasure.memories}
-        told = db.execute("SELECT seq, text FROM marks WHERE kind = 'told'")
-        quoting = [(FORGOTTEN, seq) for seq, text in told if not cited.isdisjoint(_CITATION.findall(text))]
-        db.executemany("UPDATE marks SET text = ? WHERE seq = ?", quoting)
+    if erasure.sessions:
+        said = db.execute("SELECT seq, text FROM marks WHERE kind IN ('brief', 'told')")
+        changes = [(new, seq) for seq, text in said if (new := erasure.without_conversations(text)) != text]
+        db.executemany("UPDATE marks SET text = ? WHERE seq = ?", changes)
 
 
 def _erase_from_briefs(db: Connection, erasure: Erasure) -> None:
@@ -121,7 +118,7 @@ def _erase_from_briefs(db: Connection, erasure: Erasure) -> None:
         return
 
     def erased(line: str) -> str:
-        return line if cited.isdisjoint(_CITATION.findall(line)) else erasure.traces.erased(line)
+        return line if cited.isdisjoint(CITATION.findall(line)) else erasure.traces.erased(line)
 
     said = "kind IN ('brief', 'told', 'stopped')"
     rows = candidates(db, erasure.traces, "SELECT seq, text FROM marks", ["text"], said)

@@ -65,8 +65,9 @@ def _without(memory: Memory, traces: Traces) -> Memory:
 
 def _forgotten_summaries(db: Connection, erasure: Erasure) -> list[Memory]:
     """A summary gets a new id each time it is written, so a backup may hold a forgotten one under another."""
-    found = (memories.by_key(db, project, "session", key) for project in erasure.projects for key in erasure.sessions)
-    earlier = (summary for summary in found if summary and (summary.created_at or 0) <= erasure.at)
+    query = "SELECT * FROM memories WHERE project = ? AND category = 'session' AND key = ? AND created_at <= ?"
+    keys = ((project, key, erasure.at) for project in erasure.projects for key in erasure.sessions)
+    earlier = [Memory.from_row(row) for key in keys for row in db.execute(query, key)]
     return [summary for summary in earlier if is_automatic_summary(summary) and outbox.may_erase(db, summary.id)]
 
 

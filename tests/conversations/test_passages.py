@@ -217,7 +217,10 @@ def test_forget_and_erase_reach_the_passages_that_quote_a_text(api, converse):
 
 
 def test_a_forgotten_conversation_stays_so_through_an_import_and_a_restore(service, repo, api, converse, tmp_path):
-    doomed, other = turn(converse()), turn(converse(), "Make the exporter stream its rows", FIRST)
+    doomed, other = turn(converse()), converse()
+    assert "bcrypt" in other.begin("hi")
+    turn(other, "Make the exporter stream its rows", FIRST)
+    api.write_session("Looked at the login", session_id=doomed.id)
     assert len(kept(api)) == 4
     cli("backup")
     cli("export", str(tmp_path / "export.jsonl"))

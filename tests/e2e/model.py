@@ -10,7 +10,8 @@ from tests.e2e.steps import Delegate, Run, Say
 from tests.support.service import eventually
 
 FULL_CONTEXT = 990_000
-SUMMARY = "<summary>Some work was done, and more work remains.</summary>"  # it keeps nothing, so what survives compaction came from Atlas
+# It keeps nothing, so what survives compaction came from Atlas.
+SUMMARY = "<summary>Some work was done, and more work remains.</summary>"
 
 
 class Model:

@@ -178,7 +178,7 @@ class ConversationOperations:
     @served_by("session_journal", creates_project=False, extra_time=60)
     def forget_conversation(self, session_id: Name) -> ForgottenConversation:
         """Erase a conversation's passages, automatic summary and journal. No import or restore brings them back.
-        What it stored on purpose stays, as do its lessons and fixes.
+        Its facts, decisions, lessons and fixes stay.
 
         session_id: The conversation, or its agent's name.
         """

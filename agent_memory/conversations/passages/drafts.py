@@ -56,13 +56,17 @@ def has_substance(entry: Entry) -> bool:
 
 
 def _topic(entry: Entry, earlier: Sequence[Entry]) -> str:
-    """What it is about: the call that it rejects, its own first words, or the latest request that had a subject."""
+    """What it is about: the call that it rejects, its own first words, or the latest request that had a subject.
+
+    A summary covers many requests, and the first is the likeliest to name the work.
+    """
     if entry.kind == "correction":
         about = f"the rejected call {entry.output}"
     elif entry.kind in ("prompt", "accepted_plan"):
         about = entry.text
     else:
-        requests = (e for e in reversed(earlier) if e.kind in ("prompt", "accepted_plan") and not e.elsewhere)
+        in_order = earlier if entry.kind == "compaction" else reversed(earlier)
+        requests = (e for e in in_order if e.kind in ("prompt", "accepted_plan") and not e.elsewhere)
         about = next((request.text for request in requests if has_substance(request)), "")
     if about.startswith("#"):
         about = about.partition("\n")[0].lstrip("# ")

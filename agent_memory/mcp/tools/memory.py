@@ -43,16 +43,15 @@ async def recall(
     return text.listing([text.hit(hit, query, all_projects) for hit in hits], "Nothing matches. Try other words.")
 
 
-async def read(call: Context, id: str, messages: int = 1) -> str:
-    """Read one whole memory, with its history; for a passage of a past conversation, the turns around it.
+async def read(call: Context, id: str) -> str:
+    """Read one whole memory, with its history, or the turns around a passage.
 
     id: As cited by `recall` or a brief.
-    messages: On each side of a passage.
     """
     async with api_for(sender_of(call)) as api:
         memory = await api.get(id)
         if memory["category"] == "passage":
-            return text.in_conversation(memory, await api.read_around(memory["id"], messages=messages))
+            return text.in_conversation(memory, await api.read_around(memory["id"]))
         versions = await api.history(memory["id"])
     return text.whole(memory, versions)
 

@@ -17,7 +17,7 @@ zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)  # the conver
 
 _EXCERPT = 240
 _LEAD = 40  # characters of an excerpt that come before the word that was found
-_LONGEST_NEIGHBOUR = 1500
+_LONGEST_NEIGHBOUR = 1000
 _MOST_ENTRIES = 50
 _MOST_VERSIONS = 3
 
