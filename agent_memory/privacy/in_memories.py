@@ -26,15 +26,15 @@ def find(db: Connection, traces: Traces, where: str = "TRUE") -> list[Memory]:
 
 
 def erase(db: Connection, erasure: Erasure) -> None:
-    for memory in _forgotten_summaries(db, erasure):
-        memories.forget(db, memory.id, erasure.at)
+    for summary in _forgotten_summaries(db, erasure):
+        memories.forget(db, summary.id, erasure.at)
     for session in erasure.sessions:
         in_passages.forget_conversation(db, session, erasure.at)
     if erasure.reach is Reach.EVERYWHERE:
         for passage in in_passages.erased_across_cuts(db, erasure.traces):
             memories.reword(db, passage)
-    for memory in find(db, erasure.traces, in_databases.within_reach(db, erasure, "project")):
-        if not memories.find(db, memory.id):  # it was deleted along with an earlier one
+    for found in find(db, erasure.traces, in_databases.within_reach(db, erasure, "project")):
+        if not (memory := memories.find(db, found.id)):  # it was deleted along with an earlier one
             continue
         if erasure.reach is Reach.EVERYWHERE:
             _erase_from_any(db, memory, erasure)
@@ -73,6 +73,8 @@ def _forgotten_summaries(db: Connection, erasure: Erasure) -> list[Memory]:
 
 def _erase_from_any(db: Connection, memory: Memory, erasure: Erasure) -> None:
     erased = _without(memory, erasure.traces)
+    if memory.category == PASSAGE and memory.details.get("origin") == "prompt":
+        in_passages.erase_from_leads(db, memory, erased.text)
     said = body_of(erased.text) if memory.category == PASSAGE else erased.text
     if not _words_left(said) and memory.revision_of is None and outbox.may_erase(db, memory.id):
         memories.forget(db, memory.id, erasure.at)

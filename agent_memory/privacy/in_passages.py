@@ -24,6 +24,16 @@ def forget_conversation(db: Connection, session: str, until: float) -> None:
         memories.forget(db, passage.id, until)
 
 
+def erase_from_leads(db: Connection, passage: Memory, erased: str) -> None:
+    """Later leads quote its first words, and may stop too soon in a trace for that to be recognised."""
+    before, after = (" ".join(passages.body_of(text).split()) for text in (passage.text, erased))
+    for later in passages.between(db, passage.session or "", first=passage.at or 0):
+        quoted, cut, rest = later.text.removeprefix(passages.LEAD).partition("…")
+        if cut and later.text.startswith(passages.LEAD) and before.startswith(quoted) and not after.startswith(quoted):
+            left = after.partition(FORGOTTEN)[0]
+            memories.reword(db, replace(later, text=f"{passages.LEAD}{left}{FORGOTTEN}{cut}{rest}"))
+
+
 def erased_across_cuts(db: Connection, traces: Traces) -> Iterator[Memory]:
     """The passages that hold only a part of a trace, because their message was cut in it, without that part."""
     rows = in_databases.candidates(db, traces, "SELECT session, at FROM memories", ["text"], f"category = '{PASSAGE}'")
