@@ -86,7 +86,7 @@ class Memories(Component):
         )
 
     async def get(self, caller: Caller, id: str) -> MemoryResult:
-        return present(self.hub, await self.hub.cortex.read(lambda db: memories.get(db, id, self.hub.clock())))
+        return await self.hub.cortex.read(lambda db: present(self.hub, memories.get(db, id, self.hub.clock())))
 
     async def history(self, caller: Caller, id: str) -> list[Version]:
         def work(db: Connection) -> list[Version]:

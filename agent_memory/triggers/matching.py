@@ -46,6 +46,10 @@ class Step:
         return {*stems(" ".join({*self.text.split()})), *stems(self.path)}
 
     @cached_property
+    def lowered(self) -> str:
+        return self.text.lower()
+
+    @cached_property
     def code(self) -> str:
         return _COMMENT.sub("", self.text) if self.on == "edit" else self.text
 
@@ -58,7 +62,8 @@ class Step:
             lines = [" ".join(lines)]
         elif len(lines) > _MOST_LINES:
             lines = lines[: _MOST_LINES // 2] + lines[-_MOST_LINES // 2 :]
-        return [{*stems(line)} for line in lines]
+        in_path = stems(self.path.rpartition("/")[2] if self.on == "edit" else self.path)
+        return [{*stems(line), *in_path} for line in lines]
 
 
 def steps_of(action: Action) -> list[Step]:
@@ -170,8 +175,15 @@ def _has_text(step: Step, text: str) -> bool:
     if step.on == "error" and " " in text:  # a message is often quoted without its names and numbers
         wanted = {*stems(text)}
         return text in step.text or (bool(wanted) and any(wanted <= line for line in step.lines))
+    if _longest_word(text) not in step.lowered:  # which is far quicker to tell
+        return False
     is_about_comments = bool(_COMMENT.match(text)) or not re.search(r"[.(]", text)
     return bool(_as_regex(text).search(step.text if is_about_comments else step.code))
+
+
+@lru_cache(maxsize=4096)
+def _longest_word(text: str) -> str:
+    return max(re.split(r"[\s*=]", text.lower()), key=len)
 
 
 @lru_cache(maxsize=4096)
@@ -195,13 +207,13 @@ def _signs(word: str) -> tuple[frozenset[str], ...]:
 
 
 def _has_words(step: Step, lists: tuple[tuple[str, ...], ...]) -> bool:
-    in_path = {*stems(step.path.rpartition("/")[2] if step.on == "edit" else step.path)}
     possible = [{sign for word in words for sign in _signs(word) if sign <= step.stems} for words in lists]
     if len(lists) == 1 and step.on == "command":  # a target, which may be a folder
         return bool(possible[0])
-    for line in step.lines if all(possible) else ():
-        shown = [{sign for sign in signs if sign <= line | in_path} for signs in possible]
-        if all(shown) and len(set().union(*shown)) >= len(lists):
+    signs = set().union(*possible)
+    for line in step.lines if all(possible) and len(signs) >= len(lists) else ():
+        shown = {sign for sign in signs if sign <= line}
+        if len(shown) >= len(lists) and all(shown & each for each in possible):
             return True
     return False
 
