@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_memory import MemoryAPI
+from benchmarks.figures import BadData
 from benchmarks.generated import repository
 from benchmarks.harness import api_of, caught_up, service
 from benchmarks.replay.recordings import Event, Recording, git
@@ -56,7 +57,10 @@ class Player:
         history = ("rev-list", "--max-count=1", "--first-parent", f"--until={event.time}", self._recording.commit)
         if commit := git(self._recording.git_folder, *history).strip():
             for checkout in {_MAIN, self._checkouts.get(event.session, _MAIN)}:
-                git(self._folder(checkout), "reset", "--hard", commit)
+                try:
+                    git(self._folder(checkout), "reset", "--hard", commit)
+                except BadData:  # a clone may lack large files. Git has written the others, but has not moved HEAD.
+                    git(self._folder(checkout), "reset", commit)
         self.api.git_watch(str(self._folder(_MAIN)))
         caught_up(self.api)
 
