@@ -118,6 +118,7 @@ def _in_turn(search: Callable[[str], object], queries: list[str]) -> Callable[[]
 
 def _hooks(api: MemoryAPI, app: Path) -> Iterator[Figure]:
     hook, quoted, new = wired(api.settings, app), passages(_SEED), passages(_SEED + 1)
+    api.backup()  # or the first conversation to end would start the hourly one, and load the machine
     yield from _conversations("Hook", hook, api.settings, quoted, new)
     remember_all(api, ({"text": text} for text in islice(new, _BACKLOG)))
     yield from _conversations("While embedding, hook", hook, api.settings, quoted, new)
