@@ -63,6 +63,8 @@ def of_other_languages(words: Iterable[str]) -> frozenset[str]:
     It takes several to show a language: in English, "MIT" and "du" have a meaning.
     """
     present = frozenset(map(str.casefold, words))
+    if len(present) < 2:
+        return frozenset()
     to_beat = max(len(present & ENGLISH), 1)
     return frozenset().union(*(listed for listed in _OTHERS.values() if len(present & listed) > to_beat))
 

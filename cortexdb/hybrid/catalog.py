@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection, Row
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,11 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
+class Version(NamedTuple):
+    last_seq: int
+    last_change: int | None
+
+
 class Catalog:
     """Not safe across threads. A thread is one conversation's memories, or one author's commits of one day."""
 
@@ -65,6 +70,10 @@ class Catalog:
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self._size]
+
+    @property
+    def version(self) -> Version:
+        return Version(self._last_seq, self._last_change)
 
     def refresh(self, db: Connection, most: int) -> bool:
         """Take in what was stored or changed, up to about `most` rows. Says whether that was all."""

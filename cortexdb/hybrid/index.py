@@ -22,6 +22,7 @@ from cortexdb.search import RANK_FACTOR, Filter, Hit, Novelty, rank_factors
 
 _ROWS_AT_ONCE = 1000  # that are read into the catalog while a search waits
 _SHORT_LOCK_TIMEOUT = 0.03
+_DEPTH, _QUICK_DEPTH = 150, 50  # memories that are compared token by token, which is most of a search's time
 _LONGEST_LIST = 1000  # a search for more hits than this is left to FTS5, which needs less memory
 _CLOSE_QUESTION = 0.7  # the reply to one is listed, though it may share nothing with the query
 
@@ -90,6 +91,7 @@ class Index:
         embedding = self.encoder.embed_query(query) if self.encoder else None
         if embedding and not embedding.legible:
             embedding = None
+        depth = _QUICK_DEPTH if no_wait else _DEPTH
         with self._current(db, no_wait) as current:
             if not current:
                 return None
@@ -97,7 +99,7 @@ class Index:
             allowed = catalog.allowed(among)
             keywords = self._postings.search(db, catalog, allowed, phrases)
             now = datetime.fromtimestamp(among.now, zone)
-            found = shortlist(catalog, allowed, query, embedding, keywords, now, limit)
+            found = shortlist(catalog, allowed, query, embedding, keywords, now, max(limit, depth))
         if not found.seqs:
             return []
         rows = db.execute(

@@ -14,7 +14,7 @@ from cortexdb.hybrid.catalog import Mask
 from cortexdb.hybrid.encoder import Embedding, Encoder, Floats
 from cortexdb.hybrid.shortlist import Keywords, Shortlist, share_of_best
 
-_TOKENS_AT_ONCE = 2048
+_TOKENS_AT_ONCE = 512  # whose vectors fit the processor's cache
 # The likeness of a word that the keyword index finds in a memory: one that has no vectors yet must compete at once,
 # and a long one may hold the word beyond what was embedded.
 _SAME_WORD_UNEMBEDDED, _SAME_WORD = 0.75, 0.3
@@ -101,17 +101,21 @@ def _compare_tokens(
     for start in range(0, len(bits), _TOKENS_AT_ONCE):
         some = np.unpackbits(bits[start : start + _TOKENS_AT_ONCE], axis=1, count=encoder.width)
         np.matmul(some.astype(np.float32), embedding.tokens.T, out=products[start : start + _TOKENS_AT_ONCE])
-    products = 2 * products - embedding.tokens.sum(axis=1)  # as if the bits had been -1 and 1
-    alike = ((products - encoder.chance_match) / (encoder.full_match - encoder.chance_match)).clip(0, 1)
+    products -= embedding.tokens.sum(axis=1) / 2  # half of what they would be if the bits had been -1 and 1
+
+    def likeness(halves: Floats) -> Floats:
+        return ((2 * halves - encoder.chance_match) / (encoder.full_match - encoder.chance_match)).clip(0, 1)
+
     counts = np.array([len(each) // width for each in signs])
     having = np.flatnonzero(counts)
     starts = (np.cumsum(counts) - counts)[having]
     nearest, focus = np.zeros((len(signs), len(embedding.words)), np.float32), np.zeros(len(signs), np.float32)
     if len(having):
-        nearest[having] = np.maximum.reduceat(alike, starts)
+        nearest[having] = likeness(np.maximum.reduceat(products, starts))
         totals = np.add.reduceat(rarity**2, starts)
         # Padded, or a memory of two words would win by one of them.
-        focus[having] = np.add.reduceat((alike.max(axis=1) * rarity) ** 2, starts) / (totals + np.median(totals) / 2)
+        matched = np.add.reduceat((likeness(products.max(axis=1)) * rarity) ** 2, starts)
+        focus[having] = matched / (totals + np.median(totals) / 2)
     return nearest, focus
 
 

@@ -1,7 +1,9 @@
 """The first stage of a search: from all memories to the few that are worth ranking, without reading their text."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 from sqlite3 import Connection
 from typing import Any
 
@@ -13,14 +15,16 @@ from cortexdb.hybrid.catalog import NOWHERE, Catalog, Mask, Rows, packed_signs
 from cortexdb.hybrid.encoder import Embedding, Floats, unit
 
 _SHORTEST_CACHED = 2000  # memories in the list of one word
-_MOST_CACHED = 64
+_MOST_CACHED = 3_000_000  # in all the lists together, at four bytes each
+_ALWAYS_SOUGHT = 12  # phrases of a query. Of its others, the rarest are, until their lists are this long together:
+_MOST_POSTINGS = 60_000
+_SAMPLE = 300  # holders of a phrase, from which their number is estimated
 _K1, _B = 1.2, 0.5
 
 AROUND = (-2, -1, 1, 2)  # the neighbours that lend a memory context, by their place in its thread
 
 _NEAR = 1000  # how many of the nearest by their vectors' signs are compared exactly
-_SEEDS = 150
-_WITH_NEIGHBOURS = 25
+_WITH_NEIGHBOURS = 1 / 6  # of a shortlist, the best
 _LATE_DAYS, _EARLY_DAYS = 7, 2  # an event is usually recorded after its date, seldom before
 
 
@@ -50,9 +54,15 @@ class Postings:
 
     def __init__(self) -> None:
         self._cached: dict[str, NDArray[np.int32]] = {}
+        self._last_asked: object = None
+        self._last_found: dict[str, Rows] = {}
 
     def search(self, db: Connection, catalog: Catalog, allowed: Mask, phrases: list[str]) -> Keywords:
-        holders = [rows[allowed[rows]] for rows in (catalog.rows_of(self._seqs(db, phrase)) for phrase in phrases)]
+        if (asked := (phrases, catalog.version)) != self._last_asked:  # a prompt is looked up twice in a row
+            sought = _affordable(db, phrases, catalog.version.last_seq)
+            self._last_found = {phrase: catalog.rows_of(self._seqs(db, phrase)) for phrase in sought}
+            self._last_asked = asked
+        holders = [rows[allowed[rows]] for rows in self._last_found.values()]
         total, counts = int(np.count_nonzero(allowed)), np.array([len(rows) for rows in holders])
         rarity = np.log1p((total - counts + 0.5) / (counts + 0.5)).astype(np.float32)
         bm25 = np.zeros(len(allowed), np.float32)
@@ -61,7 +71,7 @@ class Postings:
         lengths = catalog["length"].astype(np.float32)
         usual = max(float(lengths @ allowed) / max(total, 1), 1)
         bm25 *= (_K1 + 1) / (1 + _K1 * (1 - _B) + lengths * (_K1 * _B / usual))
-        return Keywords(total, phrases, holders, rarity, bm25)
+        return Keywords(total, list(self._last_found), holders, rarity, bm25)
 
     def _seqs(self, db: Connection, phrase: str) -> NDArray[np.int32]:
         known = self._cached.pop(phrase, np.zeros(0, np.int32))
@@ -70,9 +80,24 @@ class Postings:
         seqs = np.concatenate([known, np.fromstring(listed, np.int32, sep=",")]) if listed else known
         if len(seqs) >= _SHORTEST_CACHED:
             self._cached[phrase] = seqs
-            if len(self._cached) > _MOST_CACHED:
+            while sum(map(len, self._cached.values())) > _MOST_CACHED:
                 del self._cached[next(iter(self._cached))]
         return seqs
+
+
+def _affordable(db: Connection, phrases: list[str], last_seq: int) -> list[str]:
+    """A long query in a large store loses its commonest words, which take the most time and tell the least."""
+    if len(phrases) <= _ALWAYS_SOUGHT or len(phrases) * last_seq <= _MOST_POSTINGS:
+        return phrases
+    holders = {}
+    for phrase in phrases:
+        query = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH ? LIMIT ?)"
+        counted, reached = db.execute(query, (phrase, _SAMPLE)).fetchone()
+        holders[phrase] = counted * last_seq / reached if counted == _SAMPLE else counted
+    rarest = sorted(phrases, key=holders.__getitem__)
+    within = bisect(list(accumulate(holders[phrase] for phrase in rarest)), _MOST_POSTINGS)
+    kept = set(rarest[: max(within, _ALWAYS_SOUGHT)])
+    return [phrase for phrase in phrases if phrase in kept]
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,10 +125,12 @@ def shortlist(
     embedding: Embedding | None,
     keywords: Keywords,
     now: datetime,
-    limit: int,
+    wanted: int,
 ) -> Shortlist:
-    """With no embedding of the query, every memory is treated like one that has yet to be embedded."""
-    wanted = max(_SEEDS, limit)
+    """So many memories, and the neighbours of the best.
+
+    With no embedding of the query, every memory is treated like one that has yet to be embedded.
+    """
     pool = [top(keywords.bm25, 3 * wanted)]
     if embedding:
         rarity = catalog.token_rarity(np.array(embedding.ids))
@@ -124,7 +151,7 @@ def shortlist(
     rough = words + np.where(embedded[rows], share_of_best(cosine), words)
     rough += 0.3 * by_person[rows] + 0.7 * _timeliness(catalog["at"][rows], periods, now)
     seeds = rows[np.argsort(-rough, kind="stable")[:wanted]]
-    around = [_step(catalog, seeds[:_WITH_NEIGHBOURS], distance) for distance in AROUND]
+    around = [_step(catalog, seeds[: round(wanted * _WITH_NEIGHBOURS)], distance) for distance in AROUND]
     rows = np.unique(np.concatenate([seeds, *around]))
     rows = rows[allowed[rows]]
     vectors = _vectors(catalog, rows)
