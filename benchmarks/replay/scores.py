@@ -3,11 +3,11 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from agent_memory import MemoryAPI
+from agent_memory.client.arguments import Category
 from benchmarks.figures import Figure, Skipped, share
 from benchmarks.harness import caught_up, fetched
 from benchmarks.replay import recordings
@@ -20,7 +20,6 @@ _READ_OF_RECALL, _READ_AT_PROMPT = 4000, 2000
 _RECALLED = 5
 _GUARDED_TOOLS = ("Bash", "Edit", "MultiEdit", "Write")
 _FROM_FILES = ("commit", "directive", "section")  # categories that Atlas reads, and does not learn
-_PAGE = 500
 
 # Half of what release 0.1.0 told a conversation of these sets.
 _MOST_CHARACTERS = {"entire-a": 2592, "entire-b": 4040, "context-evaluator": 2783}
@@ -95,14 +94,13 @@ def _converse(player: Player, recording: Recording, log: Log) -> tuple[Counter[s
 
 def _learned(api: MemoryAPI, log: Log) -> Counter[str]:
     """How many memories there are of each category."""
-    memories = []
-    for offset in count(0, _PAGE):
-        if not (page := api.list_memories(limit=_PAGE, offset=offset)):
-            break
-        memories += [memory for memory in page if memory["category"] not in _FROM_FILES]
-    for memory in reversed(memories):
-        log.learned(memory)
-    return Counter(memory["category"] for memory in memories)
+    counts: Counter[str] = Counter()
+    for category in get_args(Category):
+        while category not in _FROM_FILES and (page := api.list_memories(category, offset=counts[category])):
+            counts[category] += len(page)
+            for memory in page:
+                log.learned(memory)
+    return counts
 
 
 def _ask(player: Player, recording: Recording, log: Log) -> Counter[str]:
