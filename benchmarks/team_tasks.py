@@ -99,11 +99,15 @@ def _run_workers(worker: Worker, arguments: Sequence[Any]) -> float:
     ends, batches = zip(*(outcomes.get(timeout=600) for _ in processes), strict=True)
     for process in processes:
         process.join()
+        assert process.exitcode == 0, "A worker failed."
     taken = [id for batch in batches for id in batch]
     assert len(taken) == len(set(taken)) == TASKS
     return float(max(ends) - began)
 
 
 def _report(worker: Worker, argument: Any, start: Barrier, outcomes: "Queue[tuple[float, list[Any]]]") -> None:
-    taken = worker(argument, start)
-    outcomes.put((time.monotonic(), taken))
+    taken = []
+    try:
+        taken = worker(argument, start)
+    finally:
+        outcomes.put((time.monotonic(), taken))

@@ -125,8 +125,7 @@ class TeamServer:
                 began = time.monotonic()
                 waits = [await _try(sync, share) for share in self._reachable_shares()]
                 if waits:
-                    seconds = rest() if rest else time.monotonic() - began
-                    await asyncio.sleep(min(seconds, _LONGEST_REST))
+                    await asyncio.sleep(rest() if rest else min(time.monotonic() - began, _LONGEST_REST))
                 await sleep_until_woken(woken, min((wait for wait in waits if wait is not None), default=None))
 
     async def prune(self) -> None:

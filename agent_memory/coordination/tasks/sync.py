@@ -27,7 +27,8 @@ from agent_memory.team.team import Team
 from agent_memory.text import names
 
 _SHORTEST_REST = 0.1
-_REST_PER_TASK = 0.001
+_LONGEST_REST = 120.0
+_REST_PER_TASK = 0.0005  # for each member
 _MOST_KNOWN = 200
 
 
@@ -154,8 +155,10 @@ class TaskSync(Component, Shareable):
             await self._hold_back_unshared()
 
     def _rest(self) -> float:
-        """Seconds between rounds. A round reads the whole queue, and must not slow those who work on it."""
-        return _SHORTEST_REST + _REST_PER_TASK * sum(len(due.tasks) + due.more.total() for due in self._due.values())
+        """Seconds between rounds. Every member reads the whole queue, and together they must not slow its workers."""
+        tasks = sum(len(due.tasks) + due.more.total() for due in self._due.values())
+        members = len(self._team.membership.members) if self._team.membership else 0
+        return min(_SHORTEST_REST + _REST_PER_TASK * tasks * members, _LONGEST_REST)
 
     def _changed(self, share: Share, task: Task, now: float) -> None:
         """A brief shows this machine's own changes at once, and the next round tells the team."""
