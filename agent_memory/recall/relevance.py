@@ -30,16 +30,18 @@ class _Bar:
 
 
 # Whoever asks a question wants to be told something, and whoever asks for work mostly does not.
-_FOR_A_QUESTION = _Bar(closeness=1.0, words=3, information=0.8, follow_up=0.4)
+_FOR_A_QUESTION = _Bar(closeness=1.0, words=3, information=0.8, follow_up=0.5)
 _FOR_A_REQUEST = _Bar(closeness=1.2, words=6, information=1.7, follow_up=0.8)
 # What someone saved on purpose is short and seldom matches by chance.
 _FOR_WHAT_WAS_SAVED = _Bar(closeness=0.7, words=3, information=0, follow_up=0.4)
 
 _CANDIDATES = 3  # of the best hits, one must pass its bar
 _MOST_FOR_A_QUESTION = 4
+_NEW_SUBJECT = 0.8  # of a prompt that is new to its conversation
 _SUPPORTING = 0.7  # of its bar is enough for a hit that comes with one that passes
 
-_LONGEST_QUESTION = 300  # a longer prompt describes a task, whatever it also asks
+_LONGEST_RULE = 20  # words; a longer prompt that hints at a rule is mostly about something else
+_LONGEST_QUESTION = 30  # words; a longer prompt describes a task, whatever it also asks
 _ASKS = regex(r"(?im)[?？؟](?![a-z0-9/=])|(?:か|っけ|吗|嗎|까)[。.]?$|^(?:why|how|what|where|which|who)\b")
 _ASKS_POLITELY = regex(
     r"(?i)(?<!\bhow )(?<!\bwhy )(?<!\bwhere )\b(?:can|could|would|will|shall) (?:you|we)\b(?! (?:tell|remind))"
@@ -71,14 +73,15 @@ def among(caller: Caller, now: float) -> search.Filter:
 
 def is_question(prompt: str) -> bool:
     """Whether it asks for knowledge. "Can you add a test?" asks for work."""
-    return len(prompt) <= _LONGEST_QUESTION and bool(_ASKS.search(prompt)) and not _ASKS_POLITELY.search(prompt)
+    is_short = word_count(prompt) <= _LONGEST_QUESTION
+    return is_short and bool(_ASKS.search(prompt)) and not _ASKS_POLITELY.search(prompt)
 
 
 def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable[[str], bool]) -> list[Memory]:
     """`hits` are in their order, and new to the conversation. `is_rule` tells the user's words that were meant to last.
 
-    A question gets a few memories, since the ranking often cannot tell which of them holds the answer. A request gets
-    one, and whatever was saved for it.
+    A question on a new subject gets a few memories, since the ranking often cannot tell which of them holds the
+    answer. Any other prompt gets one, and whatever was saved for it.
     """
     asks, codes = is_question(prompt), set(_CODE.findall(prompt))
     hits = [hit for hit in hits if _may_answer(hit.memory, asks, is_rule) and not _has_other_codes(hit.memory, codes)]
@@ -99,7 +102,7 @@ def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable
         return hit.closeness >= share_of_bar * needed
 
     passing = [hit for hit in hits[:_CANDIDATES] if reaches(hit)]
-    if not asks:
+    if not asks or novelty.share < _NEW_SUBJECT:
         return [hit.memory for hit in passing if hit is hits[0] or _is_saved(hit.memory, is_rule)]
     if all(_is_saved(hit.memory, is_rule) for hit in passing):
         return [hit.memory for hit in passing]
@@ -109,7 +112,8 @@ def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable
 def _is_saved(memory: Memory, is_rule: Callable[[str], bool]) -> bool:
     """Whether someone meant it to be remembered."""
     if memory.category == PASSAGE:
-        return memory.details.get("origin") in _USERS and is_rule(memory.text)
+        is_short = word_count(memory.text) <= _LONGEST_RULE
+        return memory.details.get("origin") == "prompt" and is_short and is_rule(memory.text)
     return memory.category in _SAVED or is_saved_by_hand(memory)
 
 
