@@ -19,6 +19,9 @@ _TOKENS_AT_ONCE = 512  # whose vectors fit the processor's cache
 # and a long one may hold the word beyond what was embedded.
 _SAME_WORD_UNEMBEDDED, _SAME_WORD = 0.75, 0.3
 _TOLERATED_LENGTH = 1.25  # which spares memories of up to about twice the usual length
+_WORDS_IN_A_PAIR = 0.4  # a word in a script without spaces is indexed as overlapping pairs of characters
+# Weighted covers, and the closeness with a model that lets about as many unrelated queries through.
+_COVERS, _AS_CLOSE_AS = (0, 0.22, 0.29, 0.42, 1), (0, 0.7, 1, 1.2, 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +82,15 @@ def match_keywords(keywords: Keywords, found: Shortlist) -> Match:
         cosine=0.7 * cover,
         gist=0.7 * cover,
         cover=cover,
-        closeness=2.2 * cover - max(_by_chance(keywords), 0),  # in a small store, any word is rare
+        closeness=np.interp(cover * _weight_of_query(keywords), _COVERS, _AS_CLOSE_AS).astype(np.float32),
     )
+
+
+def _weight_of_query(keywords: Keywords) -> float:
+    """From 0 to 1. Some memory holds all of a few common words, so the cover of a short query says little."""
+    is_pair = [len(phrase.strip('"')) <= 2 and not phrase.isascii() for phrase in keywords.phrases]
+    information = float(keywords.rarity @ np.where(is_pair, _WORDS_IN_A_PAIR, 1))
+    return information / (information + 2 * math.log(max(keywords.searched, 2)))
 
 
 def _spelling(embedding: Embedding, phrases: list[str]) -> Floats:
