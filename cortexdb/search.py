@@ -9,12 +9,14 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from cortexdb.fulltext import facet, query_phrases
-from cortexdb.model import Memory
+from cortexdb.model import PASSAGE, Memory
 
 _COMMON = 200  # a word that so many memories hold says nothing about any of them
 _STALE = 0.7
+_ASKED = 0.8  # a prompt resembles a later question more than the reply does, but the reply has the answer
 # What a memory's match is multiplied by, whatever the query. Only episodes fade.
 RANK_FACTOR = f"""(0.9 + 0.2 * importance) * iif(stale_commit IS NULL, 1, {_STALE})
+    * iif(category = 'passage' AND json_extract(details, '$.origin') = 'prompt', {_ASKED}, 1)
     * iif(kind = 'episodic', 1 - 0.3 * ifnull((SELECT fade FROM usage WHERE usage.seq = memories.seq), 0), 1)"""
 _OF_WORKTREE = "(category != 'directive' OR project = '' OR json_extract(details, '$.worktree') = ?)"
 
@@ -100,7 +102,8 @@ class Novelty(NamedTuple):
 def rank_factors(memory: Memory, factor: float) -> dict[str, float]:
     """`RANK_FACTOR`, taken apart for an explanation."""
     importance, stale = 0.9 + 0.2 * memory.importance, _STALE if memory.stale_commit else 1
-    return {"importance": importance, "stale": stale, "faded": factor / importance / stale}
+    prompt = _ASKED if memory.category == PASSAGE and memory.details.get("origin") == "prompt" else 1
+    return {"importance": importance, "stale": stale, "prompt": prompt, "faded": factor / importance / stale / prompt}
 
 
 def recall(db: Connection, query: str, among: Filter, limit: int) -> list[Hit]:

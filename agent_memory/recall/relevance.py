@@ -10,6 +10,7 @@ from agent_memory.text.segments import word_count
 from cortexdb import search
 from cortexdb.fulltext import query_phrases
 from cortexdb.model import PASSAGE, Memory
+from cortexdb.passages import body_of
 from cortexdb.search import Hit, Novelty
 
 CONSIDERED = 20  # hits; many may be the conversation's own
@@ -35,6 +36,8 @@ _FOR_A_REQUEST = _Bar(closeness=1.2, words=6, information=1.7, follow_up=0.8)
 # What someone saved on purpose is short and seldom matches by chance.
 _FOR_WHAT_WAS_SAVED = _Bar(closeness=0.7, words=3, information=0, follow_up=0.4)
 
+_STEM = 5  # characters
+_FEWEST_SHARED = 2  # stems
 _CANDIDATES = 3  # of the best hits, one must pass its bar
 _MOST_FOR_A_QUESTION = 4
 _NEW_SUBJECT = 0.8  # of a prompt that is new to its conversation
@@ -63,6 +66,11 @@ _FILLER = query_phrases(
 def subject_words(prompt: str) -> list[str]:
     """As FTS5 phrases. "Yes, please go ahead" has none."""
     return [word for word in query_phrases(prompt[:4000], or_stop_words=False) if word not in _FILLER]
+
+
+def stems(text: str) -> set[str]:
+    """The beginnings of its words, so that "cached" meets "cache"."""
+    return {phrase.strip('"*')[:_STEM] for phrase in query_phrases(text, or_stop_words=False)}
 
 
 def among(caller: Caller, now: float) -> search.Filter:
@@ -103,10 +111,12 @@ def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable
 
     passing = [hit for hit in hits[:_CANDIDATES] if reaches(hit)]
     if not asks or novelty.share < _NEW_SUBJECT:
-        return [hit.memory for hit in passing if hit is hits[0] or _is_saved(hit.memory, is_rule)]
+        best = next((hit for hit in hits if _speaks_of(hit.memory, prompt)), None)
+        return [hit.memory for hit in passing if hit is best or _is_saved(hit.memory, is_rule)]
     if all(_is_saved(hit.memory, is_rule) for hit in passing):
         return [hit.memory for hit in passing]
-    return [hit.memory for hit in hits[:_MOST_FOR_A_QUESTION] if reaches(hit, _SUPPORTING)]
+    replies = [hit for hit in hits if hit is hits[0] or hit.memory.details.get("origin") != "prompt"]
+    return [hit.memory for hit in replies[:_MOST_FOR_A_QUESTION] if reaches(hit, _SUPPORTING)]
 
 
 def _is_saved(memory: Memory, is_rule: Callable[[str], bool]) -> bool:
@@ -124,6 +134,11 @@ def _may_answer(memory: Memory, asks: bool, is_rule: Callable[[str], bool]) -> b
     if memory.category == PASSAGE and memory.details.get("origin") == "prompt":
         return is_rule(memory.text) or (asks and not _ASKS.search(memory.text))
     return True
+
+
+def _speaks_of(memory: Memory, prompt: str) -> bool:
+    """A reply such as "Committed, and all tests pass" matches only by the request that leads it."""
+    return len(stems(body_of(memory.text)) & stems(prompt)) >= _FEWEST_SHARED
 
 
 def _is_learned(memory: Memory, lessons: Sequence[str]) -> bool:

@@ -12,11 +12,11 @@ NEW = Novelty(information=3, share=1)
 
 
 def hit(text, closeness, category=PASSAGE, origin="closing"):
-    return Hit(Memory(text=text, category=category, details={"origin": origin}), 1, {}, {}, closeness)
+    return Hit(Memory(text=f"{text}\nlarge export", category=category, details={"origin": origin}), 1, {}, {}, closeness)
 
 
 def given(prompt, hits, novelty=NEW):
-    return [memory.text for memory in chosen(prompt, novelty, hits, lambda text: "always" in text)]
+    return [memory.text.partition("\n")[0] for memory in chosen(prompt, novelty, hits, lambda text: "always" in text)]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,15 @@ def test_a_question_gets_a_few_if_one_is_close_and_a_request_gets_only_a_very_cl
     assert given(QUESTION, [hit("a", 0.9), hit("b", 0.9)]) == []
     assert given(REQUEST, hits) == []
     assert given(REQUEST, [hit("a", 1.3), hit("b", 1.3)]) == ["a"]
+
+
+def test_a_reply_that_matches_only_by_its_lead_is_passed_over():
+    routine = Memory(text=f"Re: {REQUEST}\nCommitted.", category=PASSAGE, details={"origin": "closing"})
+    assert given(REQUEST, [Hit(routine, 1, {}, {}, 1.5), hit("a", 1.3)]) == ["a"]
+
+
+def test_a_follow_up_question_gets_one():
+    assert given(QUESTION, [hit("a", 1.4), hit("b", 1.4)], Novelty(information=3, share=0.6)) == ["a"]
 
 
 def test_a_follow_up_and_a_commonplace_bring_nothing():
