@@ -1,4 +1,4 @@
-"""How often a prompt brings memories, rightly and wrongly.
+"""How often a prompt brings saved notes, rightly and wrongly. The replay measures the same for passages.
 
 The files are as in `recall.py`. Each store gets its own queries, all the other files', and small talk.
 """

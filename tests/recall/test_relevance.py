@@ -12,7 +12,8 @@ NEW = Novelty(information=3, share=1)
 
 
 def hit(text, closeness, category=PASSAGE, origin="closing"):
-    return Hit(Memory(text=f"{text}\nlarge export", category=category, details={"origin": origin}), 1, {}, {}, closeness)
+    memory = Memory(text=f"{text}\nlarge export", category=category, details={"origin": origin})
+    return Hit(memory, 1, {}, {}, closeness)
 
 
 def given(prompt, hits, novelty=NEW):
