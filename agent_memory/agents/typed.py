@@ -74,12 +74,12 @@ _AFTER_PLAN = regex(
     rf"{_PLAN_FEEDBACK.strip()})"
 )
 
-_BRIEF = regex(
-    r"# Brief: .*(?:\n[> ]*(?:(?:## |- |Recalled |You are |Work tree: |"
+_BRIEF = regex(  # any notice may stand in the paragraph that begins with "Recalled"
+    r"# Brief: .*(?:\n[> ]*(?:Recalled .*(?:\n[> ]*+.++)*+|(?:## |- |You are |Work tree: |"
     r"Left out: |\(More was |Missing from |Nothing is stored).*)?$)*",
     re.MULTILINE,
 )
-_NOTE = regex(r"^[> ]*Atlas: .*(?:\n[> ]*- .*)*", re.MULTILINE)
+_NOTE = regex(r"^[> ]*(?:Atlas: |MAYDAY: (?:`|you have run )).*(?:\n[> ]*- .*)*", re.MULTILINE)
 _CITED = regex(r"<!-- atlas:[0-9a-f]{8} -->|\([0-9a-f]{7,16}, [^()]{1,200}\)\s*$")
 
 
