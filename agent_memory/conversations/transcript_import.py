@@ -34,10 +34,10 @@ from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.hub.llm import PROMPT_MARK
-from agent_memory.lessons import fixes, orders
+from agent_memory.lessons import fixes
 from agent_memory.lessons.fixes import Fix
 from agent_memory.lessons.fixes.store import Fixes
-from agent_memory.lessons.orders.learner import OrderLearner
+from agent_memory.lessons.orders.learner import OrderLearner, may_teach
 from agent_memory.privacy.erasure import Erasure, logged_for
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.team import Team
@@ -46,7 +46,7 @@ from agent_memory.team.team import Team
 @dataclass(slots=True)
 class _Learned:
     summaries: Summaries
-    orders: list[Entry] = field(default_factory=list)  # the prompts that give a standing order
+    orders: list[Entry] = field(default_factory=list)  # the prompts and corrections that may teach a lesson
     fixes: list[tuple[Fix, float]] = field(default_factory=list)
 
 
@@ -207,7 +207,7 @@ def _learn_from(journal: Iterator[Entry], since: float, root: str | None) -> _Le
     recent: deque[Entry] = deque(maxlen=STEPS_TO_A_FIX)
     for entry in journal:
         found.summaries.feed(entry)
-        if entry.kind == "prompt" and not entry.elsewhere and orders.standing_orders(entry.text):
+        if entry.kind in ("prompt", "correction") and not entry.elsewhere and may_teach(entry.text):
             found.orders.append(entry)
         elif entry.kind in ("command", "edit"):
             recent.append(entry)

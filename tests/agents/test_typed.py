@@ -1,7 +1,7 @@
 import pytest
 
 from agent_memory.agents.typed import typed_words
-from agent_memory.lessons.orders import standing_orders
+from agent_memory.lessons.orders.standing import standing_orders
 
 ORDER = "Never run `npm test`."
 ASKED = "What is this about?"

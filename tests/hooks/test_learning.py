@@ -99,3 +99,35 @@ def test_what_is_typed_while_rejecting_a_call_teaches_as_a_prompt_does(api, conv
     assert reject("the other file") == {}
     assert reject("Never amend a commit.")["systemMessage"].startswith('Learned: "Never amend a commit."')
     assert texts(api.list_memories("lesson")) == ["Never amend a commit."]
+
+
+def test_a_complaint_comes_back_at_its_command_in_any_script_and_stops_nothing(api, converse):
+    first = converse()
+    for complaint in (
+        "you keep using npm. its pnpm!!",
+        "Du benutzt ständig npm. Es ist pnpm!!",
+        "sigues usando npm. ¡¡es pnpm!!",
+        "你又用npm了。是pnpm！！",
+        "またnpmを使ってる。pnpmです",
+    ):
+        assert ASK in first.beside().prompt(complaint)
+        later = first.beside()
+        assert complaint in later.begin()
+        assert later.run("pnpm install") == ""
+        heard = later.run("npm install")
+        assert complaint in heard
+        assert not heard.startswith("STOPPED")
+        [lesson] = api.list_memories("lesson")
+        api.retire(lesson["id"])
+
+    assert ASK in first.prompt("you keep saying that it works")
+    assert api.list_memories("lesson") == []
+
+
+def test_the_agents_wording_replaces_a_complaint(api, converse):
+    conversation = converse()
+    conversation.begin("you keep using npm. its pnpm!!")
+    for text in ("Write tests first", "Use `pnpm`, not `npm`"):
+        assert "you keep using npm. its pnpm!!" in texts(api.list_memories("lesson"))
+        conversation.use("mcp__atlas__lesson", {"text": text}, f"Lesson stored as {api.lesson(text)['id']}.", False)
+    assert texts(api.list_memories("lesson")) == ["Use `pnpm`, not `npm`", "Write tests first"]

@@ -2,9 +2,10 @@ from datetime import datetime
 
 import pytest
 
-from agent_memory.lessons.orders import corrections, ends, habits, standing_orders
+from agent_memory.lessons.orders import corrections, ends, habits
 from agent_memory.lessons.orders.pastes import own_sentences
 from agent_memory.lessons.orders.reversal import reverses
+from agent_memory.lessons.orders.standing import standing_orders
 
 NOON = datetime(2026, 1, 7, 12).timestamp()  # on a Wednesday
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.passages.cutting import Piece, cut
+from agent_memory.lessons.orders.corrections import looks_lasting
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
 from cortexdb.fulltext import query_phrases
@@ -52,7 +53,9 @@ def drafts_of(entry: Entry, earlier: Sequence[Entry], is_file: Callable[[str], b
 def has_substance(entry: Entry) -> bool:
     """A correction may be as short as "use pnpm", since the call that it rejects says the rest."""
     words = query_phrases(entry.text[:2000], or_stop_words=False)
-    return len(words) >= (1 if entry.kind == "correction" else _FEWEST_WORDS)
+    return len(words) >= (1 if entry.kind == "correction" else _FEWEST_WORDS) or (
+        entry.kind == "prompt" and looks_lasting(entry.text)
+    )
 
 
 def _topic(entry: Entry, earlier: Sequence[Entry]) -> str:

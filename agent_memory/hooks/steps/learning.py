@@ -60,6 +60,7 @@ async def show_saved_lesson(context: Context) -> list[Note]:
     lesson = await context.hub.cortex.read(lambda db: memories.find(db, id[0]))
     if lesson is None or lesson.category != "lesson":
         return []
+    await context.hub.get(OrderLearner).replace_complaints(context.caller, lesson)
     return [Note(once=f"learned:{lesson.id}", to_user=_learned(lesson))]
 
 

@@ -7,7 +7,3 @@
 Those are pure functions, over `pastes` (which lines are the user's), `sentences` and `cues` (the telling phrases of
 each language). `learner` and `proposals` store what they find.
 """
-
-from agent_memory.lessons.orders.standing import standing_orders
-
-__all__ = ["standing_orders"]

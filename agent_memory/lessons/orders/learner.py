@@ -8,11 +8,12 @@ from agent_memory.client.tags import STANDING_ORDER
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.component import Component
-from agent_memory.lessons.orders import ends
+from agent_memory.lessons.orders import corrections, ends
 from agent_memory.lessons.orders.pastes import own_sentences
 from agent_memory.lessons.orders.reversal import reverses
 from agent_memory.lessons.orders.standing import standing_orders
 from agent_memory.recall.store import draft
+from agent_memory.text import segments
 from cortexdb import memories, search
 from cortexdb.model import Memory, digest
 
@@ -22,7 +23,7 @@ _MOST_COMPARED = 500  # earlier lessons that a prompt may take back
 class Changes(NamedTuple):
     learned: list[Memory]
     ended: list[Memory]
-    gave_order: bool = False  # new or known
+    gave_order: bool = False  # a plain one, new or known
 
 
 class OrderLearner(Component):
@@ -32,13 +33,13 @@ class OrderLearner(Component):
 
         def read(db: Connection) -> tuple[list[Memory], list[Memory]]:
             orders = [_draft(caller, source, text, at) for text in standing_orders(prompt)]
-            return orders, _released(db, prompt, caller, at, now)
+            return orders or _draft_complaint(caller, source, prompt, at), _released(db, prompt, caller, at, now)
 
         def write(db: Connection) -> Changes:
             for order in released:
                 memories.retire(db, order.id, at)
             learned, replaced = _add(db, orders, caller.project, at, now)
-            return Changes(learned, released + replaced, bool(orders))
+            return Changes(learned, released + replaced, not all(map(_is_complaint, orders)))
 
         orders, released = await self.hub.cortex.read(read)
         if not orders and not released:
@@ -48,12 +49,48 @@ class OrderLearner(Component):
             self.hub.bus.wake(Topic.HOT_FILES)
         return changes
 
+    async def replace_complaints(self, caller: Caller, lesson: Memory) -> None:
+        """The agent has worded a lesson, which takes the place of its user's complaints about the same program."""
+        now, named = self.hub.clock(), segments.words(lesson.text)
+
+        def work(db: Connection) -> None:
+            for old in search.newest(db, _own_lessons(caller.project, now, now), _MOST_COMPARED):
+                is_alike = _is_complaint(old) and segments.words(old.details["when"])[0] in named
+                if is_alike and old.session == caller.session and old.id != lesson.id:
+                    memories.retire(db, old.id, now, by=lesson.id)
+
+        await self.hub.cortex.write(work)
+        self.hub.bus.wake(Topic.HOT_FILES)
+
+
+def may_teach(prompt: str) -> bool:
+    """Whether `OrderLearner.learn` could store anything for it."""
+    return bool(standing_orders(prompt) or corrections.complaint(prompt))
+
 
 def _draft(caller: Caller, source: str, text: str, at: float) -> Memory:
     order = draft(caller, text, session=caller.session or "", kind="procedural", category="lesson", at=at)
     order.source, order.tags, order.created_at, order.importance = source, [STANDING_ORDER], at, 0.7
     order.details, order.expires_at = {"when": None, "block": False}, ends.expiry(text, at)
     return order
+
+
+def _draft_complaint(caller: Caller, source: str, prompt: str, at: float) -> list[Memory]:
+    """A complaint is worth keeping as it is only if it names a command, at which it can come back."""
+    if not (text := corrections.complaint(prompt)):
+        return []
+    from agent_memory.triggers.mentions import find_mentions  # its tables are slow to load
+
+    commands = [name for kind, name in find_mentions(text)[1] if kind == "command" and name.lower() in text.lower()]
+    if not commands:
+        return []
+    complaint = _draft(caller, source, text, at)
+    complaint.details = {"when": commands[0], "block": False, "advisory": True}
+    return [complaint]
+
+
+def _is_complaint(lesson: Memory) -> bool:
+    return STANDING_ORDER in lesson.tags and bool(lesson.details.get("advisory") and lesson.details.get("when"))
 
 
 def _released(db: Connection, prompt: str, caller: Caller, at: float, now: float) -> list[Memory]:
