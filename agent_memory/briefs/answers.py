@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from agent_memory.briefs.remembered import already_loaded, is_clients_own
 from agent_memory.client.operations.memory import Memory as MemoryResult
@@ -20,8 +21,7 @@ from cortexdb.model import PASSAGE, Memory
 _OLDEST_COMMIT = 365 * 86_400
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
+class Known(NamedTuple):
     """What an agent has in its context."""
 
     client: Client | None = None  # which loads directive files itself

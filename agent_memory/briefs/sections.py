@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 
 from agent_memory.briefs import stopped
 from agent_memory.briefs.layout import Entry, Part
@@ -19,7 +20,8 @@ Section = Callable[[Reading], Part]
 _ORDERS = re.compile(r"\b(?:never|always|must|do not|don't|avoid|important|critical|required?|before)\b", re.IGNORECASE)
 _ITEM_START = re.compile(r"\n(?:\s*\n)*+(?:[-*+]|\d{1,3}[.)]) |\n\s*\n")
 _MOST_SECTIONS = 500
-_MOST_UNASKED = 3  # commits, or directive sections
+_MOST_UNASKED = 3  # commits
+_UNASKED_DIRECTIVES = 1500  # characters
 _MOST_COMMITS = 8
 _NEWS_AGE = 86_400  # a commit that is so much older than the latest session is no news
 
@@ -90,7 +92,13 @@ def directives(reading: Reading) -> Part:
         if section.text not in reading.loaded:
             distinct.setdefault(section.text, section)
     entries = reading.entries(distinct.values())
-    return Part("Directives", "directive section", entries[:_MOST_UNASKED] if reading.is_unasked else entries)
+    return Part("Directives", "directive section", _first_few(entries) if reading.is_unasked else entries)
+
+
+def _first_few(entries: list[Entry]) -> list[Entry]:
+    """Short rules all fit in the room of a few long ones."""
+    lengths = accumulate(min(len(entry.text), entry.longest) for entry in entries)
+    return [entry for entry, so_far in zip(entries, lengths, strict=True) if so_far <= _UNASKED_DIRECTIVES]
 
 
 def commits(reading: Reading) -> Part:

@@ -1,7 +1,7 @@
 """Chooses the memories that answer a prompt, which is usually none. docs/figures.md has what the thresholds give."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_memory.hub.caller import Caller
 from agent_memory.recall.store import is_saved_by_hand
@@ -22,8 +22,7 @@ _USERS = ("prompt", "correction")  # the origins of the passages that the user w
 _CODE = regex(r"(?a)\b([A-Z]{1,10}-?)(\d{2,8})\b")  # of a ticket or an error
 
 
-@dataclass(frozen=True, slots=True)
-class _Bar:
+class _Bar(NamedTuple):
     closeness: float  # see `Hit.closeness`
     words: int  # in the prompt; a young store cannot yet tell a commonplace by its information
     information: float  # see `Novelty`; "commit and update the changelog" has about 1.2

@@ -44,6 +44,7 @@ def data(home):
     return home
 
 
+@pytest.mark.slow
 def test_a_replay_counts_and_logs_what_was_said_and_learned(data):
     given = [f"--labels={data}", f"--conversations={data}/events", f"--repository=acme/shop={data}/shop"]
     command = [sys.executable, "-m", "benchmarks", "replay", "--keyword", f"--log={data}/logs", *given]

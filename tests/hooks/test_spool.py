@@ -14,7 +14,7 @@ from agent_memory import MemoryAPI, config, hook
 from agent_memory.client import control, lost_events, spool
 from agent_memory.hooks import recording
 from agent_memory.install import doctor
-from tests.support.clients import HOOK
+from tests.support.clients import HOOK, hook_command
 from tests.support.service import eventually, files_holding
 
 KEY = Random(1).randbytes(16).hex()
@@ -134,7 +134,7 @@ def test_an_event_that_the_service_stores_but_answers_too_late_is_not_counted_as
         await asyncio.Future()
 
     monkeypatch.setattr(recording, "announce_presence", never)  # it follows the write to the journal
-    with_no_room = ["sh", "-c", 'ulimit -f 0; exec "$@"', "-", *HOOK, "claude-code"]
+    with_no_room = ["sh", "-c", 'ulimit -f 0; exec "$@"', "-", *hook_command(timeout=2), "claude-code"]
     subprocess.check_output(with_no_room, input=json.dumps(payload), text=True)
     assert lost_events.untold(service.settings) == 0
     assert [entry["text"] for entry in api.get_journal("s")] == ["Hello"]

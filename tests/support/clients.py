@@ -11,15 +11,18 @@ from pathlib import Path
 import agent_memory
 
 
-def _hook_command(setup=""):
+def hook_command(timeout=None):
     root = str(Path(agent_memory.__file__).parent.parent)
-    code = f"import sys; sys.path.append({root!r}); from agent_memory import hook\n{setup}\n"
+    code = f"import sys; sys.path.append({root!r}); from agent_memory import hook\n"
+    if timeout:
+        code += f"hook._TIMEOUT = hook._TIMEOUT_AT_START = hook._TIMEOUT_IF_OVERSIZED = {timeout}\n"
+        code += f"hook._TIMEOUT_IF_NO_SPOOL = {timeout}\n"
     return [sys.executable, "-I", "-S", "-c", f"{code}hook.main(sys.argv[1:], {sys.executable!r})"]
 
 
 # A busy machine must not make an answer late, so only the tests of a slow service use the hook's real timeouts.
-HOOK = _hook_command("hook._TIMEOUT = hook._TIMEOUT_AT_START = hook._TIMEOUT_IF_OVERSIZED = 20")
-HOOK_WITH_REAL_TIMEOUTS = _hook_command()
+HOOK = hook_command(timeout=20)
+HOOK_WITH_REAL_TIMEOUTS = hook_command()
 
 # Stands where the client's process would: it runs each command that it is given as its child.
 _HOST = """

@@ -166,8 +166,8 @@ class ConversationOperations:
     @served_by("session_journal", reads=True)
     def read_around(self, id: Name, *, messages: Count = 2) -> list[Said]:
         """The message that a passage is from, and those before and after it in its conversation, oldest first.
+        It also takes any other memory that a conversation stored.
 
-        id: A passage, or any memory that a conversation stored.
         messages: How many to give on each side.
         """
 
@@ -178,9 +178,7 @@ class ConversationOperations:
     @served_by("session_journal", creates_project=False, extra_time=60)
     def forget_conversation(self, session_id: Name) -> ForgottenConversation:
         """Erase a conversation's passages, automatic summary and journal. No import or restore brings them back.
-        Its facts, decisions, lessons and fixes stay.
-
-        session_id: The conversation, or its agent's name.
+        Its facts, decisions, lessons and fixes stay. It also takes the name of the conversation's agent.
         """
 
     @served_by("session_journal", spoolable=True)
