@@ -11,6 +11,7 @@ from agent_memory.client.arguments import (
     Folder,
     Importance,
     Items,
+    Json,
     Kind,
     Label,
     Name,
@@ -62,6 +63,8 @@ class _FixRecord(TypedDict):
 
 
 class _Details(TypedDict, total=False):
+    """Those whose type their readers rely on. Any other is taken as plain JSON, so none can fail an import."""
+
     when: Stored | None
     block: bool
     rationale: Annotated[str, Chars(256_000, blank=True, stored=True)]
@@ -76,6 +79,7 @@ class _Details(TypedDict, total=False):
     absent: bool
     advisory: bool
     commands: Count
+    conversations: Count
     fix: _FixRecord
     merged: bool
     sources: Annotated[Sequence[Label], Items(100_000)]
@@ -105,7 +109,7 @@ class _Memory(TypedDict, total=False):
     files: Paths
     commit: Name | None
     stale_commit: Name | None
-    details: _Details
+    details: Any  # see `_checked_details`
     member: Name | None
     ended_by: Name | None
     accepted: bool
@@ -129,6 +133,7 @@ _CHECKS = {
     "note": check_for(_Note),
     "end": check_for(_End),
 }
+_check_typed, _check_json = check_for(_Details), check_for(Json)
 
 
 def check(record: object) -> tuple[str, dict[str, Any]]:
@@ -136,4 +141,15 @@ def check(record: object) -> tuple[str, dict[str, Any]]:
     kind = record.get("type") if isinstance(record, dict) else None
     if not isinstance(record, dict) or not isinstance(kind, str) or kind not in _CHECKS:
         raise InvalidInput(f'A record needs a "type": {", ".join(_CHECKS)}.')
-    return kind, _CHECKS[kind](kind, {name: value for name, value in record.items() if name != "type"})
+    fields = _CHECKS[kind](kind, {name: value for name, value in record.items() if name != "type"})
+    if "details" in fields:
+        fields["details"] = _checked_details(fields["details"])
+    return kind, fields
+
+
+def _checked_details(details: object) -> dict[str, Any]:
+    if not isinstance(details, dict):
+        raise InvalidInput("memory.details must be a dict.")
+    typed = {name: value for name, value in details.items() if name in _Details.__annotations__}
+    others = {name: value for name, value in details.items() if name not in typed}
+    return {**_check_json("memory.details", others), **_check_typed("memory.details", typed)}

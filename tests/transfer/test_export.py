@@ -3,12 +3,16 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
-from agent_memory import MemoryAPI, Unavailable, config
+from agent_memory import InvalidInput, MemoryAPI, Unavailable, config
 from agent_memory.client import control, spool
+from agent_memory.client.arguments import Category
 from agent_memory.platform import files
+from agent_memory.transfer import export_format
+from cortexdb.model import FILE_COPIES
 from tests.support.service import cli, cli_json, eventually, texts
 
 
@@ -95,6 +99,50 @@ def test_an_export_arrives_whole_and_once(api, there, repo, home):
         assert other.list_memories(category) == api.list_memories(category)
     assert (len(other.recall("both")), other.get_knowledge("topic")) == (1, "# Topic\nnote\n")
     assert "state" in other.get_hot()
+
+
+def exported_memories(export):
+    records = map(json.loads, export.splitlines())
+    return {record["id"]: record for record in records if record["type"] == "memory"}
+
+
+def test_every_category_arrives_as_conversations_left_it(api, there, repo, converse):
+    _, environ = there
+    repo.commit("Start the importer")
+    api.git_watch(repo.path)
+    api.remember("note")
+    api.decide("decision", "reason")
+    first = converse()
+    for _ in range(4):
+        first.beside().prompt("open a draft PR")
+    first.begin("Find out why the importer drops rows")
+    first.prompt("never push before I review this PR")
+    first.prompt("you keep using npm. its pnpm!!")
+    first.use("TodoWrite", {"todos": [{"content": "Ask legal"}]}, "", False)
+    first.run("pytest", "ModuleNotFoundError: No module named 'yaml'", failed=True)
+    first.run("pip install pyyaml")
+    first.run("pytest", "3 passed")
+    first.write("importer.py")
+    first.finish(
+        "The root cause is that the importer splits rows at every comma, also inside quoted fields, so that rows with "
+        "an address have too many columns and are dropped. It now reads them with the csv module. Shall I backfill?"
+    )
+    first.send("SessionEnd")
+    categories = set(get_args(Category)) - set(FILE_COPIES)
+    eventually(lambda: {each["category"] for each in exported_memories(cli("export").stdout).values()} == categories)
+
+    export = cli("export").stdout
+    cli("import", "atlas", input=export, env=environ)
+    assert exported_memories(cli("export", env=environ).stdout) == exported_memories(export)
+
+
+def test_a_detail_that_the_format_does_not_name_arrives_and_a_named_one_is_checked():
+    record = {"type": "memory", "id": "a", "text": "b", "project": None, "at": "2026-01-01", "created_at": "2026-01-01"}
+    details = {"block": True, "novel": {"counts": [1, 2]}}
+    assert export_format.check({**record, "details": details})[1]["details"] == details
+    for bad in ({"block": "yes"}, {"novel": float("nan")}, ["block"], None):
+        with pytest.raises(InvalidInput, match=r"memory\.details"):
+            export_format.check({**record, "details": bad})
 
 
 def test_what_was_forgotten_stays_gone_and_what_is_saved_afresh_stays(api, there):
