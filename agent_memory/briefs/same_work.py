@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from agent_memory.conversations.wording import says_only
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.text.patterns import regex
-from agent_memory.text.segments import words
+from agent_memory.text.segments import sentences, words
 from agent_memory.text.words import wordlist
 from cortexdb.fulltext import query_phrases
 from cortexdb.model import Memory
@@ -26,6 +26,21 @@ _OF_ANY_WORK = words_of(
     """add all also began begin change chore code complete continue done feat file finish fix got implement made make
     more need new next now pass please remove start still test try update use wip work write wrote"""
 )
+# Verbs that say only that something was done. "Remove", "start" and "test" say more.
+_DOING = words_of("add complete create done finish implement introduce made make new now write wrote written")
+_COMMIT_TYPES = words_of("chore feat fix")
+# Words that turn a statement round, or say that it has yet to come true.
+_CONTRARY = regex(
+    r"(?i)\b(?:not|no|never|without|cannot|\w+n['’]t|revert|undo|undid|roll(?:ed)? ?back|remov|drop|delet|disabl|stop"
+    r"|off|skip|postpon|defer|wip|todo|still|yet|remain|partial)(?:e?[ds]?|p?ed|p?ing|ly)\b"
+)
+_DIRECTION = regex(r"(?i)\b(?:to|into|from|with|over|before|after)\b")
+_COMMIT_TYPE = regex(
+    r"(?i)^(?:feat|fix|chore|refactor|perf|build|ci)(?:\([^()]*\))?!?: "
+    r"|^\[?[A-Z]+-\d+\]?:? | \(#\d+\)$"
+)
+_AND = regex(r"[,;]? and |; ")
+_REVERT = regex(r'(?i)^revert:? "?(.*?)"?(?: \(#\d+\))?$')
 _CHORES = wordlist(
     """add address apply bump chore ci clean cleanup comment comments feedback fix fixed fixes fmt format formatting
     lint linter linting minor more nit nits pr review small style test tests tidy tweak up update version whitespace
@@ -69,18 +84,49 @@ class Work(NamedTuple):
 
 
 def any_speaks_of(later: Sequence[Work], earlier: Work, point: str) -> bool:
-    """Whether a later summary takes up this very question or step, whatever else it is about."""
-    subject = words_of(point) - _OF_ANY_WORK
-    return any(
-        work.state.project == earlier.state.project and _mostly_in(subject, work.subject) and work.can_settle
-        for work in later
-    )
+    """Whether a sentence of a later summary takes up this very question or step, whatever else it is about."""
+    wanted, contrary = words_of(point) - _DOING, _contrary(point)
+    summaries = (work.state for work in later if work.state.project == earlier.state.project and work.can_settle)
+    said = (sentence for state in summaries for sentence in sentences(_LABEL.sub("", headline(state))))
+    return len(wanted) >= 2 and any(wanted <= words_of(each) and _contrary(each) <= contrary for each in said)
 
 
-def does(subject: str, step: str) -> bool:
-    """Whether a commit's subject says that a step was done."""
-    wanted, done = words_of(step), words_of(subject)
-    return _mostly_in(wanted, done) or _mostly_in(wanted - _OF_ANY_WORK, done)
+def is_done(step: str, subjects: Sequence[str]) -> bool:
+    """Whether commits with these subjects, the newest first, have done a step and left it so.
+
+    A subject has to say the same. One word can make it other work or the opposite, and a step that is wrongly dropped
+    is lost, while one that is wrongly kept costs a line.
+    """
+    for subject in subjects:
+        if _says(subject, step):
+            return True
+        if (reverted := _REVERT.match(subject)) and _says(reverted[1], step):
+            return False
+    return False
+
+
+def _says(subject: str, step: str) -> bool:
+    subject = _COMMIT_TYPE.sub("", subject[:500])
+    parts = [] if _contrary(subject) - _contrary(step) else _AND.split(subject)
+    return any(_is_same(part, step) for part in (subject, *parts))
+
+
+def _is_same(one: str, other: str) -> bool:
+    wanted = words_of(other) - _DOING
+    if len(words_of(other)) < 2 or wanted != words_of(one) - _DOING or _contrary(one) != _contrary(other):
+        return False
+    first, second = _directions(one), _directions(other)
+    return bool(wanted) and (first == second or not (first and second))
+
+
+def _directions(text: str) -> list[tuple[str, frozenset[str]]]:
+    """What tells "from JSON to YAML" from "from YAML to JSON"."""
+    marks, parts = _DIRECTION.findall(text.lower()), _DIRECTION.split(text)[1:]
+    return [(mark, words_of(part)) for mark, part in zip(marks, parts, strict=False)]
+
+
+def _contrary(text: str) -> set[str]:
+    return {word[:4].lower() for word in _CONTRARY.findall(text[:2000])}
 
 
 def is_chore(subject: str) -> bool:
@@ -92,12 +138,10 @@ def is_chore(subject: str) -> bool:
 def tells_of(state: Memory, told: frozenset[str], commit: Memory, subject: frozenset[str]) -> bool:
     """Whether the words that are shown of a summary say what a commit's subject does."""
     near = state.project == commit.project and abs((state.at or 0) - (commit.at or 0)) <= _NEAR
-    return near and (subject <= told if len(subject) == 2 else _mostly_in(subject - _OF_ANY_WORK, told))
+    telling = subject if len(subject) == 2 else subject - _DOING - _COMMIT_TYPES
+    is_contrary = _contrary(commit.text.partition("\n")[0]) - _contrary(headline(state))
+    return near and len(telling) >= 2 and telling <= told and not is_contrary
 
 
 def _work_tree(state: Memory) -> tuple[str | None, str | None]:
     return state.member, state.details.get("worktree")
-
-
-def _mostly_in(some: frozenset[str], others: frozenset[str]) -> bool:
-    return len(some) >= 2 and len(some & others) >= 0.75 * len(some)

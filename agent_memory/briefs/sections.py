@@ -12,6 +12,7 @@ from agent_memory.briefs.remembered import is_clients_own
 from agent_memory.briefs.same_work import is_chore, tells_of, words_of
 from agent_memory.client.tags import TIMELINE
 from agent_memory.notes import files
+from agent_memory.recall.store import headline
 from cortexdb import search
 from cortexdb.model import GLOBAL, Memory
 
@@ -108,7 +109,7 @@ def commits(reading: Reading) -> Part:
     found = [commit for commit in latest if commit.id not in shown and not is_chore(_subject(commit))]
     if reading.is_unasked and reading.stopped:
         state = reading.stopped[0]
-        told, since = words_of(state.text), (state.at or 0) - _NEWS_AGE
+        told, since = words_of(headline(state)), (state.at or 0) - _NEWS_AGE
         found = [c for c in found if (c.at or 0) >= since and not tells_of(state, told, c, words_of(_subject(c)))]
     distinct: dict[str, Memory] = {}
     for commit in found:  # a rebase or a cherry-pick leaves the same one on two branches

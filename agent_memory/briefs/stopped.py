@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agent_memory.briefs.layout import Entry, Part
 from agent_memory.briefs.reading import Reading
-from agent_memory.briefs.same_work import Work, any_speaks_of, does
+from agent_memory.briefs.same_work import Work, any_speaks_of, is_done
 from agent_memory.conversations.summary import FOUND, PASSED, STILL_FAILS, STOPPED_WITH, THEN_ASKED
 from agent_memory.recall.store import headline, is_saved_by_hand
 from agent_memory.repository import work_tree
@@ -105,7 +105,7 @@ def _open_points(reading: Reading, state: Memory) -> list[str]:
         questions = _still_asked(questions, [each for each in later if reading.is_here(each.state)])
 
     def is_open(point: str) -> bool:
-        return not any_speaks_of(later, work, point) and not any(does(subject, point) for subject in commits)
+        return not any_speaks_of(later, work, point) and not is_done(point, commits)
 
     return [f"Next: {each}" for each in filter(is_open, steps)] + [
         f"Open: {each}" for each in filter(is_open, questions)
