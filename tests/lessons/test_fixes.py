@@ -336,3 +336,29 @@ def test_a_command_that_never_ran_did_not_fail(output: str) -> None:
 def journalled(command: str, output: str, *, failed: bool) -> list[Entry]:
     call = Call(tool="Bash", command=command, output=output, failed=failed)
     return from_event(Event(moment=Moment.AFTER_TOOL, cwd="/work/app", call=call), 0, None, str)
+
+
+REFUSED = "Error: connect ECONNREFUSED 127.0.0.1:6379"
+
+
+@pytest.mark.parametrize(
+    ("error", "unrelated", "related"),
+    [
+        (REFUSED, "npm install lodash", "docker compose up -d redis"),
+        (REFUSED, "npm ci", "docker compose up -d"),
+        (REFUSED, "ruff format .", "brew services start redis"),
+        (REFUSED, "git pull", "make setup"),
+        (REFUSED, "docker compose up -d postgres", "docker compose up -d cache"),
+        (MISSING, "pip install requests", "pip install -r requirements.txt"),
+        (MISSING, "docker compose up -d", "poetry install --with dev"),
+        (MISSING.replace("yaml", "PIL"), "npm run format", "pip install pillow"),
+        ("bash: rg: command not found", "brew install jq", "brew install ripgrep"),
+        ('error: relation "users" does not exist', "npm install", "npm run db:migrate"),
+        ("bash: ./e2e: Permission denied", "npm run build", "chmod +x e2e"),
+        ("error: the generated client is out of date", "npm install lodash", "make generate"),
+    ],
+)
+def test_a_remedy_must_bear_on_the_error(error: str, unrelated: str, related: str) -> None:
+    failure, success = failed("make e2e", error), ran("make e2e")
+    assert remedy(failure, ran(unrelated), success) is None
+    assert remedy(failure, ran(unrelated), ran(related), success) == (related,)

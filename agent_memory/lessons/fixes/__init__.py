@@ -6,6 +6,7 @@ An edit is neither, since the error shows better what to edit.
     outcomes   whether a command failed            jobs       what a command line does, and how two attempts differ
     failures   the lines that state an error       remedies   which jobs prepare for others, and which are safe
     excerpt    what is stored of an error          store      keeping, offering and retiring fixes
+    relevance  whether a job can bear on an error
 """
 
 import os
@@ -16,6 +17,7 @@ from typing import Literal, NamedTuple
 
 from agent_memory.lessons.fixes import failures, remedies
 from agent_memory.lessons.fixes.jobs import Change, Job, change_between, is_check, jobs_of, only_looks, resolves
+from agent_memory.lessons.fixes.relevance import bears_on, is_named
 from agent_memory.shell.effects import looks
 
 __all__ = ["Fix", "Step", "learn", "only_looks", "resolves", "shown"]
@@ -121,7 +123,7 @@ def _fix(failure: Step, between: Sequence[Step], retry: _Retry, root: str | None
     )
     if not all((*first, *instead)) or len(first) > _MOST_PREPARATIONS:
         return None
-    error = next((line for line in errors if any(_named(job, [line]) for job in remedy.first)), errors[0])
+    error = next((line for line in errors if any(is_named(job, [line]) for job in remedy.first)), errors[0])
     return Fix(
         command=shown(retry.old, root) or " ".join(retry.old.core[:2]),
         error=error[:_LONGEST_ERROR],
@@ -133,15 +135,16 @@ def _fix(failure: Step, between: Sequence[Step], retry: _Retry, root: str | None
 
 
 def _remedy(errors: Sequence[str], between: Sequence[Step], retry: _Retry) -> _Remedy | None:
-    """Of all that was done, what bears on the error: either the error names it, or nothing else was changed."""
+    """Of all that was done, what bears on the error: the error names it, or it fits and nothing else was changed."""
     done = [job for step in between if step.kind == "command" and not step.failed for job in jobs_of(step.text)]
     done = [job for job in (*done, *retry.before) if not looks(job.call) and job.core != retry.new.core]
-    first = [job for job in done if remedies.prepares(job) or (remedies.is_projects_own(job) and _named(job, errors))]
+    first = [job for job in done if remedies.prepares(job) or (remedies.is_projects_own(job) and is_named(job, errors))]
     others = [job for job in done if job not in first and not is_check(job)]
-    has_other_cause = bool(others) or any(step.kind == "edit" for step in between)
+    prepared, first = bool(first), [job for job in first if bears_on(job, errors)]
+    has_other_cause = bool(others) or any(step.kind == "edit" for step in between) or (prepared and not first)
     is_absent = failures.says_absent(errors[0])
     if has_other_cause or len({job.core for job in first}) > _MOST_PREPARATIONS:
-        first = [job for job in first if is_absent and remedies.installs(job) and _named(job, errors[:1])]
+        first = [job for job in first if is_absent and remedies.installs(job) and is_named(job, errors[:1])]
 
     if not any(retry.change):
         went_to_its_folder = is_absent and bool(retry.new.call.folder) and not retry.old.call.folder
@@ -172,9 +175,3 @@ def _does_no_less(retry: _Retry) -> bool:
     adds_options = not retry.change.dropped and retry.change.added[0].startswith("-")
     is_same_work = remedies.prepares(retry.old) == remedies.prepares(retry.new)  # `--fix` makes a check a repair
     return retry.old.core == retry.new.core or (adds_options and is_same_work)
-
-
-def _named(job: Job, errors: Sequence[str]) -> bool:
-    """Whether the error names what the job is about, as "No module named 'yaml'" does for `pip install pyyaml`."""
-    words = failures.subjects(errors)
-    return any(word in name for name in remedies.names_in(job) for word in words if len(word) > 3 or word == name)

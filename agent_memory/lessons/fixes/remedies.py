@@ -13,7 +13,7 @@ _PREPARING = wordlist(
     setup init bootstrap configure venv activate source use trust allow chmod mkdir createdb
     build generate gen codegen migrate seed up start restart fix fmt format gofmt black isort"""
 )
-_INSTALLING = wordlist("install add i get")
+INSTALLING = wordlist("install add i get")
 _FIXING_OPTIONS = wordlist("--fix --write --autocorrect")
 _TASK_RUNNERS = wordlist("make just task mise rake npm pnpm yarn bun deno composer gradle")
 _GIT_PREPARING = wordlist("pull fetch submodule lfs")
@@ -47,12 +47,12 @@ def prepares(job: Job) -> bool:
         return verb in _GIT_PREPARING and set(rest[1:]) <= {"main", "master"}  # any other branch is soon gone
     if job.call.program == "." or not _FIXING_OPTIONS.isdisjoint(job.call.args):
         return True
-    is_trial = is_check(job) or "check" in _verbs(job) or "--check" in job.call.args
-    return not is_trial and not _PREPARING.isdisjoint(_verbs(job))
+    is_trial = is_check(job) or "check" in verbs(job) or "--check" in job.call.args
+    return not is_trial and not _PREPARING.isdisjoint(verbs(job))
 
 
 def installs(job: Job) -> bool:
-    return prepares(job) and not _INSTALLING.isdisjoint(_verbs(job))
+    return prepares(job) and not INSTALLING.isdisjoint(verbs(job))
 
 
 def is_projects_own(job: Job) -> bool:
@@ -75,7 +75,7 @@ def is_safe(job: Job) -> bool:
     first = [job.call.program, *operands(job.call)[:1]]
     if "git" in first and _GIT_PREPARING.isdisjoint(operands(job.call)[:2]):
         return False
-    return _ONE_OFF.isdisjoint(_verbs(job)) and _REMOTE_OR_ELEVATED.isdisjoint(first)
+    return _ONE_OFF.isdisjoint(verbs(job)) and _REMOTE_OR_ELEVATED.isdisjoint(first)
 
 
 def names_in(job: Job) -> set[str]:
@@ -84,7 +84,7 @@ def names_in(job: Job) -> set[str]:
     return {word for word in re.findall(r"[a-z]{3,}", " ".join(named).lower()) if word not in _PREPARING} - {"run"}
 
 
-def _verbs(job: Job) -> set[str]:
+def verbs(job: Job) -> set[str]:
     """The words of its program and subcommands: `npm run db:migrate` has "migrate"."""
     subcommands = [word for word in operands(job.call)[:3] if not {"/", " ", "."} & set(word)]
     return set(re.findall(r"[a-z]+", " ".join([job.call.program, *subcommands]).lower()))
