@@ -43,6 +43,7 @@ class LessonEngine(Component):
     async def lesson(
         self, caller: Caller, text: str, when: str | None, files: Sequence[str], block: bool, scope: str
     ) -> MemoryResult:
+        await asyncio.to_thread(triggers.check_when, when or "")
         lesson = self._draft(caller, text, scope, when=when, block=block)
         lesson.files = await relative(caller, files)
         [stored] = await write(self.hub, caller, lambda db, now: [_add_or_revise(db, lesson, now)])

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from agent_memory import triggers
 from agent_memory.errors import InvalidInput
 from agent_memory.recall.store import full_text, headline, lesson_importance
 from agent_memory.text.markdown import one_line
@@ -59,5 +60,7 @@ class Revision(NamedTuple):
             raise InvalidInput("Nothing to revise. Give a new text, or `when`, `files`, `block` or `rationale`.")
         if old.category != "lesson" and (self.when, self.files, self.block) != (None, None, None):
             raise InvalidInput(f"Memory {old.id} is a {old.category}. Only a lesson takes `when`, `files` or `block`.")
+        if self.when and self.when != old.details.get("when"):
+            triggers.check_when(self.when)
         if old.category != "decision" and self.rationale is not None:
             raise InvalidInput(f"Memory {old.id} is a {old.category}. Only a decision takes `rationale`.")

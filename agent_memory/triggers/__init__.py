@@ -2,6 +2,7 @@
 
     patterns           what a pattern and an action hold
     mentions, clauses  the commands, paths and code that a text names, and what it says of them
+    languages          plain prohibitions that are not in English
     reading            clauses to patterns; `command_patterns` for commands, `given` for `when` and `files`
     matching           whether a pattern matches; `commands` compares two commands
     vocabulary         the tables in words.toml and meanings.toml, which are the first place to teach it something
@@ -12,6 +13,7 @@ A trigger is worked out when it is needed and never stored, so every lesson gain
 from functools import lru_cache
 
 from agent_memory.client.operations.memory import Stops, Trigger, TriggerPattern
+from agent_memory.errors import InvalidInput
 from agent_memory.triggers.patterns import Pattern
 from cortexdb.model import Memory
 from cortexdb.outbox import LOOP_SOURCE
@@ -34,6 +36,15 @@ def patterns_for(text: str, when: str = "", files: tuple[str, ...] = ()) -> tupl
 
     text = text[:LONGEST_READ]
     return tuple(given.given(text, when, files) if when or files else reading.read(text))
+
+
+def check_when(when: str) -> None:
+    """For a `when` that is being given. One that is stored or imported is taken as it is."""
+    if when.strip() and not patterns_for("", when):
+        raise InvalidInput(
+            f"`when` is {when.strip()[:80]!r}, which names no program or option, so it would match no command. "
+            "Give a command such as 'git push --force' or 'terraform * -auto-approve', or give a path as `files`."
+        )
 
 
 def stops(lesson: Memory, pattern: Pattern) -> Stops:

@@ -6,8 +6,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from agent_memory.text.patterns import regex
+from agent_memory.triggers.languages import in_english
 from agent_memory.triggers.mentions import Kind, Mention, find_mentions
-from agent_memory.triggers.vocabulary import ANYWHERE, FILLER, FORMULA, PHRASES, stem
+from agent_memory.triggers.vocabulary import ANYWHERE, FILLER, FORMULA, NON_ASCII_WORD, PHRASES, stem
 
 
 class Role(Enum):
@@ -30,6 +31,16 @@ _REFERS_BACK = r"\b(?:it|them|that|this|those|these|there|either|one)\b"
 _NEVER = r"never|don'?t|do\ not"
 _NEEDS = r"(?:needs?|requires?|wants|must|should|has\ to|have\ to|gotta)\ (?!not|never)"
 _HENCEFORTH = regex(r"\b(?:from now on|going forward|in (?:the )?future)\b ?")
+# What leads up to an order, and says nothing of where it holds.
+_PREAMBLE = regex(
+    rf"""(?<!\S)(?:(?:hey|hi|yo|oh|ugh|btw|fyi|ffs|dude|bro|man|ok|okay|yeah|please|kindly|seriously|again
+        |claude|codex|gemini|remember(?:\ to)?|(?:make|be)\ sure(?:\ to|\ that)?(?:\ you)?
+        |i\ (?:said|told\ you)(?:\ to)?
+        |for\ (?:the\ love\ of\ god|the\ last\ time|god's\ sake))\ ){{1,6}}(?=(?:{_NEVER})\b)""",
+    re.VERBOSE,
+)
+# An end that the user will announce, or a date. Until then the ban holds at every call.
+_END = r"^(?:until (?!(?:all |the )*(?:tests?|ci|checks?|build|lint\w*|you)\b)|before i\b)"
 _LEAD = r"(?:(?:and|or|but|so|then|please|pls|just|also|you|we|i|let's|really|always|only)\ )*"
 _SENTENCE_END = regex(r" (?:[.!?;\n]|[-—–]{1,2}|->|=>|→|=)(?= |$)")
 _LIST_COMMA = regex(
@@ -84,8 +95,8 @@ _ROLES = [
 ]
 _ONLY_MENTIONS = regex(r"(?:(?:§\d+|or|and|etc) ?)+")
 _MARK = regex(r"§(\d+)")
-_WORD = regex(r"(?<![§\w'-])[a-z\d][\w-]*")
-_KEYWORD = regex(r"(?<![§\d])(?:[A-Z]?[a-z]{2,}\d*|[A-Z]{2,}|\d{3,})")
+_WORD = regex(r"(?<![§\w'-])[^\W_][\w-]*")
+_KEYWORD = regex(rf"(?=\w{{3}}){NON_ASCII_WORD}|" r"(?<![§\d])(?:[A-Z]?[a-z]{2,}\d*|[A-Z]{2,}|\d{3,})")
 
 
 class Clause(NamedTuple):
@@ -151,14 +162,14 @@ class Lesson(NamedTuple):
             is_setting = other.says(r"^(?:in|on|for|during|inside) ") and (other.limits() or other.mentions)
             is_shown = any(mention.kind != "command" or " " in mention.text for mention in other.mentions)
             is_condition = other.role is Role.CONDITION or (other.role is Role.EXCEPTION and not is_shown)
-            if is_setting or (is_condition and not other.says(_ASKING) and not other.says(GIT_VERB)):
+            if is_setting or (is_condition and not any(map(other.says, (_ASKING, _END, GIT_VERB)))):
                 return True
         return False
 
 
 def parse(text: str) -> Lesson:
-    marked, mentions = find_mentions(text)
-    marked = _HENCEFORTH.sub("", marked)
+    marked, mentions = find_mentions(in_english(text))
+    marked = _PREAMBLE.sub("", _HENCEFORTH.sub("", marked))
     marked = re.sub(rf"\b({_NEVER}) :", r"\1", marked)  # an item of a list that is headed "Do not:"
     clauses: list[Clause] = []
     for number, sentence in enumerate(_SENTENCE_END.split(marked)):

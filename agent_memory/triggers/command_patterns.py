@@ -1,5 +1,6 @@
 """The patterns for the commands that a lesson is about, and whether it forbids them plainly enough to stop one."""
 
+import re
 from collections.abc import Iterator
 
 from agent_memory.text import globs
@@ -11,7 +12,8 @@ from agent_memory.triggers.vocabulary import PROGRAMS, RIVALS, SUBCOMMANDS
 _ONLY_WITH = r"\b(?:only|faster|leave (?:off|out))\b"
 _TARGET = r"\b(?:on|in|against|into|from|at|onto|to(?= the | \S+$| \S+ or \S+$)) |§\d+ (?=(?:the|a|an|any|our) |\w+$)"
 _MACHINE = r"\b(?:local|mac|hosts?|machines?|box|phone|laptop|nodes?$|runners?|root|shared|directory|\w+days?)\b"
-_NARROWING = r"\b(?:whole|for (?!any))|§\d+ an? "
+_NARROWING = r"\b(?:whole|for (?!any))|§\d+ (?:an? |all\b|everything\b)|\b(?:on|in|at|from|against) [/~*]"
+_ON_ALL_FILES = r"(?:rm|mv|cp|chmod|chown|git (?:add|rm|checkout|restore))\b.* [./~]*\*(?: |$)"
 _NO_OPERAND = r"\bwith(?:out| no) (?:\w+ ){0,2}(?:nam|path|argument|file|package)"
 _BRANCHES = ("main", "master", "develop", "trunk", "upstream")
 _STAGES = ("prod", "production", "staging")
@@ -20,6 +22,7 @@ _STAGES = ("prod", "production", "staging")
 def of_clause(clause: Clause, lesson: Lesson) -> Iterator[Pattern]:
     for command, is_named in _commands(clause, lesson):
         pattern = Pattern("command", command, unless=tuple(dict.fromkeys(_excuses(command, clause, lesson))))
+        pattern = pattern._replace(literal=is_named and re.search(_ON_ALL_FILES, command) is not None)
         if clause.role is Role.BAN:
             yield from _banned(pattern, is_named, clause, lesson)
         else:

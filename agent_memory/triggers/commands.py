@@ -1,7 +1,9 @@
 """Whether a call is an instance of a command that a pattern names, however its options are spelled and ordered."""
 
+import posixpath
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from agent_memory.shell import Call, calls
@@ -14,7 +16,9 @@ from agent_memory.triggers.vocabulary import INSPECTING_SUBCOMMANDS, OPTION_ALIA
 _MOST_ARGUMENTS = 200
 _ANY_PROGRAM = "_"
 
-_PLACEHOLDER = regex(r"<[\w -]{1,30}>|(?<!/)\.\.\.|…|\{\w+\}|\$\w+")
+_PLACEHOLDER = regex(r"<[\w -]{1,30}>|(?<!/)\.\.\.|…|(?<!\$)\{\w+\}")
+_VARIABLE = regex(r"\$\w+")
+_HOME = regex(r"^\$(?:HOME\b|\{HOME\})")
 _SINGLE_DASH_PROGRAMS = wordlist("go terraform tofu find xcodebuild java mvn gradle cmake")
 _MANY_VERBS = wordlist("make rake rails gradle mvn sbt just rm cat chmod chown gcloud az ssh curl pkill killall")
 _RUNNERS = wordlist("sudo npx bunx uvx python node ruby php bash sh bundle uv poetry pipenv")
@@ -81,7 +85,18 @@ def named(text: str) -> Command | None:
 @lru_cache(maxsize=4096)
 def innermost(text: str) -> Command | None:
     """Of `fvm flutter test`, `flutter test`, which knows its wrapper."""
-    return next(map(command_of, reversed(_calls_in(text))), None)
+    return next(map(command_of, reversed(_calls_in(_VARIABLE.sub("", text)))), None)
+
+
+@lru_cache(maxsize=4096)
+def leading(text: str) -> tuple[Command, ...]:
+    """What a pattern runs ahead of its last command. Of what feeds a pipe only the program counts, not its example."""
+    found = [call for call in calls(_PLACEHOLDER.sub("", text)) if call.program and call.outer is None]
+    return tuple(
+        command_of(call._replace(args=()) if following.piped else call)
+        for call, following in pairwise(found)
+        if call.program != "cd" and not text.startswith(("|", "-"))
+    )
 
 
 def is_instance(used: Command, wanted: Command) -> bool:
@@ -103,6 +118,9 @@ def is_instance(used: Command, wanted: Command) -> bool:
         and _has_values(used, wanted)
         and ("sudo" not in _wrappers(wanted.call) or "sudo" in _wrappers(used.call))
         and (used.call.piped or not wanted.call.piped)
+        and ("--" in used.call.args or wanted.call.args[-1:] != ("--",))
+        and all(any(_same(file, given) for given in used.call.redirects) for file in wanted.call.redirects)
+        and (not wanted.call.folder or f"/{wanted.call.folder.strip('/')}/" in f"/{used.call.folder}/")
     )
 
 
@@ -111,6 +129,12 @@ def is_spelled_as(used: Command, wanted: Command) -> bool:
     spelled = wanted.call.spelled.removeprefix("./")
     is_same_name = wanted.program == _ANY_PROGRAM or f"/{used.call.spelled}".endswith(f"/{spelled}")
     return is_same_name and {*_wrappers(wanted.call)} <= {*_wrappers(used.call)} and is_instance(used, wanted)
+
+
+def has_stars(used: Command, wanted: Command) -> bool:
+    """Whether the call has the pattern's wildcards themselves."""
+    given = {value.removeprefix("./") for value in used.values}
+    return all(value.removeprefix("./") in given for value in wanted.values if "*" in value)
 
 
 def has_option(used: Command, option: str) -> bool:
@@ -154,10 +178,9 @@ def _leading_operands(wanted: Command) -> tuple[str, ...]:
 
 
 def _has_values(used: Command, wanted: Command) -> bool:
-    """A value with spaces, as in `-m "fix it"`, is only an example."""
-    leading = _leading_operands(wanted)
-    values = [value for value in wanted.values.difference(leading) if " " not in value]
-    return all(any(_same(value, given) for given in used.values.difference(leading)) for value in values)
+    subcommand = _leading_operands(wanted)
+    values = used.values.difference(subcommand)
+    return all(any(_same(value, given) for given in values) for value in wanted.values.difference(subcommand))
 
 
 def _has_operands(used: Command, wanted: Command) -> bool:
@@ -173,11 +196,18 @@ def _has_operands(used: Command, wanted: Command) -> bool:
 def _same(word: str, given: str) -> bool:
     if "*" in word:
         return globs.matches_word(word, given)
-    word, given = word.removeprefix("./").rstrip("/"), given.removeprefix("./").rstrip("/")
-    if word in ("", ".", "~"):
-        return word == given
+    if " " in word:  # a statement or a message, which the call may go on from
+        return word.lower() in given.lower()
+    word, given = _as_path(word), _as_path(given)
+    if word in ("/", ".", "..", "~"):  # everything is within these
+        return given in (word, posixpath.join(word, "*"))
     is_within = given.startswith(tuple(word + mark for mark in ("/", "@", "==", ">=", "[")))
     return word == given or is_within or given.endswith((f":{word}", f"/{word}") if "_" in word else f":{word}")
+
+
+def _as_path(word: str) -> str:
+    """One spelling for `./a/` and `a`, and for `$HOME` and `~`."""
+    return _HOME.sub("~", word).removeprefix("./").rstrip("/") or word[:1]
 
 
 def _has_variable(call: Call, variable: str) -> bool:

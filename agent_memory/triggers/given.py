@@ -33,7 +33,7 @@ def _of_command(text: str) -> Pattern | None:
     words = [word.removeprefix("*") if word.startswith("*-") else word for word in text.split()]
     # A call may always have more arguments, so a lone `*` matters only where it leaves the subcommand open.
     words = [word for index, word in enumerate(words) if word.strip("*") or 1 == index < len(words) - 1]
-    if not words:
+    if not re.search(r"\w", "".join(words)):
         return None
     first = words[0].strip("*")
     if len(words) == 1 and words[0].startswith("*") and not first.startswith(("-", "/")):

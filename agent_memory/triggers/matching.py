@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -15,9 +15,11 @@ from agent_memory.text.words import wordlist
 from agent_memory.triggers.commands import (
     Command,
     command_of,
+    has_stars,
     innermost,
     is_instance,
     is_spelled_as,
+    leading,
     named,
     only_inspects,
 )
@@ -38,7 +40,10 @@ _TAKE_PROSE = wordlist("git gh glab echo printf cat tee")
 class Step:
     """One part of an action: a call, a write to a file, or an error."""
 
-    def __init__(self, on: Occasion, text: str, path: str = "", command: Command | None = None) -> None:
+    def __init__(
+        self, on: Occasion, text: str, path: str = "", command: Command | None = None, line: Sequence[Command] = ()
+    ) -> None:
+        self.line = line  # all the calls of its command line
         self.on, self.text, self.path, self.command = on, text[:_LONGEST_TEXT], path[-_LONGEST_PATH:], command
 
     @cached_property
@@ -70,9 +75,11 @@ def steps_of(action: Action) -> list[Step]:
     steps = [Step("error", action.error)] if action.error else []
     if action.path or action.content:
         steps.append(Step("edit", action.content or "", action.path or ""))
-    for call in dict.fromkeys(calls((action.command or "")[:_LONGEST_TEXT]) if action.calls is None else action.calls):
-        command = command_of(call)
-        steps.append(Step("command", _text_of(command), call.folder, command))
+    found = calls((action.command or "")[:_LONGEST_TEXT]) if action.calls is None else action.calls
+    line = [command_of(call) for call in dict.fromkeys(found)]
+    for command in line:
+        call = command.call
+        steps.append(Step("command", _text_of(command), call.folder, command, line))
         steps += [Step("edit", emitted(call), path) for path in written(call)]
     return steps
 
@@ -161,7 +168,12 @@ def _is_command(pattern: Pattern, step: Step) -> bool:
     if pattern.command in PROGRAMS and not (pattern.exact or pattern.unless) and only_inspects(step.command):
         return False
     wanted = named(pattern.command)
-    return wanted is not None and is_instance(step.command, wanted)
+    return (
+        wanted is not None
+        and is_instance(step.command, wanted)
+        and (not pattern.literal or has_stars(step.command, wanted))
+        and all(any(is_instance(used, earlier) for used in step.line) for earlier in leading(pattern.command))
+    )
 
 
 def _touches(step: Step, glob: str) -> bool:

@@ -1,6 +1,7 @@
 """The commands, options, paths, code and messages that a lesson's text names, with or without backticks."""
 
 import re
+import shlex
 from typing import Literal, NamedTuple
 
 from agent_memory.shell import program_name
@@ -18,7 +19,7 @@ _TOKEN = regex(
     | ["“](?P<quote>[^"”\n]+)["”]
     | (?<!\w)'(?P<single>[^'\n]+)'(?!\w)
     | (?P<word>
-        (?<=\ )\.(?=\ [a-z/—-]|[,;])  # the dot of `git add .`
+        (?<=\ )\.\.?(?=[\s,;:!?)]|$)  # the dot of `git add .`
         | (?<=\ )!! | (?:try|as)!(?=\ [a-z])
         | [^\s,;`"“(]*[^\s,;`"“(.:!?)] (?:\([^\s()]*\))? (?:(?<=/)\.\.\.)?)  # without the punctuation after it
     | (?P<sign>\S|\n)""",
@@ -34,10 +35,17 @@ _CODE = regex(
 _BOLD = regex(r"(?<![\w/*])\*\*(?=[\w`])([^\n]{1,200}?)\*\*(?![/*])")
 # Chinese, Japanese and Korean put no space around a name, and have punctuation of their own.
 _UNSPACED = regex(r"(`[^`\n]+`)|(?<![/.])[\u2e80-\ud7af\uff00-\uffef]++(?![/.]\w)")
+_DOT_BEFORE_SENTENCE = regex(r"(?<= \.)(?= [A-Z])")  # it is an argument and a full stop at once
+_CHAT_SPELLINGS = {
+    **dict.fromkeys(("plz", "pls", "plx", "pleez", "thx", "thanks", "lol"), "please"),
+    **dict.fromkeys(("till", "til"), "until"),
+    "u": "you",
+}
+_BANS_RUNNING = regex(r"(?:never|not|n't|dont|ever) (?:run|execute|use(?= \S+ )) ")
 _OPTION = regex(r"--?[A-Za-z][\w.*-]*(?:[= ].*)?|-\d|[A-Z][A-Z_\d]+=\S*")  # a variable is given as an option is
 _SQL = regex(r"(?:DROP|TRUNCATE|DELETE|ALTER|UPDATE|VACUUM|REINDEX|GRANT|CREATE|INSERT|SELECT|FLUSH\w+|KEYS)\b")
 _SCRIPT = regex(r"^(?:\./|bin/)[\w./-]*\w$|\.(?:sh|py|rb|js|ts|ps1)$|^(?:scripts?|tools)/[\w-]+$")
-_PLAIN_WORD = regex(r"[A-Za-z][A-Za-z']*|[a-z-]+s|[-—–>=→/,]|->|=>")
+_PLAIN_WORD = regex(r"(?!HEAD$)[A-Za-z][A-Za-z']*|[a-z-]+s|[-—–>=→/,]|->|=>")
 _POSSIBLE_NAME = regex(r"[a-z-]+(?<!ss)(?<!ed)(?<!ly)(?<!ing)")
 _RUNNING = wordlist("run running runs ran rerun re-run execute executing invoke")
 _ORDERING = wordlist("use using never not no with don't dont ever call") | _RUNNING
@@ -67,7 +75,11 @@ def find_mentions(text: str) -> tuple[str, list[Mention]]:
         following = [each.text if each.kind == "word" else "," for each in tokens[position + 1 : position + 12]]
         if token.kind == "word":
             mention = _unquoted(token.text, before, following)
-            position += len(mention.text.split()) if mention else 1
+            length = len(mention.text.split()) if mention else 1
+            if mention and mention.kind == "command" and _BANS_RUNNING.search(" ".join([*words[-2:], mention.text])):
+                rest = _last_arguments(mention.text, tokens[position + length : position + length + 4])
+                mention, length = Mention("command", " ".join([mention.text, *rest])), length + len(rest)
+            position += length
         else:
             mention = None if token.kind == "sign" else _quoted(token, before, is_about_running)
             position += 1
@@ -83,7 +95,11 @@ def find_mentions(text: str) -> tuple[str, list[Mention]]:
 def _tokens(text: str) -> list[_Token]:
     text = _BOLD.sub(r"\1", text.replace("’", "'").replace("§", " "))
     text = _UNSPACED.sub(lambda found: found[1] or f" {found[0]} ", text)
+    text = _DOT_BEFORE_SENTENCE.sub(lambda found: "" if text.count("`", 0, found.start()) % 2 else " ;", text)
     tokens = (_Token(found.lastgroup or "", found[found.lastgroup or 0]) for found in _TOKEN.finditer(text))
+    tokens = (
+        _Token(kind, _CHAT_SPELLINGS.get(text.lower(), text) if kind == "word" else text) for kind, text in tokens
+    )
     return [_Token(kind, text.strip() or "\n") for kind, text in tokens if kind == "sign" or text.strip()]
 
 
@@ -161,7 +177,10 @@ def _arguments(program: str, following: list[str], takes_any: bool) -> list[str]
     for index, word in enumerate(following):
         last, after = line[index], line[index + 2]
         is_known = word in SUBCOMMANDS or (word in PROGRAMS and last in _TAKE_A_PROGRAM)
-        if (word.isascii() and not _PLAIN_WORD.fullmatch(word)) or (is_known and index < 4 and last[0] != "-"):
+        if word in ("&&", "|") and (piped := after and _command(after, "run", following[index + 2 :])):
+            return [*following[: index + 1], *piped]
+        is_code = _is_root(program, last, after) if word == "/" else word.isascii() and not _PLAIN_WORD.fullmatch(word)
+        if is_code or (is_known and index < 4 and last[0] != "-"):
             count = index + 1
         elif not _POSSIBLE_NAME.fullmatch(word) or last.startswith("-") or index > 2:
             break
@@ -172,6 +191,29 @@ def _arguments(program: str, following: list[str], takes_any: bool) -> list[str]
         elif last in _TAKE_ANY_WORD or (takes_any and count == index and not is_english(word)):
             count = index + 1
     return following[:count]
+
+
+def _is_root(program: str, before: str, after: str) -> bool:
+    """Whether a lone slash is the folder, and not the "or" of "git push / git pull" or "-A / -u"."""
+    is_between_options = before.startswith("-") and after.startswith("-") and program != "rm"
+    return not (is_between_options or after in SUBCOMMANDS or after in PROGRAMS or after == program)
+
+
+def _last_arguments(command: str, tokens: list[_Token]) -> list[str]:
+    """After "never run", the words that end the phrase are arguments, plain as they look: `git checkout main`."""
+    if tokens and tokens[0].kind in ("quote", "single") and command.split()[-1].startswith("-"):
+        return [shlex.quote(tokens[0].text)]
+    words: list[str] = []
+    for kind, word in tokens:
+        if word in ("the", "a", "an", "our", "my"):  # the words before it were a preposition
+            return []
+        is_separator = word in ("-", "--", "—", "–") or (word == "/" and not words)
+        if kind != "word" or stem(word.lower()) in FILLER or is_separator:
+            break
+        if not re.fullmatch(r"[a-z][a-z\d-]*(?<!ed)(?<!ly)(?<!ing)|[./~*]", word) or len(words) == 3:
+            return []
+        words.append(word)
+    return [] if any(stem(word) in vocabulary.ANYWHERE for word in words[-1:] if " -" not in command) else words
 
 
 def _is_path(text: str, is_expected: bool) -> bool:

@@ -26,6 +26,7 @@ class Pattern(NamedTuple):
     text: str = ""  # it is in what is written, in an argument or in the error
     words: tuple[tuple[str, ...], ...] = ()  # the action shows a different word from each of these lists
     unless: tuple[str, ...] = ()  # options, commands, paths or words with which the action is in order
+    literal: bool = False  # a `*` in the command is the shell's, as in `rm -rf *`, so the call must have it too
     exact: bool = False  # the lesson names this command or path, so a blocking lesson stops it
     forbidden: bool = False  # it is exact, and the lesson plainly forbids it
 

@@ -9,7 +9,12 @@ from typing import Any
 from agent_memory.text.patterns import regex
 from agent_memory.text.words import wordlist
 
-_PIECE = regex(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_OTHER_LETTERS = "À-ÖØ-öø-ɏ\u0300-\u036f\u0386-\u052f\u1e00-\u1fff"  # accented Latin, Greek and Cyrillic
+_LETTER = f"[A-Za-z{_OTHER_LETTERS}]"
+# Such a word is no identifier, and stays whole.
+NON_ASCII_WORD = rf"(?<!{_LETTER})[A-Za-z]*+[{_OTHER_LETTERS}]{_LETTER}*"
+
+_PIECE = regex(rf"{NON_ASCII_WORD}|" r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ENDING = regex(r"(?:ations?|ions?|ings?|ed|(?<!s)s)$")
 _KEPT_WHOLE = ("cors", "production", "pipe")  # stemmed, these would meet core, product and pip
 

@@ -53,6 +53,15 @@ def test_a_blocking_lesson_stops_nothing_until_it_has_an_exact_trigger(api, repo
     assert all(conversation.run("pg_dump shop").startswith("STOPPED") for _ in range(2))
 
 
+def test_a_when_that_can_match_nothing_is_neither_stored_nor_revised_in(api):
+    with pytest.raises(InvalidInput, match="would match no command"):
+        api.lesson("Ask first", when="(")
+    lesson = api.lesson("Ask first", when="make wipe")
+    with pytest.raises(InvalidInput, match="would match no command"):
+        api.revise(lesson["id"], when="*")
+    assert api.get(lesson["id"])["details"]["when"] == "make wipe"
+
+
 def test_a_commit_cannot_be_revised(api, repo):
     repo.commit("Add the cart")
     api.git_watch(repo.path)
