@@ -13,10 +13,12 @@ from typing import Literal, NamedTuple
 from agent_memory.agents.events import Call, Event, Moment
 from agent_memory.agents.typed import typed_words, without_echoes
 from agent_memory.config import CONTROL_CHARACTERS
+from agent_memory.conversations import withholding
+from agent_memory.conversations.withholding import WITHHELD, Withheld
 from agent_memory.lessons.fixes import Step, outcomes
 from agent_memory.lessons.fixes.excerpt import error_excerpt
 from agent_memory.platform.paths import as_text, on_disk
-from agent_memory.projects.exclusion import is_excluded, names_excluded, real_path
+from agent_memory.projects.exclusion import is_excluded, mentions_excluded, names_excluded, quotes_excluded, real_path
 from agent_memory.text import cuts, private
 from agent_memory.text.names import SUBAGENT_MARK
 from cortexdb.redact import clean, scrub, scrub_name
@@ -47,7 +49,10 @@ class Entry(NamedTuple):
     failed: bool | None = None
     output: str = ""  # of a command that failed; for a correction, the call that was rejected
     elsewhere: bool = False  # it is not of its conversation's project
-    confidential: bool = False  # it may repeat something that was withheld
+    confidential: bool = False  # it may repeat something private or excluded, so its words are not stored
+
+    def as_stored(self) -> "Entry":
+        return self._replace(text=WITHHELD, output="") if self.confidential else self
 
 
 def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative: Callable[[str], str]) -> list[Entry]:
@@ -57,7 +62,8 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
     kept = reduced(event, excluded)
     event.withheld = kept.withheld
     if kind := _MESSAGES.get(event.moment):
-        return [Entry(kind, kept.text, at, output=kept.rejected)] if kept.text else []
+        confidential = tells_of_excluded(kept, excluded)
+        return [Entry(kind, kept.text, at, output=kept.rejected, confidential=confidential)] if kept.text else []
     if event.call is None or (call := kept.call) is None:
         return []
     event.call.failed = call.failed  # its output may have told more than its exit status
@@ -66,6 +72,38 @@ def from_event(event: Event, at: float, excluded: Sequence[str] | None, relative
     if call.command:
         return [Entry("command", call.command, at, call.failed, call.output)]
     return [] if call.failed else [Entry("edit", relative(path), at) for path in call.paths]
+
+
+def screened(entries: Iterable[Entry], event: Event, withheld: Withheld) -> list[Entry]:
+    """The event's entries, with those marked whose words are withheld. An edit is only a path, and stays."""
+    is_covered = withholding.covers(event, withheld)
+
+    def screen(entry: Entry) -> Entry:
+        if entry.kind == "correction" and withheld == "this turn":  # the agent wrote the call that it rejects
+            return entry._replace(output=WITHHELD)
+        if not is_covered or entry.kind == "edit":
+            return entry
+        return entry._replace(text="") if entry.kind == "plan" else entry._replace(confidential=True)
+
+    return list(map(screen, entries))
+
+
+def screened_event(event: Event, withheld: Withheld, excluded: Sequence[str] | None) -> Event:
+    """The same for a reduced event that is stored as it is."""
+    is_covered = withholding.covers(event, withheld)
+    if is_covered or tells_of_excluded(event, excluded):
+        event = replace(event, text=event.text and WITHHELD, waits_on="")
+    if withheld == "this turn":
+        event = replace(event, rejected=event.rejected and WITHHELD)
+    if is_covered and (call := event.call):
+        command, question = call.command and WITHHELD, call.question and WITHHELD
+        event = replace(event, call=replace(call, command=command, question=question, output="", plan=call.plan and []))
+    return event
+
+
+def tells_of_excluded(event: Event, excluded: Sequence[str] | None) -> bool:
+    """Whether a reduced event's text names an excluded path, or did before it was spooled."""
+    return event.text == WITHHELD or mentions_excluded(excluded, event.text, event.cwd)
 
 
 def as_steps(entries: Iterable[Entry]) -> list[Step]:
@@ -93,7 +131,7 @@ def clean_path(path: str) -> str:
 def reduced(event: Event, excluded: Sequence[str] | None) -> Event:
     """The part of an event that may be stored. Its paths must be absolute. Reducing twice changes nothing more."""
     text = typed_words(event.text) if event.moment is Moment.PROMPT else without_echoes(event.text)
-    event = replace(event, withheld=event.withheld or _has_what_is_withheld(event, excluded))
+    event = replace(event, withheld=event.withheld or _has_what_is_withheld(event, text, excluded))
     waits_on = event.waits_on
     if event.moment is Moment.WAITING and names_excluded(excluded, f"{waits_on} {text}", event.cwd):
         text = waits_on = ""
@@ -122,15 +160,17 @@ def subject_of(arguments: str) -> str:
     return shortened(json.dumps(naming, ensure_ascii=False)) if naming else ""
 
 
-def _has_what_is_withheld(event: Event, excluded: Sequence[str] | None) -> bool:
+def _has_what_is_withheld(event: Event, typed: str, excluded: Sequence[str] | None) -> bool:
     """Whether the agent has seen something of which nothing may be kept."""
     if event.moment in (Moment.PROMPT, Moment.CORRECTION):
-        return any(private.spans(event.text))
+        return any(private.spans(event.text)) or mentions_excluded(excluded, private.dropped(typed), event.cwd)
     if not (excluded and (call := event.call)):
         return False
     named = f"{call.command} {subject_of(call.arguments)}"
     folder = os.path.join(event.cwd, clean_path(call.folder))
-    return names_excluded(excluded, named, folder) or any(is_excluded(excluded, path) for path in call.paths)
+    if names_excluded(excluded, named, folder) or any(is_excluded(excluded, path) for path in call.paths):
+        return True
+    return quotes_excluded(excluded, call.output, folder)
 
 
 def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
@@ -143,7 +183,7 @@ def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
         content="",
         output="",
         paths=[scrub_name(path) for path in call.paths if not is_excluded(excluded, path)],
-        plan=None if call.plan is None else _reduced_plan(call.plan),
+        plan=None if call.plan is None else _reduced_plan(call.plan, cwd, excluded),
         question=shortened(call.question),
     )
     if not call.command:
@@ -162,5 +202,6 @@ def _reduced_call(call: Call, cwd: str, excluded: Sequence[str] | None) -> Call:
     return kept
 
 
-def _reduced_plan(items: Sequence[str]) -> list[str]:
-    return shortened("\n".join(" ".join(item.split()) for item in items)).splitlines()
+def _reduced_plan(items: Sequence[str], cwd: str, excluded: Sequence[str] | None) -> list[str]:
+    lines = shortened("\n".join(" ".join(item.split()) for item in items)).splitlines()
+    return [line for line in lines if not mentions_excluded(excluded, line, cwd)]

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from agent_memory.agents.events import TranscriptReader, WaitKind
 from agent_memory.conversations.gauges import Gauges
 from agent_memory.conversations.history import History, Mark
 from agent_memory.conversations.names import UnhookedTerminals, name_for
+from agent_memory.conversations.withholding import Withheld
 from agent_memory.hub.caller import Caller
 from agent_memory.platform import processes
 from agent_memory.privacy.erasure import Erasure
@@ -18,7 +18,6 @@ from agent_memory.text.names import SUBAGENT_MARK, fold, main_agent, same
 from cortexdb.model import new_id
 
 Fact = str | bool
-Withheld = Literal["", "earlier", "this turn"]
 BRIEFED = "briefed"  # the fact that the agent has had its brief
 BASE_COMMIT = "base"  # the lasting fact of which commit its work tree was at when it began
 

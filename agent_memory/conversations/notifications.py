@@ -10,7 +10,7 @@ from agent_memory.agents import codex, payloads
 from agent_memory.agents.events import Event, Json
 from agent_memory.client.operations.conversations import TimelineEntry
 from agent_memory.conversations import history, prompts, scope, store
-from agent_memory.conversations.entries import Entry, clean_path, from_event, session_key, shortened
+from agent_memory.conversations.entries import Entry, clean_path, from_event, screened, session_key, shortened
 from agent_memory.conversations.history import Mark
 from agent_memory.conversations.journal import Journal
 from agent_memory.conversations.live import BRIEFED, Conversation, Conversations
@@ -46,12 +46,14 @@ class Notifications:
         conversation = await self._conversation(caller, event, session_id, codex.CODEX.name if turn else _NO_CLIENT)
         if hub.projects.is_excluded(conversation.project, hub.settings.exclude):
             raise _excluded()
-        text = f"{codex.TURN_COMPLETE}: {turn[-1].text}" if turn else json.dumps(event, ensure_ascii=False)
-        mark = Mark(conversation.id, now, "event", await asyncio.to_thread(shortened, text))
         async with conversation.lock:
+            entries = await self._entries(caller, conversation, event, turn, now)
+            closing = "".join(entry.as_stored().text for entry in entries if entry.kind == "closing")
+            text = f"{codex.TURN_COMPLETE}: {closing}" if turn else json.dumps(event, ensure_ascii=False)
+            mark = Mark(conversation.id, now, "event", await asyncio.to_thread(shortened, text))
             # Codex skips hooks that its user has not trusted, and then this is the only report of the turn.
-            has_hooks = conversation.transcript or conversation.heard.facts.get(BRIEFED)
-            entries = [] if has_hooks else await self._entries(caller, conversation, event, turn, now)
+            if conversation.transcript or conversation.heard.facts.get(BRIEFED):
+                entries = []
             await self._record(caller, conversation, entries, mark)
         return {
             "at": iso(now),
@@ -72,7 +74,13 @@ class Notifications:
         folder = clean_path(payloads.text(event, "cwd")) or caller.root or "/"
 
         def read() -> list[Entry]:
-            found = [entry for message in turn for entry in from_event(message, now, None, str)]
+            found: list[Entry] = []
+            withheld = conversation.withheld  # only its hooks see the turn's calls
+            for message in turn:
+                message.cwd = folder
+                new = from_event(message, now, self._hub.settings.exclude, str)
+                withheld = "this turn" if message.withheld else withheld
+                found += screened(new, message, withheld)
             return scope.placed(self._team, found, agent, os.path.realpath(folder), away=False)[0]
 
         return await asyncio.to_thread(read)
@@ -81,7 +89,7 @@ class Notifications:
         journal, now = self._journal.store, mark.at
         closing = await journal.read(lambda db: store.last_closing(db, conversation.id, now))
         for entry in entries:
-            if entry.kind == "prompt":
+            if entry.kind == "prompt" and not entry.confidential:
                 prompts.take_up_if_new(conversation, entry, closing)
         if conversation.id not in self._conversations.live:
             conversation.seen_at = conversation.ended_at = now

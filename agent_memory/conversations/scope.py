@@ -4,9 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent_memory.agents.events import Event
 from agent_memory.conversations.entries import Entry
-from agent_memory.conversations.live import Conversation, Withheld
+from agent_memory.conversations.live import Conversation
 from agent_memory.hub.caller import Caller
 from agent_memory.platform.paths import is_within
 from agent_memory.projects.checkout import locate
@@ -34,19 +33,6 @@ def placed(team: Team, entries: Sequence[Entry], caller: Caller, cwd: str, away:
                 is_edit_here = not os.path.isabs(entry.text)
         marked.append(entry._replace(elsewhere=away and not is_edit_here))
     return marked, away
-
-
-def withheld_after(event: Event, before: Withheld, is_new_turn: bool, is_away: bool) -> Withheld:
-    """When the agent last saw something private, excluded or of another project, once this event has happened."""
-    if event.withheld or is_away:
-        return "this turn"
-    return "earlier" if before and is_new_turn else before
-
-
-def marked_confidential(entries: Sequence[Entry], withheld: Withheld) -> list[Entry]:
-    """What the agent writes in such a turn may repeat what it saw, and so may any later summary of its context."""
-    kinds = {"": (), "earlier": ("compaction",), "this turn": ("compaction", "closing", "accepted_plan")}[withheld]
-    return [entry._replace(confidential=entry.kind in kinds) for entry in entries]
 
 
 def _is_inside(caller: Caller, cwd: str, entries: Sequence[Entry], is_shared: bool) -> bool:

@@ -82,7 +82,7 @@ def append(db: Connection, id: str, entries: Iterable[Entry]) -> bool:
            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [
             (conversation, subagent, e.at, e.kind, e.text, e.failed, e.output, e.elsewhere, e.confidential)
-            for e in entries
+            for e in map(Entry.as_stored, entries)
         ],
     )
     return True
@@ -99,7 +99,7 @@ def prompts(db: Connection, id: str, before: float, limit: int) -> list[str]:
     """The conversation's latest in its own project, the oldest first, with what was typed to reject a call."""
     rows = db.execute(
         """SELECT text FROM entries WHERE conversation = ? AND subagent = '' AND kind IN ('prompt', 'correction')
-           AND NOT elsewhere AND at < ? ORDER BY seq DESC LIMIT ?""",
+           AND NOT elsewhere AND NOT confidential AND at < ? ORDER BY seq DESC LIMIT ?""",
         (id, before, limit),
     ).fetchall()
     return [text for (text,) in reversed(rows)]
@@ -119,7 +119,8 @@ def short_prompts(db: Connection, project: str, longest: int) -> list[tuple[str,
     """What the user typed in the project's latest conversations, each with its conversation's id."""
     rows = db.execute(
         f"""SELECT conversation, text FROM entries INDEXED BY prompts_by_conversation
-            WHERE kind IN ('prompt', 'correction') AND subagent = '' AND NOT elsewhere AND length(text) <= ?
+            WHERE kind IN ('prompt', 'correction') AND subagent = '' AND NOT (elsewhere OR confidential)
+              AND length(text) <= ?
               AND conversation IN (SELECT id FROM conversations WHERE project = ? AND {_WHOLE}
                                    AND json_extract(state, '$.delegated') IS NOT 1 ORDER BY seen_at DESC LIMIT ?)""",
         (longest, project, _MOST_COMPARED),

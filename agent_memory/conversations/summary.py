@@ -210,12 +210,14 @@ class Summaries:
         self._boundary = SharingBoundary(since)
 
     def feed(self, entry: Entry) -> None:
-        if not entry.elsewhere:
+        if not (entry.elsewhere or entry.confidential):
             entry = self._boundary.dated(entry)
             summary = self.private if entry.at < self.since else self.latest
             summary.feed(entry)
         elif entry.kind == "closing":  # its words are not kept, but the turn did end
             self.latest.last_step = ""
+        elif entry.kind == "prompt" and not entry.elsewhere:
+            self._boundary.dated(entry)  # a turn begins, which may be the first since the project was shared
 
     def __bool__(self) -> bool:
         return bool(self.private or self.latest)

@@ -13,7 +13,7 @@ from agent_memory.agents.dialects import TRANSCRIPTS
 from agent_memory.agents.events import Event, Moment, TranscriptReader
 from agent_memory.agents.typed import typed_words
 from agent_memory.client.operations.conversations import TranscriptReport
-from agent_memory.conversations import scope, store, transcripts
+from agent_memory.conversations import scope, store, transcripts, withholding
 from agent_memory.conversations.entries import (
     STEPS_TO_A_FIX,
     Entry,
@@ -21,14 +21,15 @@ from agent_memory.conversations.entries import (
     clean_path,
     from_event,
     make_absolute,
+    screened,
     session_key,
 )
 from agent_memory.conversations.journal import Journal
-from agent_memory.conversations.live import Withheld
 from agent_memory.conversations.names import name_for
 from agent_memory.conversations.passages.past import PastPassages
 from agent_memory.conversations.passages.store import Source
 from agent_memory.conversations.summary import Summaries, blank_state, save_summaries
+from agent_memory.conversations.withholding import Withheld
 from agent_memory.errors import InvalidInput
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.caller import Caller
@@ -39,6 +40,7 @@ from agent_memory.lessons.fixes import Fix
 from agent_memory.lessons.fixes.store import Fixes
 from agent_memory.lessons.orders.learner import OrderLearner, may_teach
 from agent_memory.privacy.erasure import Erasure, logged_for
+from agent_memory.privacy.in_passages import forgotten_words
 from agent_memory.projects.exclusion import is_excluded
 from agent_memory.team.team import Team
 
@@ -90,8 +92,9 @@ class TranscriptImporter:
         erasures = await hub.cortex.read(lambda db: logged_for(db, agent.project))
         if any(transcript.session in erasure.sessions for erasure in erasures):
             raise _Skipped("forgotten")
+        forgotten = await hub.cortex.read(lambda db: forgotten_words(db, agent.project))
         source = Source(transcript.client, transcript.session, agent.agent, agent.project, agent.root)
-        passages = PastPassages(source, hub.settings.exclude)
+        passages = PastPassages(source, hub.settings.exclude, forgotten)
         entries = self._entries(agent, transcript, status.st_mtime, erasures, passages)
         learned = await asyncio.to_thread(_learn_from, entries, self._team.private_until(agent.project), agent.root)
         if not (learned.summaries or learned.orders or learned.fixes or passages):
@@ -145,21 +148,22 @@ class TranscriptImporter:
         withheld: Withheld = ""
         for event in _events(transcript, excluded):
             at = event.at or modified
+            event = passages.without_forgotten(event)
             for erasure in erasures:
                 erasure.erase_from_event(event, at)
             entries: list[Entry] = []
             if is_excluded(excluded, event.cwd):
-                away = True
+                away = event.excluded = True
             elif entries := from_event(event, at, excluded, agent.relative):
                 still_away = away and event.moment is not Moment.PROMPT
                 entries, away = scope.placed(self._team, entries, agent, event.cwd, still_away)
-            withheld = scope.withheld_after(event, withheld, event.moment is Moment.PROMPT and bool(entries), away)
-            for entry in scope.marked_confidential(entries, withheld):
+            withheld = withholding.after(event, withheld, has_words=bool(entries), is_away=away)
+            for entry in screened(entries, event, withheld):
                 if event.call and event.call.todo:
                     entry = entry._replace(text=todos.changed(plan, event.call.todo, entry.text))
                 if entry.kind == "plan" and not entry.elsewhere:
                     plan = entry.text
-                passages.feed(entry, event.branch)
+                passages.feed(entry.as_stored(), event.branch)
                 yield entry
 
 
@@ -210,7 +214,7 @@ def _learn_from(journal: Iterator[Entry], since: float, root: str | None) -> _Le
         if entry.kind in ("prompt", "correction") and not entry.elsewhere and may_teach(entry.text):
             found.orders.append(entry)
         elif entry.kind in ("command", "edit"):
-            recent.append(entry)
+            recent.append(entry.as_stored())
             if entry.kind == "command" and entry.failed is False and (fix := fixes.learn(as_steps(recent), root)):
                 found.fixes.append((fix, entry.at))
     return found

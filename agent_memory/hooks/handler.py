@@ -163,7 +163,7 @@ class Hooks(Component, Erasable):
     async def _mark_away(self, session: str) -> None:
         """Nothing is kept of an event in an excluded folder, but the rest of its turn may mention what it found."""
         conversation = await self._journal.lifecycle.find(session)
-        if conversation and not conversation.away:
+        if conversation and not (conversation.away and conversation.withheld == "this turn"):
             async with conversation.lock:
                 conversation.away, conversation.withheld = True, "this turn"
                 await self._journal.lifecycle.save(conversation)
@@ -193,6 +193,8 @@ class Hooks(Component, Erasable):
             # Claude Code's cwd follows the agent's `cd`, so the folder in which it was started is the better guide.
             is_below = hook.folder and event.cwd.startswith(f"{hook.folder}/")
             place = await self.hub.projects.of_conversation(hook.folder if is_below else event.cwd)
+        # Its turn may have begun in an excluded folder.
+        away = bool(self.hub.settings.exclude) and event.moment not in (Moment.START, Moment.PROMPT)
         return Conversation(
             id=id,
             client=hook.dialect.name,
@@ -201,8 +203,8 @@ class Hooks(Component, Erasable):
             root=place.root,
             started_at=now,
             seen_at=now,
-            # Its turn may have begun in an excluded folder.
-            away=bool(self.hub.settings.exclude) and event.moment is not Moment.START,
+            away=away,
+            withheld="this turn" if away else "",
         )
 
     async def _admit(self, hook: _Hook, event: Event, conversation: Conversation) -> Conversation | None:

@@ -7,17 +7,22 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 from agent_memory.agents.dialects import DIALECTS
 from agent_memory.agents.events import Call, Dialect, Event, Json, Moment
 from agent_memory.agents.expansions import before_expansion, with_accepted_plans
-from agent_memory.conversations.entries import make_absolute, reduced
+from agent_memory.client import spool
+from agent_memory.conversations import withholding
+from agent_memory.conversations.entries import make_absolute, reduced, screened_event
+from agent_memory.conversations.withholding import Withheld
 from agent_memory.platform import files
 from agent_memory.projects.exclusion import is_excluded
 from cortexdb.redact import scrub
 
 _SPOOLED = "atlas_events"
+_WITHHELD = "atlas_withheld"  # the state of their conversation after them
 _SOME_COMMAND = "…"  # the service needs to know only that one is running
 _TRANSCRIPT_TAIL = 1 << 20
 
@@ -38,6 +43,7 @@ def for_spool(
     args: Mapping[str, Any],
     excluded: Sequence[str] | None,
     in_excluded_project: Callable[[Event], bool] = lambda _: False,
+    withheld_before: Callable[[str], Withheld] = lambda _: "",
 ) -> dict[str, Any] | None:
     """The arguments of `answer_hook`, with no more in them than the journal would keep. `None` if there is no event."""
     dialect, title = DIALECTS.get(args["client"]), args.get("task_title")
@@ -52,9 +58,23 @@ def for_spool(
     first = events[0]
     if is_excluded(excluded, first.cwd) or in_excluded_project(first):
         absence = Event(moment=first.moment, session=first.session, excluded=True)
-        return {"client": dialect.name, "deadline": args["deadline"], "input": _encoded([absence])}
-    kept = [_spooled(dialect, event, excluded, has_title=bool(title)) for event in events]
-    return {**args, "input": _encoded(kept), "task_title": title and scrub(title)}
+        return {"client": dialect.name, "deadline": args["deadline"], "input": _encoded([absence], "this turn")}
+    kept, withheld = [], withheld_before(first.session)
+    for event in events:
+        event = _spooled(dialect, event, excluded, has_title=bool(title))
+        withheld = withholding.after(event, withheld, has_words=bool(event.text or title))
+        kept.append(screened_event(event, withheld, excluded))
+    return {**args, "input": _encoded(kept, withheld), "task_title": title and scrub(title)}
+
+
+def withheld_in_spool(folder: Path, session: str) -> Withheld | None:
+    """A conversation's state after its last spooled event, if it has one."""
+    for path in reversed(spool.waiting(folder)):
+        with suppress(OSError, ValueError, LookupError, TypeError):  # it was replayed just now, or is no hook's
+            saved = json.loads(json.loads(Path(path).read_bytes())["args"]["input"])
+            if saved[_SPOOLED][0]["session"] == session:
+                return cast(Withheld, saved[_WITHHELD])
+    return None
 
 
 def _spooled(dialect: Dialect, event: Event, excluded: Sequence[str] | None, *, has_title: bool) -> Event:
@@ -80,10 +100,10 @@ def _has_failed(dialect: Dialect, transcript: str, call_id: str) -> bool | None:
     return failed
 
 
-def _encoded(events: Sequence[Event]) -> str:
+def _encoded(events: Sequence[Event], withheld: Withheld) -> str:
     """`cwd` stands where clients put it, since that tells the hooks of Atlas's own model command from a user's."""
     saved = [{**asdict(event), "moment": event.moment.name} for event in events]
-    return json.dumps({"cwd": events[0].cwd, _SPOOLED: saved}, ensure_ascii=False)
+    return json.dumps({"cwd": events[0].cwd, _SPOOLED: saved, _WITHHELD: withheld}, ensure_ascii=False)
 
 
 def _decoded(saved: Json) -> Event:

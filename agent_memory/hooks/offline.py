@@ -17,6 +17,7 @@ from agent_memory.agents.events import Event, Reply
 from agent_memory.agents.typed import typed_words
 from agent_memory.client import control, spool
 from agent_memory.config import Settings
+from agent_memory.conversations.withholding import Withheld
 from agent_memory.platform import processes
 from agent_memory.text import cuts
 
@@ -46,12 +47,25 @@ def spool_event(settings: Settings, request: dict[str, Any]) -> None:
     site.main()  # for the shell parser, and for the globs of exclusions
     # The service cannot look up this process's ancestors once it has gone, so the client is named here.
     args = {**request["args"], "process": processes.client_of(os.getpid())}
+    before = partial(last_withheld, settings)
     if settings.exclude:
-        kept = hook_input.for_spool(args, settings.exclude, partial(_in_excluded_project, settings, args["folder"]))
+        in_excluded_project = partial(_in_excluded_project, settings, args["folder"])
+        kept = hook_input.for_spool(args, settings.exclude, in_excluded_project, before)
     else:
-        kept = hook_input.for_spool(args, None)
+        kept = hook_input.for_spool(args, None, withheld_before=before)
     if kept:
         spool.put_request(settings.spool_dir, {**request, "args": kept})
+
+
+def last_withheld(settings: Settings, session: str) -> Withheld:
+    """When a conversation's agent last saw something private or excluded, from the spool or else the journal."""
+    from agent_memory.hooks.hook_input import withheld_in_spool
+
+    if (spooled := withheld_in_spool(settings.spool_dir, session)) is not None:
+        return spooled
+    query = "SELECT json_extract(state, '$.withheld') FROM conversations WHERE id = ?"
+    known = _rows(settings.memory_dir / "session_journal.db", query, session)
+    return (known[0][0] or "") if known else ""
 
 
 def start_service(settings: Settings, python: str) -> None:

@@ -12,7 +12,7 @@ from sqlite3 import Connection
 from agent_memory.agents import todos
 from agent_memory.agents.events import Call, Event, Moment
 from agent_memory.agents.payloads import fingerprint
-from agent_memory.conversations import entries, prompts, scope, store, transcripts
+from agent_memory.conversations import entries, prompts, scope, store, transcripts, withholding
 from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import BRIEFED, Conversation
 from agent_memory.conversations.loops import LoopDetector
@@ -32,7 +32,7 @@ _NOT_JOURNALLED = (Moment.START, Moment.BEFORE_TOOL, Moment.WAITING)
 
 
 async def record_in_journal(context: Context) -> list[Entry]:
-    """Complete the event from the transcript, and store it. Returns the entries that were stored."""
+    """Complete the event from the transcript, and store it. Returns its entries, with any withheld words."""
     event = context.event
     if event.moment is Moment.COMPACTED or (event.moment is Moment.START and not event.resumed):
         await _begin_new_context(context)
@@ -144,8 +144,8 @@ async def _entries_of_event(context: Context, parent: Conversation) -> list[Entr
         parent.away = away
     else:
         parent.away |= away  # a subagent may have left meanwhile
-    parent.withheld = scope.withheld_after(event, parent.withheld, is_users_prompt and bool(new), parent.away)
-    return scope.marked_confidential(new, parent.withheld)
+    parent.withheld = withholding.after(event, parent.withheld, has_words=bool(new), is_away=parent.away)
+    return entries.screened(new, event, parent.withheld)
 
 
 async def _append(context: Context, parent: Conversation, new: list[Entry]) -> list[Entry]:
@@ -194,6 +194,9 @@ async def _begin_turn(context: Context) -> None:
     if conversation.is_subagent:  # a model wrote its prompt
         return
     for prompt in context.entries:
+        if prompt.confidential:
+            conversation.take_up("", prompt.at)
+            continue
         closing = await context.journal.read(partial(store.last_closing, id=conversation.id, before=prompt.at))
         prompts.take_up_if_new(conversation, prompt, closing)
 

@@ -11,11 +11,13 @@ from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.lifecycle import Lifecycle
 from agent_memory.conversations.live import Conversation, Conversations, Fact
 from agent_memory.conversations.recurrence import Recurrences
+from agent_memory.conversations.withholding import Withheld
 from agent_memory.hub.caller import Caller
 from agent_memory.hub.hub import Hub
 from agent_memory.notes.directives import Client
 from agent_memory.storage.store import Store
 from agent_memory.team.team import Team
+from agent_memory.text.names import main_agent
 
 T = TypeVar("T")
 
@@ -93,6 +95,10 @@ class Context:
     @property
     def client(self) -> Client:
         return Client(self.dialect.name, self.launched_in)
+
+    def withheld(self) -> Withheld:
+        """When the agent last saw something private or excluded. A subagent shares that with its parent."""
+        return self.conversations.live.get(main_agent(self.conversation.id), self.conversation).withheld
 
     def will_be_heard(self) -> bool:
         """Whether an answer that is given at once would reach the model."""

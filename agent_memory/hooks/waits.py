@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_memory.agents.events import Call, Event, Moment, WaitKind
-from agent_memory.conversations.entries import reduced
+from agent_memory.conversations.entries import reduced, screened_event
 from agent_memory.conversations.live import WaitListener
 from agent_memory.conversations.prompts import question_in
+from agent_memory.conversations.withholding import WITHHELD, Withheld
 from agent_memory.hooks.step import Context
 from agent_memory.hub.bus import Topic
 from agent_memory.text.markdown import one_line
@@ -27,7 +28,7 @@ async def track(context: Context, *, is_stopped: bool = False) -> None:
     if at < state.latest_event_at:
         return
     state.latest_event_at = at
-    kind, reason = await _wait_in(event, hub.settings.exclude)
+    kind, reason = await _wait_in(event, context.withheld(), hub.settings.exclude)
     if _changes_nothing(context):
         return
     state.closed_with_question = event.moment is Moment.CLOSING and kind is not None
@@ -84,17 +85,19 @@ def _fingerprint(subject: str) -> str:
     return digest(clean(subject)) if subject else ""
 
 
-async def _wait_in(event: Event, excluded: Sequence[str] | None) -> tuple[WaitKind | None, str]:
+async def _wait_in(event: Event, withheld: Withheld, excluded: Sequence[str] | None) -> tuple[WaitKind | None, str]:
     """What the event makes the agent wait for, and why. The reason is stored, so it comes from the redacted event."""
     is_asking = bool(event.call and event.call.question)
     may_wait = event.moment in (Moment.WAITING, Moment.CLOSING, Moment.TURN_END)
     if not (may_wait or (is_asking and event.moment is Moment.BEFORE_TOOL)):
         return None, ""
     redacted = await asyncio.to_thread(reduced, event, excluded)
-    call = redacted.call
+    kept = await asyncio.to_thread(screened_event, redacted, withheld, excluded)
+    call = kept.call
     if call and is_asking:
         return "question", call.question
     if event.moment is Moment.WAITING:
-        return event.waits_for, f"{call.tool} {call.command or ', '.join(call.paths)}" if call else redacted.text
+        return event.waits_for, f"{call.tool} {call.command or ', '.join(call.paths)}" if call else kept.text
     question = question_in(redacted.text)
-    return ("question", question[-_LONGEST_REASON:]) if question else (None, "")
+    reason = WITHHELD if kept.text == WITHHELD else question[-_LONGEST_REASON:]
+    return ("question", reason) if question else (None, "")

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from agent_memory.privacy import in_databases
 from agent_memory.privacy.traces import FORGOTTEN, Traces
 from cortexdb import memories, outbox, passages
-from cortexdb.model import PASSAGE, Memory
+from cortexdb.model import PASSAGE, Memory, digest
 
 
 def forget_conversation(db: Connection, session: str, until: float) -> None:
@@ -22,6 +22,18 @@ def forget_conversation(db: Connection, session: str, until: float) -> None:
             later = successor if successor and successor.category == PASSAGE else None
             memories.retire(db, id, later.at if later else None, by=later.id if later else None)
         memories.forget(db, passage.id, until)
+        words = digest_of_words(passages.body_of(passage.text))
+        memories.add_tombstone(db, digest(passage.project + words)[:16], passage.project, words, until)
+
+
+def digest_of_words(body: str) -> str:
+    """It is the same in any conversation and under any lead."""
+    return digest(f"{PASSAGE} {''.join(body.split())}")
+
+
+def forgotten_words(db: Connection, project: str) -> set[str]:
+    """Digests, among which is `digest_of_words` for each passage of the project's forgotten conversations."""
+    return {words for (words,) in db.execute("SELECT digest FROM tombstones WHERE project = ?", (project,))}
 
 
 def erase_from_leads(db: Connection, passage: Memory, erased: str) -> None:

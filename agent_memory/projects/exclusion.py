@@ -24,6 +24,12 @@ _CHANGES_FOLDER = ("cd", "pushd", "-C", "--cwd", "--directory", "--prefix")
 _SHELL_WORD = regex(r"""(?:"[^"]*"|'[^']*'|\\.|[^\s"'`;|&<>()\\])+""")
 _QUOTING = regex(r"""\\(.)|["']""")
 _PIECE = regex(r"""[^\s"'`;|&<>()=:,@]+""")
+_PROSE_WORDS = (_PIECE, regex(r"(?a)[\w~./-]+"))  # some scripts put no space around a path
+_SET_OFF = regex(r"""(?<![\w@])@([\w-]+)|`([^`\n]{1,300})`|"([^"\n/]{0,300}/[^"\n]{0,300})\"""")
+# How grep, diff and head say which file a line is from. A tool's result may be JSON, with its line breaks escaped.
+_FILE_LABEL = regex(
+    r"""(?m)(?:^|\\n|"|: )(?:(?:\+\+\+ b/|--- a/|==> |File: )([^\n\t"\\<]{1,300})|([^\n:"\\]{1,300})(?=:))"""
+)
 _COMMA = regex(r" ?, ?")
 
 
@@ -52,6 +58,32 @@ def names_excluded(entries: Sequence[str] | None, command: str, cwd: str) -> boo
     if len(command) > 2 * _SEARCHED:
         command = f"{command[:_SEARCHED]}\n{command[-_SEARCHED:]}"
     return bool(entries) and any(is_excluded(entries, path) for path in _paths_in(command, cwd))
+
+
+def mentions_excluded(entries: Sequence[str] | None, prose: str, cwd: str) -> bool:
+    """Whether prose names an excluded path. A bare word is no path, since folders have everyday names."""
+    if not entries:
+        return False
+    words = {word.rstrip(".!?") for kind in _PROSE_WORDS for word in kind.findall(prose)}
+    set_off = {"".join(groups) for groups in _SET_OFF.findall(prose)}
+    return _any_excluded(entries, {*filter(_looks_like_path, words), *set_off}, cwd)
+
+
+def quotes_excluded(entries: Sequence[str] | None, output: str, cwd: str) -> bool:
+    """Whether a tool's output has lines that it says are from an excluded file. A list of names has none."""
+    if not entries:
+        return False
+    labels = {"".join(groups).strip() for groups in _FILE_LABEL.findall(output)}
+    return _any_excluded(entries, filter(_looks_like_path, labels), cwd)
+
+
+def _looks_like_path(word: str) -> bool:
+    return "/" in word or "." in word
+
+
+def _any_excluded(entries: Sequence[str], words: Iterable[str], cwd: str) -> bool:
+    paths = (_absolute(word, cwd) for word in words if len(word) <= _LONGEST_PATH and "\0" not in word)
+    return any(is_excluded(entries, path) for path in paths)
 
 
 @lru_cache(maxsize=64)

@@ -101,8 +101,10 @@ def _reduce_hook_input(settings: config.Settings) -> int:
     import json
 
     from agent_memory.hooks.hook_input import for_spool
+    from agent_memory.hooks.offline import last_withheld
 
-    json.dump(for_spool(json.load(sys.stdin), settings.exclude), sys.stdout)
+    kept = for_spool(json.load(sys.stdin), settings.exclude, withheld_before=lambda id: last_withheld(settings, id))
+    json.dump(kept, sys.stdout)
     return 0
 
 

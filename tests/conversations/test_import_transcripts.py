@@ -6,7 +6,7 @@ from agent_memory.conversations import store
 from tests.support.commands import run
 from tests.support.service import cli_json, files_holding
 
-PROMPT = "Get the tests passing. From now on never run `npm install` here. <private>zanzibar</private>"
+PROMPT = "Get the tests passing. From now on never run `npm install` here. PASSWORD=zanzibar1"
 ERROR = "ModuleNotFoundError: No module named 'yaml'"
 COMMANDS = [("pytest", ERROR, 1), ("pip install pyyaml", "ok", 0), ("pytest", "From now on never run `ls`.", 0)]
 AT = "2026-02-03T04:05:06Z"
@@ -87,7 +87,7 @@ def test_a_past_conversation_gives_its_summary_order_and_fix_once(api, repo, hom
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n{broken\r\n[]\r\n"))
     assert cli_json("import", "transcripts") == {
         "conversations": 1,
-        "passages": 1,
+        "passages": 2 if client is claude_code else 1,  # its transcript also has a compaction summary
         "summaries": 1,
         "lessons": 1,
         "fixes": 1,
@@ -142,7 +142,7 @@ def test_what_is_skipped_is_counted_with_the_reason(services, repo, home):
 
 def test_a_transcript_is_read_whatever_ends_its_lines(api, repo, home):
     path = save(*claude_code(home, repo.path), ending="\r")
-    assert run("import", "transcripts", path) == "Read 1 conversation: 1 passage, 1 summary, 1 lesson, 1 fix.\n"
+    assert run("import", "transcripts", path) == "Read 1 conversation: 2 passages, 1 summary, 1 lesson, 1 fix.\n"
 
 
 def test_only_so_many_transcripts_are_known_as_imported(service, api, repo, home, monkeypatch):

@@ -239,6 +239,17 @@ def test_a_forgotten_conversation_stays_so_through_an_import_and_a_restore(servi
     assert cli_json("recall", "bcrypt", cwd=repo.path) == []
 
 
+def test_a_fork_brings_back_nothing_of_a_forgotten_conversation(service, api, converse):
+    doomed, fork = turn(converse(), closing=f"{FINDING}\n\n{FIRST}\n\n{SECOND}"), converse()
+    log(fork, ("user", REQUEST), ("assistant", f"{FINDING}\n\n{FIRST}\n\n{SECOND}"))
+    log(fork, ("user", "Now plan the migration of the hashes"), ("assistant", SUMMARY))
+    api.forget_conversation(doomed.id)
+    assert api.import_transcript(fork.transcript)["passages"] == 2
+    assert kept(api)[-1]["text"].endswith(SUMMARY)
+    for word in ("bcrypt", "Tuesdays", "quarterly", "two seconds"):
+        assert files_holding(service.settings.cortex_dir, word) == []
+
+
 def test_the_team_gets_only_the_passage_that_is_shared(team):
     ana = team.found()
     api, ben = ana.api, team.join("ben").api

@@ -99,4 +99,4 @@ def test_a_file_that_gemini_attaches_is_neither_stored_nor_obeyed(services, conv
     assert files_holding(home, "zanzibar") == []
     api = service.api("ana", repo.path)
     prompts = [entry["text"] for entry in journal(api, conversation, "prompt")]
-    assert (prompts, api.list_memories("lesson")) == (["Hello", "Look at @private/pay.txt", "/review pay"], [])
+    assert (prompts, api.list_memories("lesson")) == (["Hello", "[WITHHELD]", "/review pay"], [])

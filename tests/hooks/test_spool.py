@@ -42,7 +42,7 @@ def said_of_the_spool():
 def test_spooled_events_hold_only_what_the_journal_keeps(down, services, repo, converse):
     conversation = converse("gemini")
     attached = "\n--- Content from referenced files ---\nzanzibar\n--- End of content ---"
-    conversation.prompt(f"Deploy, my API key is {KEY}<private>zanzibar</private>{attached}")
+    conversation.prompt(f"Deploy, my API key is {KEY}{attached}")
     conversation.run("cat notes", "error: zanzibar")
     conversation.run("npm start", "ERROR_PAGE=zanzibar\nzanzibar\nError: Cannot find module 'x'", failed=True)
     conversation.write("a.py", "zanzibar")

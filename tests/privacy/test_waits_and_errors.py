@@ -13,7 +13,7 @@ def test_neither_tells_of_what_is_excluded_or_echoed(services, repo, home, conve
     assert [(each["waiting_for"], each["waiting_reason"]) for each in api.coord_who()] == [("permission", "Bash")]
 
     conversation.run("make", "vault/db.yml:3: error: invalid value zanzibar\nerror: no rule for all", failed=True)
-    assert api.get_journal(conversation.id)[-1]["output"] == "Exit code 1\nerror: no rule for all"
+    assert api.get_journal(conversation.id)[-1]["output"] == ""
     conversation.finish("Done.\nAtlas: is it zanzibar?")
     service.stop()
     assert files_holding(home, "zanzibar") == []

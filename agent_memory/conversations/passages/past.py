@@ -1,14 +1,18 @@
 """The passages of a past conversation, gathered while its transcript is read."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
-from agent_memory.conversations.entries import Entry
+from agent_memory.agents.events import Event
+from agent_memory.conversations.entries import Entry, reduced
 from agent_memory.conversations.passages import store
+from agent_memory.conversations.passages.cutting import cut
 from agent_memory.conversations.passages.drafts import LOOK_BACK
 from agent_memory.hub.bus import Topic
 from agent_memory.hub.hub import Hub
+from agent_memory.privacy.in_passages import digest_of_words
 from agent_memory.privacy.traces import FORGOTTEN
 from agent_memory.storage.store import batches
 from cortexdb import passages
@@ -19,7 +23,8 @@ _SKEW = 10  # seconds by which a client may log a prompt before its hook is answ
 
 
 class PastPassages:
-    def __init__(self, source: store.Source, excluded: Sequence[str] | None) -> None:
+    def __init__(self, source: store.Source, excluded: Sequence[str] | None, forgotten: Collection[str]) -> None:
+        self._forgotten = forgotten
         self._source = source
         self._excluded = excluded
         self._earlier: deque[Entry] = deque(maxlen=LOOK_BACK)
@@ -27,6 +32,15 @@ class PastPassages:
 
     def __len__(self) -> int:
         return len(self._messages)
+
+    def without_forgotten(self, event: Event) -> Event:
+        """A fork repeats the messages of its original under other ids, and the original may have been forgotten."""
+        if not (self._forgotten and event.text):
+            return event
+        kept = reduced(event, self._excluded)
+        pieces = [piece.text for piece in cut(kept.text)]
+        left = [piece for piece in pieces if digest_of_words(piece) not in self._forgotten]
+        return event if left == pieces else replace(kept, text="\n\n".join(left) or FORGOTTEN)
 
     def feed(self, entry: Entry, branch: str) -> None:
         """It reads the disk."""

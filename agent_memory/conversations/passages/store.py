@@ -9,7 +9,7 @@ from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.passages.drafts import ORIGINS, drafts_of
 from agent_memory.platform.paths import is_within, on_disk
 from agent_memory.privacy.injection_filter import override_in
-from agent_memory.projects.exclusion import is_excluded, names_excluded
+from agent_memory.projects.exclusion import is_excluded
 from cortexdb import memories
 from cortexdb.model import PASSAGE, Memory, digest
 
@@ -61,7 +61,6 @@ def passages_of(entry: Entry, earlier: Sequence[Entry], source: Source, excluded
             details={"origin": ORIGINS[entry.kind], "branch": source.branch},
         )
         for number, draft in enumerate(drafts_of(entry, earlier, is_file))
-        if not names_excluded(excluded, draft.text, source.root or "/")
     ]
 
 

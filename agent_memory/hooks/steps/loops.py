@@ -8,6 +8,7 @@ from agent_memory.conversations.entries import subject_of
 from agent_memory.conversations.loops import LoopDetector, is_polling
 from agent_memory.conversations.recurrence import Recurrences
 from agent_memory.conversations.transcripts import issued_together
+from agent_memory.conversations.withholding import WITHHELD
 from agent_memory.hooks.step import Context, Note
 from agent_memory.hooks.steps.pause import current_pause
 from agent_memory.lessons.fixes.outcomes import never_ran
@@ -96,6 +97,8 @@ def _digests(call: Call) -> tuple[str, str]:
 
 async def _subject(context: Context) -> str:
     """What a mayday may quote of the call."""
+    if context.withheld() == "this turn":
+        return WITHHELD
     if context.entries:
         return context.entries[0].text[:2000]
     if context.hub.settings.exclude:  # its arguments might name an excluded path
