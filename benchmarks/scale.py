@@ -32,12 +32,14 @@ from benchmarks.harness import (
 from benchmarks.hooks import wired
 from benchmarks.mcp import McpClient
 from benchmarks.passage_store import Builder, passages
+from cortexdb import cortex
+from cortexdb.database import Database
 from cortexdb.fulltext import is_stop_word
 
 SMALL, LARGE = 10_000, 100_000
-QUERIES = 200
+QUERIES = 100
 
-_CONVERSATIONS = 50
+_CONVERSATIONS = 30
 _PAUSE = 0.3  # seconds between them, in which the service takes in the one that ended
 _BACKLOG = 10_000
 _SEED = 1
@@ -80,7 +82,13 @@ def _build(stores: dict[int, Path], model: str) -> None:
 @contextmanager
 def _served(folder: Path, model: str) -> Iterator[MemoryAPI]:
     """A service with an MCP client, on a copy of the store, so that each run starts from the same."""
+    # Or the service would back up and migrate its copy of a kept store on every run, which takes minutes.
+    Database(folder / "store" / cortex.FILE_NAME, cortex.MIGRATIONS).close()
     with scratch(model) as settings:
+        # The hourly backup of such a store would load the machine for minutes, so it is taken while that is empty.
+        with control.child_service(settings), api_of(settings) as api:
+            api.backup()
+        shutil.rmtree(settings.cortex_dir)
         shutil.copytree(folder / "store", settings.cortex_dir)
         with control.child_service(settings), api_of(settings, folder / "app") as api:
             with McpClient(settings, folder / "app"):
@@ -118,7 +126,6 @@ def _in_turn(search: Callable[[str], object], queries: list[str]) -> Callable[[]
 
 def _hooks(api: MemoryAPI, app: Path) -> Iterator[Figure]:
     hook, quoted, new = wired(api.settings, app), passages(_SEED), passages(_SEED + 1)
-    api.backup()  # or the first conversation to end would start the hourly one, and load the machine
     yield from _conversations("Hook", hook, api.settings, quoted, new)
     remember_all(api, ({"text": text} for text in islice(new, _BACKLOG)))
     yield from _conversations("While embedding, hook", hook, api.settings, quoted, new)

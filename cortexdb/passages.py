@@ -17,6 +17,11 @@ def body_of(text: str) -> str:
     return text.partition("\n")[2] if text.startswith(LEAD) else text
 
 
+def topic_of(text: str) -> str:
+    """What a passage's lead says that it is about, without the titles of its section."""
+    return text.partition("\n")[0].removeprefix(LEAD).partition(" > ")[0] if text.startswith(LEAD) else ""
+
+
 def between(db: Connection, session: str, first: float = float("-inf"), last: float = float("inf")) -> list[Memory]:
     """A conversation's passages from these times, in order."""
     rows = db.execute(f"SELECT * {_OF_SESSION} AND at BETWEEN ? AND ? ORDER BY at, seq", (session, first, last))

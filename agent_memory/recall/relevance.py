@@ -1,6 +1,8 @@
 """Chooses the memories that answer a prompt, which is usually none. docs/figures.md has what the thresholds give."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from typing import NamedTuple
 
 from agent_memory.hub.caller import Caller
@@ -10,7 +12,7 @@ from agent_memory.text.segments import word_count
 from cortexdb import search
 from cortexdb.fulltext import query_phrases
 from cortexdb.model import PASSAGE, Memory
-from cortexdb.passages import body_of
+from cortexdb.passages import body_of, topic_of
 from cortexdb.search import Hit, Novelty
 
 CONSIDERED = 20  # hits; many may be the conversation's own
@@ -49,6 +51,10 @@ _ASKS_POLITELY = regex(
     r"(?i)(?<!\bhow )(?<!\bwhy )(?<!\bwhere )\b(?:can|could|would|will|shall) (?:you|we)\b(?! (?:tell|remind))"
     r"|(?<!教え)[てで](?:くれ|もらえ|いただけ)"
 )
+_INQUIRES = regex(  # a question in the form of a request
+    r"(?i)\b(?:(?:find|figure|work) out|investigate|look into|(?:check|see|explain|tell me) (?:why|how|what|whether))\b"
+    r"|調べて|調査して|教えて"
+)
 
 # Words of any request to a coding agent, which say nothing of its subject.
 _FILLER = query_phrases(
@@ -58,7 +64,7 @@ _FILLER = query_phrases(
     using want way well work works write yes yep yeah edit py js ts cool perfect awesome
     lgtm looks sorry alright much very bug bugs broke broken error errors explain fail fails failed failing fixed fixes
     issue problem same wrong happened happens doing going mean means more less other another first second last both
-    everything nothing stop wait undo redo revert finish rest back instead maybe actually"""
+    everything nothing stop wait undo redo revert finish rest back instead maybe actually whatever"""
 )
 
 
@@ -80,8 +86,7 @@ def among(caller: Caller, now: float) -> search.Filter:
 
 def is_question(prompt: str) -> bool:
     """Whether it asks for knowledge. "Can you add a test?" asks for work."""
-    is_short = word_count(prompt) <= _LONGEST_QUESTION
-    return is_short and bool(_ASKS.search(prompt)) and not _ASKS_POLITELY.search(prompt)
+    return _is_within(prompt, _LONGEST_QUESTION) and bool(_ASKS.search(prompt)) and not _ASKS_POLITELY.search(prompt)
 
 
 def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable[[str], bool]) -> list[Memory]:
@@ -91,9 +96,11 @@ def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable
     answer. Any other prompt gets one, and whatever was saved for it.
     """
     asks, codes = is_question(prompt), set(_CODE.findall(prompt))
-    hits = [hit for hit in hits if _may_answer(hit.memory, asks, is_rule) and not _has_other_codes(hit.memory, codes)]
+    hits = _with_replies_for_prompts(hits, is_rule) if asks else hits
+    hits = [hit for hit in hits if not _has_other_codes(hit.memory, codes)]
     lessons = [hit.memory.text for hit in hits if hit.memory.category == "lesson"]
-    hits = [hit for hit in hits if not _is_learned(hit.memory, lessons)]
+    answers = (hit for hit in hits if _may_answer(hit.memory, asks, is_rule) and not _is_learned(hit.memory, lessons))
+    hits = list(islice(answers, _CANDIDATES))  # telling a rule takes time, so the rest wait until they are needed
     # A word of Japanese, or an identifier, is several phrases.
     words = word_count(prompt)
     information = novelty.information * min(1, words / max(len(query_phrases(prompt)), 1))
@@ -108,22 +115,53 @@ def chosen(prompt: str, novelty: Novelty, hits: Sequence[Hit], is_rule: Callable
         needed = bar.closeness + bar.follow_up * (1 - novelty.share)
         return hit.closeness >= share_of_bar * needed
 
-    passing = [hit for hit in hits[:_CANDIDATES] if reaches(hit)]
+    if not (passing := [hit for hit in hits if reaches(hit)]):
+        return []
     if not asks or novelty.share < _NEW_SUBJECT:
         best = next((hit for hit in hits if _speaks_of(hit.memory, prompt)), None)
+        if best and not asks and _is_routine(prompt, best.memory):
+            best = None
         return [hit.memory for hit in passing if hit is best or _is_saved(hit.memory, is_rule)]
     if all(_is_saved(hit.memory, is_rule) for hit in passing):
         return [hit.memory for hit in passing]
-    replies = [hit for hit in hits if hit is hits[0] or hit.memory.details.get("origin") != "prompt"]
-    return [hit.memory for hit in replies[:_MOST_FOR_A_QUESTION] if reaches(hit, _SUPPORTING)]
+    replies = (hit for hit in chain(hits, answers) if hit is hits[0] or hit.memory.details.get("origin") != "prompt")
+    return [hit.memory for hit in islice(replies, _MOST_FOR_A_QUESTION) if reaches(hit, _SUPPORTING)]
+
+
+def _with_replies_for_prompts(hits: Sequence[Hit], is_rule: Callable[[str], bool]) -> list[Hit]:
+    """A short prompt gives its place and its closeness to its best reply, whose lead quotes it whole."""
+    replies: dict[tuple[str | None, str], Hit] = {}
+    for hit in hits:
+        if hit.memory.details.get("origin") == "closing":
+            replies.setdefault((hit.memory.session, topic_of(hit.memory.text)), hit)
+    placed: dict[int, Hit] = {}
+    for hit in hits:
+        is_prompt = hit.memory.details.get("origin") == "prompt"
+        reply = replies.get((hit.memory.session, " ".join(hit.memory.text.split()))) if is_prompt else None
+        given = reply if reply and not is_rule(hit.memory.text) else hit
+        so_far = placed.get(id(given), given)
+        placed[id(given)] = replace(given, closeness=max(so_far.closeness, hit.closeness))
+    return list(placed.values())
+
+
+def _is_routine(request: str, reply: Memory) -> bool:
+    """Work that is asked for again is to be done again, and how it went the last time says nothing of this time."""
+    subject = stems(" ".join(subject_words(request)))
+    is_repeated = reply.details.get("origin") == "closing" and subject <= stems(topic_of(reply.text))
+    return is_repeated and not _INQUIRES.search(request)
 
 
 def _is_saved(memory: Memory, is_rule: Callable[[str], bool]) -> bool:
     """Whether someone meant it to be remembered."""
     if memory.category == PASSAGE:
-        is_short = word_count(memory.text) <= _LONGEST_RULE
-        return memory.details.get("origin") == "prompt" and is_short and is_rule(memory.text)
+        is_prompt = memory.details.get("origin") == "prompt"
+        return is_prompt and _is_within(memory.text, _LONGEST_RULE) and is_rule(memory.text)
     return memory.category in _SAVED or is_saved_by_hand(memory)
+
+
+def _is_within(text: str, words: int) -> bool:
+    """Most texts are far longer, which their spaces show at a fraction of the cost."""
+    return len(text.split()) <= 2 * words and word_count(text) <= words
 
 
 def _may_answer(memory: Memory, asks: bool, is_rule: Callable[[str], bool]) -> bool:
@@ -131,7 +169,7 @@ def _may_answer(memory: Memory, asks: bool, is_rule: Callable[[str], bool]) -> b
     if memory.category == "session":  # a summary that Atlas made only names what the passages say
         return is_saved_by_hand(memory)
     if memory.category == PASSAGE and memory.details.get("origin") == "prompt":
-        return is_rule(memory.text) or (asks and not _ASKS.search(memory.text))
+        return is_rule(memory.text) or (asks and not (_ASKS.search(memory.text) or _INQUIRES.search(memory.text)))
     return True
 
 
@@ -148,5 +186,5 @@ def _is_learned(memory: Memory, lessons: Sequence[str]) -> bool:
 def _has_other_codes(memory: Memory, asked: set[tuple[str, str]]) -> bool:
     """A memory of E1043 alone says nothing of E1042, however alike the rest is."""
     series = {letters for letters, _ in asked}
-    codes = {code for code in _CODE.findall(memory.text) if code[0] in series}
+    codes = {code for code in _CODE.findall(memory.text) if code[0] in series} if asked else set()
     return bool(codes) and not codes & asked

@@ -23,6 +23,7 @@ from cortexdb.search import RANK_FACTOR, Filter, Hit, Novelty, rank_factors
 _ROWS_AT_ONCE = 1000  # that are read into the catalog while a search waits
 _SHORT_LOCK_TIMEOUT = 0.03
 _DEPTH, _QUICK_DEPTH = 150, 50  # memories that are compared token by token, which is most of a search's time
+_LONG_QUERY = 20  # phrases; so many single out the best match in the first stage, and make each comparison slow
 _LONGEST_LIST = 1000  # a search for more hits than this is left to FTS5, which needs less memory
 _CLOSE_QUESTION = 0.7  # the reply to one is listed, though it may share nothing with the query
 
@@ -91,7 +92,7 @@ class Index:
         embedding = self.encoder.embed_query(query) if self.encoder else None
         if embedding and not embedding.legible:
             embedding = None
-        depth = _QUICK_DEPTH if no_wait else _DEPTH
+        depth = _DEPTH if not no_wait else _QUICK_DEPTH if len(phrases) <= _LONG_QUERY else limit
         with self._current(db, no_wait) as current:
             if not current:
                 return None
@@ -139,7 +140,7 @@ class Index:
             keywords = self._postings.search(db, catalog, catalog.allowed(among), query_phrases(query))
             said = catalog.of_session(among.projects or (), session) & (catalog["at"] >= since)
         new = float(keywords.rarity @ [not said[rows].any() for rows in keywords.holders])
-        enough = math.log(min(max(keywords.searched, 2), 1000))
+        enough = math.log(min(keywords.searched, 1000))
         return Novelty(new / enough, new / max(float(keywords.rarity.sum()), 1e-9))
 
     @contextmanager

@@ -90,7 +90,7 @@ def _weight_of_query(keywords: Keywords) -> float:
     """From 0 to 1. Some memory holds all of a few common words, so the cover of a short query says little."""
     is_pair = [len(phrase.strip('"')) <= 2 and not phrase.isascii() for phrase in keywords.phrases]
     information = float(keywords.rarity @ np.where(is_pair, _WORDS_IN_A_PAIR, 1))
-    return information / (information + 2 * math.log(max(keywords.searched, 2)))
+    return information / (information + 2 * math.log(keywords.searched))
 
 
 def _spelling(embedding: Embedding, phrases: list[str]) -> Floats:
@@ -139,4 +139,4 @@ def is_related(match: Match) -> Mask:
 
 def _by_chance(keywords: Keywords) -> float:
     """How much closer the best of so many memories comes by chance than the best of a thousand."""
-    return 0.03 * math.log(max(keywords.searched, 20) / 1000)
+    return 0.03 * math.log(keywords.searched / 1000)

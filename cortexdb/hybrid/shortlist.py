@@ -17,8 +17,9 @@ from cortexdb.hybrid.encoder import Embedding, Floats, unit
 _SHORTEST_CACHED = 2000  # memories in the list of one word
 _MOST_CACHED = 3_000_000  # in all the lists together, at four bytes each
 _ALWAYS_SOUGHT = 12  # phrases of a query. Of its others, the rarest are, until their lists are this long together:
-_MOST_POSTINGS = 60_000
+_MOST_POSTINGS = 30_000
 _SAMPLE = 300  # holders of a phrase, from which their number is estimated
+_FEWEST_SEARCHED = 20  # among fewer, every word that is there at all would seem common
 _K1, _B = 1.2, 0.5
 
 AROUND = (-2, -1, 1, 2)  # the neighbours that lend a memory context, by their place in its thread
@@ -30,7 +31,7 @@ _LATE_DAYS, _EARLY_DAYS = 7, 2  # an event is usually recorded after its date, s
 
 @dataclass(frozen=True, slots=True)
 class Keywords:
-    searched: int  # how many memories
+    searched: int  # how many memories, or `_FEWEST_SEARCHED`
     phrases: list[str]
     holders: list[Rows]  # for each phrase, in order
     rarity: Floats  # each phrase's IDF
@@ -54,24 +55,26 @@ class Postings:
 
     def __init__(self) -> None:
         self._cached: dict[str, NDArray[np.int32]] = {}
+        self._shares: dict[str, float] = {}  # of the memories that hold each common phrase, estimated
         self._last_asked: object = None
         self._last_found: dict[str, Rows] = {}
 
     def search(self, db: Connection, catalog: Catalog, allowed: Mask, phrases: list[str]) -> Keywords:
         if (asked := (phrases, catalog.version)) != self._last_asked:  # a prompt is looked up twice in a row
-            sought = _affordable(db, phrases, catalog.version.last_seq)
+            sought = self._affordable(db, phrases, catalog.version.last_seq)
             self._last_found = {phrase: catalog.rows_of(self._seqs(db, phrase)) for phrase in sought}
             self._last_asked = asked
         holders = [rows[allowed[rows]] for rows in self._last_found.values()]
         total, counts = int(np.count_nonzero(allowed)), np.array([len(rows) for rows in holders])
-        rarity = np.log1p((total - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+        searched = max(total, _FEWEST_SEARCHED)
+        rarity = np.log1p((searched - counts + 0.5) / (counts + 0.5)).astype(np.float32)
         bm25 = np.zeros(len(allowed), np.float32)
         for rows, weight in zip(holders, rarity, strict=True):
             bm25[rows] += weight
         lengths = catalog["length"].astype(np.float32)
         usual = max(float(lengths @ allowed) / max(total, 1), 1)
         bm25 *= (_K1 + 1) / (1 + _K1 * (1 - _B) + lengths * (_K1 * _B / usual))
-        return Keywords(total, list(self._last_found), holders, rarity, bm25)
+        return Keywords(searched, list(self._last_found), holders, rarity, bm25)
 
     def _seqs(self, db: Connection, phrase: str) -> NDArray[np.int32]:
         known = self._cached.pop(phrase, np.zeros(0, np.int32))
@@ -84,20 +87,25 @@ class Postings:
                 del self._cached[next(iter(self._cached))]
         return seqs
 
+    def _affordable(self, db: Connection, phrases: list[str], last_seq: int) -> list[str]:
+        """A long query in a large store loses its commonest words, which take the most time and tell the least."""
+        if len(phrases) <= _ALWAYS_SOUGHT or len(phrases) * last_seq <= _MOST_POSTINGS:
+            return phrases
+        holders = {phrase: self._holders(db, phrase, last_seq) for phrase in phrases}
+        rarest = sorted(phrases, key=holders.__getitem__)
+        within = bisect(list(accumulate(holders[phrase] for phrase in rarest)), _MOST_POSTINGS)
+        kept = set(rarest[: max(within, _ALWAYS_SOUGHT)])
+        return [phrase for phrase in phrases if phrase in kept]
 
-def _affordable(db: Connection, phrases: list[str], last_seq: int) -> list[str]:
-    """A long query in a large store loses its commonest words, which take the most time and tell the least."""
-    if len(phrases) <= _ALWAYS_SOUGHT or len(phrases) * last_seq <= _MOST_POSTINGS:
-        return phrases
-    holders = {}
-    for phrase in phrases:
-        query = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH ? LIMIT ?)"
-        counted, reached = db.execute(query, (phrase, _SAMPLE)).fetchone()
-        holders[phrase] = counted * last_seq / reached if counted == _SAMPLE else counted
-    rarest = sorted(phrases, key=holders.__getitem__)
-    within = bisect(list(accumulate(holders[phrase] for phrase in rarest)), _MOST_POSTINGS)
-    kept = set(rarest[: max(within, _ALWAYS_SOUGHT)])
-    return [phrase for phrase in phrases if phrase in kept]
+    def _holders(self, db: Connection, phrase: str, last_seq: int) -> float:
+        """About how many memories hold it. The sample is of the oldest, so a full one need not be taken again."""
+        if phrase not in self._shares:
+            sample = "SELECT rowid FROM memory_index WHERE memory_index MATCH ? LIMIT ?"
+            counted, reached = db.execute(f"SELECT count(*), max(rowid) FROM ({sample})", (phrase, _SAMPLE)).fetchone()
+            if counted < _SAMPLE:
+                return float(counted)
+            self._shares[phrase] = counted / reached
+        return self._shares[phrase] * last_seq
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,3 +103,26 @@ def test_a_japanese_question_is_answered_beside_a_model_that_cannot_read_it(serv
     conversation = started(converse)
     assert conversation.prompt("コミットして") == conversation.prompt("画像の圧縮形式は何ですか？") == ""
     assert finding in conversation.prompt("データベースのタイムアウトの原因は何だっけ")
+
+
+@pytest.mark.parametrize(
+    ("asked", "finding", "again", "other"),
+    [
+        (
+            "Warum ist der Rechnungsexport so langsam?",
+            "Jeder Kunde wird einzeln aus der Datenbank geladen.",
+            "wieso ist der Rechnungsexport langsam?",
+            "warum ist der Login so langsam?",
+        ),
+        (
+            "請求書の合計が合わない原因を調べてください",
+            "原因は割引を二回丸めていたことです。",
+            "請求書の合計が合わなかった原因は何でしたか？",
+            "画像のアップロードが失敗する原因は何ですか？",
+        ),
+    ],
+)
+def test_the_first_finding_of_a_store_answers_its_question_and_no_other(api, converse, asked, finding, again, other):
+    talk(api, started(converse), {asked: finding})
+    assert [finding in memory["text"] for memory in api.recall_for_prompt(again)] == [True]
+    assert api.recall_for_prompt(other) == []

@@ -72,3 +72,24 @@ def test_neither_the_same_question_nor_a_summary_is_an_answer_but_a_statement_is
     hits = [hit(QUESTION, 2, origin="prompt"), hit("summary", 2, "session"), hit("It is the NAS.", 2, origin="prompt")]
     assert given(QUESTION, hits) == ["It is the NAS."]
     assert given(REQUEST, hits) == []
+
+
+def reply(prompt, text, closeness):
+    return Hit(
+        Memory(text=f"Re: {prompt}\n{text}", category=PASSAGE, details={"origin": "closing"}), 1, {}, {}, closeness
+    )
+
+
+def test_an_earlier_request_is_no_answer_but_its_reply_is():
+    asked = Hit(
+        Memory(text="Speed up the large export", category=PASSAGE, details={"origin": "prompt"}), 1, {}, {}, 1.5
+    )
+    found = reply(asked.memory.text, "Each row opened a connection.", 0.4)
+    assert chosen(QUESTION, NEW, [asked, found], lambda text: False) == [found.memory]
+    assert given(QUESTION, [hit("Find out why it takes so long", 1.5, origin="prompt")]) == []
+
+
+def test_work_that_is_asked_for_again_brings_no_old_outcome_but_an_inquiry_does():
+    chore, inquiry = "run the unit tests and fix whatever fails", "find out why the unit tests are flaky"
+    assert given(chore, [reply(chore, "All 42 unit tests pass now.", 2)]) == []
+    assert given(inquiry, [reply(inquiry, "The unit tests share a port.", 2)]) == [f"Re: {inquiry}"]

@@ -23,6 +23,7 @@ ORIGINS = {
 LOOK_BACK = 200  # earlier entries, other than commands, that are enough to explain one
 
 _FEWEST_WORDS = 3  # that are not stop words; "commit this" and "Done." are not worth keeping
+_COMPOUND = 14  # letters of a word that counts as two, as "Rechnungsexport" does
 _LONGEST_TOPIC = 100
 _LONGEST_TITLES = 100
 _MOST_FILES = 8
@@ -52,8 +53,9 @@ def drafts_of(entry: Entry, earlier: Sequence[Entry], is_file: Callable[[str], b
 
 def has_substance(entry: Entry) -> bool:
     """A correction may be as short as "use pnpm", since the call that it rejects says the rest."""
-    words = query_phrases(entry.text[:2000], or_stop_words=False)
-    return len(words) >= (1 if entry.kind == "correction" else _FEWEST_WORDS) or (
+    phrases = query_phrases(entry.text[:2000], or_stop_words=False)
+    words = sum(2 if len(phrase.strip('"')) >= _COMPOUND else 1 for phrase in phrases)
+    return words >= (1 if entry.kind == "correction" else _FEWEST_WORDS) or (
         entry.kind == "prompt" and looks_lasting(entry.text)
     )
 
