@@ -85,8 +85,9 @@ def _served(folder: Path, model: str) -> Iterator[MemoryAPI]:
     # Or the service would back up and migrate its copy of a kept store on every run, which takes minutes.
     Database(folder / "store" / cortex.FILE_NAME, cortex.MIGRATIONS).close()
     with scratch(model) as settings:
-        # The hourly backup of such a store would load the machine for minutes, so it is taken while that is empty.
+        # The hourly backup of such a store would load the machine for minutes, so it is taken of a tiny one first.
         with control.child_service(settings), api_of(settings) as api:
+            api.remember("An empty store is never backed up")
             api.backup()
         shutil.rmtree(settings.cortex_dir)
         shutil.copytree(folder / "store", settings.cortex_dir)

@@ -27,7 +27,7 @@ _OTHERS = {
     "German": _listed(
         """aber als auch auf aus bei bitte das dass dem den der des die diese diesen dieser dieses du ein eine einem
         einen einer es für gibt haben hat ich im ist kann kannst man mit nach nicht noch oder sich sie sind soll sollen
-        um und von war warum welche welcher wenn wer werden wie wir wird wo wurde zu zum zur"""
+        um und von war warum welche welcher wenn wer werden weshalb wie wieso wir wird wo wurde zu zum zur"""
     ),
     "Portuguese": _listed(
         """ao com como da das de dos e é em essa esse esta está este eu foi isso mas na não nos o onde os ou para por

@@ -3,7 +3,8 @@
 import json
 import math
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, tzinfo
 from sqlite3 import Connection
@@ -13,11 +14,11 @@ import numpy as np
 
 from cortexdb.fulltext import query_phrases
 from cortexdb.hybrid.catalog import Catalog
-from cortexdb.hybrid.encoder import TOKEN_ID, Embedding, Encoder
+from cortexdb.hybrid.encoder import TOKEN_ID, Embedding, Encoder, Floats
 from cortexdb.hybrid.matching import is_related, match, match_keywords
 from cortexdb.hybrid.shortlist import Postings, shortlist, top
 from cortexdb.hybrid.signals import WEIGHTS, values_at, weigh
-from cortexdb.model import Memory
+from cortexdb.model import PASSAGE, Memory
 from cortexdb.search import RANK_FACTOR, Filter, Hit, Novelty, rank_factors
 
 _ROWS_AT_ONCE = 1000  # that are read into the catalog while a search waits
@@ -25,6 +26,7 @@ _SHORT_LOCK_TIMEOUT = 0.03
 _DEPTH, _QUICK_DEPTH = 150, 50  # memories that are compared token by token, which is most of a search's time
 _LONG_QUERY = 20  # phrases; so many single out the best match in the first stage, and make each comparison slow
 _LONGEST_LIST = 1000  # a search for more hits than this is left to FTS5, which needs less memory
+_SAME_MESSAGE = 0.8  # for each better passage of its message
 _CLOSE_QUESTION = 0.7  # the reply to one is listed, though it may share nothing with the query
 
 
@@ -105,13 +107,13 @@ class Index:
             return []
         rows = db.execute(
             f"""SELECT ifnull(substr(text, 1, 2000), ''), ifnull(signs, x''), ifnull(tokens, x''),
-                       ifnull({RANK_FACTOR}, 0), ifnull(at, 0)
+                       ifnull({RANK_FACTOR}, 0), ifnull(at, 0), category IS '{PASSAGE}'
                 FROM json_each(?) LEFT JOIN memories ON memories.seq = value
                 LEFT JOIN vectors ON vectors.seq = value AND model = ?
                 LEFT JOIN token_signs ON token_signs.seq = vectors.seq""",
             (json.dumps(found.seqs), self._catalog.model),
         ).fetchall()
-        texts, signs, tokens, factor, at = zip(*rows, strict=True)
+        texts, signs, tokens, factor, at, is_passage = zip(*rows, strict=True)
         if self.encoder and embedding:
             rarity = catalog.token_rarity(np.frombuffer(b"".join(tokens), TOKEN_ID))
             matched = match(self.encoder, embedding, keywords, found, signs, rarity)
@@ -119,7 +121,12 @@ class Index:
             matched = match_keywords(keywords, found)
         evidence = weigh(query, found, matched, texts)
         parts = {name: evidence.signals[name] * weight for name, weight in self._weights.items()}
-        scores = (np.sum([*parts.values()], axis=0).clip(0.01) * factor).round(4)
+        scores = np.sum([*parts.values()], axis=0).clip(0.01) * factor
+        # A hook gives the best message, and there the rest of it helps more than another one does.
+        spread = [passage and not no_wait for passage in is_passage]
+        messages = zip(found.thread.tolist(), at, spread, strict=True)
+        repeat = _repeat_factors(scores, [(thread, time) if counts else None for thread, time, counts in messages])
+        scores = (scores * repeat).round(4)
         related = is_related(matched) | (values_at(matched.closeness, evidence.asked) > _CLOSE_QUESTION)
         where, values = among.sql()
         hits: list[Hit] = []
@@ -127,7 +134,7 @@ class Index:
         for place in filter(related.item, np.lexsort((found.seqs, at, scores))[::-1].tolist()):
             if len(hits) < limit and (row := db.execute(wanted, (found.seqs[place], *values)).fetchone()):
                 memory, signals = Memory.from_row(row), {name: part.item(place) for name, part in parts.items()}
-                factors = rank_factors(memory, factor[place])
+                factors = rank_factors(memory, factor[place]) | {"same_message": repeat.item(place)}
                 hits.append(Hit(memory, scores.item(place), signals, factors, matched.closeness.item(place)))
         return hits
 
@@ -154,3 +161,13 @@ class Index:
             finally:
                 self._lock.release()
         yield False
+
+
+def _repeat_factors(scores: Floats, messages: Sequence[Hashable | None]) -> Floats:
+    """The passages of a message share a lead, so they would fill the list together and crowd out other messages."""
+    factors, better = np.ones(len(scores), np.float32), Counter[Hashable]()
+    for place in np.argsort(-scores, kind="stable").tolist():
+        if (message := messages[place]) is not None:
+            factors[place] = _SAME_MESSAGE ** better[message]
+            better[message] += 1
+    return factors

@@ -19,7 +19,7 @@ _MOST_CACHED = 3_000_000  # in all the lists together, at four bytes each
 _ALWAYS_SOUGHT = 12  # phrases of a query. Of its others, the rarest are, until their lists are this long together:
 _MOST_POSTINGS = 30_000
 _SAMPLE = 300  # holders of a phrase, from which their number is estimated
-_FEWEST_SEARCHED = 20  # among fewer, every word that is there at all would seem common
+_FEWEST_SEARCHED = 40  # among fewer, every word that is there at all would seem common
 _K1, _B = 1.2, 0.5
 
 AROUND = (-2, -1, 1, 2)  # the neighbours that lend a memory context, by their place in its thread

@@ -126,3 +126,12 @@ def test_the_first_finding_of_a_store_answers_its_question_and_no_other(api, con
     talk(api, started(converse), {asked: finding})
     assert [finding in memory["text"] for memory in api.recall_for_prompt(again)] == [True]
     assert api.recall_for_prompt(other) == []
+
+
+def test_one_long_message_does_not_crowd_another_out_of_recall(api, converse):
+    steps = [
+        f"Step {n} of the invoice export. " + f"It writes ledger table {n} to the archive. " * 14 for n in range(6)
+    ]
+    aside = "The invoice export skips drafts. " + "Those wait in another queue until someone has approved them. " * 12
+    talk(api, started(converse), {"Describe the nightly accounting job": "\n\n".join(steps), "Anything else?": aside})
+    assert any("skips drafts" in hit["text"] for hit in api.recall("invoice export", limit=3))
