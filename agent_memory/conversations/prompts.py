@@ -6,6 +6,7 @@ from agent_memory.conversations.entries import Entry
 from agent_memory.conversations.live import Conversation
 from agent_memory.conversations.wording import says_only
 from agent_memory.lessons.orders.pastes import unpasted_lines
+from agent_memory.lessons.orders.sentences import normalised
 from agent_memory.text.markdown import one_line
 from agent_memory.text.patterns import regex
 from agent_memory.text.segments import is_question, sentences, word_count
@@ -40,6 +41,23 @@ _LIMITS = regex(
     r"|\b(?:nicht|niemals|keine?n?|nunca|não|jamais|pas|sans|nur|solo|sólo|не|нельзя|никогда|только)\b|^no \w"
     r"|ないで|なくて[いよ良]|禁止|不要|必ず|だけ|のみ|不能|不准|别|必须|只|지 ?마|금지|반드시"
 )
+_CLAUSE_END = regex(r"[,;，、]| [-–—] |\b(?:and|but)\b")
+_STEERS = regex(
+    r"^(?:(?:ok|okay|also|oh|please|just|for now|you must|you should) )*"
+    r"(?:don't|do not|never|always|hold off|from now on|you (?:can|may)|feel free|let's not|can you not"
+    r"|(?:i|we) don't want you"
+    # These begin a task or a report too, which is longer or has a verb of its own.
+    r"|(?:not|no(?= \w)|stop(?= \w+ing)|avoid|skip|leave|keep|only|without|wait|stay|stick|use|be careful)"
+    r"(?!.* (?:is|are|was|were|can)\b)(?=(?: \S+){0,5}$))\b"
+    r"|^(?:bitte |noch )*(?:nicht|nichts|nie|niemals|keine?n?|nur|du (?:kannst|darfst))\b|^\w+ (?:bitte |noch )+nicht"
+    r"|^(?:todavía no|aún no|nunca|não|ne|не|пока не)\b"
+    r"|ないで(?:ください|ね)?\W*$|^[先请請暂时]*(?:不要|[别別])|지 ?마\S*$"
+)
+_GIVES_REASON = regex(r"(?:i|we|it|they|that)(?:'\w+)? (?!need|want (?:an?|you)\b)|because |ich ")
+_OF_THE_PROCESS = regex(
+    r"\b(?:commit|push|merg|deploy|rebas|amend)\w*(?: (?:it|this|that|anything|yet|now|for|to|main|please))*(?:[,.!]|$)"
+    r"|コミット|プッシュ|提交|推送|커밋"
+)
 
 
 def request_in(prompt: str) -> str:
@@ -49,7 +67,17 @@ def request_in(prompt: str) -> str:
     if command := _SLASH_COMMAND.match(prompt):
         arguments = _ADDRESS.sub("", prompt[command.end() :])
         return prompt[command.end() :] if word_count(arguments) > SHORT_PROMPT else ""
-    return "" if says_only(prompt[:500], _OF_ANY_REQUEST) else prompt
+    is_about_process = only_steers(prompt) and _OF_THE_PROCESS.search(prompt.lower())
+    return "" if is_about_process or says_only(prompt[:500], _OF_ANY_REQUEST) else prompt
+
+
+def only_steers(prompt: str) -> bool:
+    """Whether it sets or lifts a limit, as "leave the schema alone" does, and asks for no work of its own."""
+    if len(prompt) > 2 * _LONGEST_CONSTRAINT:
+        return False
+    clauses = [part.strip() for each in sentences(prompt) for part in _CLAUSE_END.split(normalised(each))]
+    others = [clause for clause in clauses if not _STEERS.search(clause)]
+    return others != clauses and all(_GIVES_REASON.match(each) or says_only(each, _OF_ANY_REQUEST) for each in others)
 
 
 def question_in(closing: str) -> str:
@@ -60,15 +88,16 @@ def question_in(closing: str) -> str:
 
 def follows_up(request: str, topic: str, closing: str) -> bool:
     """Whether it takes up the topic or what the agent has just said, as opposed to bringing a topic of its own."""
-    if _is_answer(request, closing):
+    if only_steers(request) or _is_answer(request, closing):
         return True
     words = _subject(request)
     return bool(closing) and len(_unsaid(words, f"{topic} {closing}")) <= 2 / 3 * len(words)
 
 
 def take_up_if_new(conversation: Conversation, prompt: Entry, closing: str) -> None:
-    """Its work stays what it was through small talk, and through the answer to its own question."""
-    if (request := request_in(prompt.text)) and not (conversation.work and _is_answer(request, closing)):
+    """Its work stays what it was through small talk, a limit, and the answer to its own question."""
+    request = request_in(prompt.text)
+    if request and not (conversation.work and (only_steers(request) or _is_answer(request, closing))):
         conversation.take_up("" if prompt.elsewhere else request, prompt.at)
 
 
@@ -76,6 +105,11 @@ def _is_answer(request: str, closing: str) -> bool:
     """A request may follow "Anything else?" too, but it brings a subject of its own."""
     question = question_in(closing)
     return bool(question) and len(_unsaid(_subject(request), question)) <= _MOST_NEW_WORDS
+
+
+def _says_more(sentence: str) -> bool:
+    """Than thanks or assent."""
+    return bool(request_in(sentence)) or only_steers(sentence)
 
 
 def _subject(request: str) -> set[str]:
@@ -100,7 +134,7 @@ def constraints(prompts: Iterable[str]) -> list[str]:
             if (is_question(sentence) and not _POLITE_LIMIT.search(sentence)) or _APPROVED_PLAN.match(sentence):
                 continue
             line = one_line(sentence.lstrip("-*• "), _LONGEST_CONSTRAINT)
-            if (marked := bool(_LIMITS.search(line) or _POLITE_LIMIT.search(line))) or (is_remark and request_in(line)):
+            if (marked := bool(_LIMITS.search(line) or _POLITE_LIMIT.search(line))) or (is_remark and _says_more(line)):
                 is_marked.pop(line, None)
                 is_marked[line] = marked
     limits = [line for line, marked in is_marked.items() if marked][-_MOST_MARKED:]

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from agent_memory.agents import todos
 from agent_memory.conversations import closings
 from agent_memory.conversations.entries import Entry
-from agent_memory.conversations.prompts import SHORT_PROMPT, follows_up, request_in
+from agent_memory.conversations.prompts import SHORT_PROMPT, follows_up, only_steers, request_in
 from agent_memory.conversations.scope import SharingBoundary
 from agent_memory.lessons.fixes import only_looks
 from agent_memory.recall.store import full_text, is_saved_by_hand
@@ -123,6 +123,9 @@ class Summary:
     def _prompt(self, text: str) -> None:
         self._turn = _Turn(text, request := request_in(text))
         if request:
+            if not self.files and only_steers(self.goal) and not only_steers(request):
+                self.goal = self._topic = ""  # a limit that came first only stood in for the goal
+                self.requests.clear()
             if not (self._topic and follows_up(request, self._topic, self._last_message)):
                 self._topic = request
             self.goal, self.worked_at, self.questions = self.goal or request, self.at, []

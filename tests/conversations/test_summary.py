@@ -114,3 +114,44 @@ def test_a_limit_outlasts_any_number_of_later_prompts(limit):
 def test_a_limit_is_followed_by_what_lifts_it_and_pasted_text_sets_none():
     prompts = ["Don't push yet.", "It fails so:\n```\nNever run the tests\n```", "you can push now"]
     assert [each for each in constraints(prompts) if "push" in each or "Never" in each] == [prompts[0], prompts[2]]
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "don't commit yet",
+        "dont push, I want to read it first",
+        "Please do not touch the migrations.",
+        "ok, but leave the public API alone",
+        "no new dependencies please",
+        "only change files under worker/",
+        "hold off on deploying",
+        "keep the diff small",
+        "use pnpm, not npm",
+        "you can edit the vendored code",
+        "bitte noch nicht committen",
+        "まだコミットしないでください",
+        "先不要提交",
+    ],
+)
+def test_a_limit_does_not_become_the_goal(limit):
+    goal = "Find out why the thumbnail job eats all the memory"
+    work = ("+ job.py", "< It now streams each image.", "> ok you can commit now", "< Committed.")
+    for opening in ((goal, limit), (limit, goal)):
+        for reply in ((), ("< Understood.",)):
+            summary = summary_of(f"> {opening[0]}", *reply, f"> {opening[1]}", *work)
+            assert summary.goal == goal
+            assert "commit yet" not in summary.text()
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "Don't push broken images to the queue",
+        "Not all commits are listed",
+        "Stop the worker from committing twice",
+        "don't commit yet, rename the queue module first",
+    ],
+)
+def test_work_that_is_worded_with_a_limit_is_a_goal(work):
+    assert summary_of(f"> {work}", "+ a.py").goal == work
