@@ -103,7 +103,11 @@ def test_an_export_arrives_whole_and_once(api, there, repo, home):
 
 def exported_memories(export):
     records = map(json.loads, export.splitlines())
-    return {record["id"]: record for record in records if record["type"] == "memory"}
+    found = {record["id"]: record for record in records if record["type"] == "memory"}
+    for record in found.values():
+        if record["category"] == "commit":
+            del record["created_at"]  # which is when each store first saw it
+    return found
 
 
 def test_every_category_arrives_as_conversations_left_it(api, there, repo, converse):
