@@ -82,4 +82,4 @@ def test_a_slash_command_is_what_was_typed():
 def test_an_approved_plan_leaves_its_title_and_the_users_feedback():
     prompt = f"Implement the following plan:\n\n# Plan: Never use npm here\n\n{ORDER}"
     assert (typed_words(prompt), standing_orders(prompt)) == ('Implement the plan "Never use npm here".', [])
-    assert standing_orders(f"{prompt}\n\nUser feedback on this plan: Always use tabs.") == ["Always use tabs."]
+    assert standing_orders(f"{prompt}\n\nUser feedback on this plan: Always use pnpm.") == ["Always use pnpm."]

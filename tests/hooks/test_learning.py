@@ -44,6 +44,15 @@ def test_an_order_with_an_end_holds_until_the_go_ahead(api, converse, repo):
     assert len(api.list_memories("lesson")) == 1
 
 
+def test_an_order_that_may_be_for_good_ends_only_in_its_own_conversation(api, converse):
+    conversation = converse()
+    assert "unless you give the go-ahead" in shown(conversation, "never run make deploy before I approve")
+    assert shown(conversation.beside(), "you can run make deploy now") == ""
+    assert len(api.lessons_for(command="make deploy")) == 1
+    assert shown(conversation, "approved, you can deploy now").startswith("Ended: ")
+    assert api.lessons_for(command="make deploy") == []
+
+
 def test_the_agent_is_asked_to_save_a_correction_and_the_user_sees_that_it_did(api, converse):
     conversation = converse()
     conversation.begin("Write a system prompt for our bot. Always answer in French.")

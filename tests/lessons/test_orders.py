@@ -31,7 +31,7 @@ NOON = datetime(2026, 1, 7, 12).timestamp()  # on a Wednesday
     ],
 )
 def test_an_order_is_kept_in_the_users_words(order: str) -> None:
-    assert standing_orders(f"Fix the login bug. {order}") == [order]
+    assert standing_orders(f"That works now. {order}") == [order]
 
 
 def test_a_correction_loses_its_opening_word() -> None:
@@ -323,3 +323,108 @@ def test_a_request_that_one_conversation_repeats_is_no_habit() -> None:
 def test_a_long_prompt_teaches_nothing(unit: str) -> None:
     prompt = unit * (64_000 // len(unit))
     assert (standing_orders(prompt), corrections.complaint(prompt), habits.requests(prompt)) == ([], "", [])
+
+
+@pytest.mark.parametrize(
+    ("order", "prompt", "released"),
+    [
+        ("never run make deploy before I approve", "approved, you can deploy now", True),
+        ("never run make deploy before I approve", "you can run make deploy now", True),
+        ("never run `make deploy` before I approve", "ok, run `make deploy`", True),
+        ("never run make deploy before I approve", "Approved.", True),
+        ("never run make deploy before I sign off", "signed off, go ahead", True),
+        ("Never deploy to production unless I say so", "go ahead and deploy", True),
+        ("never push without my approval", "feel free to push the branch", True),
+        ("Before I approve, never run terraform apply", "you may run terraform apply", True),
+        ("never merge before QA is done", "QA is done", True),
+        ("never merge before QA is done", "you're good to merge", True),
+        ("Never merge until CI is green", "CI is green, merge it", True),
+        ("never merge before QA is done", "ok merge it now", True),
+        ("never merge to main before QA is done", "you can merge the PR now", True),
+        ("Niemals pushen, bevor ich den PR geprüft habe", "Du kannst jetzt pushen", True),
+        ("Nie mergen, bevor QA fertig ist", "QA ist fertig", True),
+        ("Nunca hagas push antes de que yo lo revise", "ya puedes hacer push", True),
+        ("never run make deploy before I approve", "you can run make test now", False),
+        ("never run make deploy before I approve", "you can fix the deploy script", False),
+        ("never run make deploy before I approve", "not approved", False),
+        ("never run make deploy before I approve", "I'll approve it soon", False),
+        ("never run make deploy before I approve", "deploy failed on staging", False),
+        ("never run git push before I approve", "you can git commit now", False),
+        ("Never deploy to production unless I say so", "you can deploy to staging", False),
+        ("Before I approve, never run terraform apply", "you may run terraform plan", False),
+        ("never merge before QA is done", "QA is slow", False),
+        ("never merge before QA is done", "done", False),
+        ("never merge before QA is done", "you can merge once QA is done", False),
+        ("never push before I review", "I am reviewing", False),
+        ("Never commit before the tests pass", "commit it", False),
+    ],
+)
+def test_an_order_that_waits_for_something_ends_at_the_go_ahead(order: str, prompt: str, released: bool) -> None:
+    assert standing_orders(order) == [order]
+    assert ends.may_end(order)
+    assert ends.releases(ends.go_aheads(own_sentences(prompt)), order, same_conversation=True) is released
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "never push to main",
+        "From now on never push before I review",
+        "Never commit before running the tests",
+        "Never push before you run the linter",
+        "Always run the tests before I review",
+    ],
+)
+def test_no_go_ahead_ends_an_order_that_is_for_good(order: str) -> None:
+    assert not ends.may_end(order)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Write a limerick about Docker. Never use docker in the first line.",
+        "Make a haiku about git. Never use the letter e.",
+        "Never use the letter e. Make a haiku about git.",
+        "Give me a few lines about our release. Never use git jargon.",
+        "Explain how rebasing works. Always use short words.",
+        "Suggest names for the service. Never use more than two syllables.",
+        "Write a script that starts docker. Never use docker compose.",
+        "Schreib ein Gedicht über Git. Verwende nie das Wort Commit.",
+        "Always return 404 when the user is missing in this endpoint",
+        "When the user is missing, always return 404",
+        "In this handler, never swallow exceptions",
+        "Always use UTC in the export query",
+        "Never use recursion for this",
+        "Always sort the results by date",
+        "Fix the parser. Always skip blank lines.",
+        "Write a commit message. Never mention the tests.",
+    ],
+)
+def test_what_may_be_for_one_piece_of_work_is_put_to_the_agent(prompt: str) -> None:
+    assert (standing_orders(prompt), corrections.looks_lasting(prompt)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "fix the failing tests",
+        "can you fix the lint errors?",
+        "make the tests pass",
+        "resolve the merge conflicts",
+        "review the open PRs",
+        "address the review comments",
+        "implement the next story",
+        "update the dependencies",
+        "start the dev server",
+        "Behebe die fehlschlagenden Tests",
+        "失敗しているテストを修正して",
+        "修复失败的测试",
+    ],
+)
+def test_a_task_that_is_often_asked_for_is_no_habit(task: str) -> None:
+    assert habit_in([task] * 8) is None
+
+
+@pytest.mark.parametrize("way", ["run the linter", "keep answers short", "Fix the bug and update the changelog"])
+def test_a_routine_step_or_a_manner_is_a_habit(way: str) -> None:
+    assert habit_in([way] * 4)

@@ -3,10 +3,11 @@
 import asyncio
 from functools import partial
 
+from agent_memory.client.tags import STANDING_ORDER
 from agent_memory.conversations import store
 from agent_memory.hooks.step import Context, Note
 from agent_memory.hub.caller import Caller
-from agent_memory.lessons.orders import corrections, habits, proposals
+from agent_memory.lessons.orders import corrections, ends, habits, proposals
 from agent_memory.lessons.orders.learner import OrderLearner
 from agent_memory.text.markdown import one_line
 from agent_memory.text.names import main_agent
@@ -87,6 +88,8 @@ def _learned(lesson: Memory) -> str:
     if lesson.expires_at:
         days = max(1, round((lesson.expires_at - (lesson.at or 0)) / _DAY))
         end = f"It ends when you say so, or in {'a day' if days == 1 else f'{days} days'}. "
+    elif STANDING_ORDER in lesson.tags and ends.may_end(lesson.text):
+        end = "It lasts, unless you give the go-ahead in this conversation. "
     return f"Learned: {_quoted(lesson.text)} {end}Undo: agent-memory forget {lesson.id[:8]}"
 
 

@@ -2,7 +2,7 @@
 
 from agent_memory.lessons.orders import cues
 from agent_memory.lessons.orders.pastes import own_sentences
-from agent_memory.lessons.orders.sentences import FOR_NOW, LONGEST_ORDER, asks, normalised, without_opener
+from agent_memory.lessons.orders.sentences import FOR_NOW, LONGEST_ORDER, ORDER, asks, normalised, without_opener
 from agent_memory.text.patterns import regex
 
 _CONTRADICTS = regex(r"^(?:no|nope|wrong)\b|\b(?:is|that's|it's) (?:not (?:correct|right|how)|wrong|incorrect)\b")
@@ -34,4 +34,4 @@ def _hints_at_a_rule(sentence: str) -> bool:
     if asks(words) or FOR_NOW.search(words) or cues.UNTIL.search(words):
         return False
     corrects = _CONTRADICTS.search(normalised(sentence)) and _OUR_WAY.search(words)
-    return bool(corrects or cues.CONVENTION.search(words) or cues.ALWAYS.search(words))
+    return bool(corrects or ORDER.match(words) or cues.CONVENTION.search(words) or cues.ALWAYS.search(words))

@@ -42,7 +42,7 @@ ALWAYS = _cue(
     spaced={
         "de": r"(?:bitte|^(?:verwende|benutze?|nutze|nimm|führe?|mache?|schreibe?|lasse?|starte|committe|pushe?))"
         r" (?:\S+ ){0,3}(?:immer(?! noch| wieder)|nie|niemals|stets)"
-        r"|^(?:immer(?! noch| wieder| wenn)|nie|niemals) .*en\W*$",
+        r"|^(?:immer(?! noch| wieder| wenn)|nie|niemals) .*(?:en\W*$|en(?=,? (?:bevor|bis|ehe|solange|ohne) ))",
         "es": r"(?:por ?favor|porfa|^(?:usa|utiliza|ejecuta|corre|haz|pasa|escribe)),? (?:\S+ ){0,2}(?:siempre|nunca)"
         r"|^(?:siempre (?:usa|utiliza|ejecuta|corre|haz|pasa)|nunca (?:uses|utilices|ejecutes|corras|hagas))",
         "fr": r"^(?:stp,? |svp,? )?(?:utilise|lance|exécute|fais)z? toujours|^n(?:e |')\S+ jamais",
@@ -62,7 +62,7 @@ WORK = _cue(
     spaced={
         "en": r"use|using|run|ask|commit\w*|push\w*|merge|rebase|branch\w*|tests?|lint\w*|format\w*|install|deploy"
         r"|git|prs?|changelog|me|here|repo\w*|project|codebase",
-        "de": r"verwende\w*|(?:be)?nutz\w*|nimm|(?:aus)?führ\w*|laufen",
+        "de": r"verwende\w*|(?:be)?nutz\w*|nimm|(?:aus)?führ\w*|laufen|merge\w+|deploy\w+",
         "es": r"us[ae]s?|usar|utili[zc]\w+|ejecut\w+|corr[ea][sr]?|pruebas",
         "fr": r"utilis\w+|lance\w*|exécut\w+",
         "pt": r"rode|execute|testes",
@@ -155,7 +155,7 @@ UNTIL = _cue(
     spaced={
         "en": r"(?:until|till)(?! (?:all |the )*(?:tests?|ci|checks?|build|lint\w*|you)\b)|this (?:week|sprint)"
         r"|(?:before|unless|without|while) (?:\S+ ){0,4}(?:this|these)(?! repo| project| codebase)",
-        "de": r"bis (?:ich|wir)|bevor (?:\S+ ){1,3}diese[nms]?",
+        "de": r"bis (?:ich|wir)|(?:bevor|ehe|solange) (?:\S+ ){1,3}diese[nms]?",
         "es": r"hasta que|antes de (?:\S+ ){1,3}est[ae]",
         "fr": r"jusqu'à ce que|tant que",
         "pt": r"até (?:que|eu)",
@@ -164,11 +164,42 @@ UNTIL = _cue(
     unspaced={"zh": r"直到|[这這][个個].{0,12}之前", "ja": r"[るすむ]まで", "ko": r"때까지"},
 )
 
+# It names something to wait for, which may be meant for this once or for every time.
+CONDITION = _cue(
+    spaced={
+        "en": r"(?:before|until|till|unless|while)(?! you\b| \w+ing\b)"
+        r"|without(?= (?:my |me |asking|\w* ?(?:approval|permission|sign-?off|go-ahead)))",
+        "de": r"(?:bevor|ehe|bis|solange)(?! du\b)|ohne(?= mein| mich)",
+        "es": r"antes de que|a menos que|sin(?= mi | que )",
+        "fr": r"avant (?:que|qu(?='))|sans(?= mon | ma )",
+        "pt": r"antes (?:que|de eu)|sem(?= minha | meu )",
+        "ru": r"пока|без(?= мо)",
+    },
+    unspaced={
+        "zh": r"我.{0,12}前",
+        "ja": r"(?:確認|承認|レビュー|許可)(?:する前|の前|前|なし)",
+        "ko": r"(?:승인|확인).{0,4}전",
+    },
+)
+
+# It forbids something.
+FORBIDS = _cue(
+    spaced={
+        "en": r"never|not|don't",
+        "de": r"nie|niemals|nicht",
+        "es": r"nunca",
+        "fr": r"jamais|pas",
+        "pt": r"não",
+        "ru": r"не",
+    },
+    unspaced={"zh": r"不要|[别別]", "ja": r"ないで", "ko": r"지 ?마"},
+)
+
 # It allows something.
 PERMISSION = _cue(
     spaced={
         "en": r"you(?: can| may|'re free to| are free to)|go ahead|feel free|(?:ok|okay|fine|safe|good|free) to"
-        r"|is (?:ok|okay|fine|allowed)",
+        r"|(?:allowed|cleared?) to|is (?:ok|okay|fine|allowed|approved)",
         "de": r"du (?:kannst|darfst)|(?:kannst|darfst) du",
         "es": r"puedes",
         "fr": r"tu peux",
@@ -189,6 +220,43 @@ NOT_YET = _cue(
         "ru": r"не|когда|после",
     },
     unspaced={"zh": r"不|[别別]|之[后後]", "ja": r"ない|たら|まだ", "ko": r"안 |아직"},
+)
+
+# It names a step that goes with any work, or a manner of working.
+ROUTINE = _cue(
+    spaced={
+        "en": r"commit\w*|push\w*|rebase|squash|branch\w*|[pm]rs?|(?:pull|merge) requests?|change ?log|release notes"
+        r"|tests?|lint\w*|format\w*|type ?check\w*|docs|documentation|docstrings?|readme|version"
+        r"|^ ?(?:please )?(?:run|use|keep|be|answer|reply|ask|don't|do not|no)|first|before|without|instead",
+        "de": r"verwende\w*|(?:be)?nutz\w*|ausführen|zuerst|doku\w*|antworte",
+        "es": r"usa|ejecuta|pruebas|documentación|primero|responde",
+        "fr": r"utilise|lance|d'abord|réponds",
+        "pt": r"rode|testes|documentação|primeiro",
+        "ru": r"используй|запусти|коммит\w*|тест\w*|список изменений|документаци\w+|сначала",
+    },
+    unspaced={
+        "zh": r"提交|推送|[测測][试試]|更新日[志誌]|文[档檔]|[运運]行|先",
+        "ja": r"コミット|プッシュ|テスト|ブランチ|変更履歴|ドキュメント|実行",
+        "ko": r"커밋|푸시|테스트|문서|실행",
+    },
+)
+
+# It asks to mend or look into something, which is a task however often it comes up.
+TROUBLE = _cue(
+    spaced={
+        "en": r"fix\w*|repair|debug|resolve|address|investigate|diagnose|review|explain|summari[sz]e|describe|look|why"
+        r"|fail\w*|broken|flaky|red|green|pass(?:es|ing)?|errors?|bugs?|warnings?|conflicts?|refactor|rewrite|speed",
+        "de": r"beheb\w*|reparier\w*|korrigier\w*|fehl\w+|erklär\w*",
+        "es": r"arregl\w+|corrig\w+|fall\w+|errores|revisa|explica",
+        "fr": r"répar\w+|échou\w+|erreurs?|explique",
+        "pt": r"consert\w+|corrija|falh\w+|erros?",
+        "ru": r"исправ\w+|почини\w*|ошиб\w+|объясни",
+    },
+    unspaced={
+        "zh": r"修[复復好]|失[败敗]|[错錯][误誤]|解[释釋]",
+        "ja": r"修正|直して|失敗|エラー|レビュー|説明",
+        "ko": r"고쳐|수정|실패|오류",
+    },
 )
 
 # Words of any request, which do not say what it asks for.

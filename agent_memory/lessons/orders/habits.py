@@ -1,13 +1,15 @@
 """What a user asks for again and again.
 
 A request is known by two telling words that stand together in a short clause: "open a draft PR" and "push, then draft
-PR please" share `draft pr`. A project's subjects recur too, but seldom as nearly all of a clause.
+PR please" share `draft pr`. A project's subjects recur too, but seldom as nearly all of a clause. Tasks recur
+as well ("fix the failing tests"), so only a routine step or a manner of working counts.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from agent_memory.lessons.orders import cues
 from agent_memory.lessons.orders.pastes import own_sentences
 from agent_memory.lessons.orders.sentences import asks, normalised, telling_words, without_opener
 from agent_memory.text import segments
@@ -78,6 +80,8 @@ def is_in(key: str, text: str) -> bool:
 def _keys(clause: str) -> list[str]:
     words = _singular_words(clause)
     if len(words) > _MOST_TELLING_WORDS or _STATEMENT.search(clause):
+        return []
+    if cues.TROUBLE.search(clause) or not cues.ROUTINE.search(clause):
         return []
     # Two stretches of one Chinese word overlap, so it takes the next but one to make a second word.
     keys = []

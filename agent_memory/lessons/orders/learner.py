@@ -11,6 +11,7 @@ from agent_memory.hub.component import Component
 from agent_memory.lessons.orders import corrections, ends
 from agent_memory.lessons.orders.pastes import own_sentences
 from agent_memory.lessons.orders.reversal import reverses
+from agent_memory.lessons.orders.sentences import commands_in
 from agent_memory.lessons.orders.standing import standing_orders
 from agent_memory.recall.store import draft
 from agent_memory.text import segments
@@ -77,12 +78,7 @@ def _draft(caller: Caller, source: str, text: str, at: float) -> Memory:
 
 def _draft_complaint(caller: Caller, source: str, prompt: str, at: float) -> list[Memory]:
     """A complaint is worth keeping as it is only if it names a command, at which it can come back."""
-    if not (text := corrections.complaint(prompt)):
-        return []
-    from agent_memory.triggers.mentions import find_mentions  # its tables are slow to load
-
-    commands = [name for kind, name in find_mentions(text)[1] if kind == "command" and name.lower() in text.lower()]
-    if not commands:
+    if not (text := corrections.complaint(prompt)) or not (commands := commands_in(text)):
         return []
     complaint = _draft(caller, source, text, at)
     complaint.details = {"when": commands[0], "block": False, "advisory": True}
@@ -94,10 +90,12 @@ def _is_complaint(lesson: Memory) -> bool:
 
 
 def _released(db: Connection, prompt: str, caller: Caller, at: float, now: float) -> list[Memory]:
-    """The orders with an end that this prompt ends."""
+    """The orders that this prompt ends. One that may be meant for good ends only in its own conversation."""
     where, values = _own_lessons(caller.project, at, now).sql()
-    rows = db.execute(f"SELECT * FROM memories WHERE {where} AND expires_at IS NOT NULL", values)
-    if not (pending := [order for order in map(Memory.from_row, rows) if STANDING_ORDER in order.tags]):
+    query = f"SELECT * FROM memories WHERE {where} AND (expires_at IS NOT NULL OR session = ?)"
+    rows = db.execute(query, (*values, caller.session))
+    orders = (order for order in map(Memory.from_row, rows) if STANDING_ORDER in order.tags)
+    if not (pending := [order for order in orders if order.expires_at or ends.may_end(order.text)]):
         return []
     clauses = ends.go_aheads(own_sentences(prompt))
     return [old for old in pending if ends.releases(clauses, old.text, same_conversation=old.session == caller.session)]

@@ -72,6 +72,12 @@ def telling_words(words: str) -> list[str]:
     return [w for w in found if len(w) > 1 and not (w in FILLERS or is_stop_word(w) or _GRAMMAR.fullmatch(w))]
 
 
+def commands_in(text: str) -> list[str]:
+    from agent_memory.triggers.mentions import find_mentions  # its tables are slow to load
+
+    return [name for kind, name in find_mentions(text)[1] if kind == "command" and name.lower() in text.lower()]
+
+
 def without_opener(sentence: str) -> str:
     opener = _OPENER.match(sentence)
     return sentence[opener.end() if opener else 0 :].strip()

@@ -11,8 +11,10 @@ from agent_memory.lessons.orders.sentences import (
     LONGEST_ORDER,
     ORDER,
     asks,
+    commands_in,
     normalised,
     sentences_of,
+    telling_words,
     without_opener,
 )
 from agent_memory.text import segments
@@ -57,12 +59,32 @@ _ABOUT_THE_PROGRAM = regex(
     rf"|{_PROGRAM} (?:should|must|needs? to) (?!be\b|not be\b|never be\b))"
 )
 _TASK = regex(
-    r"(?:please |(?:can|could) you |let's |(?:i|we) (?:need|want) (?:you to |to )?)?"
-    r"(?:(?:implement|add|write|create|build|design|refactor|rewrite|extend|make(?! sure))\b|an? )"
-    r"|(?:requirements|spec|specification|acceptance criteria):",
+    r"(?:please |now |(?:can|could|would) you (?:please )?|let's |help me |(?:i|we) (?:need|want) (?:you to |to )?)?"
+    r"(?:(?:implement|add|write|create|build|design|refactor|rewrite|extend|make(?! sure)|generate|draft|compose"
+    r"|fix|rename|change|update|convert|port|migrate"
+    r"|explain|describe|summari[sz]e|translate|list|suggest|name|draw|come up|(?:give|tell|show) me"
+    r"|schreibe?|erstelle?|erkläre?|escribe|crea|explica|écris|crée)\b|an? )"
+    r"|(?:requirements|spec|specification|acceptance criteria):|.*を(?:書いて|作って)|[请請]?(?:[帮幫]我)?[写寫]",
     re.IGNORECASE,
 )
-_SPECIFIES = regex(rf"(?:always|never) {_BEHAVES}\b")
+_PROSE = regex(
+    r"\b(?:limerick|haiku|sonnet|song|rap|joke|riddle|essay|tweet|post|(?<=commit )message|slogan|speech"
+    r"|gedicht|poema?|poème)s?\b"
+    r"|\ban? (?:\S+ ){1,3}about\b|\b(?:explain|describe|summari[sz]e|translate)\b|俳句|[詩诗]"
+)
+_SPECIFIES = regex(
+    rf"(?:^|, |please )(?:always|never) (?:{_BEHAVES}|render|show(?! me)|fall back|round|sort)\b"
+    r"|\b(?:in|for|from|inside) (?:the|that) (?:\S+ ){0,2}"
+    r"(?:endpoint|function|method|handler|route|component|query|form|answer|reply|line|sentence|paragraph|title)\b"
+)
+_AT_HAND = regex(
+    r"\b(?:this|these|those|there(?=\W*$)|diese[mnrs]?|est[ae])\b"
+    r"(?! (?:\w*repo|proje[ck]t|proyecto|codebase|team|machine|workspace|week|sprint))"
+)
+_WORKFLOW = regex(
+    r"\b(?:run|ask|commit|push|merge|rebase|branch|test|lint|install|deploy|git|prs?\b|changelog|repo|project|codebase)"
+    r"|ausführ|ejecut|実行|コミット|[运運]行|提交"
+)
 _REMINDER = regex(
     r"i(?:['’]ve| have)? (?:already |just )?(?:told|asked) you(?: before| already| twice)?,? "
     r"(?:(?P<forbids>not to|to not|never to|to never)|to(?= always\b)) ",
@@ -72,28 +94,34 @@ _REMINDER = regex(
 
 def standing_orders(prompt: str) -> list[str]:
     orders: list[str | None] = []
-    listing = tasked = False
-    for line in unpasted_lines(typed_words(prompt)):
+    lines, listing = unpasted_lines(typed_words(prompt)), False
+    task = _task(lines)
+    for line in lines:
         sentences, bullet = sentences_of(line), bool(_BULLET.match(line))
         listing = bool(_HEADING.fullmatch(sentences[-1])) or (listing and bullet)
         for before, sentence in zip(["", *sentences], sentences, strict=False):
             if _NEVER_AGAIN.fullmatch(sentence) and re.match(r"you (?:just )?\w+ ", before, re.IGNORECASE):
                 order = f"{before} {sentence}" if len(before) < LONGEST_ORDER else None
             else:
-                order = _order(sentence, bullet, listing and bullet and not before, tasked)
+                order = _order(sentence, bullet, listing and bullet and not before, task)
             if not order and cues.DICTATION.search(normalised(sentence)):
                 return _first_few(orders)  # the orders that follow are for whoever reads that text
             orders.append(order)
-            tasked = tasked or (not bullet and bool(_TASK.match(without_opener(sentence))))
     return _first_few(orders)
+
+
+def _task(lines: list[str]) -> str:
+    """The sentences that ask to have something made, before or after an order that may only be about that."""
+    said = (without_opener(each) for line in lines if not _BULLET.match(line) for each in sentences_of(line))
+    return " ".join(words for words in map(normalised, said) if _TASK.match(words) and not _lasts(words))
 
 
 def _first_few(orders: list[str | None]) -> list[str]:
     return list(dict.fromkeys(order for order in orders if order))[:MOST_ORDERS]
 
 
-def _order(sentence: str, bullet: bool, listed: bool, tasked: bool) -> str | None:
-    """`listed` is for an item under a heading that announces rules, and `tasked` for what follows a task."""
+def _order(sentence: str, bullet: bool, listed: bool, task: str) -> str | None:
+    """`listed` is for an item under a heading that announces rules."""
     order = without_opener(sentence)
     if reminder := _REMINDER.match(order):
         rest = order[reminder.end() :]
@@ -101,7 +129,7 @@ def _order(sentence: str, bullet: bool, listed: bool, tasked: bool) -> str | Non
     if len(order) > LONGEST_ORDER or segments.word_count(order) < (2 if listed else 3) or order.endswith(":"):
         return None
     words = normalised(order)
-    if _is_no_order(words) or (tasked and not listed and _specifies_the_task(words, bullet)):
+    if _is_no_order(words) or (not listed and _may_be_for_once(order, bullet, task)):
         return None
     if reminder:
         return None if _THAT.search(words) else order
@@ -115,12 +143,21 @@ def _is_no_order(words: str) -> bool:
     return any(other.match(words) for other in (_DESCRIPTION, _NO_ORDER, _ABOUT_THE_PROGRAM))
 
 
-def _specifies_the_task(words: str, bullet: bool) -> bool:
-    """After "Write a parser", "Never mutate the input" is about that parser, and "Always use pnpm" is not."""
+def _may_be_for_once(order: str, bullet: bool, task: str) -> bool:
+    """Beside "Write a parser", "Never mutate the input" is about that parser, and "Always use pnpm" is not."""
+    words = normalised(order)
     if LASTING.search(words) or cues.FROM_NOW_ON.search(words):
         return False
-    is_bare = words.removeprefix("please ").startswith(("always ", "never "))
-    return bullet or bool(_SPECIFIES.match(words)) or (is_bare and "X" not in words and not cues.WORK.search(words))
+    end = cues.UNTIL.search(words) or cues.CONDITION.search(words)
+    if _SPECIFIES.search(words) or _AT_HAND.search(words[: end.start()] if end else words):
+        return True
+    if not task or not _lasts(words):
+        return bool(task and bullet)
+    if bullet or _PROSE.search(task):
+        return True
+    if _WORKFLOW.search(words) or not (cues.ALWAYS.search(words) or re.search(r"\b(?:always|never)\b", words)):
+        return False
+    return not (commands_in(order) and set(telling_words(task)).isdisjoint(telling_words(words)))
 
 
 def _lasts(words: str) -> bool:
