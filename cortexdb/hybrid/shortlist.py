@@ -57,13 +57,16 @@ class Postings:
         self._cached: dict[str, NDArray[np.int32]] = {}
         self._shares: dict[str, float] = {}  # of the memories that hold each common phrase, estimated
         self._last_asked: object = None
+        self._last_size = 0
         self._last_found: dict[str, Rows] = {}
 
     def search(self, db: Connection, catalog: Catalog, allowed: Mask, phrases: list[str]) -> Keywords:
-        if (asked := (phrases, catalog.version)) != self._last_asked:  # a prompt is looked up twice in a row
+        # A prompt is looked up twice in a row, and often stored in between, though it is not among those searched.
+        asked = (phrases, catalog.version.last_change)
+        if asked != self._last_asked or allowed[self._last_size :].any():
             sought = self._affordable(db, phrases, catalog.version.last_seq)
             self._last_found = {phrase: catalog.rows_of(self._seqs(db, phrase)) for phrase in sought}
-            self._last_asked = asked
+            self._last_asked, self._last_size = asked, len(allowed)
         holders = [rows[allowed[rows]] for rows in self._last_found.values()]
         total, counts = int(np.count_nonzero(allowed)), np.array([len(rows) for rows in holders])
         searched = max(total, _FEWEST_SEARCHED)
