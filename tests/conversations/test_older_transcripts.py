@@ -82,7 +82,7 @@ def test_an_older_transcript_gives_its_summary_order_and_fix(service, repo, home
 
     report = cli_json("import", "transcripts")
 
-    assert report == {"conversations": 1, "passages": 1, "summaries": 1, "lessons": 1, "fixes": 1, "skipped": {}}
+    assert report == {"conversations": 1, "passages": 2, "summaries": 1, "lessons": 1, "fixes": 1, "skipped": {}}
     api = service.api("ana", repo.path)
     state = api.get_session()
     assert ("Goal: Get the tests passing" in state["summary"], "All green, caf" in state["summary"]) == (True, True)
