@@ -316,6 +316,7 @@ values = st.recursive(leaves, lambda v: st.lists(v) | st.dictionaries(st.text("a
 gaps = st.sampled_from(["", " ", "\n", "\r\n\t", " // c,}\n", '/* c" */', "\n  // c\n  "])
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.text("abc"), values, min_size=1), st.data())
 def test_an_edit_changes_one_member_and_loses_no_comment(members, data):
     text = "".join(data.draw(gaps) + token for token in _tokens(members)) + data.draw(gaps)

@@ -57,6 +57,7 @@ def test_another_project_hears_none_of_it(busy, service):
     assert "Nothing is stored" in service.api("ana", "other").get_context()
 
 
+@pytest.mark.slow
 def test_every_budget_is_kept(busy):
     busy.lesson("修复了数据库连接超时 " * 200)
     busy.lesson("3f2a9c1d5e7b8a6f " * 200)

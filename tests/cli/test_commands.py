@@ -176,6 +176,7 @@ def test_long_work_shows_a_progress_bar_on_a_terminal(service, repo):
     assert "3000" in shown
 
 
+@pytest.mark.slow
 def test_the_self_test_covers_every_daemon_and_leaves_nothing(service):
     api = service.api()
     hot = api.get_hot()
@@ -187,11 +188,13 @@ def test_the_self_test_covers_every_daemon_and_leaves_nothing(service):
     assert api.list_projects() == api.task_list() == api.git_status() == api.events() == api.coord_who() == []
 
 
+@pytest.mark.slow
 def test_the_self_test_fails_when_something_is_wrong(service):
     (service.settings.socket_dir / wire.SOCKETS["md_reader"]).chmod(0o666)
     assert "FAIL  md_reader" in cli("--test-mode", status=1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "harm",
     [

@@ -3,9 +3,13 @@
 import json
 import sys
 
+import pytest
+
 from agent_memory import config
 from agent_memory.client import control
 from tests.support.clients import HOOK
+
+pytestmark = pytest.mark.slow
 
 INNER_CLIENT = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])", *HOOK, "claude-code"]
 

@@ -15,6 +15,8 @@ from tests.support.clients import HOOK
 from tests.support.model_command import ModelCommand
 from tests.support.service import eventually, files_holding, texts
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 FACT = "Staging runs on port 8443"
 LEAVES_A_CHILD = """

@@ -17,6 +17,8 @@ from tests.support.clients import HOOK, Codex
 from tests.support.repos import Repo
 from tests.support.service import eventually
 
+pytestmark = pytest.mark.slow
+
 # As Codex's terminal does, it draws from the time that it is given a prompt until the turn's end.
 _TERMINAL = """
 import os, select

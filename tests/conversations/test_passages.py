@@ -216,6 +216,7 @@ def test_forget_and_erase_reach_the_passages_that_quote_a_text(api, converse):
     assert not [text for text in texts(kept(api)) if "Tuesdays" in text or "Nobody" in text]
 
 
+@pytest.mark.slow
 def test_a_forgotten_conversation_stays_so_through_an_import_and_a_restore(service, repo, api, converse, tmp_path):
     doomed, other = turn(converse()), converse()
     assert "bcrypt" in other.begin("hi")
@@ -250,6 +251,7 @@ def test_a_fork_brings_back_nothing_of_a_forgotten_conversation(service, api, co
         assert files_holding(service.settings.cortex_dir, word) == []
 
 
+@pytest.mark.slow
 def test_the_team_gets_only_the_passage_that_is_shared(team):
     ana = team.found()
     api, ben = ana.api, team.join("ben").api

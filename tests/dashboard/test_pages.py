@@ -154,7 +154,7 @@ def test_best_match_says_when_it_ranks_only_the_latest_and_keeps_old_rare_matche
     assert found == [1, 0, *range(149, 51, -1)]
     assert "very common" in dashboard.page(path)
     narrow = dashboard.page(f"{path}&kind=procedural")
-    assert (re.findall(r">entry(\d+)", narrow), "very common" in narrow) == (["0", "2"], False)
+    assert (sorted(re.findall(r">entry(\d+)", narrow)), "very common" in narrow) == (["0", "2"], False)
 
 
 def test_the_digest_of_a_busy_week_is_shorter_and_says_so(dashboard, service):

@@ -17,6 +17,8 @@ from agent_memory.install import doctor
 from tests.support.clients import HOOK, hook_command
 from tests.support.service import eventually, files_holding
 
+pytestmark = pytest.mark.slow
+
 KEY = Random(1).randbytes(16).hex()
 
 

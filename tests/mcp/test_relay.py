@@ -16,6 +16,8 @@ from agent_memory.install import assets
 from agent_memory.mcp import relay
 from tests.support.service import cli, eventually
 
+pytestmark = pytest.mark.slow
+
 MODULE = [sys.executable, "-P", "-m", "agent_memory", "mcp"]
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
@@ -192,7 +194,6 @@ def test_a_cancelled_call_is_not_sent_again(services, relays, repo, home):
     assert not control.answering(service.settings)
 
 
-@pytest.mark.slow
 def test_a_frozen_service_gives_an_error_and_the_next_call_works(relays):
     client = relays().greet()
     pid = control.service_pid(config.load())

@@ -1,5 +1,6 @@
 import http.client
 import json
+import shlex
 import threading
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ class Dashboard:
 def fill_with_markup(api):
     """Puts markup into every kind of stored text, and gives the pages that show it."""
     memory = api.remember(MARKUP, tags=[MARKUP], key=MARKUP)
-    api.lesson(f"Never {MARKUP}", when=MARKUP)
+    api.lesson(f"Never {MARKUP}", when=f"echo {shlex.quote(MARKUP)}")
     api.decide(MARKUP, MARKUP)
     api.remember(f"{MARKUP} timeout is 30 seconds")
     api.remember(f"{MARKUP} timeout is 45 seconds")

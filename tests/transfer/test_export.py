@@ -215,6 +215,7 @@ def test_an_import_keeps_what_only_looks_random_and_redacts_a_marked_secret(api)
     assert (api.settings.memory_dir / "knowledge/ids.md").read_text() == value
 
 
+@pytest.mark.slow
 def test_eight_processes_write_during_a_long_import(service, home):
     now = "2026-01-01T00:00Z"
     records = [

@@ -9,6 +9,8 @@ from agent_memory.notes import files, reader
 from agent_memory.notes.indexer import NoteIndexer
 from tests.support.service import eventually, texts
 
+pytestmark = pytest.mark.slow
+
 
 def record_reports(monkeypatch):
     """The labels of the files that the indexer is told of by name."""
