@@ -6,6 +6,8 @@ from agent_memory import Conflict, InvalidInput, NotFound
 from tests.support.repos import Repo
 from tests.support.service import cli, eventually, files_holding
 
+pytestmark = pytest.mark.slow
+
 GOAL = "Move the ledger to integer cents"
 
 

@@ -11,6 +11,8 @@ from tests.support.clients import CLIENTS, stopped
 from tests.support.repos import Repo
 from tests.support.service import cli, cli_json, eventually, files_holding
 
+pytestmark = pytest.mark.slow
+
 
 def agent(api, name="bo"):
     return next(entry for entry in api.coord_who() if entry["agent"] == name)

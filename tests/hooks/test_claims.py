@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.clients import CLIENTS, told
 
+pytestmark = pytest.mark.slow
+
 every_client = pytest.mark.parametrize("client", CLIENTS)
 
 

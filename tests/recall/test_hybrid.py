@@ -24,6 +24,8 @@ if sys.version_info >= (3, 15) and not embedding_model.has_runtime():
 
 from cortexdb.hybrid import catalog, index
 
+pytestmark = pytest.mark.slow
+
 NOTES = [
     "Customers are charged through Stripe on the first of each month",
     "The nightly backup is copied to cold storage in Frankfurt",
@@ -204,7 +206,7 @@ def test_a_restart_embeds_nothing_again_and_another_model_all(services, service,
     before = rows(service, "SELECT max(number) FROM changes")
     service.restart()
     assert texts(api.recall("billing"))[:1] == NOTES[:1]
-    assert api.status()["pending_index"] == 0
+    eventually(lambda: api.status()["pending_index"] == 0)
     assert rows(service, "SELECT max(number) FROM changes") == before
     service.stop()
     services(AGENT_EMBED_MODEL=tiny_model(home / "tiny", model, 20))

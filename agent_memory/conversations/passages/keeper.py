@@ -41,7 +41,10 @@ class PassageKeeper(Component):
         await self.hub.bus.follow(Topic.PASSAGES, self._catch_up, every=_RETRY)
 
     async def backlog(self) -> int:
-        return int(self.hub.bus.behind(Topic.PASSAGES))
+        waiting = await self._journal.store.read(lambda db: journal_store.unkept(db, list(ORIGINS), _AT_ONCE))
+        if waiting:
+            self.hub.bus.wake(Topic.PASSAGES)
+        return len(waiting)
 
     async def _catch_up(self) -> None:
         with suppress_outages():
