@@ -139,8 +139,9 @@ def tells_of(state: Memory, told: frozenset[str], commit: Memory, subject: froze
     """Whether the words that are shown of a summary say what a commit's subject does."""
     near = state.project == commit.project and abs((state.at or 0) - (commit.at or 0)) <= _NEAR
     telling = subject if len(subject) == 2 else subject - _DOING - _COMMIT_TYPES
-    is_contrary = _contrary(commit.text.partition("\n")[0]) - _contrary(headline(state))
-    return near and len(telling) >= 2 and telling <= told and not is_contrary
+    if not (near and len(telling) >= 2 and telling <= told):
+        return False  # as for nearly all of a digest's pairs, so the costly test comes last
+    return _contrary(commit.text.partition("\n")[0]) <= _contrary(headline(state))
 
 
 def _work_tree(state: Memory) -> tuple[str | None, str | None]:
