@@ -100,6 +100,11 @@ class Context:
         """When the agent last saw something private or excluded. A subagent shares that with its parent."""
         return self.conversations.live.get(main_agent(self.conversation.id), self.conversation).withheld
 
+    @property
+    def source(self) -> str:
+        """How what is learned here is cited."""
+        return f"{self.dialect.name}:{main_agent(self.conversation.id)}"
+
     def will_be_heard(self) -> bool:
         """Whether an answer that is given at once would reach the model."""
         return self.event.moment in self.dialect.hears and not self.is_late()

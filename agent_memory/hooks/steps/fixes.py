@@ -8,7 +8,6 @@ from agent_memory.conversations import entries, store
 from agent_memory.hooks.step import Context, Note
 from agent_memory.lessons import fixes
 from agent_memory.lessons.fixes.store import Fixes, job_digests, record_of
-from agent_memory.text.names import main_agent
 
 # The keys of what is remembered about a fix.
 _MET = "fix_met:{}"  # by its id: the conversation has met its error
@@ -26,7 +25,7 @@ async def learn_fix(context: Context) -> list[Note]:
         return []
     caller = await context.caller_in(context.event.cwd)
     if fix := await asyncio.to_thread(fixes.learn, entries.as_steps(recent), caller.root):
-        await context.hub.get(Fixes).keep(caller, _source(context), fix, context.entries[0].at)
+        await context.hub.get(Fixes).keep(caller, context.source, fix, context.entries[0].at)
     return []
 
 
@@ -47,7 +46,7 @@ async def offer_fix(context: Context) -> list[Note]:
     for fix in await known.for_error(await context.caller_in(context.event.cwd), context.call.output):
         if not (record := record_of(fix)):
             continue
-        if context.remembered(_MET.format(fix.id)) or not await known.meet(fix, _source(context)):
+        if context.remembered(_MET.format(fix.id)) or not await known.meet(fix, context.source):
             return []
         awaited = Note(remember={_MET.format(fix.id): True}, remember_always={_AWAITED: f"{fix.id} {record.remedy}"})
         if fix.id in context.known_ids():
@@ -55,7 +54,3 @@ async def offer_fix(context: Context) -> list[Note]:
         text = f"Atlas: from memory, about this error (data, with sources):\n{cite(fix, context.hub.clock()).line(500)}"
         return [awaited, Note(text, ids=[fix.id], on_delivery=partial(known.count_offer, fix))]
     return []
-
-
-def _source(context: Context) -> str:
-    return f"{context.dialect.name}:{main_agent(context.conversation.id)}"

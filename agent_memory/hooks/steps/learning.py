@@ -10,7 +10,6 @@ from agent_memory.hub.caller import Caller
 from agent_memory.lessons.orders import corrections, ends, habits, proposals
 from agent_memory.lessons.orders.learner import OrderLearner
 from agent_memory.text.markdown import one_line
-from agent_memory.text.names import main_agent
 from agent_memory.text.patterns import regex
 from cortexdb import memories
 from cortexdb.model import Memory
@@ -27,7 +26,7 @@ async def learn_orders(context: Context) -> list[Note]:
     if not (caller := await _users_caller(context)):
         return []
     said = context.entries[0]
-    changes = await context.hub.get(OrderLearner).learn(caller, _source(context), said.text, said.at)
+    changes = await context.hub.get(OrderLearner).learn(caller, context.source, said.text, said.at)
     # The agent has just read the orders themselves, and needs no word of them.
     notes = [Note(ids=[lesson.id], to_user=_learned(lesson)) for lesson in changes.learned]
     notes += [Note(to_user=_ended(lesson)) for lesson in changes.ended]
@@ -48,7 +47,7 @@ async def propose_habit(context: Context) -> list[Note]:
     )
     if not habit:
         return []
-    propose = partial(proposals.propose, caller=caller, source=_source(context), habit=habit, now=context.hub.clock())
+    propose = partial(proposals.propose, caller=caller, source=context.source, habit=habit, now=context.hub.clock())
     proposal = await cortex.write(propose)
     return [Note(to_user=_proposed(proposal, habit))] if proposal else []
 
@@ -76,11 +75,6 @@ async def _users_caller(context: Context) -> Caller | None:
     caller = await context.caller_in(context.event.cwd)
     is_excluded = context.hub.projects.is_excluded(caller.project, context.hub.settings.exclude)
     return None if caller is context.caller or is_excluded else caller
-
-
-def _source(context: Context) -> str:
-    """How what is learned here is cited."""
-    return f"{context.dialect.name}:{main_agent(context.conversation.id)}"
 
 
 def _learned(lesson: Memory) -> str:
